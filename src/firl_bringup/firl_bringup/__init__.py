@@ -1,0 +1,1 @@
+"""Which nodes run in which mode, and with which parameters."""

@@ -1,0 +1,1 @@
+"""What the stages share: data types, configuration, transforms, files and models."""

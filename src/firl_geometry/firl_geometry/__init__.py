@@ -1,0 +1,1 @@
+"""SE(2), velocity envelopes, Finsler metrics, geodesics and CVaR."""

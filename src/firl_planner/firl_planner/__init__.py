@@ -1,0 +1,1 @@
+"""Lattice search, refinement, the flow, and envelope identification."""

@@ -1,0 +1,1 @@
+"""The simulated Spot: its model, worlds, gait and sensors."""

@@ -1,0 +1,1 @@
+"""The elevation map, and the Finsler cost field over it."""

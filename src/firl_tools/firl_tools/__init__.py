@@ -1,0 +1,1 @@
+"""The `firl` command, its plots and the benchmarks."""

@@ -1,0 +1,68 @@
+"""The `firl` command. Exit codes: 0 done, 1 the task failed, 2 bad input."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Mapping, Sequence
+from typing import NoReturn
+
+from firl_geometry.errors import FirlError, InputError
+
+# Each command is a module with `arguments(parser)` and `run(args) -> int`, imported only when
+# it is called, so that no command pays for another's libraries.
+COMMANDS = {
+    "sim": ("commands.sim", "walk the simulated Spot to a goal, in one process"),
+    "up": ("commands.up", "start the ROS 2 nodes as separate processes"),
+    "terrain": ("commands.terrain", "make a map from a PCD or PLY file"),
+    "plan": ("commands.plan", "plan paths, on a map or on open ground"),
+    "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
+    "train gait": ("commands.train_gait", "train the simulated Spot's gait"),
+    "train flow": ("commands.train_flow", "train the planner's flow"),
+    "train policy": ("commands.train_policy", "train the CVaR policy"),
+    "bench gait": ("bench.gait", "tracking, standing, slopes and stairs"),
+    "bench terrain": ("bench.terrain", "accuracy of normals, and speed beside Open3D"),
+    "bench worlds": ("bench.worlds", "the whole stack on the built-in worlds"),
+    "bench planner": ("bench.planner", "optimality and speed of the planner"),
+    "bench envelope": ("bench.envelope", "accuracy of envelope identification"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and turn every foreseen failure into one line."""
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except FirlError as error:
+        print(f"firl: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except OSError as error:
+        where = f"{error.filename2 or error.filename}: " if error.filename else ""
+        print(f"firl: {where}{error.strerror or error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("firl: interrupted", file=sys.stderr)
+        return 130
+
+
+def _dispatch(argv: list[str]) -> int:
+    for name, (module_name, summary) in COMMANDS.items():
+        words = name.split()
+        if argv[: len(words)] == words:
+            module = importlib.import_module(f"firl_tools.{module_name}")
+            parser = _Parser(prog=f"firl {name}", description=summary)
+            module.arguments(parser)
+            return int(module.run(parser.parse_args(argv[len(words) :])))
+    group = {name: entry for name, entry in COMMANDS.items() if name.split()[:1] == argv[:1]}
+    if not argv or argv[-1] in ("-h", "--help"):
+        print(_usage(group or COMMANDS))
+        return 0
+    raise InputError(f"no command '{' '.join(argv[:2])}'; choose from: {', '.join(group or COMMANDS)}")
+
+
+def _usage(commands: Mapping[str, tuple[str, str]]) -> str:
+    rows = (f"  {name:<16}{summary}" for name, (_, summary) in commands.items())
+    return "\n".join(["usage: firl COMMAND [--help]", "", *rows])

@@ -1,0 +1,45 @@
+"""Each way in which planning or navigation fails has its own type and code."""
+
+from firl_geometry.errors import FirlError, InputError
+
+
+class PlanningError(FirlError):
+    """`code` names the failure in the action's result and in `firl plan --json`."""
+
+    code: str
+
+
+class InvalidGoalError(PlanningError, InputError):
+    """The goal is not finite, or is too far away."""
+
+    code = "invalid_goal"
+
+
+class GoalBlockedError(PlanningError):
+    """The body cannot stand at the goal."""
+
+    code = "goal_blocked"
+
+
+class StartBlockedError(PlanningError):
+    """The body stands too deep in a forbidden place to be led out of it."""
+
+    code = "start_blocked"
+
+
+class NoPathError(PlanningError):
+    """Nothing joins the start to the goal."""
+
+    code = "no_path"
+
+
+class StalledError(PlanningError):
+    """The robot has a path, but gets no nearer to the goal."""
+
+    code = "stalled"
+
+
+class StaleDataError(PlanningError):
+    """Odometry or the map never came, or stopped coming."""
+
+    code = "stale_data"

@@ -1,0 +1,107 @@
+"""Noisy range sensors on the body, by ray casting. They see the robot's own legs."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.spatial.transform import Rotation
+
+from firl_core.config import Config
+from firl_core.state import Cloud, Transform
+from firl_geometry.arrays import Array
+from firl_sim import spot
+from firl_sim.rays import CENTRE, EXTENT, cast
+from firl_sim.world import World
+
+_LOWEST, _HIGHEST = math.radians(-85), math.radians(20)
+
+
+class SensorConfig(Config):
+    """The simulated range sensors."""
+
+    kind: Literal["depth", "lidar"] = Field(
+        "depth", description="four depth cameras, or a dome lidar at the nose and one at the tail"
+    )
+    rays: int = Field(10_000, ge=100, le=1_000_000, description="in one sweep of all sensors")
+    range: float = Field(4.0, ge=0.5, le=50, description="m")
+    noise: float = Field(1.0, ge=0, le=20, description="scales the range noise")
+    dropout: float = Field(0.02, ge=0, le=1, description="fraction of returns that are lost")
+
+
+@dataclass(frozen=True)
+class _Mount:
+    frame: str
+    position: tuple[float, float, float]
+    yaw: float
+    half_view: float
+    share: float
+
+
+_MOUNTS = {
+    "depth": (
+        _Mount("depth_front", (0.45, 0, 0.03), 0, 1.1, 0.32),
+        _Mount("depth_back", (-0.45, 0, 0.03), math.pi, 1.1, 0.28),
+        _Mount("depth_left", (0, 0.13, 0.03), math.pi / 2, 1.0, 0.2),
+        _Mount("depth_right", (0, -0.13, 0.03), -math.pi / 2, 1.0, 0.2),
+    ),
+    "lidar": (
+        _Mount("lidar_front", (0.47, 0, 0.1), 0, 2.4, 0.5),
+        _Mount("lidar_back", (-0.47, 0, 0.1), math.pi, 2.4, 0.5),
+    ),
+}
+
+
+class RangeSensors:
+    """Each sweep draws fresh rays, thinned near the body as a driver's voxel filter would."""
+
+    def __init__(self, config: SensorConfig, world: World, seed: int, body_frame: str = "body"):
+        self._config, self._boxes = config, world.boxes
+        self._random = np.random.default_rng(seed)
+        self._mounts = _MOUNTS[config.kind]
+        self._turns = [Rotation.from_euler("z", mount.yaw) for mount in self._mounts]
+        self.transforms = [
+            Transform(0.0, body_frame, mount.frame, np.array(mount.position), turn.as_quat())
+            for mount, turn in zip(self._mounts, self._turns, strict=True)
+        ]
+
+    def capture(
+        self,
+        stamp: float,
+        position: Array,
+        orientation: Array,
+        joints: Array = spot.STANDING_JOINTS,
+    ) -> list[Cloud]:
+        """One cloud from each sensor, for the body at this true pose."""
+        world_from_body = Rotation.from_quat(orientation).as_matrix()
+        legs = spot.leg_capsules(np.ascontiguousarray(joints))
+        for end in (slice(0, 3), slice(3, 6)):
+            legs[:, end] = legs[:, end] @ world_from_body.T + position
+        gap = np.abs(self._boxes[:, CENTRE : CENTRE + 2] - position[:2]) - self._boxes[:, EXTENT:]
+        near = self._boxes[gap.max(axis=1) < self._config.range + 0.5]
+        clouds = []
+        for mount, turn in zip(self._mounts, self._turns, strict=True):
+            rays = self._draw_rays(mount)
+            origin = position + world_from_body @ mount.position
+            ranges = cast(near, legs, origin, rays @ (world_from_body @ turn.as_matrix()).T)
+            clouds.append(Cloud(stamp, mount.frame, self._returns(rays, ranges)))
+        return clouds
+
+    def _draw_rays(self, mount: _Mount) -> Array:
+        """Two thirds are spread evenly over distance on level ground, the rest over elevation."""
+        count = round(self._config.rays * mount.share)
+        across, up = self._random.random((2, count), dtype=np.float32)
+        elevation = _LOWEST + (_HIGHEST - _LOWEST) * up
+        level = slice(2 * count // 3)
+        elevation[level] = -np.arctan2(spot.STAND_HEIGHT, 0.1 + up[level] * self._config.range)
+        azimuth, flat = mount.half_view * (2 * across - 1), np.cos(elevation)
+        return np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=1)
+
+    def _returns(self, rays: Array, ranges: Array) -> Array:
+        kept = (ranges > 0.05) & (ranges < self._config.range)
+        kept &= self._random.random(len(ranges)) >= self._config.dropout
+        ranges = ranges[kept]
+        sigma = 0.003 + 0.002 * ranges**2 if self._config.kind == "depth" else 0.01
+        ranges += self._config.noise * sigma * self._random.standard_normal(len(ranges))
+        return np.asarray(rays[kept] * ranges[:, None], dtype=np.float32)

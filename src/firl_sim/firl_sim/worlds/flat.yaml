@@ -1,0 +1,3 @@
+# Open, level ground.
+version: 1
+goal: [5.0, 2.0, 1.0]

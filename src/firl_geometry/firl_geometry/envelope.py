@@ -80,6 +80,16 @@ def gauge_gradient(
 
 
 @kernel
+def axis_pace(packed: Array) -> tuple[float, float, float]:
+    """Seconds per unit along each axis, averaged over its two directions."""
+    return (
+        0.5 * (gauge(packed, 1.0, 0.0, 0.0) + gauge(packed, -1.0, 0.0, 0.0)),
+        0.5 * (gauge(packed, 0.0, 1.0, 0.0) + gauge(packed, 0.0, -1.0, 0.0)),
+        0.5 * (gauge(packed, 0.0, 0.0, 1.0) + gauge(packed, 0.0, 0.0, -1.0)),
+    )
+
+
+@kernel
 def _gauge_rows(packed: Array, twists: Array) -> Array:
     out = np.empty(len(twists))
     for i in range(len(twists)):
@@ -174,12 +184,12 @@ class Envelope:
             raise InputError(f"no geometry '{geometry}'; choose from: {', '.join(GEOMETRIES)}")
         if geometry == "finsler":
             return self
-        pace = _axis_pace(self)
+        pace = np.array(axis_pace(self.packed))
         if geometry == "euclidean":
             speed = 1 / pace[:2].mean()
             return Envelope.randers(speed, speed, speed, 1 / pace[2])
         even = Envelope(_merged(np.concatenate([self.rows, -self.rows]), self.power), self.power)
-        return even.scaled(_axis_pace(even) / pace)
+        return even.scaled(np.array(axis_pace(even.packed)) / pace)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Envelope) and np.array_equal(self.packed, other.packed)
@@ -196,14 +206,9 @@ class Envelope:
             raise InputError(f"p must lie between 1 and {MAX_POWER:g} (got {self.power})")
         if not np.isfinite(self.packed).all():
             raise InputError("an envelope's rows and drift must be finite")
-        pace = _axis_pace(self)
+        pace = np.array(axis_pace(self.packed))
         if not ((pace > 0).all() and self.gauge(_PROBES / pace).min() > 1e-9):
             raise InputError("this envelope is unbounded: some motion would take no time")
-
-
-def _axis_pace(envelope: Envelope) -> Array:
-    """Seconds per unit along each axis, averaged over its two directions."""
-    return np.asarray(envelope.gauge(_AXES).reshape(3, 2).mean(axis=1))
 
 
 def _merged(rows: Array, power: float) -> Array:

@@ -1,0 +1,1 @@
+"""Flow matching on geodesics: the data, the network and its training."""

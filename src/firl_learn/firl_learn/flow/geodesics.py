@@ -1,0 +1,61 @@
+"""Training data on SE(2): minimising geodesics of random envelopes, at constant Finsler speed."""
+
+import math
+
+import numpy as np
+
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_planner import flow_family as family
+from firl_planner import seeds
+from firl_planner.flow import encode
+
+_GOALS_PER_ENVELOPE = 4
+_SEEDS = 8
+
+
+def generate(count: int, rng: np.random.Generator) -> Array:
+    """`count` rows, each of conditions and then the sample."""
+    rows: list[Array] = []
+    while len(rows) < count:
+        shape = random_shape(rng)
+        packed = shape.envelope().packed
+        for _ in range(_GOALS_PER_ENVELOPE):
+            paths, times = seeds.search(random_goal(rng), packed, _SEEDS)
+            best = paths[times.argmin()]
+            rows += [_row(knots, shape, packed, times.min()) for knots in (best, _reversed(best))]
+    return np.array(rows[:count], dtype=np.float32)
+
+
+def random_shape(rng: np.random.Generator) -> family.Shape:
+    """A third each of Randers ellipsoids, plain p-norms and blends."""
+    kind = rng.integers(3)
+    power = 2.0 if kind == 0 or rng.random() < 0.25 else _log_uniform(rng, family.POWER)
+    lean = (1.0, 0.0, rng.random())[kind]
+    return family.Shape(
+        rng.uniform(*family.BACKWARD), _log_uniform(rng, family.LATERAL), power, lean
+    )
+
+
+def random_goal(rng: np.random.Generator) -> Array:
+    """Half lie within a few turning radii, where routes differ most; near ones often turn little."""
+    distance = _log_uniform(rng, family.DISTANCE if rng.random() < 0.5 else (0.3, 10.0))
+    bearing, turn = rng.uniform(-math.pi, math.pi, 2)
+    if rng.random() < 0.4:
+        turn *= min(distance, 1.0)
+    return np.array([distance * math.cos(bearing), distance * math.sin(bearing), turn])
+
+
+def _reversed(knots: Array) -> Array:
+    """The path's film run backwards, with the body turned end for end: a geodesic too."""
+    return se2.between(knots[-1], knots[::-1]) * [-1.0, -1.0, 1.0]
+
+
+def _row(knots: Array, shape: family.Shape, packed: Array, time: float) -> Array:
+    knots = knots * family.mirror(knots[-1])
+    goal = np.array([*knots[-1, :2], se2.wrap_angle(knots[-1, 2])])
+    return np.concatenate([family.conditions(shape, packed, goal), encode(knots, shape, time)])
+
+
+def _log_uniform(rng: np.random.Generator, bounds: tuple[float, float]) -> float:
+    return math.exp(rng.uniform(*np.log(bounds)))

@@ -1,0 +1,140 @@
+"""Least-time paths on open, flat ground: the flow proposes, and Newton's method refines."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firl_geometry import se2
+from firl_geometry.arrays import Array, kernel
+from firl_geometry.envelope import Envelope
+from firl_geometry.errors import InputError
+from firl_geometry.geodesic import halved, path_time, refine
+from firl_planner import seeds
+from firl_planner.flow import Flow, Proposals
+from firl_planner.flow_family import nearest_member
+
+MAX_DISTANCE = 10_000.0
+# Beyond this misfit an envelope's best route may be one that its family member does not have.
+_TRUSTED_MISFIT = 1.05
+# A proposal is refined if its time is within this ratio of the best one's.
+_CONTENDER = 1.15
+_DISTINCT_YAW = 0.25
+_FINE_TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class FreePath:
+    """Poses (n, 3) from start to goal, joined by constant twists that turn less than π.
+
+    `solver` is `flow+refine`; `seeds+refine` outside the flow's training range; or
+    `flow+seeds+refine` for an envelope that the flow knows only roughly.
+    """
+
+    poses: Array
+    time_s: float
+    solver: str
+
+
+class FreeSpacePlanner:
+    """Plans between any two poses, for any envelope, with nothing to prepare for either."""
+
+    def __init__(self, model_path: Path | None = None) -> None:
+        self.flow = Flow(model_path)
+
+    def plan(self, start: ArrayLike, goal: ArrayLike, envelope: Envelope) -> FreePath:
+        """The least-time path."""
+        query = Query.of(start, goal)
+        proposals = self.flow.propose(query.relative, envelope)
+        if proposals is None:
+            return plan_from_seeds(start, goal, envelope)
+        found = [refine(k, envelope.packed, seeds.COARSE_TOLERANCE) for k in _contenders(proposals)]
+        if nearest_member(envelope).misfit <= _TRUSTED_MISFIT:
+            return _finish(query, found, envelope, "flow+refine")
+        found += zip(*seeds.search(query.relative, envelope.packed, seeds.SEEDS // 2))
+        return _finish(query, found, envelope, "flow+seeds+refine")
+
+    def propose(self, start: ArrayLike, goal: ArrayLike, envelope: Envelope) -> list[Array]:
+        """The flow's distinct paths, unrefined, best first. Each ends exactly at the goal.
+
+        Outside the flow's training range, the planned path is the only one.
+        """
+        query = Query.of(start, goal)
+        proposals = self.flow.propose(query.relative, envelope)
+        if proposals is None:
+            return [plan_from_seeds(start, goal, envelope).poses]
+        return [query.placed(knots) for knots in proposals.paths[_distinct(proposals.paths)]]
+
+
+def plan_from_seeds(
+    start: ArrayLike, goal: ArrayLike, envelope: Envelope, count: int = seeds.SEEDS
+) -> FreePath:
+    """The least-time path that refinement finds from `count` seeds, without the flow."""
+    query = Query.of(start, goal)
+    found = list(zip(*seeds.search(query.relative, envelope.packed, count)))
+    return _finish(query, found, envelope, "seeds+refine")
+
+
+@dataclass(frozen=True)
+class Query:
+    """A checked start and goal, and the goal as seen from the start."""
+
+    start: Array
+    goal: Array
+    relative: Array
+
+    @classmethod
+    def of(cls, start: ArrayLike, goal: ArrayLike) -> "Query":
+        first, last = _pose(start, "start"), _pose(goal, "goal")
+        if math.dist(first[:2], last[:2]) > MAX_DISTANCE:
+            raise InputError(f"the goal is further than the limit of {MAX_DISTANCE:g} m")
+        return cls(first, last, se2.between(first, last))
+
+    def placed(self, knots: Array) -> Array:
+        """Knots in the start's frame, as poses whose ends are exactly the query's."""
+        poses = se2.compose(self.start, knots)
+        poses[0], poses[-1] = self.start, self.goal
+        return poses
+
+
+def _pose(values: ArrayLike, name: str) -> Array:
+    pose = np.array(values, dtype=float)
+    if pose.shape != (3,) or not np.isfinite(pose).all():
+        raise InputError(f"the {name} must be three finite numbers: x, y and yaw")
+    return pose
+
+
+def _contenders(proposals: Proposals) -> Array:
+    paths = proposals.paths[proposals.times <= _CONTENDER * proposals.times[0]]
+    return np.asarray(paths[_distinct(paths)])
+
+
+@kernel
+def _distinct(paths: Array) -> Array:
+    """Which paths differ somewhere in yaw from every earlier one that is kept."""
+    keep = np.ones(len(paths), np.bool_)
+    for n in range(len(paths)):
+        for earlier in range(n):
+            gap = 0.0
+            for i in range(paths.shape[1]):
+                gap = max(gap, abs(paths[n, i, 2] - paths[earlier, i, 2]))
+            if keep[earlier] and gap < _DISTINCT_YAW:
+                keep[n] = False
+    return keep
+
+
+def _finish(
+    query: Query, found: list[tuple[Array, float]], envelope: Envelope, solver: str
+) -> FreePath:
+    """Refine the best coarse path at twice and four times the knots."""
+    arc = np.array([np.zeros(3), se2.exp(se2.log(query.relative) / 2), query.relative])
+    knots, time = min(found, key=lambda candidate: candidate[1])
+    for _ in range(2):
+        knots, time = refine(halved(knots), envelope.packed, _FINE_TOLERANCE)
+    # Where one twist is the answer (straight ahead, a turn on the spot), give just that.
+    arc_time = path_time(arc, envelope.packed)
+    if not time < arc_time * (1 - 1e-9):
+        knots, time = arc, arc_time
+    return FreePath(query.placed(knots), time, solver)

@@ -5,6 +5,11 @@ from pathlib import Path
 
 import pytest
 
+# No test may reach a robot on the network.
+os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "GZ_IP": "127.0.0.1"}
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
 
 @pytest.fixture(scope="session")
 def shared():

@@ -1,0 +1,35 @@
+"""The setup.py of every Python package under src/, for colcon. pip uses pyproject.toml.
+
+A module named *_node is installed as an executable of that name, which calls its `main`.
+"""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse("package.xml")
+name = manifest.findtext("name")
+nodes = [f"{path.stem} = {name}.{path.stem}:main" for path in sorted(Path(name).glob("*_node.py"))]
+commands = ["firl = firl_tools.cli:main"] if name == "firl_tools" else []
+data = ["onnx", "npz", "json", "yaml", "rviz", "html", "css", "js", "msg", "srv", "action"]
+launch_files = [str(path) for path in Path("launch").glob("*.launch.py")]
+
+setup(
+    name=name,
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    maintainer=manifest.findtext("maintainer"),
+    maintainer_email=manifest.find("maintainer").get("email"),
+    license=manifest.findtext("license"),
+    packages=find_packages(include=[name, f"{name}.*"]),
+    package_data={"": [f"**/*.{suffix}" for suffix in data]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{name}"]),
+        (f"share/{name}", ["package.xml"]),
+        *([(f"share/{name}/launch", launch_files)] if launch_files else []),
+    ],
+    entry_points={"console_scripts": nodes + commands},
+    extras_require={"test": ["pytest"]},
+    zip_safe=False,
+)

@@ -1,0 +1,26 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>firl_bringup</name>
+  <version>0.1.0</version>
+  <description>Which nodes run in which mode, and with which parameters.</description>
+  <maintainer email="firl@example.org">FiRL maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>firl_core</exec_depend>
+  <exec_depend>firl_pipeline</exec_depend>
+  <exec_depend>firl_planner</exec_depend>
+  <exec_depend>firl_policy</exec_depend>
+  <exec_depend>firl_ros</exec_depend>
+  <exec_depend>firl_sim</exec_depend>
+  <exec_depend>firl_terrain</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
+
+  <test_depend>launch_pytest</test_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,21 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>firl_pipeline</name>
+  <version>0.1.0</version>
+  <description>All stages in one process, in lockstep, under one configuration.</description>
+  <maintainer email="firl@example.org">FiRL maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>firl_core</exec_depend>
+  <exec_depend>firl_geometry</exec_depend>
+  <exec_depend>firl_planner</exec_depend>
+  <exec_depend>firl_policy</exec_depend>
+  <exec_depend>firl_sim</exec_depend>
+  <exec_depend>firl_terrain</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,153 @@
+"""The elevation map that the terrain stage passes on, and its file, MAP.npz."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firl_core.files import replacing, require_file, require_version
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+
+MAP_VERSION = 1
+MAX_CELLS = 9_000_000
+MAX_MAP_BYTES = 1_000_000_000
+RESOLUTION_RANGE = (0.01, 0.25)
+# Each layer, and what it holds where the ground is unknown.
+LAYERS = {
+    "height": np.nan,
+    "height_sigma": 0.0,
+    "normal": np.nan,
+    "normal_sigma": 0.0,
+    "step": 0.0,
+    "roughness": 0.0,
+    "span": 0.0,
+    "bound": np.nan,
+    "void": 0.0,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TerrainMap:
+    """Float32 layers of (ny, nx) cells. `origin` is the x and y of the centre of cell [0, 0]."""
+
+    stamp: float
+    resolution: float
+    origin: Array
+    height: Array  # m; NaN where unknown
+    height_sigma: Array  # m
+    normal: Array  # (ny, nx, 3), unit and upward; NaN where unknown
+    normal_sigma: Array  # rad
+    step: Array  # m between the highest and lowest of a cell and its neighbours
+    roughness: Array  # m, RMS about the local plane
+    span: Array  # m from the height down to the lowest return in the cell: a vertical face
+    bound: Array  # m; unknown ground lies below this, since a ray passed there. NaN if none did
+    void: Array  # 1 where unknown ground counts as a drop, else 0
+
+    @classmethod
+    def from_layers(
+        cls, stamp: float, resolution: float, origin: ArrayLike, **layers: ArrayLike
+    ) -> "TerrainMap":
+        """A map from `height` and whichever other layers there are."""
+        shape = np.shape(layers["height"])
+        complete = {
+            name: np.ascontiguousarray(layers[name], np.float32)
+            if name in layers
+            else np.full(_layer_shape(name, shape), blank, np.float32)
+            for name, blank in LAYERS.items()
+        }
+        return cls(float(stamp), float(resolution), np.array(origin, float), **complete)
+
+    @property
+    def layers(self) -> dict[str, Array]:
+        """Every layer by name, in the order of `LAYERS`."""
+        return {name: getattr(self, name) for name in LAYERS}
+
+    @property
+    def known(self) -> Array:
+        """Whether each cell has a height."""
+        return np.asarray(np.isfinite(self.height))
+
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        """The outer edges: x min, x max, y min, y max."""
+        low = self.origin - self.resolution / 2
+        high = low + self.resolution * np.array(self.height.shape[::-1])
+        return float(low[0]), float(high[0]), float(low[1]), float(high[1])
+
+    def padded(self) -> "TerrainMap":
+        """The map with one more cell of unknown ground all round."""
+        rows, columns = self.height.shape
+        layers = {}
+        for name, layer in self.layers.items():
+            shape = _layer_shape(name, (rows + 2, columns + 2))
+            layers[name] = np.full(shape, LAYERS[name], np.float32)
+            layers[name][1:-1, 1:-1] = layer
+        return replace(self, origin=self.origin - self.resolution, **layers)
+
+    def sealed(self) -> "TerrainMap":
+        """The map as a finished survey: whatever it has not seen, all round it too, is a drop."""
+        padded = self.padded()
+        return replace(padded, void=(~padded.known).astype(np.float32))
+
+    def save(self, path: Path) -> None:
+        """Write MAP.npz."""
+        header = {"stamp": self.stamp, "resolution": self.resolution, "origin": self.origin}
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            np.savez_compressed(file, version=MAP_VERSION, **header, **self.layers)
+
+    @classmethod
+    def load(cls, path: Path) -> "TerrainMap":
+        """Read MAP.npz. Only `height`, `normal`, `resolution` and `origin` are required."""
+        source = f"map {path}"
+        arrays = _read_arrays(path, source)
+        require_version(arrays.get("version", np.array(1)).tolist(), MAP_VERSION, source)
+        _check(arrays, source)
+        layers = {name: arrays[name] for name in LAYERS if name in arrays}
+        layers["height"] = np.where(np.isfinite(layers["height"]), layers["height"], np.nan)
+        for name in layers.keys() - {"height", "normal", "bound"}:
+            layers[name] = np.nan_to_num(layers[name], posinf=0.0, neginf=0.0)
+        stamp, resolution = arrays.get("stamp", np.zeros(1)).item(), arrays["resolution"].item()
+        return cls.from_layers(stamp, resolution, arrays["origin"].ravel(), **layers)
+
+
+def _layer_shape(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (*shape, 3) if name == "normal" else shape
+
+
+def _read_arrays(path: Path, source: str) -> dict[str, Array]:
+    require_file(path, "map", MAX_MAP_BYTES)
+    wanted = {*LAYERS, "version", "stamp", "resolution", "origin"}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked <= MAX_MAP_BYTES:
+            with np.load(path) as arrays:
+                return {key.lower(): arrays[key] for key in arrays if key.lower() in wanted}
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
+        raise InputError(f"{source}: not a .npz file; make one with `firl terrain`") from None
+    raise InputError(f"{source}: unpacks to more than the limit of {MAX_MAP_BYTES / 1e6:g} MB")
+
+
+def _check(arrays: dict[str, Array], source: str) -> None:
+    for name in ("height", "normal", "resolution", "origin"):
+        if name not in arrays:
+            raise InputError(f"{source}: it has no '{name}' array")
+    for name, array in arrays.items():
+        if np.asarray(array).dtype.kind not in "fiub":
+            raise InputError(f"{source}: '{name}' must hold numbers")
+    shape = arrays["height"].shape
+    if len(shape) != 2 or not 0 < arrays["height"].size <= MAX_CELLS:
+        raise InputError(f"{source}: 'height' must be a grid of 1 to {MAX_CELLS:,} cells")
+    for name in LAYERS:
+        if name in arrays and arrays[name].shape != _layer_shape(name, shape):
+            raise InputError(f"{source}: '{name}' must have the shape {_layer_shape(name, shape)}")
+    for name, count in (("resolution", 1), ("origin", 2), ("stamp", 1)):
+        if name in arrays and not (arrays[name].size == count and np.isfinite(arrays[name]).all()):
+            raise InputError(f"{source}: '{name}' must be {count} finite number{'s' * (count > 1)}")
+    least, most = RESOLUTION_RANGE
+    if not least <= round(arrays["resolution"].item(), 6) <= most:
+        raise InputError(f"{source}: 'resolution' must lie between {least} and {most} m")

@@ -1,0 +1,163 @@
+"""The cost stage: from a map and an envelope to the field that planner and guard read."""
+
+import math
+
+import numpy as np
+
+from firl_core.robot import SharedConfig
+from firl_core.terrain_map import TerrainMap
+from firl_geometry.arrays import Array
+from firl_geometry.cvar import gaussian_tail
+from firl_geometry.envelope import GEOMETRIES, Envelope
+from firl_terrain.config import CostConfig
+from firl_terrain.cost_field import CostField
+from firl_terrain.features import FLIGHT_RISER, Features, find_features, flight_directions
+from firl_terrain.grids import box_sum, cells, distance, nearest_source
+from firl_terrain.layers import FAR, LAYERS, STAIRS_REACH, WALL_REACH, Parameters
+
+# Grades and steps below these are the sensors' noise: level ground is exactly level.
+LEVEL_GRADE = 0.04
+HARMLESS_GRADE = 0.12
+HARMLESS_STEP = 0.06
+# The share of gaps in the ground at which the narrow limits begin, and have full strength.
+GAP_SHARE = (0.03, 0.1)
+# Deep inside a void, support reads this, m.
+NO_SUPPORT = -0.2
+_Layers = dict[str, Array]
+
+
+class CostMapper:
+    """Holds only settings: the same map and envelope always give the same field."""
+
+    def __init__(self, config: CostConfig, shared: SharedConfig) -> None:
+        self._shared, self._robot = shared, shared.robot
+        self._parameters = np.array(_parameters(config, shared))
+
+    def build(self, terrain_map: TerrainMap, envelope: Envelope) -> CostField:
+        """The field over the map. Its envelope is the one that the chosen geometry believes."""
+        terrain = terrain_map.padded()
+        features = find_features(terrain, self._robot)
+        layers = {
+            "height": features.ground,
+            **_distances(features, terrain.resolution),
+            **self._walls(features, terrain.resolution),
+            **self._stairs(features, terrain.resolution),
+            **self._footing(features, terrain),
+        }
+        return CostField(
+            terrain.stamp,
+            terrain.resolution,
+            terrain.origin,
+            np.stack([layers[name] for name in LAYERS], dtype=np.float32).transpose(1, 2, 0).copy(),
+            envelope.baseline(self._shared.geometry),
+            self._parameters,
+        )
+
+    def _walls(self, features: Features, resolution: float) -> _Layers:
+        """Each cell's nearest wall. The top of a platform has none in that platform's own side."""
+        sources = np.flatnonzero(features.wall)
+        tops = features.top.ravel()[sources]
+        rise, reach = self._robot.step_height / 2, cells(WALL_REACH, resolution)
+        _, found = nearest_source(sources, tops, features.ground, rise, math.inf, reach)
+        rows, columns = np.divmod(sources, features.wall.shape[1])
+        return {
+            "wall_x": _spread(columns * resolution, found, 0.0),
+            "wall_y": _spread(rows * resolution, found, 0.0),
+            "wall_top": _spread(tops, found, math.nan),
+        }
+
+    def _stairs(self, features: Features, resolution: float) -> _Layers:
+        """Each cell's nearest riser on its own level: the floor beside a flight is not on it."""
+        sources = np.flatnonzero(features.riser == FLIGHT_RISER)
+        up = flight_directions(features.walkable, sources, resolution)
+        sources, up = sources[up.any(axis=1)], up[up.any(axis=1)]
+        levels, band = features.ground.ravel()[sources], 1.5 * self._robot.step_height
+        reach = cells(STAIRS_REACH, resolution)
+        squared, found = nearest_source(sources, levels, features.ground, -band, band, reach)
+        apart = resolution * np.sqrt(squared, dtype=np.float32)
+        return {
+            "stairs": np.where(found < 0, np.float32(FAR), apart),
+            "up_x": _spread(up[:, 0], found, 0.0),
+            "up_y": _spread(up[:, 1], found, 0.0),
+        }
+
+    def _footing(self, features: Features, terrain: TerrainMap) -> _Layers:
+        """Slope, risk and gaps, each as its mean over a square the length of a stance."""
+        robot, walkable = self._robot, features.walkable
+        radius = cells(0.42 * robot.stance_length, terrain.resolution)
+        east, north = (_grade(walkable, axis, radius) / terrain.resolution for axis in (1, 0))
+        grade = np.sqrt(east * east + north * north)
+        counted = np.isfinite(walkable).astype(np.float32)
+        share = 1 / _floored_count(counted, radius)
+
+        def mean(values: Array) -> Array:
+            return np.asarray(box_sum(values * counted, radius) * share)
+
+        # The limit on slope is for ramps: steps answer to the limit on their height.
+        steps = mean((features.riser > 0).astype(np.float32))
+        ramp = grade * np.clip(1 - steps * (2 * radius + 1), 0, 1)
+        tail = gaussian_tail(self._shared.risk_alpha)
+        worst_grade = grade + tail * mean(terrain.normal_sigma)
+        worst_step = features.step + tail * math.sqrt(2) * terrain.height_sigma
+        step_risk = mean(_hazard(worst_step, HARMLESS_STEP, robot.step_height))
+        slope_risk = _hazard(worst_grade, HARMLESS_GRADE, math.tan(robot.max_slope))
+        real = np.clip(grade / LEVEL_GRADE - 1, 0, 1)
+        few, many = GAP_SHARE
+        return {
+            "grade_x": east * real,
+            "grade_y": north * real,
+            "slope": np.arctan(ramp),
+            "risk": np.maximum(slope_risk + step_risk - 0.01, 0),
+            "gap": np.clip((mean(features.gap) - few) / (many - few), 0, 1),
+        }
+
+
+def _distances(features: Features, resolution: float) -> _Layers:
+    """Metres to the near side of the closest unsupported cell, and of the closest unknown one."""
+    reach, size = math.ceil(FAR / resolution + 0.5), np.float32(resolution)
+    bad = features.unsupported
+    support = np.minimum((distance(bad, reach) - 0.5) * size, FAR)
+    support[1:-1, 1:-1][bad[:-2, 1:-1] & bad[2:, 1:-1] & bad[1:-1, :-2] & bad[1:-1, 2:]] = (
+        NO_SUPPORT
+    )
+    seen = np.clip((distance(np.isnan(features.ground), reach) - 0.5) * size, 0, FAR)
+    return {"support": support, "seen": seen}
+
+
+def _spread(values: Array, found: Array, none: float) -> Array:
+    return np.append(values, none).astype(np.float32).take(found, mode="wrap")
+
+
+def _floored_count(counted: Array, radius: int) -> Array:
+    """Means over a few scattered cells shrink towards zero."""
+    return np.maximum(box_sum(counted, radius), 0.3 * (2 * radius + 1) ** 2)
+
+
+def _grade(walkable: Array, axis: int, radius: int) -> Array:
+    """The mean rise per cell along an axis, leaving out every rise across an edge."""
+    rise = np.diff(walkable, axis=axis, append=np.float32(np.nan))
+    counted = np.isfinite(rise)
+    total = box_sum(np.where(counted, rise, np.float32(0)), radius)
+    return np.asarray(total / _floored_count(counted.astype(np.float32), radius))
+
+
+def _hazard(value: Array, harmless: float, limit: float) -> Array:
+    """0 up to `harmless`, 1 at the robot's limit, and at most 4."""
+    return np.asarray(np.clip((value - harmless) / max(limit - harmless, 0.01), 0, 2) ** 2)
+
+
+def _parameters(config: CostConfig, shared: SharedConfig) -> Parameters:
+    robot = shared.robot
+    return Parameters(
+        half_length=robot.length / 2,
+        half_width=robot.width / 2,
+        foot_x=robot.stance_length / 2,
+        foot_y=robot.stance_width / 2,
+        step_height=robot.step_height,
+        max_slope=robot.max_slope,
+        geometry=GEOMETRIES.index(shared.geometry),
+        **{f"stairs_{name}": limit for name, limit in config.stairs},
+        **{f"narrow_{name}": limit for name, limit in config.narrow},
+        **config.slope.model_dump(),
+        **config.model_dump(exclude={"stairs", "narrow", "slope"}),
+    )

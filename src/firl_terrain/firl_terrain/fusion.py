@@ -1,0 +1,228 @@
+"""How one cloud changes the cells of the rolling map: its returns, then the rays that led there."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_geometry.arrays import Array, kernel
+from firl_terrain.surface import MAX_PITCH
+
+CELL = np.dtype(
+    [
+        ("top", "f4"),  # the highest surface below any overhang; NaN while unknown
+        ("variance", "f4"),
+        ("floor", "f4"),  # the lowest surface
+        ("under", "f4"),  # the lowest return from whatever stands above the floor
+        ("rising", "f4"),  # a return above the top, which waits for a second one
+        ("bound", "f4"),  # the lowest ray over unknown ground
+        ("unseen", "f4"),  # seconds spent unknown beside the robot; infinite over a proven drop
+        ("rising_cloud", "u2"),
+        ("missed_cloud", "u2"),
+        ("misses", "u2"),  # clouds that saw through the top since it was last hit
+        ("hanging", "u1"),  # whether rays pass beneath the top although it is there
+        ("seeded", "u1"),
+    ]
+)
+BLANK = np.array((np.nan, 0, np.nan, np.nan, np.nan, np.nan, 0, 0, 0, 0, 0, 0), CELL)
+
+# Returns within this of a surface, beyond their noise, belong to it, m.
+SAME_SURFACE = 0.025
+# A surface's variance never falls below this share of a return's, so that it follows drift.
+MEMORY = 0.1
+# A second return must confirm a rise within this many clouds.
+CONFIRM_WITHIN = 30
+# At most this many rays of a cloud are traced.
+MAX_RAYS = 1000
+SEED_SIGMA = 0.03
+
+
+class Sensing(NamedTuple):
+    """One cloud's circumstances. Positions are in metres from the centre of cell [0, 0]."""
+
+    cloud: int  # counts clouds, and wraps round
+    resolution: float
+    x: float
+    y: float
+    z: float
+    ground: float  # the height of the ground under the robot
+    noise: float
+    noise_per_metre: float
+    headroom: float
+    step_height: float
+    forget_after: int
+
+
+@kernel
+def foreign_points(
+    points: Array, map_from_sensor: Array, body_from_sensor: Array, own: Array, max_range: float
+) -> Array:
+    """The returns that are in range and not from the robot, in the map's frame.
+
+    `own` is the half length, half width, bottom and top of a box round the body. Legs hang
+    upright while the body pitches, so it is tried in each of the (k, 4, 4) `body_from_sensor`.
+    """
+    out = np.empty((len(points), 3))
+    count = 0
+    for k in range(len(points)):
+        x, y, z = float(points[k, 0]), float(points[k, 1]), float(points[k, 2])
+        keep = 1e-4 < x * x + y * y + z * z <= max_range * max_range
+        for frame in range(len(body_from_sensor) if keep else 0):
+            ahead, left, up = _transform(body_from_sensor[frame], x, y, z)
+            if abs(ahead) < own[0] and abs(left) < own[1] and own[2] < up < own[3]:
+                keep = False
+        if keep:
+            out[count, 0], out[count, 1], out[count, 2] = _transform(map_from_sensor, x, y, z)
+            count += 1
+    return out[:count]
+
+
+@kernel
+def _transform(m: Array, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3],
+        m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3],
+        m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3],
+    )
+
+
+@kernel
+def add_returns(cells: Array, points: Array, sensing: Sensing) -> None:
+    """Fuse each return into its cell."""
+    for k in range(len(points)):
+        x, y, z = points[k, 0], points[k, 1], points[k, 2]
+        column, row = x / sensing.resolution + 0.5, y / sensing.resolution + 0.5
+        if not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
+            continue
+        reach = math.sqrt((x - sensing.x) ** 2 + (y - sensing.y) ** 2)
+        # No stairs could lead from the robot's feet to a return this high.
+        if z > sensing.ground + sensing.headroom + MAX_PITCH * reach:
+            continue
+        sigma = sensing.noise + sensing.noise_per_metre * reach
+        _fuse(cells[int(row), int(column)], z, sigma, sensing)
+
+
+@kernel
+def _fuse(cell: np.record, z: float, sigma: float, sensing: Sensing) -> None:
+    gate = SAME_SURFACE + 2.0 * sigma
+    if math.isnan(cell.top) or cell.seeded or z < cell.floor - sensing.headroom:
+        _forget(cell)
+        cell.top = cell.floor = z
+        cell.variance = sigma * sigma
+        return
+    if z > cell.floor + sensing.headroom:
+        return
+    if z < cell.floor - gate:
+        cell.under = cell.floor if math.isnan(cell.under) else min(cell.under, cell.floor)
+        cell.floor = z
+    elif z < cell.floor + gate:
+        cell.floor += 0.2 * (z - cell.floor)
+    elif not z > cell.under:
+        cell.under = z
+    if z > cell.top + gate:
+        _rise(cell, z, sigma, sensing.cloud)
+    elif z > cell.top - gate:
+        gain = cell.variance / (cell.variance + sigma * sigma)
+        cell.top += gain * (z - cell.top)
+        cell.variance = max((1.0 - gain) * cell.variance, MEMORY * sigma * sigma)
+        if cell.misses and cell.under > cell.floor + sensing.step_height:
+            cell.hanging = 1
+        cell.misses = 0
+    elif z > cell.floor + sensing.step_height:
+        cell.misses = 0
+    elif z < cell.floor + gate and not cell.hanging:
+        _miss(cell, sensing)
+
+
+@kernel
+def _rise(cell: np.record, z: float, sigma: float, cloud: int) -> None:
+    """One stray return raises nothing; two raise the top to the lower of them."""
+    if cell.rising > cell.top and (cloud - cell.rising_cloud) & 0xFFFF <= CONFIRM_WITHIN:
+        cell.top, z = min(z, cell.rising), max(z, cell.rising)
+        cell.variance, cell.misses = sigma * sigma, 0
+    cell.rising, cell.rising_cloud = z, cloud
+
+
+@kernel
+def _miss(cell: np.record, sensing: Sensing) -> None:
+    """Count a cloud that saw through the top. After enough, only a lower floor is left."""
+    if cell.missed_cloud == sensing.cloud:
+        return
+    cell.missed_cloud = sensing.cloud
+    cell.misses += 1
+    if cell.misses >= sensing.forget_after:
+        floor, variance = cell.floor, cell.variance
+        keep_floor = floor < cell.top - SAME_SURFACE
+        _forget(cell)
+        if keep_floor:
+            cell.top, cell.floor, cell.variance = floor, floor, variance
+
+
+@kernel
+def _forget(cell: np.record) -> None:
+    cell.top = cell.floor = cell.under = cell.rising = cell.bound = np.nan
+    cell.variance = cell.unseen = 0.0
+    cell.misses = cell.hanging = cell.seeded = 0
+
+
+@kernel
+def trace_rays(cells: Array, points: Array, sensing: Sensing) -> None:
+    """Follow a share of the rays, a different one each time, to just short of their returns."""
+    stride = len(points) // MAX_RAYS + 1
+    for k in range((sensing.cloud * 40503 >> 8) % stride, len(points), stride):
+        dx, dy = points[k, 0] - sensing.x, points[k, 1] - sensing.y
+        length = math.sqrt(dx * dx + dy * dy)
+        if length > 3.0 * sensing.resolution:
+            slope = (points[k, 2] - sensing.z) / length
+            _trace(cells, sensing, dx / length, dy / length, slope, length)
+
+
+@kernel
+def _trace(
+    cells: Array, sensing: Sensing, east: float, north: float, slope: float, length: float
+) -> None:
+    size = sensing.resolution
+    sigma = sensing.noise + sensing.noise_per_metre * length
+    slack = SAME_SURFACE + 2.0 * sigma + abs(slope) * size
+    column, row = sensing.x / size + 0.5, sensing.y / size + 0.5
+    rim, rim_at = math.nan, 0  # the last known ground that the ray passed over
+    for n in range(1, int((length - 3.0 * sigma) / size)):
+        column, row, z = column + east, row + north, sensing.z + n * size * slope
+        if not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
+            return
+        cell = cells[int(row), int(column)]
+        if math.isnan(cell.top):
+            if not cell.bound < z:
+                cell.bound = z
+            # Deeper than the steepest flight that could start at the rim: a drop.
+            if z + slack < rim - sensing.step_height - MAX_PITCH * (n - rim_at) * size:
+                _mark_drop(cells, row, column, north, east, n - rim_at)
+                rim = math.nan
+        elif z + slack < cell.top:
+            if not (cell.hanging and z < cell.under - slack):
+                _miss(cell, sensing)
+        else:
+            if cell.hanging and z < cell.top:
+                _miss(cell, sensing)
+            rim, rim_at = cell.top, n
+
+
+@kernel
+def _mark_drop(
+    cells: Array, row: float, column: float, north: float, east: float, count: int
+) -> None:
+    for back in range(count):
+        cells[int(row - back * north), int(column - back * east)].unseen = np.inf
+
+
+@kernel
+def measured_layers(cells: Array, void_after: float) -> Array:
+    """(5, ny, nx): height, its sigma, span, bound and void."""
+    out = np.empty((5, cells.shape[0], cells.shape[1]), np.float32)
+    for i in range(cells.shape[0]):
+        for j in range(cells.shape[1]):
+            cell = cells[i, j]
+            out[0, i, j], out[1, i, j] = cell.top, math.sqrt(cell.variance)
+            out[2, i, j] = cell.top - cell.floor if cell.top > cell.floor else 0.0
+            out[3, i, j], out[4, i, j] = cell.bound, cell.unseen >= void_after
+    return out

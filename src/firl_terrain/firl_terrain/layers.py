@@ -1,0 +1,117 @@
+"""The cost field as kernels see it: its layers, its parameters, and how a point is looked up."""
+
+import math
+from typing import NamedTuple
+
+from firl_geometry.arrays import Array, kernel
+
+LAYERS = (
+    "support",  # m to ground that carries no foot: past an edge, or at the base of a wall
+    "seen",  # m to unknown ground
+    "stairs",  # m to a flight's nearest riser
+    "slope",  # rad, over the length of a stance, apart from steps
+    "up_x",  # the direction up that flight
+    "up_y",
+    "grade_x",  # the gradient of height over the length of a stance, steps included
+    "grade_y",
+    "risk",  # CVaR of slope and step; 1 is about the robot's limit
+    "gap",  # 0 to 1: how much the ground is broken by gaps
+    "height",  # m, with gaps bridged; NaN where unknown
+    "wall_x",  # the nearest wall that rises above this cell, in m from the origin
+    "wall_y",
+    "wall_top",  # its height; NaN if there is none near
+)
+SUPPORT, SEEN, STAIRS, SLOPE, UP_X, UP_Y, GRADE_X, GRADE_Y, RISK, GAP, HEIGHT = range(11)
+WALL_X, WALL_Y, WALL_TOP = range(11, 14)
+
+# Distances are measured this far and no further, m.
+FAR = 1.2
+WALL_REACH = 0.65
+STAIRS_REACH = 0.65
+
+
+class Parameters(NamedTuple):
+    """What the kernels need of the robot's and the cost stage's settings."""
+
+    half_length: float
+    half_width: float
+    foot_x: float
+    foot_y: float
+    foot_margin: float
+    step_height: float
+    max_slope: float
+    stairs_heading: float
+    stairs_up: float
+    stairs_down: float
+    stairs_lateral: float
+    stairs_yaw: float
+    narrow_along: float
+    narrow_lateral: float
+    narrow_yaw: float
+    uphill: float
+    downhill: float
+    across: float
+    energy_weight: float
+    drift_weight: float
+    friction_weight: float
+    risk_weight: float
+    wall_weight: float
+    edge_weight: float
+    unknown_weight: float
+    geometry: float  # an index into `firl_geometry.envelope.GEOMETRIES`
+
+
+class Packed(NamedTuple):
+    """A `CostField` in types that numba takes."""
+
+    layers: Array
+    origin_x: float
+    origin_y: float
+    resolution: float
+    envelope: Array
+    parameters: Parameters
+
+
+class Place(NamedTuple):
+    """A point among four cells, and how many metres off the grid it is."""
+
+    row: int
+    column: int
+    down: float
+    right: float
+    beyond: float
+
+
+@kernel
+def unit(value: float) -> float:
+    """`value`, brought into [0, 1]."""
+    return min(value, 1.0) if value > 0.0 else 0.0
+
+
+@kernel
+def locate(packed: Packed, x: float, y: float) -> Place:
+    """The place of a point, or of the nearest one on the grid."""
+    u, v = (x - packed.origin_x) / packed.resolution, (y - packed.origin_y) / packed.resolution
+    # Written so that NaN lands on the grid too.
+    column = min(u, packed.layers.shape[1] - 1.000001) if u > 0.0 else 0.0
+    row = min(v, packed.layers.shape[0] - 1.000001) if v > 0.0 else 0.0
+    beyond = 0.0
+    if column != u or row != v:
+        beyond = packed.resolution * math.sqrt((u - column) ** 2 + (v - row) ** 2)
+    return Place(int(row), int(column), row - int(row), column - int(column), beyond)
+
+
+@kernel
+def blend(layers: Array, place: Place, layer: int) -> float:
+    """One layer, interpolated bilinearly."""
+    i, j = max(place.row, 0), max(place.column, 0)  # spares numba's test for negative indices
+    a, b = layers[i, j, layer], layers[i, j + 1, layer]
+    c, d = layers[i + 1, j, layer], layers[i + 1, j + 1, layer]
+    upper, lower = a + place.right * (b - a), c + place.right * (d - c)
+    return float(upper + place.down * (lower - upper))
+
+
+@kernel
+def nearest(layers: Array, place: Place, layer: int) -> float:
+    """One layer, in the nearest cell."""
+    return float(layers[place.row + (place.down > 0.5), place.column + (place.right > 0.5), layer])

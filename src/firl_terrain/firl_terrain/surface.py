@@ -1,0 +1,197 @@
+"""From measured heights to a map: small fills, then normals, roughness and steps."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firl_core.robot import RobotConfig
+from firl_core.terrain_map import TerrainMap
+from firl_geometry.arrays import Array, kernel
+from firl_terrain.grids import box_max, box_min, cells
+
+# What counts as a flight of stairs: the lowest riser and the deepest tread, m; the least and
+# greatest rise over run.
+MIN_RISER = 0.08
+MAX_TREAD = 0.4
+MIN_PITCH = 0.42
+MAX_PITCH = 0.8
+# A normal is fitted to the cells within this distance, m.
+NORMAL_RADIUS = 0.1
+# Steps are measured between cells up to this far to either side, m.
+STEP_RADIUS = 0.05
+# The height of a filled shadow is good to this, m.
+SHADOW_SIGMA = 0.04
+# A normal's uncertainty where the neighbours do not span a plane, rad.
+NO_NORMAL_SIGMA = 0.5
+
+
+def describe(
+    stamp: float,
+    resolution: float,
+    origin: ArrayLike,
+    robot: RobotConfig,
+    height: Array,
+    **measured: Array,
+) -> TerrainMap:
+    """A full map from `height` and any of `height_sigma`, `span`, `bound` and `void`."""
+    blank = np.zeros(np.shape(height), np.float32)
+    layers = {"height": height, "height_sigma": blank, "bound": blank + np.nan, "void": blank}
+    layers = {name: np.array(a, np.float32, order="C") for name, a in (layers | measured).items()}
+    height, sigma, bound = layers["height"], layers["height_sigma"], layers["bound"]
+    _fill_shadows(height, sigma, bound, resolution, robot.step_height)
+    _fill_specks(height, sigma, bound)
+    unknown = np.isnan(height)
+    layers["void"] *= unknown
+    bound[~unknown] = np.nan
+    radius = cells(STEP_RADIUS, resolution)
+    layers["step"] = np.where(unknown, 0, box_max(height, radius) - box_min(height, radius))
+    planes = _fit_planes(height, sigma, resolution, cells(NORMAL_RADIUS, resolution))
+    layers.update(zip(("normal", "normal_sigma", "roughness"), planes, strict=True))
+    return TerrainMap.from_layers(stamp, resolution, origin, **layers)
+
+
+@kernel
+def _fill_specks(height: Array, sigma: Array, bound: Array) -> None:
+    """Give an unseen cell among seen ones the height of its most level pair of neighbours."""
+    seen = height.copy()
+    for i in range(1, height.shape[0] - 1):
+        for j in range(1, height.shape[1] - 1):
+            if seen[i, j] == seen[i, j]:
+                continue
+            west, east, south, north = (
+                seen[i, j - 1],
+                seen[i, j + 1],
+                seen[i - 1, j],
+                seen[i + 1, j],
+            )
+            if math.isnan(west + east + south + north):
+                continue
+            a, b = (west, east) if abs(west - east) < abs(south - north) else (south, north)
+            level = 0.5 * (a + b) if abs(a - b) < MIN_RISER else min(a, b)
+            if not bound[i, j] < level - MIN_RISER:
+                height[i, j], sigma[i, j] = level, max(sigma[i, j - 1], sigma[i - 1, j])
+
+
+@kernel
+def _fill_shadows(
+    height: Array, sigma: Array, bound: Array, resolution: float, step_height: float
+) -> None:
+    """Continue a tread through the shadow that lies between it and one a riser higher."""
+    seen = height.copy()
+    rows, columns = height.shape
+    for i in range(1, rows - 1):
+        for j in range(1, columns - 1):
+            if seen[i, j] != seen[i, j]:
+                continue
+            for di, dj in ((0, 1), (1, 0), (1, 1), (1, -1)):
+                if seen[i + di, j + dj] == seen[i + di, j + dj]:
+                    continue
+                stride = resolution * math.sqrt(di * di + dj * dj)
+                count = _unseen_run(seen, i, j, di, dj, int(MAX_TREAD / stride))
+                if count == 0:
+                    continue
+                near = _tread(seen, i, j, -di, -dj)
+                far = _tread(seen, i + (count + 1) * di, j + (count + 1) * dj, di, dj)
+                # A ramp seen in stripes also rises across a shadow, but less steeply.
+                if not max(MIN_RISER, MIN_PITCH * stride * (count + 1)) <= abs(far - near):
+                    continue
+                level = min(near, far)
+                for k in range(1, count + 1 if abs(far - near) <= step_height else 0):
+                    a, b = i + k * di, j + k * dj
+                    if not (bound[a, b] < level - MIN_RISER or height[a, b] > level):
+                        height[a, b], sigma[a, b] = level, SHADOW_SIGMA
+
+
+@kernel
+def _unseen_run(seen: Array, i: int, j: int, di: int, dj: int, longest: int) -> int:
+    """How many unseen cells follow (i, j) before a seen one; 0 if more than `longest`."""
+    for count in range(longest + 1):
+        i, j = i + di, j + dj
+        if not (0 < i < seen.shape[0] - 1 and 0 < j < seen.shape[1] - 1):
+            break
+        if seen[i, j] == seen[i, j]:
+            return count
+    return 0
+
+
+@kernel
+def _tread(seen: Array, i: int, j: int, di: int, dj: int) -> float:
+    """The height at a shadow's rim, where noisy returns from a riser's face may lie too low."""
+    rim, behind = seen[i, j], seen[i + di, j + dj]
+    return float(behind if rim < behind < rim + MIN_RISER else rim)
+
+
+@kernel
+def _fit_planes(
+    height: Array, sigma: Array, resolution: float, radius: int
+) -> tuple[Array, Array, Array]:
+    """Least squares of z = a·x + b·y + c over each cell's known neighbours.
+
+    The slope's variance is s² (AᵀA)⁻¹, with s the larger of the residual and the cell's own error.
+    """
+    rows, columns = height.shape
+    normal = np.empty((rows, columns, 3), np.float32)
+    normal_sigma = np.empty((rows, columns), np.float32)
+    roughness = np.empty((rows, columns), np.float32)
+    padded = np.full((rows + 2 * radius, columns + 2 * radius), np.nan, np.float32)
+    for i in range(rows):
+        for j in range(columns):
+            padded[i + radius, j + radius] = height[i, j]
+    sums = np.empty((10, columns), np.float32)
+    for i in range(rows):
+        first, last = 0, columns
+        while first < last and math.isnan(height[i, first]):
+            first += 1
+        while first < last and math.isnan(height[i, last - 1]):
+            last -= 1
+        sums[:] = 0
+        for dy in range(-radius, radius + 1):
+            for dx in range(-radius, radius + 1):
+                neighbours = padded[i + radius + dy, first + radius + dx :]
+                _accumulate(sums, height[i, first:last], neighbours, np.float32(dx), np.float32(dy))
+        for j in range(columns):
+            if math.isnan(height[i, j]):
+                normal[i, j, 0] = normal[i, j, 1] = normal[i, j, 2] = np.nan
+                normal_sigma[i, j] = roughness[i, j] = 0
+                continue
+            a, b, residual, gain = _solve(sums, j - first)
+            a, b = a / resolution, b / resolution
+            up = 1.0 / math.sqrt(1.0 + a * a + b * b)
+            normal[i, j, 0], normal[i, j, 1], normal[i, j, 2] = -a * up, -b * up, up
+            spread = max(residual, sigma[i, j], 1e-6) * gain * up / resolution
+            normal_sigma[i, j], roughness[i, j] = min(spread, NO_NORMAL_SIGMA), residual
+    return normal, normal_sigma, roughness
+
+
+@kernel
+def _accumulate(sums: Array, centre: Array, other: Array, x: np.float32, y: np.float32) -> None:
+    """Add one neighbour of each cell in a row to the moments 1, x, y, xx, xy, yy, z, xz, yz, zz."""
+    for k, factor in enumerate((np.float32(1), x, y, x * x, x * y, y * y)):
+        total = sums[k]
+        for j in range(len(centre) if factor else 0):
+            total[j] += factor if other[j] == other[j] else np.float32(0)
+    sz, sxz, syz, szz = sums[6], sums[7], sums[8], sums[9]
+    for j in range(len(centre)):
+        z = other[j] - centre[j]
+        z = z if z == z else np.float32(0)
+        sz[j] += z
+        sxz[j] += x * z
+        syz[j] += y * z
+        szz[j] += z * z
+
+
+@kernel
+def _solve(sums: Array, j: int) -> tuple[float, float, float, float]:
+    """Rise per cell in x and y, the residual, and the slope's error for a unit error in height."""
+    count, sx, sy, sz = float(sums[0, j]), float(sums[1, j]), float(sums[2, j]), float(sums[6, j])
+    mx, my, mz = sx / count, sy / count, sz / count
+    xx, xy, yy = sums[3, j] - mx * sx, sums[4, j] - mx * sy, sums[5, j] - my * sy
+    xz, yz, zz = sums[7, j] - mx * sz, sums[8, j] - my * sz, sums[9, j] - mz * sz
+    determinant = xx * yy - xy * xy
+    if determinant < 0.1:
+        return 0.0, 0.0, 0.0, math.inf
+    inverse = 1.0 / determinant
+    a, b = (xz * yy - yz * xy) * inverse, (yz * xx - xz * xy) * inverse
+    residual = math.sqrt(max(zz - a * xz - b * yz, 0.0) / max(count - 3.0, 1.0))
+    return a, b, residual, math.sqrt((xx + yy) * inverse)

@@ -21,7 +21,7 @@ _MAX_STEPS = 80
 
 @kernel
 def time_shares(segments: int) -> Array:
-    """Each segment's share of the time. They are short at the ends, where a path does its turning."""
+    """Each segment's share of the time: short at the ends, where a path does its turning."""
     shares = np.empty(segments)
     for i in range(segments):
         shares[i] = math.sin(0.5 * math.pi / segments) * math.sin(math.pi * (i + 0.5) / segments)

@@ -1,0 +1,65 @@
+"""Dial's priority queue: one linked list of items for each small range of keys.
+
+Items leave in the order of their keys, to within `width`. An item may be pushed again with a
+better key; the caller skips it when it comes up a second time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_geometry.arrays import Array, kernel
+
+EMPTY = -1
+_BUCKETS = 1 << 17
+
+
+class Buckets(NamedTuple):
+    """Entry 0 ends every list. `marks` are the lowest bucket in use and the last entry made."""
+
+    width: float
+    heads: Array
+    items: Array
+    links: Array
+    marks: Array
+
+    @classmethod
+    def holding(cls, pushes: int, width: float) -> "Buckets":
+        """A queue with room for this many pushes. Memory is touched only as it is used."""
+        items, links = np.empty(pushes + 1, np.int32), np.empty(pushes + 1, np.int32)
+        return cls(width, np.zeros(_BUCKETS, np.int32), items, links, np.array([_BUCKETS, 0]))
+
+
+@kernel
+def room(queue: Buckets) -> int:
+    """How many more pushes fit."""
+    return int(len(queue.items) - 1 - queue.marks[1])
+
+
+@kernel
+def push(queue: Buckets, item: int, key: float) -> None:
+    """Add an item, with a key that is not negative. The caller sees to it that there is room."""
+    bucket = int(min(key / queue.width, _BUCKETS - 1))
+    entry = queue.marks[1] + 1
+    queue.items[entry], queue.links[entry] = item, queue.heads[bucket]
+    queue.heads[bucket] = queue.marks[1] = entry
+    queue.marks[0] = min(queue.marks[0], bucket)
+
+
+@kernel
+def pop(queue: Buckets) -> int:
+    """Take an item from the lowest bucket, or EMPTY."""
+    for bucket in range(queue.marks[0], _BUCKETS):
+        entry = queue.heads[bucket]
+        if entry:
+            queue.marks[0], queue.heads[bucket] = bucket, queue.links[entry]
+            return int(queue.items[entry])
+    return EMPTY
+
+
+def drain(queue: Buckets) -> Array:
+    """Empty the queue, and return every item pushed since it was last drained."""
+    items = queue.items[1 : queue.marks[1] + 1].copy()
+    queue.heads[:] = 0
+    queue.marks[:] = _BUCKETS, 0
+    return np.asarray(items)

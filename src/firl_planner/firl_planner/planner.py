@@ -1,0 +1,214 @@
+"""Paths over a map: the lattice finds the way, the flow cuts it short, and refinement polishes it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firl_core.robot import SharedConfig
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_planner import search
+from firl_planner.config import MAX_WEIGHT, Objective, PlannerConfig
+from firl_planner.failures import GoalBlockedError, InvalidGoalError, NoPathError, StartBlockedError
+from firl_planner.free_space import FreeSpacePlanner, Query
+from firl_planner.guide import cost_to_go
+from firl_planner.lattice import Lattice
+from firl_planner.refinement import SPACINGS, refine
+from firl_planner.rules import ESCAPE_RADIUS, Rules, level_prices, measure
+from firl_terrain.cost_field import CostField
+
+MAX_LATTICE_NODES = 150_000_000
+# What `TimedPath` promises about neighbouring poses, m and rad.
+MAX_STEP, MAX_TURN = 0.1, 0.2
+# The search's weight rises after each round of this many expansions.
+_ROUND = 10_000
+_WEIGHT_GROWTH = 1.12
+# The lattice reaches this far past the map, the start and the goal, m.
+_RIM = 1.5
+# A direct connection within this ratio of its cost on level ground needs no search.
+_UNHINDERED = 1.02
+# The heuristic is taken to overestimate a path's cost by no more than this ratio.
+_PESSIMISM = 1.03
+# The length of a shortcut, in metres that a corner of the body moves.
+_SHORTCUT = 3.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Checked poses (n, 3) from start to goal, and the time to each under the terrain's gauge.
+
+    `solver` joins with + the steps that made it, out of `lattice`, `flow` and `refine`.
+    """
+
+    poses: Array
+    times: Array
+    cost: float
+    solver: str
+
+    @property
+    def time_s(self) -> float:
+        """The whole length under the gauge."""
+        return float(self.times[-1])
+
+
+class Planner:
+    """Keeps nothing between queries, so a new map or envelope costs nothing extra."""
+
+    def __init__(self, config: PlannerConfig, shared: SharedConfig) -> None:
+        self._config = config
+        self.free_space = FreeSpacePlanner(Path(config.flow_model) if config.flow_model else None)
+
+    def plan(
+        self,
+        start: ArrayLike,
+        goal: ArrayLike,
+        field: CostField,
+        objective: Objective | None = None,
+        to_beat: float = math.inf,
+    ) -> Plan:
+        """The cheapest path that is found, or a PlanningError that says why there is none.
+
+        A path must cost less than `to_beat`; the search is skipped where none is likely to.
+        """
+        query = Query.of(start, goal)
+        self.require_near(query.start, query.goal)
+        self._require_standing(query, field)
+        best = self._solve(self.rules(field, query.start, objective), query, field, to_beat)
+        if best is None or best.cost >= to_beat:
+            raise NoPathError("no path: the only way that was found is too tight or too costly")
+        return best
+
+    def _solve(self, rules: Rules, query: Query, field: CostField, to_beat: float) -> Plan | None:
+        best = self.connect(rules, query.start, query.goal, field)
+        if best and best.cost <= _UNHINDERED * level_prices(rules, se2.twists(best.poses)).sum():
+            return best
+        try:
+            found = self._search(rules, query, field, min(to_beat, best.cost if best else math.inf))
+        except (NoPathError, StartBlockedError):
+            if best is None:
+                raise
+            return best
+        short = self._shortened(rules, found, field)
+        return _cheapest(
+            [best, _polished(rules, short, "lattice" if short is found else "lattice+flow")]
+        )
+
+    def connect(self, rules: Rules, start: Array, goal: Array, field: CostField) -> Plan | None:
+        """The best of the flow's direct connections that is clear, refined."""
+        proposals = self.free_space.propose(start, goal, field.envelope)
+        costs = [measure(rules, poses).cost for poses in proposals]
+        least = min(costs)
+        worthy = [poses for poses, cost in zip(proposals, costs) if cost < 1.25 * least]
+        return _cheapest([_polished(rules, poses, "flow") for poses in worthy[:3]])
+
+    def repair(self, poses: Array, field: CostField, solver: str) -> Plan | None:
+        """The same route, refined on a newer field; None if it is blocked there."""
+        rules = self.rules(field, poses[0])
+        return _polished(rules, poses, solver.removesuffix("+refine"), SPACINGS[1:])
+
+    def rules(self, field: CostField, start: Array, objective: Objective | None = None) -> Rules:
+        """What a path from `start` is checked and priced by."""
+        config = self._config
+        return Rules.of(field, start, objective or config.objective, config.spare_margin)
+
+    def require_near(self, start: Array, goal: Array) -> None:
+        """Refuse a goal past the stated distance."""
+        distance, limit = math.dist(start[:2], goal[:2]), self._config.max_distance
+        if distance > limit:
+            raise InvalidGoalError(
+                f"the goal is {distance:.4g} m away, past planner.max_distance of {limit:g} m"
+            )
+
+    def _require_standing(self, query: Query, field: CostField) -> None:
+        if field.margin(query.goal) < 0:
+            raise GoalBlockedError(f"the goal is blocked: {field.why(query.goal)[1]}")
+        stance = field.stances(query.start)
+        if min(stance.wall_margin, stance.support_margin) < -self._config.start_tolerance:
+            raise _start_blocked(query, field)
+
+    def _search(self, rules: Rules, query: Query, field: CostField, to_beat: float) -> Array:
+        config, lattice = self._config, self._lattice(query, field)
+        goal = lattice.nearest(query.goal)
+        start = lattice.nearest(query.start)
+        estimates = cost_to_go(rules, lattice, start, goal)
+        if estimates is None:
+            raise NoPathError("no path: no ground that the body fits on joins start and goal")
+        if _PESSIMISM * to_beat < estimates[start // config.headings] < math.inf:
+            raise NoPathError("no path that is cheap enough")
+        run = search.Search(rules, lattice, query.start, goal, estimates, config.max_expansions)
+        weight, outcome = config.weight, search.PAUSED
+        while outcome == search.PAUSED and run.expansions < config.max_expansions:
+            outcome = run.run(min(_ROUND, config.max_expansions - run.expansions), weight)
+            weight = min(weight * _WEIGHT_GROWTH, MAX_WEIGHT)
+        if outcome == search.FOUND:
+            return np.concatenate([run.path()[:-1], [query.goal]])
+        if outcome != search.EXHAUSTED:
+            raise NoPathError(f"no path within planner.max_expansions ({config.max_expansions})")
+        trapped = run.expansions < math.pi * (ESCAPE_RADIUS / config.step) ** 2 * config.headings
+        if trapped and field.margin(query.start) < 0:
+            raise _start_blocked(query, field)
+        raise NoPathError("no path: the body has no room to turn as the way there demands")
+
+    def _lattice(self, query: Query, field: CostField) -> Lattice:
+        config, ends = self._config, np.array([query.start[:2], query.goal[:2]])
+        far_corner = field.origin + field.resolution * np.array(field.layers.shape[1::-1])
+        low = np.clip(field.origin, ends.min(0) - config.max_detour, ends.min(0)) - _RIM
+        high = np.clip(far_corner, ends.max(0), ends.max(0) + config.max_detour) + _RIM
+        lattice = Lattice.covering(
+            query.goal, low, high, config.step, config.headings, config.reach
+        )
+        if lattice.size > MAX_LATTICE_NODES:
+            raise InvalidGoalError(
+                f"this goal needs a lattice of more than {MAX_LATTICE_NODES:,} nodes; "
+                "choose a nearer one, or a larger planner.step"
+            )
+        return lattice
+
+    def _shortened(self, rules: Rules, poses: Array, field: CostField) -> Array:
+        """Put the flow's paths in place of the last and first stretch, where they are cheaper.
+
+        The ends are where a path chooses which way to turn, and whether to reverse.
+        """
+        for at_goal in (True, False):
+            twists = se2.twists(poses)
+            lengths = np.hypot(np.hypot(twists[:, 0], twists[:, 1]), rules.radius * twists[:, 2])
+            count = int(
+                np.searchsorted(np.cumsum(lengths[::-1] if at_goal else lengths), _SHORTCUT)
+            )
+            if count >= len(twists):
+                break
+            i, j = (len(twists) - count, len(twists)) if at_goal else (0, count)
+            pieces = self.free_space.propose(poses[i], poses[j], field.envelope)
+            costs = [measure(rules, piece).cost for piece in pieces]
+            if min(costs) < measure(rules, poses[i : j + 1]).cost:
+                poses = np.concatenate([poses[:i], pieces[int(np.argmin(costs))], poses[j + 1 :]])
+        return poses
+
+
+def _start_blocked(query: Query, field: CostField) -> StartBlockedError:
+    return StartBlockedError(f"the start is blocked: {field.why(query.start)[1]}")
+
+
+def _cheapest(plans: list[Plan | None]) -> Plan | None:
+    return min(filter(None, plans), key=lambda plan: plan.cost, default=None)
+
+
+def _polished(
+    rules: Rules, poses: Array, solver: str, spacings: tuple[float, ...] = SPACINGS
+) -> Plan | None:
+    """The refined path if it is clear and cheaper, else the path as it is, if that is clear."""
+    refined = _checked(rules, refine(rules, poses, spacings), f"{solver}+refine")
+    if refined is None:
+        stiffer = rules._replace(stiffness=10 * rules.stiffness)
+        refined = _checked(rules, refine(stiffer, poses, SPACINGS[-1:] * 2), f"{solver}+refine")
+    return _cheapest([refined, _checked(rules, poses, solver)])
+
+
+def _checked(rules: Rules, poses: Array, solver: str) -> Plan | None:
+    dense = se2.densify(poses, MAX_STEP, MAX_TURN)
+    dense[1:-1, 2] = se2.wrap(dense[1:-1, 2])
+    totals = measure(rules, dense)
+    return Plan(dense, totals.times, totals.cost, solver) if totals.blocked_at is None else None

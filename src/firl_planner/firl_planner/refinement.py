@@ -1,0 +1,209 @@
+"""Shortening a path under the map's own metric, by damped Gauss-Newton steps on its knots.
+
+The energy is Σ c_i² / s_i, where c_i is the cost of segment i by the trapezoid rule and s_i was
+that cost when the knots were last spread evenly. A map has kinks and jumps, so derivatives are
+differences over a centimetre, and each knot takes its own share of a step: the best shares are
+found along the chain by dynamic programming. One awkward knot then holds up no other.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from firl_geometry import se2
+from firl_geometry.arrays import Array, kernel
+from firl_planner.rules import Rules, price
+from firl_terrain.metric import Site, sample
+
+# Between knots, in metres that a corner of the body moves: coarse, then fine.
+SPACINGS = (0.3, 0.15, 0.1)
+_KNOTS = (8, 3000)
+_MAX_STEPS = 12
+_SETTLED = 2e-4
+_PROBE = 0.01
+_SHARES = (0.0, 0.3, 1.0)
+# What taking each share does to a knot's damping.
+_DAMPING_FACTORS = np.array([5.0, 1.5, 0.25])
+_BAND = 6
+
+
+def refine(rules: Rules, poses: Array, spacings: tuple[float, ...] = SPACINGS) -> Array:
+    """A cheaper path between the same ends. It is not checked, and may be blocked."""
+    for spacing in spacings:
+        poses = _descend(rules, spread(poses, spacing, rules.radius))
+    return poses
+
+
+def spread(poses: Array, spacing: float, radius: float) -> Array:
+    """Poses along the same curve, evenly apart for a body of this radius."""
+    twists = se2.twists(poses)
+    lengths = np.hypot(np.hypot(twists[:, 0], twists[:, 1]), radius * twists[:, 2]) + 1e-12
+    along = np.concatenate([[0.0], np.cumsum(lengths)])
+    count = int(np.clip(along[-1] / spacing + 2, *_KNOTS))
+    wanted = np.linspace(0.0, along[-1], count)[1:-1]
+    segment = np.searchsorted(along, wanted) - 1
+    parts = twists[segment] * ((wanted - along[segment]) / lengths[segment])[:, None]
+    return np.concatenate([poses[:1], se2.compose(poses[segment], se2.exp(parts)), poses[-1:]])
+
+
+def _descend(rules: Rules, knots: Array) -> Array:
+    shares = _segment_costs(rules, knots) + 1e-9
+    energy, damping, idle = float(shares.sum()), np.full(len(knots), 1e-3), 0
+    for _ in range(_MAX_STEPS):
+        gradient, hessian = _linearise(rules, knots, shares, damping)
+        step = np.zeros_like(knots)
+        inner = solveh_banded(hessian[:, 3:-3], -gradient[3:-3], lower=True, check_finite=False)
+        step[1:-1] = inner.reshape(-1, 3)
+        taken, lower = _take_step(rules, knots, step, shares)
+        damping = np.clip(damping * _DAMPING_FACTORS[taken], 1e-5, 100.0)
+        idle = idle + 1 if energy - lower < _SETTLED * energy else 0
+        energy = lower
+        if idle > (0 if taken[1:-1].min() == len(_SHARES) - 1 else 2):
+            break
+    return knots
+
+
+@kernel
+def _site(rules: Rules, knots: Array, i: int) -> Site:
+    return sample(rules.field, knots[i, 0], knots[i, 1], knots[i, 2])
+
+
+@kernel
+def _twist(a: Array, i: int, b: Array, j: int) -> tuple[float, float, float]:
+    return se2.twist_between(a[i, 0], a[i, 1], a[i, 2], b[j, 0], b[j, 1], b[j, 2])
+
+
+@kernel
+def _cost(rules: Rules, first: Site, last: Site, vx: float, vy: float, wz: float) -> float:
+    return 0.5 * (price(rules, first, vx, vy, wz) + price(rules, last, vx, vy, wz))
+
+
+@kernel
+def _segment_costs(rules: Rules, knots: Array) -> Array:
+    out = np.empty(len(knots) - 1)
+    for i in range(len(out)):
+        vx, vy, wz = _twist(knots, i, knots, i + 1)
+        out[i] = _cost(rules, _site(rules, knots, i), _site(rules, knots, i + 1), vx, vy, wz)
+    return out
+
+
+@kernel
+def _linearise(rules: Rules, knots: Array, shares: Array, damping: Array) -> tuple[Array, Array]:
+    """Half the energy's gradient, and a positive model of its Hessian in lower banded form."""
+    gradient, hessian = np.zeros(knots.size), np.zeros((_BAND, knots.size))
+    weights, jacobian = np.empty(len(shares)), np.zeros((4, 6))
+    last = _site(rules, knots, 0)
+    for i in range(len(shares)):
+        first, last = last, _site(rules, knots, i + 1)
+        weights[i] = _add_motion(
+            rules, knots, i, first, last, shares[i], jacobian, gradient, hessian
+        )
+        if i > 0:
+            _add_ground(rules, knots, i, first, weights[i - 1], weights[i], gradient, hessian)
+    for row in range(knots.size):
+        hessian[0, row] = hessian[0, row] * (1.0 + 0.1 * damping[row // 3]) + 1e-9
+    return gradient, hessian
+
+
+@kernel
+def _add_motion(
+    rules: Rules,
+    knots: Array,
+    i: int,
+    first: Site,
+    last: Site,
+    share: float,
+    jacobian: Array,
+    gradient: Array,
+    hessian: Array,
+) -> float:
+    """Add what a segment's twist contributes, with the ground held fixed. Returns c_i / s_i.
+
+    The Jacobian's rows are vx, vy, wz and the chord's sideways shift: a string's tension.
+    """
+    vx, vy, wz = _twist(knots, i, knots, i + 1)
+    cost = _cost(rules, first, last, vx, vy, wz)
+    cos, sin = math.cos(knots[i, 2] + 0.5 * wz), math.sin(knots[i, 2] + 0.5 * wz)
+    for end in range(2):
+        at, sign = 3 * end, 2.0 * end - 1.0
+        jacobian[0, at], jacobian[0, at + 1], jacobian[0, at + 2] = sign * cos, sign * sin, vy / 2
+        jacobian[1, at], jacobian[1, at + 1], jacobian[1, at + 2] = -sign * sin, sign * cos, -vx / 2
+        jacobian[3, at], jacobian[3, at + 1], jacobian[2, at + 2] = -sign * sin, sign * cos, sign
+    h = 0.04 * math.sqrt(vx * vx + vy * vy + 0.3 * wz * wz) + 1e-9
+    tension = 0.0
+    for axis in range(4):
+        slope, bend = 0.0, tension
+        if axis < 3:
+            dx, dy, dw = h * (axis == 0), h * (axis == 1), h * (axis == 2)
+            more = _cost(rules, first, last, vx + dx, vy + dy, wz + dw)
+            less = _cost(rules, first, last, vx - dx, vy - dy, wz - dw)
+            slope = cost * (more - less) / (2.0 * h * share)
+            bend = max(more * more + less * less - 2.0 * cost * cost, 0.0) / (2.0 * h * h * share)
+            bend += 1e-4 * cost * cost / (h * h * share)
+            tension = bend if axis == 0 else tension
+        for r in range(6):
+            gradient[3 * i + r] += slope * jacobian[axis, r]
+            for c in range(r + 1):
+                hessian[r - c, 3 * i + c] += bend * jacobian[axis, r] * jacobian[axis, c]
+    return cost / share
+
+
+@kernel
+def _add_ground(
+    rules: Rules,
+    knots: Array,
+    i: int,
+    site: Site,
+    weight_in: float,
+    weight_out: float,
+    gradient: Array,
+    hessian: Array,
+) -> None:
+    """Add what the ground at an inner knot contributes, with the twists held fixed."""
+    ax, ay, aw = _twist(knots, i - 1, knots, i)
+    bx, by, bw = _twist(knots, i, knots, i + 1)
+    values, rises = np.empty(7), np.zeros(3)
+    for probe in range(7):
+        axis, h = probe // 2, _PROBE if probe % 2 else -_PROBE
+        x, y = knots[i, 0] + h * (axis == 0), knots[i, 1] + h * (axis == 1)
+        there = site if axis == 3 else sample(rules.field, x, y, knots[i, 2] + h * (axis == 2))
+        values[probe] = 0.5 * weight_in * price(rules, there, ax, ay, aw)
+        values[probe] += 0.5 * weight_out * price(rules, there, bx, by, bw)
+        if axis < 3:
+            rises[axis] += there.margin / (2.0 * h)
+    # Just outside the spare margin, some of its curvature warns a knot of what lies ahead.
+    nearness = min(max(2.0 - site.margin / rules.spare, 0.0), 1.0) ** 2
+    crowding = nearness * 2.0 * rules.stiffness * values[6] / rules.spare**2
+    for r in range(3):
+        less, more = values[2 * r], values[2 * r + 1]
+        gradient[3 * i + r] += (more - less) / (2.0 * _PROBE)
+        hessian[0, 3 * i + r] += 0.5 * max(more + less - 2.0 * values[6], 0.0) / _PROBE**2
+        for c in range(r + 1):
+            hessian[r - c, 3 * i + c] += 0.5 * crowding * rises[r] * rises[c]
+
+
+@kernel
+def _take_step(rules: Rules, knots: Array, step: Array, shares: Array) -> tuple[Array, float]:
+    """Move each knot by its best share of the step. Returns their indices, and the new energy."""
+    count, choices = len(knots), len(_SHARES)
+    places = np.empty((count * choices, 3))
+    for row in range(len(places)):
+        for axis in range(3):
+            i = row // choices
+            places[row, axis] = knots[i, axis] + _SHARES[row % choices] * step[i, axis]
+    sites = [_site(rules, places, row) for row in range(len(places))]
+    energies, before = np.zeros(len(places)), np.zeros(len(places), np.int64)
+    for row in range(choices, len(places)):
+        i = row // choices - 1
+        energies[row] = math.inf
+        for other in range(choices * i, choices * (i + 1)):
+            vx, vy, wz = _twist(places, other, places, row)
+            cost = _cost(rules, sites[other], sites[row], vx, vy, wz)
+            if energies[other] + cost * cost / shares[i] <= energies[row]:
+                energies[row], before[row] = energies[other] + cost * cost / shares[i], other
+    taken, row = np.empty(count, np.int64), len(places) - 1
+    for i in range(count - 1, -1, -1):
+        knots[i, 0], knots[i, 1], knots[i, 2] = places[row, 0], places[row, 1], places[row, 2]
+        taken[i], row = row % choices, before[row]
+    return taken, energies[-1]

@@ -1,0 +1,70 @@
+"""A plan that the robot is following, and how far along it the robot is."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from firl_core.path import TimedPath
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_planner.planner import Plan
+
+# Metres that a radian is worth, in finding the nearest pose.
+_YAW_LEVER = 0.4
+# The robot is looked for this many poses ahead of where it last was: a route may cross itself.
+_WINDOW = 25
+_PLACE = np.array([0.2, 0.2, 0.35])
+_VISITS = 3
+
+
+class Route:
+    """`index` is the pose of the plan that is nearest to the robot. It never goes back."""
+
+    def __init__(self, now: float, plan: Plan) -> None:
+        self.plan, self.index = plan, 0
+        self.path = TimedPath(now, plan.poses, plan.times)
+
+    @property
+    def ahead(self) -> Array:
+        """The poses still to come; at least two."""
+        return self.plan.poses[self._first :]
+
+    @property
+    def times_ahead(self) -> Array:
+        """The gauge's time at each of `ahead`."""
+        return self.plan.times[self._first :]
+
+    def locate(self, pose: Array) -> tuple[float, float]:
+        """Move `index` up to the robot. Returns its distance and angle from the path there."""
+        near = self.plan.poses[self.index : self.index + _WINDOW]
+        apart, askew = np.hypot(*(near[:, :2] - pose[:2]).T), np.abs(se2.wrap(near[:, 2] - pose[2]))
+        nearest = int(np.argmin(np.hypot(apart, _YAW_LEVER * askew)))
+        self.index += nearest
+        return float(apart[nearest]), float(askew[nearest])
+
+    def distance(self, count: int | None = None) -> float:
+        """Metres along the first `count` poses of `ahead`, or along all."""
+        return float(np.hypot(*np.diff(self.ahead[:count, :2], axis=0).T).sum())
+
+    @property
+    def _first(self) -> int:
+        return min(self.index, len(self.plan.poses) - 2)
+
+
+class Headway:
+    """When the robot last got somewhere. Pacing to and fro over the same poses soon stops counting."""
+
+    def __init__(self, now: float) -> None:
+        self.last = now
+        self._visits: Counter[tuple[int, ...]] = Counter()
+        self._place: tuple[int, ...] = ()
+
+    def record(self, now: float, pose: Array) -> None:
+        """Note where the robot is."""
+        place = tuple(map(math.floor, pose / _PLACE))
+        if place != self._place:
+            self._place = place
+            self._visits[place] += 1
+            if self._visits[place] <= _VISITS:
+                self.last = now

@@ -1,0 +1,239 @@
+"""Weighted A* over the lattice, with no graph: a node meets the map only when it is expanded.
+
+The move that leads to a node is also checked only then, for the whole footprint and between its
+ends. If it is blocked, the node goes back in the queue with its best parent that is not.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_geometry import se2
+from firl_geometry.arrays import Array, kernel
+from firl_planner.buckets import EMPTY, Buckets, drain, pop, push, room
+from firl_planner.lattice import Lattice, node_pose
+from firl_planner.rules import Rules, crowding, is_excused, level_prices, price
+from firl_terrain.metric import sample
+from firl_terrain.stance import margin
+
+# With this margin at every pose that is checked, the margin between them is not negative, m.
+GUARD = 0.01
+FOUND, EXHAUSTED, PAUSED, FULL = range(4)
+NO_GOAL = -1
+_PUSHES_PER_NODE = 16
+_FROM_START = 255
+_CLOSED = 1
+_BLOCKED = -np.inf
+
+
+class _State(NamedTuple):
+    costs: Array  # from the start, by node
+    moves: Array  # the move that led to each node
+    margins: Array  # of expanded nodes: _CLOSED plus whole centimetres. 0 until then
+    estimates: Array  # to the goal, by cell
+    offsets: Array  # (headings, m)
+    level: Array  # (headings, m): the moves' costs on level ground
+    start: tuple[float, float, float]
+    guard: float
+
+
+class Search:
+    """From a pose anywhere on the lattice's area to the node `goal`, a number of steps at a time.
+
+    With no `estimates` it is Dijkstra's search; with NO_GOAL it sweeps the whole lattice.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        lattice: Lattice,
+        start: Array,
+        goal: int,
+        estimates: Array | None = None,
+        max_expansions: int | None = None,
+    ) -> None:
+        self._rules, self._lattice, self._goal = rules, lattice, goal
+        level = level_prices(rules, lattice.twists.reshape(-1, 3)).reshape(lattice.headings, -1)
+        cells = np.where(lattice.interior().ravel(), np.inf, _BLOCKED).astype(np.float32)
+        if estimates is None:
+            estimates = np.zeros_like(cells)
+        cells[np.isinf(estimates)] = _BLOCKED
+        at_goal = GUARD if goal == NO_GOAL else margin(rules.field, *node_pose(lattice, goal))
+        self._state = _State(
+            np.repeat(cells, lattice.headings),
+            np.zeros(lattice.size, np.uint8),
+            np.zeros(lattice.size, np.uint8),
+            estimates,
+            lattice.offsets(),
+            level,
+            tuple(start.tolist()),
+            min(GUARD, at_goal),
+        )
+        nodes = min(lattice.size, max_expansions or lattice.size)
+        self._queue = Buckets.holding(_PUSHES_PER_NODE * nodes + 1000, float(level.min()) / 4)
+        self._weight = math.nan
+        self._seeds = _seed(rules, lattice, self._state, lattice.nearest(start))
+        self.expansions = 0
+
+    @property
+    def costs(self) -> Array:
+        """The cost from the start to each node that has been expanded."""
+        return self._state.costs
+
+    def run(self, expansions: int, weight: float = 1.0) -> int:
+        """Go on, with the estimates times `weight`. Returns FOUND, EXHAUSTED, PAUSED or FULL."""
+        if weight != self._weight:
+            waiting = np.concatenate([self._seeds, drain(self._queue)])
+            _requeue(self._lattice, self._state, self._queue, waiting, weight)
+            self._weight = weight
+        outcome, done = _expand(
+            self._rules, self._lattice, self._state, self._queue, self._goal, weight, expansions
+        )
+        self.expansions += done
+        return outcome
+
+    def path(self) -> Array:
+        """The poses from the start to the goal, once it has been found."""
+        nodes = [self._goal]
+        while (move := self._state.moves[nodes[-1]]) != _FROM_START:
+            nodes.append(_parent(self._lattice, self._state.offsets, nodes[-1], int(move))[0])
+        poses = [self._state.start, *(node_pose(self._lattice, node) for node in reversed(nodes))]
+        return np.array(poses)
+
+
+@kernel
+def _parent(lattice: Lattice, offsets: Array, node: int, move: int) -> tuple[int, int]:
+    """The node from which a move leads to this one, and its heading."""
+    k = (node - lattice.moves[move, 2]) % lattice.headings
+    return node - offsets[k, move], k
+
+
+@kernel
+def _is_clear(
+    rules: Rules,
+    guard: float,
+    pose: tuple[float, float, float],
+    twist: tuple[float, float, float],
+    first_margin: float,
+    last_margin: float,
+) -> bool:
+    """Whether a move is clear between its ends. It advances by what each margin vouches for."""
+    vx, vy, wz = twist
+    length = math.sqrt(vx * vx + vy * vy) + rules.radius * abs(wz)
+    done = max(0.8 * first_margin, 0.0) + GUARD
+    while done < length - max(0.8 * last_margin, 0.0):
+        share = done / length
+        x, y, yaw = se2.advance(pose[0], pose[1], pose[2], share * vx, share * vy, share * wz)
+        here = margin(rules.field, x, y, yaw)
+        if here < guard and not is_excused(rules, x, y, yaw):
+            return False
+        done += max(0.8 * here, 0.0) + GUARD
+    return True
+
+
+@kernel
+def _seed(rules: Rules, lattice: Lattice, state: _State, nearest: int) -> Array:
+    """Join the start to the nodes round it, each by one twist."""
+    seeds, count = np.empty(27, np.int32), 0
+    x0, y0, yaw0 = state.start
+    site = sample(rules.field, x0, y0, yaw0)
+    for i in range(27):
+        cell = nearest // lattice.headings + (i // 9 - 1) * lattice.columns + i // 3 % 3 - 1
+        node = cell * lattice.headings + (nearest + i % 3 - 1) % lattice.headings
+        x, y, yaw = node_pose(lattice, node)
+        twist = se2.twist_between(x0, y0, yaw0, x, y, yaw)
+        if state.costs[node] > 0 and _is_clear(rules, state.guard, state.start, twist, 0.0, 0.0):
+            state.costs[node] = price(rules, site, twist[0], twist[1], twist[2])
+            state.moves[node], seeds[count] = _FROM_START, node
+            count += 1
+    return seeds[:count]
+
+
+@kernel
+def _requeue(lattice: Lattice, state: _State, queue: Buckets, nodes: Array, weight: float) -> None:
+    queued = np.zeros(len(state.costs), np.bool_)
+    for node in nodes:
+        if not (state.margins[node] or queued[node]) and math.isfinite(state.costs[node]):
+            queued[node] = True
+            key = state.costs[node] + weight * state.estimates[node // lattice.headings]
+            push(queue, np.int64(node), key)
+
+
+@kernel
+def _arrives(rules: Rules, lattice: Lattice, state: _State, node: int, move: int, m: float) -> bool:
+    """Whether the move into a node, whose margin is `m`, is clear."""
+    parent, k = _parent(lattice, state.offsets, node, move)
+    twist = lattice.twists[k, move, 0], lattice.twists[k, move, 1], lattice.twists[k, move, 2]
+    first_margin = 0.01 * (state.margins[parent] - _CLOSED)
+    return _is_clear(rules, state.guard, node_pose(lattice, parent), twist, first_margin, m)
+
+
+@kernel
+def _adopt(rules: Rules, lattice: Lattice, state: _State, node: int, m: float) -> None:
+    """Give a node its cheapest expanded parent whose move is clear, if it has one."""
+    state.costs[node] = math.inf
+    for move in range(len(lattice.moves)):
+        parent, k = _parent(lattice, state.offsets, node, move)
+        if state.margins[parent] and state.costs[parent] + state.level[k, move] < state.costs[node]:
+            x, y, yaw = node_pose(lattice, parent)
+            site, twists = sample(rules.field, x, y, yaw), lattice.twists
+            step = price(rules, site, twists[k, move, 0], twists[k, move, 1], twists[k, move, 2])
+            cost = state.costs[parent] + step
+            if cost < state.costs[node] and _arrives(rules, lattice, state, node, move, m):
+                state.costs[node], state.moves[node] = cost, move
+
+
+@kernel
+def _expand(
+    rules: Rules,
+    lattice: Lattice,
+    state: _State,
+    queue: Buckets,
+    goal: int,
+    weight: float,
+    budget: int,
+) -> tuple[int, int]:
+    costs, margins, offsets, level = state.costs, state.margins, state.offsets, state.level
+    moves, twists, done = lattice.moves, lattice.twists, 0
+    while done < budget:
+        if room(queue) < len(moves):
+            return FULL, done
+        node = pop(queue)
+        if node == EMPTY:
+            return EXHAUSTED, done
+        if margins[node] or not math.isfinite(costs[node]):
+            continue
+        done += 1
+        cell, k = divmod(node, lattice.headings)
+        x, y, yaw = node_pose(lattice, node)
+        site = sample(rules.field, x, y, yaw)
+        if site.margin < state.guard and not is_excused(rules, x, y, yaw):
+            costs[node] = _BLOCKED
+            continue
+        move = np.int64(state.moves[node])
+        if move != _FROM_START and not _arrives(rules, lattice, state, node, move, site.margin):
+            _adopt(rules, lattice, state, node, site.margin)
+            if costs[node] < math.inf:
+                push(queue, node, costs[node] + weight * state.estimates[cell])
+            continue
+        margins[node] = _CLOSED + int(100.0 * max(site.margin, 0.0))
+        if node == goal:
+            return FOUND, done
+        here = costs[node]
+        scale = crowding(rules, site.margin) * (site.scale if rules.balanced else 1.0)
+        for move in range(len(moves)):
+            other = np.uint64(node + offsets[k, move])
+            cost = here + scale * level[k, move]
+            # The small allowance keeps rounding from queueing a node again and again.
+            if cost * 1.000001 >= costs[other] or margins[other]:
+                continue
+            if not site.plain:
+                vx, vy, wz = twists[k, move, 0], twists[k, move, 1], twists[k, move, 2]
+                cost = here + price(rules, site, vx, vy, wz)
+                if cost >= costs[other]:
+                    continue
+            costs[other], state.moves[other] = cost, move
+            estimate = state.estimates[cell + moves[move, 1] * lattice.columns + moves[move, 0]]
+            push(queue, np.int64(other), cost + weight * estimate)
+    return PAUSED, done

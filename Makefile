@@ -20,7 +20,7 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 UV_COMPILE := uv pip compile --quiet --universal --python-version 3.10 --no-annotate \
 	--custom-compile-command "make lock"

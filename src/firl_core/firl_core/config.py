@@ -1,12 +1,12 @@
 """The base of every configuration, and how one is read from what a user typed."""
 
 import difflib
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar, get_args
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import pydantic
-import yaml
 
+from firl_core.yaml_text import parse_yaml
 from firl_geometry.errors import InputError
 
 
@@ -14,6 +14,22 @@ class Config(pydantic.BaseModel):
     """Frozen settings that refuse unknown keys, NaN and infinity."""
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, values: Any) -> Any:
+        """A choice may be in any letter case. pydantic would take `yes` for the number 1."""
+        if not isinstance(values, dict):
+            return values
+        values = dict(values)
+        for key in values.keys() & cls.model_fields.keys():
+            kind, value = cls.model_fields[key].annotation, values[key]
+            if isinstance(value, bool) and kind in (int, float):
+                raise ValueError(f"'{key}' must be a number, not true or false")
+            if isinstance(value, str) and get_origin(kind) is Literal:
+                choices = {str(choice).lower(): choice for choice in get_args(kind)}
+                values[key] = choices.get(value.lower(), value)
+        return values
 
 
 ConfigT = TypeVar("ConfigT", bound=Config)
@@ -32,10 +48,11 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Turn nested mappings into one with dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        if isinstance(value, Mapping):
-            flat.update(flatten(value, f"{prefix}{key}."))
-        else:
-            flat[f"{prefix}{key}"] = value
+        dotted = f"{prefix}{key}"
+        inner = flatten(value, f"{dotted}.") if isinstance(value, Mapping) else {dotted: value}
+        if twice := inner.keys() & flat.keys():
+            raise InputError(f"'{min(twice)}' is given twice")
+        flat |= inner
     return flat
 
 
@@ -62,18 +79,15 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
         key, equals, text = pair.partition("=")
         if not equals or not key.strip():
             raise InputError(f"'{pair}' is not of the form KEY=VALUE")
-        try:
-            overrides[key.strip()] = yaml.safe_load(text) if text.strip() else ""
-        except yaml.YAMLError:
-            raise InputError(f"the value in '{pair}' cannot be read") from None
+        value = parse_yaml(text, f"the value in {pair!r:.60}") if text.strip() else ""
+        overrides[key.strip().lower()] = value
     return overrides
 
 
 def _explain(kind: type[Config], problem: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(str(problem["loc"][-1]), sorted(_field_names(kind)), 1)
-        return f"unknown key '{key}'" + (f" (did you mean '{close[0]}'?)" if close else "")
+        return f"unknown key {key!r}" + _suggestion(kind, str(problem["loc"][-1]))
     if problem["type"] == "missing":
         return f"'{key}' is missing"
     if problem["type"] == "model_type":
@@ -83,8 +97,18 @@ def _explain(kind: type[Config], problem: Mapping[str, Any]) -> str:
     return f"{key}: {message}{given}" if key else message
 
 
-def _field_names(kind: Any) -> set[str]:
+def _suggestion(kind: type[Config], name: str) -> str:
+    """The right spelling of a key, or its right place if it stands in the wrong section."""
+    names = {dotted: dotted.rpartition(".")[2] for dotted in _keys(kind)}
+    places = [dotted for dotted in names if names[dotted] == name]
+    close = places[:3] or difflib.get_close_matches(name, names.values(), 1)
+    return f" (did you mean {' or '.join(map(repr, close))}?)" if close else ""
+
+
+def _keys(kind: Any) -> Iterator[str]:
     if isinstance(kind, type) and not get_args(kind) and issubclass(kind, Config):
-        inner = (_field_names(field.annotation) for field in kind.model_fields.values())
-        return set(kind.model_fields).union(*inner)
-    return set().union(*(_field_names(argument) for argument in get_args(kind)))
+        for name, field in kind.model_fields.items():
+            yield name
+            yield from (f"{name}.{inner}" for inner in _keys(field.annotation))
+    for argument in get_args(kind):
+        yield from _keys(argument)

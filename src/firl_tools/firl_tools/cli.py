@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
@@ -16,6 +17,7 @@ COMMANDS = {
     "terrain": ("commands.terrain", "make a map from a PCD or PLY file"),
     "plan": ("commands.plan", "plan paths, on a map or on open ground"),
     "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
+    "envelope sweep": ("commands.envelope_sweep", "log the simulated Spot's answer to commands"),
     "train gait": ("commands.train_gait", "train the simulated Spot's gait"),
     "train flow": ("commands.train_flow", "train the planner's flow"),
     "train policy": ("commands.train_policy", "train the CVaR policy"),
@@ -39,6 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except FirlError as error:
         print(f"firl: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # the reader has what it wanted, as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except OSError as error:
         where = f"{error.filename2 or error.filename}: " if error.filename else ""
         print(f"firl: {where}{error.strerror or error}", file=sys.stderr)
@@ -60,7 +65,8 @@ def _dispatch(argv: list[str]) -> int:
     if not argv or argv[-1] in ("-h", "--help"):
         print(_usage(group or COMMANDS))
         return 0
-    raise InputError(f"no command '{' '.join(argv[:2])}'; choose from: {', '.join(group or COMMANDS)}")
+    choices = ", ".join(group or COMMANDS)
+    raise InputError(f"no command '{' '.join(argv[:2])}'; choose from: {choices}")
 
 
 def _usage(commands: Mapping[str, tuple[str, str]]) -> str:

@@ -63,7 +63,7 @@ def test_a_bad_file_names_its_fault(tmp_path, text, cause):
 def test_an_edited_speed_that_the_rows_would_override_is_refused(tmp_path):
     write_envelope(tmp_path / "e.yaml", SHAPES["facets"])
     edited = (tmp_path / "e.yaml").read_text().replace("forward: ", "forward: 0.1 # ")
-    with pytest.raises(InputError, match="forward is 0.1, but the rows give"):
+    with pytest.raises(InputError, match=r"forward is 0\.1, but the rows give"):
         read(tmp_path, edited)
 
 

@@ -1,0 +1,1 @@
+"""Envelope identification from a log: steady samples, the boundary that they show, its shape."""

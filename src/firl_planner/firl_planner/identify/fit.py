@@ -1,0 +1,66 @@
+"""Fit every shape to a log, and pick one by its error on points that it was not fitted to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.envelope import Envelope
+from firl_planner.identify.boundary import Boundary, find_boundary
+from firl_planner.identify.log import MotionLog
+from firl_planner.identify.shapes import SHAPES, Targets, fit_shapes
+from firl_planner.identify.steady import Samples, steady_samples
+
+FOLDS = 4
+MAX_POINTS = 2000
+TOLERANCE = 0.003  # a simpler shape, which is quicker to plan with, may be this much worse
+
+
+@dataclass(frozen=True)
+class EnvelopeFit:
+    """`envelopes` and their mean held-out radial `errors` by shape, and the `shape` picked."""
+
+    shape: str
+    envelopes: dict[str, Envelope]
+    errors: dict[str, float]
+    samples: Samples
+    boundary: Boundary
+
+    @property
+    def envelope(self) -> Envelope:
+        """The envelope of the picked shape."""
+        return self.envelopes[self.shape]
+
+    @property
+    def lower_bounds(self) -> tuple[str, ...]:
+        """The intercepts that the log never reached: the robot may be faster."""
+        return self.boundary.lower_bounds
+
+
+def fit_envelope(log: MotionLog, shape: str | None = None) -> EnvelopeFit:
+    """Identify the envelope; `shape` overrules the pick. A log that shows too little is refused."""
+    samples = steady_samples(log)
+    boundary = find_boundary(samples)
+    targets, folds = _targets(boundary)
+    errors = _held_out_errors(targets, folds)
+    best = next(name for name in SHAPES if errors[name] <= min(errors.values()) + TOLERANCE)
+    return EnvelopeFit(shape or best, fit_shapes(targets), errors, samples, boundary)
+
+
+def _targets(boundary: Boundary) -> tuple[Targets, Array]:
+    """The points to fit, and each one's fold. Neighbours in time, being alike, share a fold."""
+    measured = boundary.measured[:: 1 + len(boundary.measured) // MAX_POINTS]
+    order = np.arange(len(measured))
+    folds = [order * 3 * FOLDS // max(1, len(order)), np.arange(len(boundary.inferred))]
+    points = np.concatenate([measured, boundary.inferred])
+    bound = np.arange(len(points)) >= len(measured)
+    return Targets(points, bound, boundary.caps), np.concatenate(folds) % FOLDS
+
+
+def _held_out_errors(targets: Targets, folds: Array) -> dict[str, float]:
+    errors = {name: np.zeros(len(folds)) for name in SHAPES}
+    for fold in range(FOLDS):
+        held_out = folds == fold
+        for name, envelope in fit_shapes(targets.take(~held_out)).items():
+            errors[name][held_out] = np.abs(1 / envelope.gauge(targets.points[held_out]) - 1)
+    return {name: float(np.minimum(values, 1.0).mean()) for name, values in errors.items()}

@@ -1,0 +1,1 @@
+"""Figures for commands and reports."""

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import yaml
+
+from firl_core.envelope_file import read_envelope
+from firl_geometry import se2
+from firl_planner.identify.log import MotionLog, write_csv_log
+from firl_planner.identify.synthetic import PAPER_TRUTH, independent_log
+from firl_sim.gait import TOP_SPEEDS
+from firl_tools.bench import envelope_online
+from firl_tools.bench.envelope_fits import polished_time
+from firl_tools.bench.envelope_slopes import fit_delay
+from firl_tools.cli import main
+from firl_tools.sweep import plane
+
+
+def firl(*words):
+    return main(["envelope", *map(str, words)])
+
+
+def test_a_sweep_of_the_simulated_spot_gives_its_top_speeds(tmp_path):
+    log, out, plot = (tmp_path / name for name in ("log.csv", "e.yaml", "e.png"))
+    assert firl("sweep", "--out", log, "--directions", 16) == 0
+    assert firl("fit", log, "--out", out, "--plot", plot) == 0
+    assert read_envelope(out).intercepts == pytest.approx(TOP_SPEEDS, rel=0.2)
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_lower_bounds_are_said_on_the_screen_and_in_the_file(tmp_path, capsys):
+    log = independent_log(PAPER_TRUTH, 0, 400)
+    write_csv_log(tmp_path / "log.csv", MotionLog(log.stamps, log.twists))
+    assert firl("fit", tmp_path / "log.csv", "--out", tmp_path / "e.yaml") == 0
+    assert capsys.readouterr().out.count("lower bound: ") == 4
+    assert len(yaml.safe_load((tmp_path / "e.yaml").read_text())["lower_bounds"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("fit log.csv --out e.yaml", "log log.csv: too short"),
+        ("fit absent.csv --out e.yaml", "no such file"),
+        ("fit log.csv --out ./log.csv", "different files"),
+        ("sweep --out new.csv --slope 15", "radians"),
+        ("sweep --out new.csv --slope nan", "radians"),
+        ("sweep --out new.csv --payload -1", "payload"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, capsys, words, cause):
+    monkeypatch.chdir(tmp_path)
+    write_csv_log(tmp_path / "log.csv", independent_log(PAPER_TRUTH, 0, 5))
+    assert firl(*words.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+
+
+def test_the_online_estimate_follows_the_walking_spot():
+    run = envelope_online.drop_and_recovery(envelope_online.FORWARD, seed=0, spent=[])
+    full, slow, found_after, _, _, back_after, fell = run
+    assert slow / full == pytest.approx(0.6, abs=0.05)
+    assert max(found_after, back_after) <= 10
+    assert not fell
+
+
+def test_the_plane_rises_towards_its_bearing():
+    heights = plane(0.3, np.pi / 2).heights(np.array([[0.0, 0], [5, 0], [0, 5]]))
+    np.testing.assert_allclose(heights, [0, 0, 5 * np.tan(0.3)], atol=1e-6)
+
+
+def test_the_slope_model_is_recovered_from_its_own_speeds():
+    level, grades = np.array([1.2, 0.5]), np.array([0.1, 0.3])
+    delay, errors = fit_delay(level, grades, 1 / (1 / level[:, None] + 0.7 * grades))
+    assert delay == pytest.approx(0.7)
+    assert errors.max() < 1e-9
+
+
+def test_polishing_straightens_a_crooked_path():
+    along = np.linspace(0, 1, 17)
+    path = np.column_stack([2.4 * along, 0.4 * np.sin(np.pi * along), 0 * along])
+    assert PAPER_TRUTH.gauge(se2.twists(path)).sum() > 2.5
+    assert polished_time(path, PAPER_TRUTH) == pytest.approx(2.0, rel=0.002)

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from firl_core.model import ModelCard
-from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_learn.grounds import Ground, draw_ground
 from firl_learn.trainer import Outcome, TrainerConfig
 from firl_learn.training_run import Recipe
 from firl_sim import gait, trot
+from firl_sim.steering import along_lane
 from firl_sim.walkers import Walkers
 
 _MIX = ("flat",) * 3 + ("slope",) * 3 + ("stairs",) * 6 + ("rough", "rough", "stones", "beam")
@@ -111,11 +111,8 @@ class GaitTask:
 
     def _observe(self, poses: Array) -> Array:
         """On stairs, stones and beams the twist steers along a lane, as the stack would."""
-        aside = np.clip(1.5 * (self._lanes[:, 0] - poses[:, 1]), -0.15, 0.15)
-        turn = np.clip(2 * se2.wrap(self._lanes[:, 1] - poses[:, 2]), -0.4, 0.4)
-        c, s, along = np.cos(poses[:, 2]), np.sin(poses[:, 2]), self._wishes[:, 0]
-        steered = np.column_stack([c * along + s * aside, c * aside - s * along, turn])
-        guided = (self._guided & (along != 0))[:, None]
+        steered = along_lane(poses, self._wishes[:, 0], self._lanes)
+        guided = (self._guided & (self._wishes[:, 0] != 0))[:, None]
         commands = np.split(np.where(guided, steered, self._wishes), len(_MIX))
         pairs = zip(self._groups, commands, strict=True)
         return np.concatenate([group.walkers.observe(share) for group, share in pairs])
@@ -160,7 +157,7 @@ class _Group:
         return y, yaw
 
     def wish(self, index: int) -> Array:
-        """The next twist to ask for. In a lane it is a speed along +x, mostly towards the far end."""
+        """The next twist to ask for. In a lane it is a speed along +x, mostly onto the feature."""
         random, ground = self._random, self._ground
         if random.random() < 0.12:
             return np.zeros(3)

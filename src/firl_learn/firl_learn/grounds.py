@@ -21,7 +21,7 @@ class Ground:
 
 
 def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> Ground:
-    """At difficulty 1: slopes to 26 degrees, risers to 0.21 m, gaps to 0.15 m, beams from 0.55 m."""
+    """At difficulty 1: slopes to 26°, risers to 0.21 m, gaps to 0.15 m, beams from 0.55 m."""
     hard = difficulty * random.uniform(0.6, 1)
     floor, length, width = 0.0, 3.0, 3.0
     pieces: list[Piece] = []

@@ -49,7 +49,7 @@ def observe(
 
 @kernel
 def act(memory: Array, actions: Array, residuals: Array, targets: Array) -> None:
-    """Turn the network's outputs into joint targets."""
+    """Turn the network's outputs into joint targets. They fade out while the robot stands."""
     for n in range(len(memory)):
         side = _side(memory[n])
         for leg in range(4):
@@ -57,7 +57,8 @@ def act(memory: Array, actions: Array, residuals: Array, targets: Array) -> None
             for k in range(3):
                 action = min(max(actions[n, 3 * slot + k], -ACTION_LIMIT), ACTION_LIMIT)
                 j = 3 * leg + k
-                residuals[n, j] = action * (side if k == 0 else 1.0)
+                action *= side if k == 0 else 1.0
+                residuals[n, j] = action if memory[n]["steps_left"] else 0.9 * residuals[n, j]
                 targets[n, j] = memory[n]["joints"][j] + ACTION_SCALE * residuals[n, j]
 
 

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from firl_sim import trials
+from firl_sim.gait import load_gait
+from firl_sim.simulator import SimConfig, Simulator
+from firl_sim.world import Block, World, load_world
+
+
+def drive(simulator, twist, seconds):
+    for _ in range(round(seconds * 50)):
+        simulator.command(np.array(twist))
+        simulator.step()
+    return simulator
+
+
+def test_the_shipped_gait_tracks_twists_and_stands_still():
+    assert trials.track(load_gait(), 16, seed=7)[:, 0].max() < 0.1
+    assert trials.stand(load_gait(), 4, seed=7).max() < 0.01
+
+
+@pytest.mark.parametrize("obstacle", trials.OBSTACLES)
+@pytest.mark.parametrize("up", [True, False])
+def test_the_shipped_gait_crosses(obstacle, up):
+    assert trials.cross(load_gait(), obstacle, up, 4, seed=7).all()
+
+
+def test_a_command_expires():
+    simulator = drive(Simulator(SimConfig(), load_world("flat"), 0), [0.8, 0, 0], 2)
+    assert simulator.state.twist[0] > 0.7
+    for _ in range(75):
+        simulator.step()
+    assert np.abs(simulator.state.twist).max() < 0.06
+
+
+def test_a_wall_stops_the_body():
+    wall = Block(at=(1.5, 0), length=0.3, width=6, top=1.5)
+    simulator = Simulator(SimConfig(), World(goal=(0, 0, 0), pieces=(wall,)), 0)
+    drive(simulator, [0.4, 0, 0], 5)
+    assert simulator.collided
+    assert simulator.state.position[0] < 1.3
+
+
+def test_a_robot_that_is_steered_over_an_edge_falls():
+    assert drive(Simulator(SimConfig(), load_world("beam"), 0), [-0.5, 0, 0], 6).fell
+
+
+def test_wind_loads_the_body_downwind():
+    simulator = drive(Simulator(SimConfig(), load_world("wind"), 0), [0.5, 0, 0], 1)
+    assert (simulator.walkers.push[0, :2] < -3).all()
+    assert not simulator.fell

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from firl_geometry.errors import InputError
+from firl_sim.world import built_in_worlds, load_world
+
+TYPED = """
+goal: [3, 0, 0]
+pieces:
+  - {type: stairs, at: [1, 0], width: 1, steps: 2}
+  - {type: ramp, at: [0, 1], heading: 1.5707963, length: 2, width: 1, rise: 1}
+  - {type: block, at: [-2, 0], length: 1, width: 1, bottom: 1, top: 1.2}
+"""
+
+
+def written(tmp_path, text):
+    path = tmp_path / "world.yaml"
+    path.write_text(text)
+    return str(path)
+
+
+def test_every_built_in_world_starts_on_level_ground():
+    names = built_in_worlds()
+    assert names == ["beam", "course", "flat", "ramp", "stairs", "stepping_stones", "wind"]
+    for name in names:
+        assert load_world(name).heights(np.array([[0.6, 0.3], [-0.6, -0.3]])) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("text", [TYPED, TYPED.upper(), "\ufeff" + TYPED.replace("\n", "\r\n\r\n")])
+def test_a_typed_world_has_the_heights_that_it_describes(tmp_path, text):
+    world = load_world(written(tmp_path, text))
+    places = np.array([[0.9, 0], [1.1, 0], [1.4, 0], [1.4, 0.6], [0, 2], [0, 2.9], [-1.5, 0]])
+    assert world.heights(places) == pytest.approx([0, 0.17, 0.34, 0, 0.5, 0.95, 1.2], abs=1e-6)
+    assert world.heights(places[-1], below=0.9) == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("goal: [1, 2", "line"),
+        ("- 1", "keys and values"),
+        ("pieces: []", "'goal' is missing"),
+        ("goal: [.nan, 0, 0]", "goal.0"),
+        ("goal: [1, 0, 0]\nfrictoin: 1", "did you mean 'friction'"),
+        ("version: 2\ngoal: [1, 0, 0]", "version 2"),
+        (TYPED.replace("stairs", "ladder"), "ladder"),
+        (TYPED.replace("top: 1.2", "top: 0.5"), "pieces.2.block: its top"),
+        (TYPED + "  - {type: stairs, at: [1, 0], width: 1, steps: 200}\n" * 11, "limit of 2000"),
+    ],
+)
+def test_a_bad_world_is_refused_in_one_line(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause) as error:
+        load_world(written(tmp_path, text))
+    assert "\n" not in str(error.value)
+
+
+def test_an_unknown_name_lists_the_worlds():
+    with pytest.raises(InputError, match="beam, course"):
+        load_world("corse")

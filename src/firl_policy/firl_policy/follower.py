@@ -1,0 +1,47 @@
+"""The plain path follower: pure pursuit on SE(2), at the boundary of the envelope."""
+
+import math
+
+from firl_geometry.arrays import Array, kernel
+from firl_geometry.envelope import Envelope
+from firl_geometry.se2 import advance, twist_between
+from firl_policy.tracking import pose_at
+from firl_terrain.cost_field import CostField
+from firl_terrain.layers import Packed
+from firl_terrain.metric import FINSLER, sample, site_time
+from firl_terrain.stance import CLEAR
+
+LOOKAHEAD = 0.5  # s of path
+PROBE = 1.15  # of the envelope, on open level ground: an estimate that is never passed only shrinks
+_SETTLING = 0.25  # s: the time constant of the last centimetres
+
+
+def true_metric(field: CostField, envelope: Envelope) -> Packed:
+    """The field as the body meets it. A baseline geometry changes the plan, not the robot."""
+    parameters = field.packed.parameters._replace(geometry=float(FINSLER))
+    return field.packed._replace(envelope=envelope.packed, parameters=parameters)
+
+
+@kernel
+def pursue(
+    metric: Packed, poses: Array, times: Array, progress: float, motion: Array, response: Array
+) -> tuple[float, float, float]:
+    """The twist towards the path's pose one lookahead on, slowing to stop at the goal.
+
+    `motion` is the pose, then the twist. `response` is the robot's lag, acceleration and yaw
+    acceleration. Steering starts from where the lag will have taken the robot.
+    """
+    lag = response[0]
+    x, y, yaw = advance(
+        motion[0], motion[1], motion[2], lag * motion[3], lag * motion[4], lag * motion[5]
+    )
+    aim = min(progress + lag + LOOKAHEAD, times[-1])
+    to_x, to_y, to_yaw = pose_at(poses, times, aim)
+    vx, vy, wz = twist_between(x, y, yaw, to_x, to_y, to_yaw)
+    here, there = sample(metric, x, y, yaw), sample(metric, to_x, to_y, to_yaw)
+    takes = max(site_time(metric, here, vx, vy, wz), site_time(metric, there, vx, vy, wz), 1e-9)
+    to_stop = max(math.hypot(vx, vy) / response[1], abs(wz) / response[2], 1e-9) / takes
+    to_go = takes + times[-1] - aim
+    top = PROBE if here.plain and there.plain and min(here.margin, there.margin) >= CLEAR else 1.0
+    pace = min(top, math.sqrt(1.6 * to_go / to_stop), to_go / _SETTLING) / takes
+    return pace * vx, pace * vy, pace * wz

@@ -1,0 +1,165 @@
+"""The guard stage: the only source of `cmd_vel`. It limits, slows, stops, and says why."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from firl_core.config import Config
+from firl_core.limits import limits_envelope
+from firl_core.path import TimedPath
+from firl_core.robot import SharedConfig
+from firl_core.state import BodyState, Command
+from firl_geometry.arrays import Array
+from firl_policy.stopping import HAZARDS, free_run, safe_share
+from firl_policy.tracking import PathTracker, pose_at
+from firl_terrain.cost_field import CostField
+from firl_terrain.metric import terrain_gauge
+
+PERIOD = 0.04  # s between verdicts
+_STOP_FOR = 0.5  # s of zeros after the last motion, before the guard falls silent
+_LEAST_SHARE = 0.05  # of the request; less than this is a stop
+_CLOCK_SKEW = 0.25  # s by which a stamp may lie in the future
+
+Mode = Literal["idle", "moving", "slowed", "stopped"]
+
+
+class GuardConfig(Config):
+    """When the guard stops the robot."""
+
+    command_timeout: float = Field(0.35, gt=0, le=2, description="age of the policy's twist, s")
+    odometry_timeout: float = Field(0.3, gt=0, le=2, description="age of the odometry, s")
+    map_timeout: float = Field(1.0, gt=0, le=10, description="age of the map's newest cloud, s")
+    path_timeout: float = Field(2.0, gt=0, le=10, description="silence of the planner, s")
+    command_lifetime: float = Field(
+        0.4, gt=0, le=2, description="for which the robot holds a command that is not renewed, s"
+    )
+    max_tilt: float = Field(0.7, gt=0, le=1.5, description="of the body from the vertical, rad")
+    corridor: float = Field(0.5, gt=0, le=3, description="furthest from the path, m")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`twist` is what to send. None means send nothing, so that others may drive the robot."""
+
+    stamp: float
+    twist: Array | None
+    mode: Mode
+    reason: str
+
+
+class Guard:
+    """Give it each input as it arrives, and call `tick` every `PERIOD` whether any did or not."""
+
+    def __init__(self, config: GuardConfig, shared: SharedConfig) -> None:
+        self._config, self._robot = config, shared.robot
+        self._limits = limits_envelope(shared.robot.limits)
+        self.estopped = False
+        self._sent = np.zeros(3)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every input, as after a jump in time. The e-stop stays latched."""
+        self.command: Command | None = None
+        self.state: BodyState | None = None
+        self.field: CostField | None = None
+        self._path: TimedPath | None = None
+        self._tracker = PathTracker()
+        self._path_heard = self._moved = self._ticked = -math.inf
+
+    def set_path(self, now: float, path: TimedPath | None) -> None:
+        """Take the planner's word, which it repeats while it lives. None: nowhere to go."""
+        self._path, self._path_heard = path, now
+
+    def set_estop(self, engaged: bool) -> None:
+        """Latch or release the e-stop. Whoever engages it also cancels the goal."""
+        self.estopped = engaged
+
+    def tick(self, now: float) -> Verdict:
+        """Decide what the robot is sent now."""
+        elapsed, self._ticked = min(max(now - self._ticked, 0.0), 2 * PERIOD), now
+        if self.estopped:
+            return self._halt(now, "stopped", "the e-stop is latched")
+        if self._path is None:
+            return self._halt(now, "idle", "")
+        if fault := self._input_fault(now):
+            return self._halt(now, "stopped", fault)
+        assert self.command and self.state and self.field
+        if fault := self._posture_fault(self.state, self._path):
+            return self._halt(now, "stopped", fault)
+        if hazard := self._within_braking_distance(self.state, self.field):
+            return self._halt(now, "stopped", hazard)
+        request = self._ramped(self._limited(self.command.twist, self.state, self.field), elapsed)
+        twist = self._limited(request, self.state, self.field)
+        share, hazard = self._stoppable(now, twist, self.state, self.field)
+        if share < _LEAST_SHARE:
+            return self._halt(now, "stopped", hazard)
+        self._sent, self._moved = share * twist, now
+        return Verdict(now, self._sent, "slowed" if hazard else "moving", hazard)
+
+    def _halt(self, now: float, mode: Mode, reason: str) -> Verdict:
+        if self._sent.any():
+            self._moved = now
+        self._sent = np.zeros(3)
+        return Verdict(now, self._sent if now - self._moved < _STOP_FOR else None, mode, reason)
+
+    def _input_fault(self, now: float) -> str:
+        config = self._config
+        if now - self._path_heard > config.path_timeout:
+            return "the planner is silent"
+        for name, given, timeout in (
+            ("the odometry", self.state, config.odometry_timeout),
+            ("the map", self.field, config.map_timeout),
+            ("the policy's command", self.command, config.command_timeout),
+        ):
+            if given is None:
+                return f"{name} has not arrived"
+            if now - given.stamp < -_CLOCK_SKEW:
+                return f"{name} is stamped in the future"
+            if not now - given.stamp <= timeout:
+                return f"{name} is stale"
+        assert self.command and self.state
+        if not self.state.valid:
+            return "the odometry is not finite"
+        return "" if np.isfinite(self.command.twist).all() else "the policy's command is not finite"
+
+    def _posture_fault(self, state: BodyState, path: TimedPath) -> str:
+        if state.tilt > self._config.max_tilt:
+            return "the body is tilted too far"
+        if not (
+            len(path.poses) and np.isfinite(path.poses).all() and np.isfinite(path.times).all()
+        ):
+            return "the path is not finite"
+        nearest = pose_at(path.poses, path.times, self._tracker.update(path, state.pose))
+        inside = math.dist(nearest[:2], state.position[:2]) <= self._config.corridor
+        return "" if inside else "the robot has left the path's corridor"
+
+    def _limited(self, twist: Array, state: BodyState, field: CostField) -> Array:
+        """Scaled into the operator's and the terrain's limits. Scaling keeps the curve."""
+        twist = twist / max(1.0, float(np.abs(twist).max()) / 100)
+        terrain = terrain_gauge(field.packed, *state.pose.tolist(), *twist.tolist())
+        return twist / max(1.0, float(self._limits.gauge(twist)), terrain)
+
+    def _ramped(self, twist: Array, elapsed: float) -> Array:
+        change = twist - self._sent
+        return self._sent + change * min(1.0, elapsed / max(self._time_to_reach(change), 1e-9))
+
+    def _within_braking_distance(self, state: BodyState, field: CostField) -> str:
+        horizon = self._robot.lag + self._time_to_reach(self._sent) / 2
+        return HAZARDS[free_run(field.packed, state.pose, self._sent, horizon)[1]]
+
+    def _stoppable(
+        self, now: float, twist: Array, state: BodyState, field: CostField
+    ) -> tuple[float, str]:
+        """The share of the twist at which data age, command expiry and braking fit the free run."""
+        age = max(now - min(state.stamp, field.stamp), 0.0)
+        reaction = age + self._config.command_lifetime + self._robot.lag
+        braking = self._time_to_reach(twist)
+        free_time, hazard = free_run(field.packed, state.pose, twist, reaction + braking / 2)
+        return (safe_share(free_time, reaction, braking) if hazard else 1.0), HAZARDS[hazard]
+
+    def _time_to_reach(self, twist: Array) -> float:
+        linear = math.hypot(twist[0], twist[1]) / self._robot.acceleration
+        return max(linear, abs(float(twist[2])) / self._robot.yaw_acceleration)

@@ -1,0 +1,47 @@
+"""The stages' settings, joined into the one configuration that a user writes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from firl_core.config import flatten, nest, parse_overrides, validate
+from firl_core.files import read_yaml, replacing
+from firl_core.robot import SharedConfig
+from firl_geometry.errors import InputError
+from firl_planner.config import PlannerConfig
+from firl_planner.envelope_estimator import EnvelopeConfig
+from firl_policy.guard import GuardConfig
+from firl_policy.policy import PolicyConfig
+from firl_sim.simulator import SimConfig
+from firl_terrain.config import CostConfig, TerrainConfig
+
+
+class FirlConfig(SharedConfig):
+    """The shared settings at the top, and a section for each stage."""
+
+    terrain: TerrainConfig = TerrainConfig()
+    cost: CostConfig = CostConfig()
+    envelope: EnvelopeConfig = EnvelopeConfig()
+    planner: PlannerConfig = PlannerConfig()
+    policy: PolicyConfig = PolicyConfig()
+    guard: GuardConfig = GuardConfig()
+    sim: SimConfig = SimConfig()
+
+
+def load_config(path: Path | None = None, overrides: Iterable[str] = ()) -> FirlConfig:
+    """The defaults, changed by a YAML file and then by `KEY=VALUE` arguments."""
+    values = {}
+    if path is not None:
+        written = read_yaml(path, "config") or {}
+        if not isinstance(written, dict):
+            raise InputError(f"config {path}: the file must hold keys and values")
+        values = flatten(written)
+        validate(FirlConfig, nest(values), f"config {path}")
+    return validate(FirlConfig, nest(values | parse_overrides(overrides)), "--set")
+
+
+def save_config(config: FirlConfig, path: Path) -> None:
+    """Write every setting, in the form that `load_config` reads."""
+    with replacing(path) as scratch:
+        scratch.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))

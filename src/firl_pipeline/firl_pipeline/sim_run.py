@@ -1,0 +1,107 @@
+"""The stack and the simulated Spot, stepped together until a goal is reached or lost."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from firl_core.path import TimedPath
+from firl_core.state import Transform
+from firl_geometry.arrays import Array
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.stack import Stack
+from firl_pipeline.summary import Summary, judge
+from firl_policy.guard import Verdict
+from firl_sim.simulator import Simulator
+from firl_sim.world import load_world
+
+LOOK_STEPS = 25  # of standing and looking round, before the goal is given
+SETTLE_STEPS = 40  # after the goal has ended, before the final pose is judged
+TIME_LIMIT = 600.0
+
+
+@dataclass
+class Trace:
+    """What happened, for plots. A row of `motion` is the time, MuJoCo's qpos, and the twist."""
+
+    motion: list[Array] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    paths: list[TimedPath] = field(default_factory=list)
+
+
+class SimRun:
+    """Building one checks all input. `run` then walks to the goal, or to the world's own."""
+
+    def __init__(self, config: FirlConfig, world: str, seed: int, goal: Array | None = None):
+        self.config, self._world, self._seed = config, world, seed
+        self.simulator = Simulator(config.sim, load_world(world), seed, config.robot.body_frame)
+        self.goal = np.array(self.simulator.world.goal if goal is None else goal, dtype=float)
+        self.stack, self.trace = Stack(config), Trace()
+        self.stack.navigator.update(self.simulator.time, self.simulator.state, None)
+        self.stack.set_goal(self.simulator.time, self.goal)  # refuses a bad one now
+        self.stack.navigator.cancel()
+        for transform in self.simulator.sensors.transforms:
+            self.stack.add_transform(transform, static=True)
+
+    def run(self, watch: Callable[["SimRun"], None] = lambda _: None) -> Summary:
+        """`watch` is called after every step of the walk."""
+        simulator, stack = self.simulator, self.stack
+        for _ in range(LOOK_STEPS):
+            self.step()
+        started, energy, clock = simulator.time, simulator.energy_j, time.perf_counter()
+        stack.set_goal(started, self.goal)
+        while not self._over(started):
+            self.step()
+            watch(self)
+        elapsed, energy = simulator.time - started, simulator.energy_j - energy
+        pace, progress = elapsed / (time.perf_counter() - clock), stack.progress
+        stack.navigator.cancel()
+        for _ in range(SETTLE_STEPS):
+            self.step()
+        code, message, predicted = progress.code, progress.message, progress.predicted_time
+        if progress.running:
+            code, message = "timeout", f"still walking after {TIME_LIMIT:g} s"
+        return Summary.model_validate(
+            {
+                "world": self._world,
+                "seed": self._seed,
+                "goal": self.goal.tolist(),
+                "controller": self.config.policy.controller,
+                "collided": simulator.collided,
+                "time_s": round(elapsed, 6),
+                "predicted_time_s": None if math.isnan(predicted) else predicted,
+                "energy_j": energy,
+                "real_time_factor": pace,
+                **judge(simulator.state.pose, self.goal, simulator.fell, code, message),
+            }
+        )
+
+    def step(self) -> None:
+        """Sense, decide, and move for one control step."""
+        simulator, stack, robot = self.simulator, self.stack, self.config.robot
+        now, state = simulator.time, simulator.state
+        pose = Transform(now, robot.odom_frame, robot.body_frame, state.position, state.orientation)
+        stack.add_transform(pose)
+        stack.add_state(state)
+        for cloud in simulator.clouds():
+            stack.add_cloud(now, cloud)
+        if verdict := stack.tick(now):
+            self._note(verdict)
+            if verdict.twist is not None:
+                simulator.command(verdict.twist)
+        simulator.step()
+
+    def _over(self, started: float) -> bool:
+        late = self.simulator.time - started >= TIME_LIMIT
+        return late or self.simulator.fell or not self.stack.progress.running
+
+    def _note(self, verdict: Verdict) -> None:
+        qpos, path = self.simulator.walkers.qpos[0], self.stack.progress.path
+        self.trace.motion.append(
+            np.concatenate([[verdict.stamp], qpos, self.simulator.state.twist])
+        )
+        self.trace.verdicts.append(verdict)
+        if path is not None and (not self.trace.paths or path is not self.trace.paths[-1]):
+            self.trace.paths.append(path)

@@ -1,0 +1,82 @@
+"""Every stage in one process, in lockstep. It is told the time, and so is deterministic."""
+
+import math
+
+from firl_core.state import BodyState, Cloud, Command, Transform
+from firl_core.terrain_map import TerrainMap
+from firl_core.transforms import TransformBuffer
+from firl_geometry.arrays import Array
+from firl_pipeline.config import FirlConfig
+from firl_planner import navigator
+from firl_planner.envelope_estimator import EnvelopeEstimator
+from firl_policy import guard, observation
+from firl_policy.policy import Policy
+from firl_terrain import intake
+from firl_terrain.cost import CostMapper
+from firl_terrain.cost_field import CostField
+from firl_terrain.mapper import TerrainMapper
+
+
+class Stack:
+    """Give it messages as they come, and call `tick` at least every `guard.PERIOD`."""
+
+    def __init__(self, config: FirlConfig) -> None:
+        self.transforms = TransformBuffer()
+        self.mapper = TerrainMapper(config.terrain, config)
+        self.intake = intake.CloudIntake(self.mapper, self.transforms, config.robot)
+        self.estimator = EnvelopeEstimator(config.envelope, config)
+        self.cost = CostMapper(config.cost, config)
+        self.navigator = navigator.Navigator(config.planner, config)
+        self.policy = Policy(config.policy, config)
+        self.guard = guard.Guard(config.guard, config)
+        self.state: BodyState | None = None
+        self.terrain_map: TerrainMap | None = None
+        self.field: CostField | None = None
+        self.envelope = self.estimator.update(0.0)
+        self._last_run: dict[str, float] = {}
+
+    @property
+    def progress(self) -> navigator.Progress:
+        """How the goal stands."""
+        return self.navigator.progress
+
+    def add_transform(self, transform: Transform, static: bool = False) -> None:
+        """Take one link of the transform tree."""
+        self.transforms.add(transform, static)
+
+    def add_cloud(self, now: float, cloud: Cloud) -> None:
+        """Take range data."""
+        self.intake.add(now, cloud)
+
+    def add_state(self, state: BodyState) -> None:
+        """Take odometry."""
+        self.state = self.guard.state = state
+        self.estimator.add_state(state)
+
+    def set_goal(self, now: float, goal: Array) -> None:
+        """Go to (x, y, yaw) in the odometry frame."""
+        self.navigator.set_goal(now, goal)
+
+    def tick(self, now: float) -> guard.Verdict | None:
+        """Run the stages that are due, in the order that data flows. None if the guard is not."""
+        self.intake.drain(now)
+        if self.intake.fused and self._due("map", intake.MAP_PERIOD, now):
+            self.envelope = self.estimator.update(now)
+            self.terrain_map = self.mapper.snapshot()
+            self.field = self.guard.field = self.cost.build(self.terrain_map, self.envelope)
+        if self._due("policy", observation.PERIOD, now):
+            path = self.navigator.update(now, self.state, self.field).path
+            self.guard.set_path(now, path)
+            self.guard.command = self.policy.act(now, self.state, path, self.field, self.envelope)
+        if not self._due("guard", guard.PERIOD, now):
+            return None
+        verdict = self.guard.tick(now)
+        if verdict.twist is not None:
+            self.estimator.add_command(Command(now, verdict.twist))
+        return verdict
+
+    def _due(self, stage: str, period: float, now: float) -> bool:
+        if now - self._last_run.get(stage, -math.inf) < period - 1e-4:
+            return False
+        self._last_run[stage] = now
+        return True

@@ -1,0 +1,36 @@
+"""`firl sim`."""
+
+import argparse
+import math
+from collections.abc import Callable
+
+from firl_pipeline.sim_run import SimRun
+from firl_pipeline.summary import open_run
+from firl_tools.plots.run import plot_run
+from firl_tools.progress import progress_bar
+from firl_tools.run_options import read_run_config, run_arguments
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options."""
+    run_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Walk to the goal, and write the run's folder."""
+    config = read_run_config(args)
+    walk = SimRun(config, args.world, args.seed, args.goal)
+    folder = open_run(args.out, args.world, config)
+    with progress_bar(f"walking {args.world}", 1) as show:
+        summary = walk.run(lambda _: _show_progress(walk, show))
+    summary.save(folder)
+    plot_run(walk, summary, folder / "run.png")
+    print(f"Spot {summary.line()}\nThe run is in {folder}")
+    return 0 if summary.reached else 1
+
+
+def _show_progress(walk: SimRun, show: Callable[[float, str], None]) -> None:
+    progress = walk.stack.progress
+    if walk.simulator.steps % 10 == 0 and math.isfinite(progress.time_to_go):
+        share = walk.simulator.time / (walk.simulator.time + progress.time_to_go)
+        show(share, f"{progress.distance_to_go:.1f} m and {progress.time_to_go:.0f} s to go")

@@ -1,0 +1,33 @@
+"""The options of the commands that walk a simulated robot to a goal."""
+
+import argparse
+from pathlib import Path
+
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig, load_config
+
+
+def config_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add --config and --set."""
+    parser.add_argument("--config", type=Path, metavar="YAML", help="settings, over the defaults")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="one setting, over those"
+    )
+
+
+def run_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the world, the goal, the seed, the settings and the run's folder."""
+    parser.add_argument("--world", default="course", metavar="NAME|FILE", help="default: course")
+    parser.add_argument(
+        "--goal", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="default: the world's own"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the sensors' noise and the start")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    config_arguments(parser)
+
+
+def read_run_config(args: argparse.Namespace) -> FirlConfig:
+    """Check the seed, and resolve the settings."""
+    if args.seed < 0:
+        raise InputError("--seed must not be negative")
+    return load_config(args.config, args.set)

@@ -16,6 +16,7 @@ MAP_VERSION = 1
 MAX_CELLS = 9_000_000
 MAX_MAP_BYTES = 1_000_000_000
 RESOLUTION_RANGE = (0.01, 0.25)
+SUNKEN = 0.5
 # Each layer, and what it holds where the ground is unknown.
 LAYERS = {
     "height": np.nan,
@@ -45,7 +46,7 @@ class TerrainMap:
     roughness: Array  # m, RMS about the local plane
     span: Array  # m from the height down to the lowest return in the cell: a vertical face
     bound: Array  # m; unknown ground lies below this, since a ray passed there. NaN if none did
-    void: Array  # 1 where unknown ground counts as a drop, else 0
+    void: Array  # unknown ground is a drop (1), lies low but may be stairs (SUNKEN), or neither (0)
 
     @classmethod
     def from_layers(

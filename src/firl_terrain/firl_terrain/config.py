@@ -19,7 +19,9 @@ class TerrainConfig(Config):
     blind_reach: float = Field(
         0.5, ge=0, le=2, description="ground taken as level round the footprint at the start, m"
     )
-    forget_after: int = Field(6, ge=1, description="clouds that must see through an obstacle")
+    forget_after: int = Field(
+        6, ge=1, le=250, description="clouds that must see through an obstacle"
+    )
     void_reach: float = Field(
         0.4, ge=0, le=2, description="unseen ground this close to the footprint is suspect, m"
     )
@@ -66,3 +68,6 @@ class CostConfig(Config):
     wall_weight: NonNegativeFloat = Field(2.0, description="extra share when touching a wall")
     edge_weight: NonNegativeFloat = Field(2.0, description="extra share with a foot at an edge")
     unknown_weight: NonNegativeFloat = Field(0.3, description="extra share on unknown ground")
+    sunken_weight: NonNegativeFloat = Field(
+        8.0, description="extra share on unknown ground that is either a drop or stairs going down"
+    )

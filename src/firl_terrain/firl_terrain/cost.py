@@ -13,7 +13,7 @@ from firl_terrain.config import CostConfig
 from firl_terrain.cost_field import CostField
 from firl_terrain.features import FLIGHT_RISER, Features, find_features, flight_directions
 from firl_terrain.grids import box_sum, cells, distance, nearest_source
-from firl_terrain.layers import FAR, LAYERS, STAIRS_REACH, WALL_REACH, Parameters
+from firl_terrain.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
 
 # Grades and steps below these are the sensors' noise: level ground is exactly level.
 LEVEL_GRADE = 0.04
@@ -113,15 +113,20 @@ class CostMapper:
 
 
 def _distances(features: Features, resolution: float) -> _Layers:
-    """Metres to the near side of the closest unsupported cell, and of the closest unknown one."""
-    reach, size = math.ceil(FAR / resolution + 0.5), np.float32(resolution)
+    def metres(marked: Array, reach: float) -> Array:
+        """To the near side of the closest marked cell."""
+        apart = distance(marked, math.ceil(reach / resolution + 0.501))
+        return np.asarray(np.minimum((apart - 0.5) * resolution, reach + 1e-6))
+
     bad = features.unsupported
-    support = np.minimum((distance(bad, reach) - 0.5) * size, FAR)
-    support[1:-1, 1:-1][bad[:-2, 1:-1] & bad[2:, 1:-1] & bad[1:-1, :-2] & bad[1:-1, 2:]] = (
-        NO_SUPPORT
-    )
-    seen = np.clip((distance(np.isnan(features.ground), reach) - 0.5) * size, 0, FAR)
-    return {"support": support, "seen": seen}
+    support = metres(bad, FAR)
+    inside = bad[:-2, 1:-1] & bad[2:, 1:-1] & bad[1:-1, :-2] & bad[1:-1, 2:]
+    support[1:-1, 1:-1][inside] = NO_SUPPORT
+    return {
+        "support": support,
+        "seen": np.maximum(metres(np.isnan(features.ground), FAR), 0),
+        "sunken": metres(features.sunken, SUNKEN_REACH),
+    }
 
 
 def _spread(values: Array, found: Array, none: float) -> Array:

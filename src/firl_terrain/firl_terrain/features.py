@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_core.robot import RobotConfig
-from firl_core.terrain_map import TerrainMap
+from firl_core.terrain_map import SUNKEN, TerrainMap
 from firl_geometry.arrays import Array, kernel
 from firl_terrain.grids import box_max, box_min, cells
 from firl_terrain.surface import MAX_TREAD, MIN_RISER, STEP_RADIUS
@@ -32,6 +32,7 @@ class Features(NamedTuple):
     walkable: Array  # the ground, but NaN beside a step that is too high
     wall: Array  # on the upper side of such a step
     unsupported: Array  # on its lower side, or over a void
+    sunken: Array  # unknown, and either a drop or stairs going down
     riser: Array  # NO_RISER, LONE_RISER or FLIGHT_RISER
     top: Array  # the highest ground beside each cell
 
@@ -40,24 +41,25 @@ def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     """Classify every cell of a map whose outermost cells are unknown."""
     resolution, limit = terrain.resolution, robot.step_height
     ground, gap = terrain.height.copy(), np.zeros(terrain.height.shape, bool)
-    hollow = np.where(terrain.void > 0, np.float32(-np.inf), terrain.bound)
+    hollow = np.where(terrain.void == 1, np.float32(-np.inf), terrain.bound)
     for di, dj in ((0, 1), (1, 0), (0, 1)):
         _bridge(ground, gap, hollow, di, dj, int(robot.max_gap / resolution + 1e-6), limit)
     unknown, radius = np.isnan(ground), cells(STEP_RADIUS, resolution)
     top = box_max(ground, radius)
     step = np.where(unknown, 0, top - box_min(ground, radius))
     # A step is too high once it is so by more than its heights' error.
-    low = box_min(ground + terrain.height_sigma, radius)
-    high = box_max(ground - terrain.height_sigma, radius)
+    sigma = np.where(np.isnan(terrain.height), np.float32(MIN_RISER), terrain.height_sigma)
+    low, high = box_min(ground + sigma, radius), box_max(ground - sigma, radius)
     edge = ~unknown & (high - low > limit)
     # A vertical face is an edge too, even if the ground at its foot has not been seen.
     face = (terrain.span > limit + 2 * terrain.height_sigma) & _beside(unknown)
     wall = face | (edge & (ground > low + limit / 2))
     lower_side = edge & (ground < high - limit / 2)
-    unsupported = lower_side | (unknown & ((terrain.void > 0) | _beside(face)))
+    unsupported = lower_side | (unknown & ((terrain.void == 1) | _beside(face)))
+    sunken = unknown & (terrain.void == SUNKEN)
     walkable = np.where(edge | face, np.float32(np.nan), ground)
     riser = _risers(walkable, step, resolution, limit)
-    return Features(ground, gap, step, walkable, wall, unsupported, riser, top)
+    return Features(ground, gap, step, walkable, wall, unsupported, sunken, riser, top)
 
 
 def _beside(marked: Array) -> Array:
@@ -73,23 +75,24 @@ def _beside(marked: Array) -> Array:
 def _bridge(
     ground: Array, gap: Array, hollow: Array, di: int, dj: int, widest: int, step_height: float
 ) -> None:
-    """Along one axis, raise each short run of low or unknown cells to the lower of its banks."""
+    """Along one axis, raise each short run of low or unknown cells to the line between its banks."""
     rows, columns = ground.shape
     for i in range(rows - di):
         for j in range(columns - dj):
             bank = ground[i, j]
             if math.isnan(bank) or ground[i + di, j + dj] > bank - GAP_DEPTH:
                 continue
-            highest, width, level = -math.inf, 0, 0.0
+            highest, width, far = -math.inf, 0, 0.0
             for k in range(1, min(widest + 2, rows - i if di else columns - j)):
                 other = ground[i + k * di, j + k * dj]
                 if abs(other - bank) <= step_height and highest < min(bank, other) - GAP_DEPTH:
-                    width, level = k - 1, min(bank, other)
+                    width, far = k - 1, other
                 highest = other if other > highest else highest
             for k in range(1, width + 1):
                 a, b = i + k * di, j + k * dj
+                level = min(bank, far)
                 gap[a, b] = ground[a, b] < level or hollow[a, b] < level - GAP_DEPTH
-                ground[a, b] = level
+                ground[a, b] = bank + (far - bank) * k / (width + 1)
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firl_core.terrain_map import SUNKEN
 from firl_geometry.arrays import Array, kernel
 from firl_terrain.surface import MAX_PITCH
 
@@ -19,12 +20,13 @@ CELL = np.dtype(
         ("unseen", "f4"),  # seconds spent unknown beside the robot; infinite over a proven drop
         ("rising_cloud", "u2"),
         ("missed_cloud", "u2"),
-        ("misses", "u2"),  # clouds that saw through the top since it was last hit
+        ("misses", "u1"),  # clouds that saw through the top since it was last hit
         ("hanging", "u1"),  # whether rays pass beneath the top although it is there
         ("seeded", "u1"),
+        ("sunken", "u1"),  # whether a ray passed here more than a step below the last known ground
     ]
 )
-BLANK = np.array((np.nan, 0, np.nan, np.nan, np.nan, np.nan, 0, 0, 0, 0, 0, 0), CELL)
+BLANK = np.array((np.nan, 0, np.nan, np.nan, np.nan, np.nan, 0, 0, 0, 0, 0, 0, 0), CELL)
 
 # Returns within this of a surface, beyond their noise, belong to it, m.
 SAME_SURFACE = 0.025
@@ -34,6 +36,8 @@ MEMORY = 0.1
 CONFIRM_WITHIN = 30
 # At most this many rays of a cloud are traced.
 MAX_RAYS = 1000
+# A proven drop is marked this far out from its rim, m. Further out may be floor, reached otherwise.
+DROP_BAND = 0.4
 SEED_SIGMA = 0.03
 
 
@@ -162,7 +166,7 @@ def _miss(cell: np.record, sensing: Sensing) -> None:
 def _forget(cell: np.record) -> None:
     cell.top = cell.floor = cell.under = cell.rising = cell.bound = np.nan
     cell.variance = cell.unseen = 0.0
-    cell.misses = cell.hanging = cell.seeded = 0
+    cell.misses = cell.hanging = cell.seeded = cell.sunken = 0
 
 
 @kernel
@@ -186,6 +190,7 @@ def _trace(
     slack = SAME_SURFACE + 2.0 * sigma + abs(slope) * size
     column, row = sensing.x / size + 0.5, sensing.y / size + 0.5
     rim, rim_at = math.nan, 0  # the last known ground that the ray passed over
+    proved_at = -1
     for n in range(1, int((length - 3.0 * sigma) / size)):
         column, row, z = column + east, row + north, sensing.z + n * size * slope
         if not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
@@ -194,10 +199,18 @@ def _trace(
         if math.isnan(cell.top):
             if not cell.bound < z:
                 cell.bound = z
-            # Deeper than the steepest flight that could start at the rim: a drop.
-            if z + slack < rim - sensing.step_height - MAX_PITCH * (n - rim_at) * size:
-                _mark_drop(cells, row, column, north, east, n - rim_at)
-                rim = math.nan
+            depth, run = rim - z, (n - rim_at) * size
+            if depth > sensing.step_height + sigma:
+                # A ray over stairs dips under the line of their noses for less than a tread.
+                dip = max(-slope - MAX_PITCH, 0.0) * sensing.step_height / MAX_PITCH
+                drop = depth > MAX_PITCH * (run + size) + dip + 2.0 * sigma and run > size
+                if not cell.sunken:
+                    for back in range(n - rim_at):
+                        cells[int(row - back * north), int(column - back * east)].sunken = 1
+                if drop and proved_at < rim_at:
+                    proved_at = n
+                    for back in range(max(n - rim_at - int(DROP_BAND / size), 0), n - rim_at):
+                        cells[int(row - back * north), int(column - back * east)].unseen = np.inf
         elif z + slack < cell.top:
             if not (cell.hanging and z < cell.under - slack):
                 _miss(cell, sensing)
@@ -205,14 +218,6 @@ def _trace(
             if cell.hanging and z < cell.top:
                 _miss(cell, sensing)
             rim, rim_at = cell.top, n
-
-
-@kernel
-def _mark_drop(
-    cells: Array, row: float, column: float, north: float, east: float, count: int
-) -> None:
-    for back in range(count):
-        cells[int(row - back * north), int(column - back * east)].unseen = np.inf
 
 
 @kernel
@@ -224,5 +229,8 @@ def measured_layers(cells: Array, void_after: float) -> Array:
             cell = cells[i, j]
             out[0, i, j], out[1, i, j] = cell.top, math.sqrt(cell.variance)
             out[2, i, j] = cell.top - cell.floor if cell.top > cell.floor else 0.0
-            out[3, i, j], out[4, i, j] = cell.bound, cell.unseen >= void_after
+            out[3, i, j], out[4, i, j] = (
+                cell.bound,
+                1.0 if cell.unseen >= void_after else SUNKEN * cell.sunken,
+            )
     return out

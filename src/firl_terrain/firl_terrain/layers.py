@@ -20,14 +20,16 @@ LAYERS = (
     "wall_x",  # the nearest wall that rises above this cell, in m from the origin
     "wall_y",
     "wall_top",  # its height; NaN if there is none near
+    "sunken",  # m to unknown ground that lies more than a step below its rim
 )
 SUPPORT, SEEN, STAIRS, SLOPE, UP_X, UP_Y, GRADE_X, GRADE_Y, RISK, GAP, HEIGHT = range(11)
-WALL_X, WALL_Y, WALL_TOP = range(11, 14)
+WALL_X, WALL_Y, WALL_TOP, SUNKEN = range(11, 15)
 
 # Distances are measured this far and no further, m.
 FAR = 1.2
 WALL_REACH = 0.65
 STAIRS_REACH = 0.65
+SUNKEN_REACH = 0.8
 
 
 class Parameters(NamedTuple):
@@ -58,6 +60,7 @@ class Parameters(NamedTuple):
     wall_weight: float
     edge_weight: float
     unknown_weight: float
+    sunken_weight: float
     geometry: float  # an index into `firl_geometry.envelope.GEOMETRIES`
 
 

@@ -14,7 +14,19 @@ import numpy as np
 
 from firl_geometry.arrays import Array, kernel
 from firl_geometry.envelope import GEOMETRIES, gauge
-from firl_terrain.layers import GAP, GRADE_X, GRADE_Y, RISK, SEEN, Packed, blend, locate, unit
+from firl_terrain.layers import (
+    GAP,
+    GRADE_X,
+    GRADE_Y,
+    RISK,
+    SEEN,
+    SUNKEN,
+    SUNKEN_REACH,
+    Packed,
+    blend,
+    locate,
+    unit,
+)
 from firl_terrain.stance import CLEAR, inspect, least_margin
 
 FINSLER, EUCLIDEAN = GEOMETRIES.index("finsler"), GEOMETRIES.index("euclidean")
@@ -60,12 +72,14 @@ def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
     stairs = unit(stance.stairs_depth / LIMIT_RAMP)
     beside_edge = unit((NARROW_FROM - stance.support_margin) / LIMIT_RAMP)
     narrow = max(beside_edge, on_grid * blend(layers, centre, GAP))
+    to_sunken = blend(layers, centre, SUNKEN) + centre.beyond
     scale = (
         1.0
         + weights.risk_weight * on_grid * blend(layers, centre, RISK)
         + weights.wall_weight * unit(1.0 - stance.wall_margin / CLEAR) ** 2
         + weights.edge_weight * unit(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
         + weights.unknown_weight * unit(1.0 - blend(layers, centre, SEEN) / LIMIT_RAMP)
+        + weights.sunken_weight * unit(1.0 - to_sunken / SUNKEN_REACH) ** 2
     )
     plain = east == 0.0 and north == 0.0 and stairs == 0.0 and narrow == 0.0
     cos, sin = math.cos(yaw), math.sin(yaw)

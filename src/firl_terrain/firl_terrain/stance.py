@@ -62,13 +62,14 @@ class Stance(NamedTuple):
     heading_excess: float
     seen_margin: float
     stairs_depth: float  # m by which the nearest foot is inside the stairs' rules
+    lowest_foot: float  # its height; infinite if no foot's is known
 
 
 @kernel
 def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
     """Look once at the ground under the four nominal feet, and at the walls round the body."""
     if not math.isfinite(x + y + yaw):
-        return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0)
+        return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf)
     layers, robot = packed.layers, packed.parameters
     cos, sin = math.cos(yaw), math.sin(yaw)
     support = seen = stairs = FAR
@@ -97,7 +98,7 @@ def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
     if support < CLEAR + _overhang(packed):
         wall = _wall_distance(packed, x, y, cos, sin, lowest)
     excess = slope - robot.max_slope
-    return Stance(wall, support - robot.foot_margin, excess, heading, seen, depth)
+    return Stance(wall, support - robot.foot_margin, excess, heading, seen, depth, lowest)
 
 
 @kernel
@@ -182,7 +183,10 @@ def why(packed: Packed, x: float, y: float, yaw: float) -> int:
     """The rule that a pose breaks, as an index into `REASONS`."""
     stance = inspect(packed, x, y, yaw)
     if stance.wall_margin < 0.0:
-        return OBSTACLE
+        # From a foot that is already over an edge, the robot's own platform looks like a wall.
+        fall = nearest(packed.layers, locate(packed, x, y), HEIGHT) - stance.lowest_foot
+        steps = 2.0 if stance.stairs_depth > 0.0 else 1.0
+        return DROP if fall > steps * packed.parameters.step_height else OBSTACLE
     if stance.support_margin < 0.0:
         return DROP
     if stance.slope_excess > 0.0:

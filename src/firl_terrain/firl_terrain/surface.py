@@ -15,13 +15,15 @@ from firl_terrain.grids import box_max, box_min, cells
 MIN_RISER = 0.08
 MAX_TREAD = 0.4
 MIN_PITCH = 0.42
-MAX_PITCH = 0.8
+MAX_PITCH = 0.75
 # A normal is fitted to the cells within this distance, m.
 NORMAL_RADIUS = 0.1
 # Steps are measured between cells up to this far to either side, m.
 STEP_RADIUS = 0.05
 # The height of a filled shadow is good to this, m.
-SHADOW_SIGMA = 0.04
+SHADOW_SIGMA = 0.08
+# The error allowed for in the rise across a shadow, m.
+SHADOW_SLACK = 0.035
 # A normal's uncertainty where the neighbours do not span a plane, rad.
 NO_NORMAL_SIGMA = 0.5
 
@@ -89,15 +91,13 @@ def _fill_shadows(
                     continue
                 stride = resolution * math.sqrt(di * di + dj * dj)
                 count = _unseen_run(seen, i, j, di, dj, int(MAX_TREAD / stride))
-                if count == 0:
-                    continue
-                near = _tread(seen, i, j, -di, -dj)
-                far = _tread(seen, i + (count + 1) * di, j + (count + 1) * dj, di, dj)
+                near, far = seen[i, j], seen[i + (count + 1) * di, j + (count + 1) * dj]
                 # A ramp seen in stripes also rises across a shadow, but less steeply.
-                if not max(MIN_RISER, MIN_PITCH * stride * (count + 1)) <= abs(far - near):
+                least = max(MIN_RISER, MIN_PITCH * stride * (count + 1) + SHADOW_SLACK)
+                if count == 0 or not least <= abs(far - near) <= step_height:
                     continue
                 level = min(near, far)
-                for k in range(1, count + 1 if abs(far - near) <= step_height else 0):
+                for k in range(1, count + 1):
                     a, b = i + k * di, j + k * dj
                     if not (bound[a, b] < level - MIN_RISER or height[a, b] > level):
                         height[a, b], sigma[a, b] = level, SHADOW_SIGMA
@@ -113,13 +113,6 @@ def _unseen_run(seen: Array, i: int, j: int, di: int, dj: int, longest: int) -> 
         if seen[i, j] == seen[i, j]:
             return count
     return 0
-
-
-@kernel
-def _tread(seen: Array, i: int, j: int, di: int, dj: int) -> float:
-    """The height at a shadow's rim, where noisy returns from a riser's face may lie too low."""
-    rim, behind = seen[i, j], seen[i + di, j + dj]
-    return float(behind if rim < behind < rim + MIN_RISER else rim)
 
 
 @kernel

@@ -1,0 +1,189 @@
+"""A map from a finished scan, whose points come in no order and with no sensor poses."""
+
+import math
+
+import numpy as np
+
+from firl_core.robot import RobotConfig
+from firl_core.terrain_map import MAX_CELLS, TerrainMap
+from firl_geometry.arrays import Array, kernel
+from firl_geometry.errors import InputError
+from firl_terrain.surface import describe
+
+Crop = tuple[float, float, float, float, float, float]
+EVERYTHING: Crop = (-math.inf, math.inf) * 3
+# Points this close below a cell's highest belong to its top surface, m.
+SURFACE_DEPTH = 0.06
+# The error of one point, where a cell has too few to tell, m.
+POINT_SIGMA = 0.005
+# A cell's highest or lowest point may be a stray if it is this far from the next, m.
+STRAY_GAP = 0.1
+# A surface is a ceiling if the floor was seen under this share of it. It is followed across
+# steps of this height, m.
+CEILING_SHARE = 0.3
+CEILING_STEP = 0.07
+
+
+def survey_map(
+    points: Array, resolution: float, robot: RobotConfig, crop: Crop = EVERYTHING
+) -> TerrainMap:
+    """Map (n, 3) points inside `crop`: the least and greatest x, then y, then z.
+
+    Nothing more will be seen, so unknown ground counts as a drop.
+    """
+    points = np.require(points, np.float32 if points.dtype == np.float32 else float, "CAW")
+    box = np.array(crop, float)
+    low, high = _bounds(points, box).T
+    if not (low <= high).all():
+        raise InputError("it has no finite point" + " inside the crop" * (crop != EVERYTHING))
+    corner = np.floor(low / resolution + 0.5) - 1
+    columns, rows = (np.floor(high / resolution + 0.5) + 2 - corner).tolist()
+    if columns * rows > MAX_CELLS:
+        raise InputError(
+            f"{high[0] - low[0]:.6g} × {high[1] - low[1]:.6g} m is more than the limit of "
+            f"{MAX_CELLS:,} cells; crop it, or choose a coarser resolution"
+        )
+    origin, shape = corner * resolution, (int(rows), int(columns))
+    index, lowest = _bin(points, box, origin, resolution, shape)
+    highest, overhead = _extents(points, index, lowest, robot.height)
+    height, sigma, span = _tops(points, index, lowest, highest).reshape(3, *shape)
+    overhead = np.where(span > robot.step_height, np.inf, overhead.reshape(shape))
+    height[_ceilings(lowest.reshape(shape), overhead)] = np.nan
+    void = np.isnan(height).astype(np.float32)
+    return describe(
+        0.0, resolution, origin, robot, height, height_sigma=sigma, span=span, void=void
+    )
+
+
+@kernel
+def _counts(points: Array, k: int, box: Array) -> bool:
+    """Whether a point is finite, inside the box, and not a sensor's (0, 0, 0) for no return."""
+    x, y, z = points[k, 0], points[k, 1], points[k, 2]
+    inside = (box[0] < x) & (x < box[1]) & (box[2] < y) & (y < box[3])
+    return bool(inside & (box[4] < z) & (z < box[5]) & ((x != 0) | (y != 0) | (z != 0)))
+
+
+@kernel
+def _bounds(points: Array, box: Array) -> Array:
+    west = south = math.inf
+    east = north = -math.inf
+    for k in range(len(points)):
+        if _counts(points, k, box):
+            west, east = min(west, points[k, 0]), max(east, points[k, 0])
+            south, north = min(south, points[k, 1]), max(north, points[k, 1])
+    return np.array(((west, east), (south, north)))
+
+
+@kernel
+def _bin(
+    points: Array, box: Array, origin: Array, resolution: float, shape: tuple[int, int]
+) -> tuple[Array, Array]:
+    """Each point's flat cell index, or -1; and each cell's lowest point."""
+    index = np.full(len(points), -1, np.int32)
+    least = np.full((shape[0] * shape[1], 3), np.inf)
+    for k in range(len(points)):
+        if _counts(points, k, box):
+            column = int((points[k, 0] - origin[0]) * (1 / resolution) + 0.5)
+            row = int((points[k, 1] - origin[1]) * (1 / resolution) + 0.5)
+            cell = min(row, shape[0] - 1) * shape[1] + min(column, shape[1] - 1)
+            index[k] = cell
+            _rank(least, cell, points[k, 2])
+    return index, _extremes(least)
+
+
+@kernel
+def _rank(least: Array, cell: int, value: float) -> None:
+    """Keep a cell's three least values, in order."""
+    first, second, third = least[cell, 0], least[cell, 1], least[cell, 2]
+    least[cell, 0] = min(first, value)
+    least[cell, 1] = min(second, max(first, value))
+    least[cell, 2] = min(third, max(second, value))
+
+
+@kernel
+def _extremes(least: Array) -> Array:
+    """Each cell's least value, unless that stands apart from two others that agree."""
+    out = np.empty(len(least))
+    for cell in range(len(least)):
+        first, second, third = least[cell, 0], least[cell, 1], least[cell, 2]
+        out[cell] = second if second - first > STRAY_GAP > 4 * (third - second) else first
+    return out
+
+
+@kernel
+def _extents(points: Array, index: Array, lowest: Array, headroom: float) -> tuple[Array, Array]:
+    """Each cell's highest point within headroom of its lowest, and the next one above that."""
+    negated = np.full((len(lowest), 3), np.inf)
+    overhead = np.full(len(lowest), np.inf)
+    for k in range(len(points)):
+        cell, z = index[k], points[k, 2]
+        if cell >= 0 and z <= lowest[cell] + headroom:
+            _rank(negated, cell, -z)
+        elif cell >= 0:
+            overhead[cell] = min(overhead[cell], z)
+    return -_extremes(negated), overhead
+
+
+@kernel
+def _ceilings(lowest: Array, overhead: Array) -> Array:
+    """The cells that hold a ceiling but no floor, found by following each overhead surface."""
+    rows, columns = lowest.shape
+    bare = np.zeros((rows, columns), np.bool_)
+    visited = np.zeros((rows, columns), np.bool_)
+    queue = np.empty(rows * columns, np.int64)
+    for start in range(rows * columns):
+        i, j = start // columns, start % columns
+        if visited[i, j] or overhead[i, j] == np.inf:
+            continue
+        queue[0], visited[i, j] = start, True
+        size, floored = _flood(queue, visited, lowest, overhead)
+        for k in range(size if floored >= CEILING_SHARE * size else 0):
+            i, j = queue[k] // columns, queue[k] % columns
+            bare[i, j] = overhead[i, j] == np.inf
+    return bare
+
+
+@kernel
+def _flood(queue: Array, visited: Array, lowest: Array, overhead: Array) -> tuple[int, int]:
+    """Queue the surface through `queue[0]`. Returns its size, and how much has a floor below."""
+    rows, columns = lowest.shape
+    done, size, floored = 0, 1, 0
+    while done < size:
+        i, j = queue[done] // columns, queue[done] % columns
+        done, floored = done + 1, floored + int(overhead[i, j] < np.inf)
+        level = overhead[i, j] if overhead[i, j] < np.inf else lowest[i, j]
+        for a in range(max(i - 2, 0), min(i + 3, rows)):
+            for b in range(max(j - 2, 0), min(j + 3, columns)):
+                other = overhead[a, b] if overhead[a, b] < np.inf else lowest[a, b]
+                if not visited[a, b] and abs(other - level) < CEILING_STEP:
+                    queue[size], visited[a, b] = a * columns + b, True
+                    size += 1
+    return size, floored
+
+
+@kernel
+def _tops(points: Array, index: Array, lowest: Array, highest: Array) -> Array:
+    """(3, cells): the mean height of the top surface, its sigma, and the span below it."""
+    sums = np.zeros((len(lowest), 3))
+    for k in range(len(points)):
+        cell = index[k]
+        if cell >= 0:
+            below = highest[cell] - points[k, 2]
+            if 0.0 <= below <= SURFACE_DEPTH:
+                sums[cell, 0] += 1.0
+                sums[cell, 1] += below
+                sums[cell, 2] += below * below
+    out = np.zeros((3, len(lowest)), np.float32)
+    for cell in range(len(lowest)):
+        count = sums[cell, 0]
+        if count == 0.0:
+            out[0, cell] = np.nan
+            continue
+        below = sums[cell, 1] / count
+        variance = max(sums[cell, 2] / count - below * below, POINT_SIGMA**2)
+        out[0, cell] = highest[cell] - below
+        out[1, cell], out[2, cell] = (
+            math.sqrt(variance / count),
+            max(out[0, cell] - lowest[cell], 0.0),
+        )
+    return out

@@ -1,0 +1,107 @@
+"""Standard ROS messages as FiRL's types. They may come from rclpy or from rosbags."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from firl_core.clouds import seconds
+from firl_core.robot import RobotConfig
+from firl_core.state import BodyState, Command, Transform
+from firl_core.transforms import TransformBuffer
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+
+
+def decode_odometry(message: Any, robot: RobotConfig, twist_in_world: bool = False) -> BodyState:
+    """An Odometry between the robot's two frames. Values that are not finite are passed on.
+
+    The twist is in the child frame by the message's rule, but spot_ros2 gives it in the world's.
+    """
+    require_frame(message.header.frame_id, robot.odom_frame, "odometry", "robot.odom_frame")
+    if message.child_frame_id:  # some drivers leave it empty
+        require_frame(
+            message.child_frame_id, robot.body_frame, "odometry's child", "robot.body_frame"
+        )
+    position, orientation = decode_pose(message.pose.pose)
+    twist = message.twist.twist
+    linear, angular = _vector(twist.linear), _vector(twist.angular)
+    with np.errstate(all="ignore"):
+        world_from_body = rotation_matrix(orientation)
+        if not twist_in_world:
+            linear, angular = world_from_body @ linear, world_from_body @ angular
+        yaw = math.atan2(world_from_body[1, 0], world_from_body[0, 0])
+        cos, sin, (east, north, _) = math.cos(yaw), math.sin(yaw), linear
+        level = np.array([cos * east + sin * north, cos * north - sin * east, angular[2]])
+    return BodyState(seconds(message.header.stamp), position, orientation, level)
+
+
+def decode_transforms(message: Any) -> list[Transform]:
+    """The links in a TFMessage."""
+    return [
+        Transform(
+            seconds(link.header.stamp),
+            link.header.frame_id,
+            link.child_frame_id,
+            _vector(link.transform.translation),
+            _quaternion(link.transform.rotation),
+        )
+        for link in message.transforms
+    ]
+
+
+def decode_command(message: Any, received: float) -> Command:
+    """A TwistStamped, or a Twist, which counts as issued when it was `received`."""
+    stamp, twist = received, message
+    if hasattr(message, "header"):
+        stamp, twist = seconds(message.header.stamp), message.twist
+    return Command(stamp, np.array([twist.linear.x, twist.linear.y, twist.angular.z]))
+
+
+def decode_pose(pose: Any) -> tuple[Array, Array]:
+    """A Pose's position, and its quaternion as xyzw."""
+    return _vector(pose.position), _quaternion(pose.orientation)
+
+
+def decode_goal(message: Any, transforms: TransformBuffer, odom_frame: str) -> Array:
+    """A PoseStamped as (x, y, yaw) in the odometry frame. Raises InputError or TransformError.
+
+    The stamp is ignored in favour of the latest transforms: a viewer's clock is not the robot's.
+    """
+    position, orientation = decode_pose(message.pose)
+    if not (np.isfinite(position).all() and np.isfinite(orientation).all()):
+        raise InputError("the goal's pose is not finite")
+    if abs((length := math.hypot(*orientation)) - 1) > 0.01:
+        raise InputError(f"the goal's quaternion has a length of {length:.3g}, not 1")
+    if not message.header.frame_id:
+        raise InputError(f"the goal has no frame_id; the odometry's is '{odom_frame}'")
+    odom_from_frame = transforms.lookup(odom_frame, message.header.frame_id)
+    x, y, _, _ = odom_from_frame @ [*position, 1.0]
+    ahead = odom_from_frame[:3, :3] @ rotation_matrix(orientation)[:, 0]
+    return np.array([x, y, math.atan2(ahead[1], ahead[0])])
+
+
+def require_frame(found: str, expected: str, what: str, setting: str) -> None:
+    """Refuse data in another frame than a setting names."""
+    if found.lstrip("/") != expected.lstrip("/"):
+        raise InputError(f"refused the {what} in frame '{found}': {setting} is '{expected}'")
+
+
+def rotation_matrix(quaternion: Array) -> Array:
+    """Of a unit quaternion, xyzw. Unlike scipy's it takes any numbers, NaN too, without raising."""
+    x, y, z, w = quaternion.tolist()
+    return np.array(
+        [
+            [w * w + x * x - y * y - z * z, 2 * (x * y - z * w), 2 * (x * z + y * w)],
+            [2 * (x * y + z * w), w * w - x * x + y * y - z * z, 2 * (y * z - x * w)],
+            [2 * (x * z - y * w), 2 * (y * z + x * w), w * w - x * x - y * y + z * z],
+        ]
+    )
+
+
+def _vector(vector: Any) -> Array:
+    return np.array([vector.x, vector.y, vector.z], dtype=float)
+
+
+def _quaternion(rotation: Any) -> Array:
+    return np.array([rotation.x, rotation.y, rotation.z, rotation.w], dtype=float)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import yaml
-from pydantic import PositiveFloat, field_validator
+from pydantic import PositiveFloat
 
 from firl_core.config import Config, validate
 from firl_core.files import read_yaml, replacing, require_version
@@ -30,13 +30,6 @@ class _EnvelopeFile(Config):
     rows: tuple[_Vector, ...] | None = None
     drift: _Vector | None = None
     lower_bounds: tuple[Literal["forward", "backward", "lateral", "yaw"], ...] = ()
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_typed(cls, value: Any) -> Any:
-        if isinstance(value, bool):
-            raise ValueError("yes and no are not values here")
-        return value.strip().lower() if isinstance(value, str) else value
 
 
 def read_envelope(path: Path) -> Envelope:

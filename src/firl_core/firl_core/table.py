@@ -20,6 +20,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 
 MAX_TABLE_BYTES = 200_000_000
+MAX_LINES = 1_000_000
 MAX_TITLE_LINES = 200
 SEPARATORS = ",;\t| "
 SI_UNITS = ("s", "sec", "m", "rad", "m/s", "rad/s")
@@ -73,6 +74,8 @@ def read_table(
 def _read_lines(path: Path, source: str) -> list[str]:
     data = path.read_bytes()
     text = data.decode(json.detect_encoding(data), errors="replace")
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise InputError(f"{source}: more than the limit of {MAX_LINES} lines")
     if "\0" in text:
         raise InputError(f"{source}: not a text file; save it as CSV")
     return list(io.StringIO(text.translate(_TYPOGRAPHY), newline=None))

@@ -49,6 +49,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("t;cmd_vx\n1,234;1\n", "decimals or thousands"),
         ("t;cmd_vx\n1.234;0,5\n", "one decimal mark"),
         ('t,cmd_vx,note\n1,2,"open\n3,4,x\n', "quotation mark"),
+        pytest.param("t,cmd_vx" + "\n" * 1_000_001, "limit", id="too long"),
         (b"PK\x03\x04\x14\x00\x00\x00\x08\x00", "not a text file"),
     ],
 )

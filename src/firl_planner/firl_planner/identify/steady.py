@@ -143,8 +143,8 @@ def _estimate_lag(step: float, twists: Array, commands: Array) -> Lag:
         for delay in delays:
             product = np.einsum("ij,ij->j", answer[: len(answer) - delay], twists[delay:])
             scores[row, delay] = np.sum(product**2 / energy)
-    best, delay = np.unravel_index(scores.argmax(), scores.shape)
-    return Lag(int(delay) * step, float(TIME_CONSTANTS[best]))
+    best_row, best_delay = divmod(int(scores.argmax()), len(delays))
+    return Lag(best_delay * step, float(TIME_CONSTANTS[best_row]))
 
 
 def _window(step: float, commands: Array) -> int:

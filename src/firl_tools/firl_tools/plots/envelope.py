@@ -52,5 +52,5 @@ def _scatter(axes: Sequence[Axes], twists: Array, envelope: Envelope, **style: A
     speeds = np.array(envelope.intercepts)[[0, 2, 3]]
     for panel, section in zip(axes, SECTIONS, strict=True):
         third = 3 - sum(section)
-        near = twists[np.abs(twists[:, third]) < NEAR_SECTION * speeds[third]]
-        panel.scatter(*near[:, section].T, s=5 if len(twists) > 500 else 14, linewidths=0, **style)
+        x, y = twists[np.abs(twists[:, third]) < NEAR_SECTION * speeds[third]][:, section].T
+        panel.scatter(x, y, s=5 if len(twists) > 500 else 14, linewidths=0, **style)

@@ -17,7 +17,7 @@ class Config(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _as_typed(cls, values: Any) -> Any:
+    def _check_choices_and_numbers(cls, values: Any) -> Any:
         """A choice may be in any letter case. pydantic would take `yes` for the number 1."""
         if not isinstance(values, dict):
             return values

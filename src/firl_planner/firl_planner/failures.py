@@ -15,6 +15,12 @@ class InvalidGoalError(PlanningError, InputError):
     code = "invalid_goal"
 
 
+class InvalidStartError(PlanningError, InputError):
+    """The start is outside a stored map."""
+
+    code = "invalid_start"
+
+
 class GoalBlockedError(PlanningError):
     """The body cannot stand at the goal."""
 

@@ -42,6 +42,7 @@ class Search:
     """From a pose anywhere on the lattice's area to the node `goal`, a number of steps at a time.
 
     With no `estimates` it is Dijkstra's search; with NO_GOAL it sweeps the whole lattice.
+    Every pose keeps the margin `guard`, or the goal's if that is less.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Search:
         goal: int,
         estimates: Array | None = None,
         max_expansions: int | None = None,
+        guard: float = GUARD,
     ) -> None:
         self._rules, self._lattice, self._goal = rules, lattice, goal
         level = level_prices(rules, lattice.twists.reshape(-1, 3)).reshape(lattice.headings, -1)
@@ -59,7 +61,7 @@ class Search:
         if estimates is None:
             estimates = np.zeros_like(cells)
         cells[np.isinf(estimates)] = _BLOCKED
-        at_goal = GUARD if goal == NO_GOAL else margin(rules.field, *node_pose(lattice, goal))
+        at_goal = guard if goal == NO_GOAL else margin(rules.field, *node_pose(lattice, goal))
         self._state = _State(
             np.repeat(cells, lattice.headings),
             np.zeros(lattice.size, np.uint8),
@@ -68,7 +70,7 @@ class Search:
             lattice.offsets(),
             level,
             tuple(start.tolist()),
-            min(GUARD, at_goal),
+            min(guard, at_goal),
         )
         nodes = min(lattice.size, max_expansions or lattice.size)
         self._queue = Buckets.holding(_PUSHES_PER_NODE * nodes + 1000, float(level.min()) / 4)
@@ -110,6 +112,12 @@ def _parent(lattice: Lattice, offsets: Array, node: int, move: int) -> tuple[int
 
 
 @kernel
+def _stride(margin: float, guard: float) -> float:
+    """How far the body may move, unchecked. A map's margins are only roughly distances."""
+    return 0.8 * max(margin - guard, 0.0) + 2.0 * GUARD
+
+
+@kernel
 def _is_clear(
     rules: Rules,
     guard: float,
@@ -121,14 +129,14 @@ def _is_clear(
     """Whether a move is clear between its ends. It advances by what each margin vouches for."""
     vx, vy, wz = twist
     length = math.sqrt(vx * vx + vy * vy) + rules.radius * abs(wz)
-    done = max(0.8 * first_margin, 0.0) + GUARD
-    while done < length - max(0.8 * last_margin, 0.0):
+    done = _stride(first_margin, guard)
+    while done < length + GUARD - _stride(last_margin, guard):
         share = done / length
         x, y, yaw = se2.advance(pose[0], pose[1], pose[2], share * vx, share * vy, share * wz)
         here = margin(rules.field, x, y, yaw)
         if here < guard and not is_excused(rules, x, y, yaw):
             return False
-        done += max(0.8 * here, 0.0) + GUARD
+        done += _stride(here, guard)
     return True
 
 

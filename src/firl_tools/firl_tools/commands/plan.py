@@ -1,0 +1,143 @@
+"""`firl plan`: paths on open ground or on a stored map."""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from firl_core.config import nest, parse_overrides, validate
+from firl_core.envelope_file import read_envelope
+from firl_core.limits import limits_envelope
+from firl_core.robot import SharedConfig
+from firl_core.table import read_table
+from firl_core.terrain_map import TerrainMap
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+from firl_planner.config import Objective, PlannerConfig
+from firl_planner.failures import InvalidGoalError, PlanningError
+from firl_planner.planner import Plan
+from firl_planner.queries import OpenGroundPlanner, StoredMapPlanner
+from firl_planner.timing import arrival_time
+from firl_terrain.config import CostConfig
+
+COLUMNS = ("x0", "y0", "yaw0", "x1", "y1", "yaw1")
+MAX_QUERIES = 100_000
+_Outcome = Plan | PlanningError
+
+
+class PlanConfig(SharedConfig):
+    """The part of the stack's configuration that a plan depends on."""
+
+    cost: CostConfig = CostConfig()
+    planner: PlannerConfig = PlannerConfig()
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options."""
+    # argparse alone takes -1e-3 for an option.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+    add = parser.add_argument
+    add("--envelope", type=Path, metavar="FILE", help="YAML; default: robot.limits")
+    add("--map", type=Path, metavar="MAP.npz", help="default: flat, endless ground")
+    for name in ("--start", "--goal"):
+        add(name, type=float, nargs=3, metavar=("X", "Y", "YAW"), help="m, m, rad")
+    add("--queries", type=Path, metavar="CSV", help=f"with the columns {','.join(COLUMNS)}")
+    add("--objective", choices=get_args(Objective), type=str.lower, help="default: balanced")
+    sections = "geometry, risk_alpha, robot.*, cost.* or planner.*"
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help=sections)
+    add("--json", action="store_true", help="print one JSON object for each query")
+    add("--plot", type=Path, metavar="PNG")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Answer every query. The exit code is the worst one's."""
+    config, queries = _config(args), _queries(args)
+    if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot {args.plot}: the name must end in .png, .svg or .pdf")
+    envelope = (
+        read_envelope(args.envelope) if args.envelope else limits_envelope(config.robot.limits)
+    )
+    terrain = TerrainMap.load(args.map) if args.map else None
+    settings = config.planner, config.cost, config, envelope
+    planner = StoredMapPlanner(*settings, terrain) if terrain else OpenGroundPlanner(*settings)
+    outcomes = _answer(planner, queries, args, config)
+    if args.plot:
+        from firl_tools.plots.plan import save_plans  # matplotlib is slow to import
+
+        save_plans(args.plot, [o for o in outcomes if isinstance(o, Plan)], terrain, config.robot)
+    failures = [outcome for outcome in outcomes if isinstance(outcome, PlanningError)]
+    if not failures:
+        return 0
+    worst = max(failures, key=lambda failure: isinstance(failure, InputError))
+    if args.queries:
+        where = f"{len(failures)} of {len(outcomes)} queries failed; number"
+        raise type(worst)(f"{where} {outcomes.index(worst) + 1}: {worst}")
+    raise worst
+
+
+def _config(args: argparse.Namespace) -> PlanConfig:
+    chosen = {"planner.objective": args.objective} if args.objective else {}
+    return validate(PlanConfig, nest(parse_overrides(args.set) | chosen), "--set")
+
+
+def _queries(args: argparse.Namespace) -> Array:
+    """(n, 2, 3): each query's start and goal."""
+    if not args.queries and args.start and args.goal:
+        for name, pose in (("--start", args.start), ("--goal", args.goal)):
+            if not np.isfinite(pose).all():
+                raise InputError(f"{name} must be three finite numbers: x, y and yaw")
+        return np.array([[args.start, args.goal]])
+    if not args.queries or args.start or args.goal:
+        raise InputError("give either --start and --goal, or --queries")
+    table = read_table(args.queries, COLUMNS, "queries")
+    if len(table["x0"]) > MAX_QUERIES:
+        raise InputError(f"queries {args.queries}: more rows than the limit of {MAX_QUERIES:,}")
+    return np.stack([table[name] for name in COLUMNS], axis=1).reshape(-1, 2, 3)
+
+
+def _answer(
+    planner: OpenGroundPlanner | StoredMapPlanner,
+    queries: Array,
+    args: argparse.Namespace,
+    config: PlanConfig,
+) -> list[_Outcome]:
+    """Print each answer as it is found, which also shows the progress."""
+    outcomes: list[_Outcome] = []
+    for number, (start, goal) in enumerate(queries, 1):
+        try:
+            outcomes.append(planner.plan(start, goal))
+        except PlanningError as error:
+            outcomes.append(error)
+        except InputError as error:
+            outcomes.append(InvalidGoalError(error))
+        if args.json:
+            print(_as_json(outcomes[-1]), flush=True)
+        elif args.queries:
+            print(f"{number}: {_as_text(outcomes[-1], config)}", flush=True)
+        elif isinstance(outcomes[-1], Plan):
+            print(_as_text(outcomes[-1], config))
+    return outcomes
+
+
+def _as_json(outcome: _Outcome) -> str:
+    if isinstance(outcome, PlanningError):
+        return json.dumps({"ok": False, "error": outcome.code, "message": str(outcome)})
+    path = outcome.poses.tolist()
+    return json.dumps(
+        {"ok": True, "time_s": outcome.time_s, "solver": outcome.solver, "path": path}
+    )
+
+
+def _as_text(outcome: _Outcome, config: PlanConfig) -> str:
+    if isinstance(outcome, PlanningError):
+        return f"{outcome.code}: {outcome}"
+    length = np.hypot(*se2.twists(outcome.poses)[:, :2].T).sum()
+    arrival = arrival_time(outcome.poses, outcome.times, config.robot)
+    return (
+        f"{outcome.time_s:.2f} s over {length:.2f} m; {arrival:.2f} s from rest to rest "
+        f"({outcome.solver})"
+    )

@@ -20,7 +20,7 @@ class TerrainConfig(Config):
         0.5, ge=0, le=2, description="ground taken as level round the footprint at the start, m"
     )
     forget_after: int = Field(
-        6, ge=1, le=250, description="clouds that must see through an obstacle"
+        6, ge=1, le=50, description="clouds that must see through an obstacle"
     )
     void_reach: float = Field(
         0.4, ge=0, le=2, description="unseen ground this close to the footprint is suspect, m"

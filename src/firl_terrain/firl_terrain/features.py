@@ -75,7 +75,7 @@ def _beside(marked: Array) -> Array:
 def _bridge(
     ground: Array, gap: Array, hollow: Array, di: int, dj: int, widest: int, step_height: float
 ) -> None:
-    """Along one axis, raise each short run of low or unknown cells to the line between its banks."""
+    """Along one axis, raise short runs of low or unknown cells to the line between their banks."""
     rows, columns = ground.shape
     for i in range(rows - di):
         for j in range(columns - dj):

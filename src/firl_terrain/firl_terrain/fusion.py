@@ -26,7 +26,8 @@ CELL = np.dtype(
         ("sunken", "u1"),  # whether a ray passed here more than a step below the last known ground
     ]
 )
-BLANK = np.array((np.nan, 0, np.nan, np.nan, np.nan, np.nan, 0, 0, 0, 0, 0, 0, 0), CELL)
+BLANK = np.zeros((), CELL)
+BLANK[["top", "floor", "under", "rising", "bound"]] = np.nan
 
 # Returns within this of a surface, beyond their noise, belong to it, m.
 SAME_SURFACE = 0.025
@@ -34,6 +35,8 @@ SAME_SURFACE = 0.025
 MEMORY = 0.1
 # A second return must confirm a rise within this many clouds.
 CONFIRM_WITHIN = 30
+# Something that hangs is forgotten this many times more slowly, as few rays can hit it.
+HANGING_PATIENCE = 5
 # At most this many rays of a cloud are traced.
 MAX_RAYS = 1000
 # A proven drop is marked this far out from its rim, m. Further out may be floor, reached otherwise.
@@ -50,6 +53,7 @@ class Sensing(NamedTuple):
     y: float
     z: float
     ground: float  # the height of the ground under the robot
+    sight: float  # the sensor surely sees up to this rise over run
     noise: float
     noise_per_metre: float
     headroom: float
@@ -91,19 +95,22 @@ def _transform(m: Array, x: float, y: float, z: float) -> tuple[float, float, fl
 
 
 @kernel
-def add_returns(cells: Array, points: Array, sensing: Sensing) -> None:
-    """Fuse each return into its cell."""
+def add_returns(cells: Array, points: Array, sensing: Sensing) -> float:
+    """Fuse each return into its cell. Returns the steepest rise over run to any of them."""
+    steepest = 0.0
     for k in range(len(points)):
         x, y, z = points[k, 0], points[k, 1], points[k, 2]
         column, row = x / sensing.resolution + 0.5, y / sensing.resolution + 0.5
         if not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
             continue
         reach = math.sqrt((x - sensing.x) ** 2 + (y - sensing.y) ** 2)
+        steepest = max(steepest, (z - sensing.z) / max(reach, 0.1))
         # No stairs could lead from the robot's feet to a return this high.
         if z > sensing.ground + sensing.headroom + MAX_PITCH * reach:
             continue
         sigma = sensing.noise + sensing.noise_per_metre * reach
         _fuse(cells[int(row), int(column)], z, sigma, sensing)
+    return steepest
 
 
 @kernel
@@ -154,7 +161,7 @@ def _miss(cell: np.record, sensing: Sensing) -> None:
         return
     cell.missed_cloud = sensing.cloud
     cell.misses += 1
-    if cell.misses >= sensing.forget_after:
+    if cell.misses >= sensing.forget_after * (HANGING_PATIENCE if cell.hanging else 1):
         floor, variance = cell.floor, cell.variance
         keep_floor = floor < cell.top - SAME_SURFACE
         _forget(cell)
@@ -212,7 +219,9 @@ def _trace(
                     for back in range(max(n - rim_at - int(DROP_BAND / size), 0), n - rim_at):
                         cells[int(row - back * north), int(column - back * east)].unseen = np.inf
         elif z + slack < cell.top:
-            if not (cell.hanging and z < cell.under - slack):
+            # Passing under a table says nothing, unless the table should be in view from here.
+            in_view = cell.under - sensing.z <= sensing.sight * n * size
+            if in_view or not cell.hanging or z > cell.under - slack:
                 _miss(cell, sensing)
         else:
             if cell.hanging and z < cell.top:

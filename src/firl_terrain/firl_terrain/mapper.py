@@ -19,6 +19,8 @@ RECENTRE = 1.0
 FOOT_DROP = 0.2
 # A longer pause between clouds is not time spent looking, s.
 LONGEST_LOOK = 0.25
+# A sensor surely sees within this share of the highest elevation at which it has had a return.
+WELL_IN_SIGHT = 0.7
 
 
 class TerrainMapper:
@@ -39,6 +41,7 @@ class TerrainMapper:
         self._touched = np.zeros((2, 2), int)  # low and high column and row of all returns
         self._stamp = self._watched = 0.0
         self._clouds = 0
+        self._elevations: dict[str, float] = {}  # that highest elevation, by frame
 
     def add_cloud(self, cloud: Cloud, odom_from_sensor: Array, odom_from_body: Array) -> None:
         """Fuse one cloud, given both 4 × 4 poses at its stamp."""
@@ -61,9 +64,7 @@ class TerrainMapper:
             self._own,
             self._config.max_range,
         )
-        sensing = self._sensing(map_from_sensor, map_from_body)
-        fusion.trace_rays(self._cells, points, sensing)
-        fusion.add_returns(self._cells, points, sensing)
+        self._fuse(cloud.frame, points, map_from_sensor, map_from_body)
         if len(points):
             self._touch(
                 points[:, 0].min(), points[:, 1].min(), points[:, 0].max(), points[:, 1].max()
@@ -87,22 +88,32 @@ class TerrainMapper:
         map_from_frame[:2, 3] -= self._corner * self._config.resolution
         return map_from_frame
 
-    def _sensing(self, map_from_sensor: Array, map_from_body: Array) -> fusion.Sensing:
+    def _fuse(
+        self, frame: str, points: Array, map_from_sensor: Array, map_from_body: Array
+    ) -> None:
         config, robot = self._config, self._robot
         x, y, z = map_from_sensor[:3, 3].tolist()
-        return fusion.Sensing(
+        tilt, elevation = (
+            math.acos(np.clip(map_from_body[2, 2], 0, 1)),
+            self._elevations.get(frame, 0.0),
+        )
+        sensing = fusion.Sensing(
             cloud=self._clouds & 0xFFFF,
             resolution=config.resolution,
             x=x,
             y=y,
             z=z,
             ground=float(map_from_body[2, 3] - robot.body_height),
+            sight=math.tan(WELL_IN_SIGHT * elevation - tilt),
             noise=config.noise,
             noise_per_metre=config.noise_per_metre,
             headroom=robot.height,
             step_height=robot.step_height,
             forget_after=config.forget_after,
         )
+        fusion.trace_rays(self._cells, points, sensing)
+        steepest = fusion.add_returns(self._cells, points, sensing)
+        self._elevations[frame] = max(elevation, math.atan(steepest) - tilt)
 
     def _follow(self, position: Array) -> None:
         """Move the map with the robot, keeping the cells that stay inside."""

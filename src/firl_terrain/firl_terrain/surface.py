@@ -17,7 +17,7 @@ MAX_TREAD = 0.4
 MIN_PITCH = 0.42
 MAX_PITCH = 0.75
 # A normal is fitted to the cells within this distance, m.
-NORMAL_RADIUS = 0.1
+NORMAL_RADIUS = 0.12
 # Steps are measured between cells up to this far to either side, m.
 STEP_RADIUS = 0.05
 # The height of a filled shadow is good to this, m.

@@ -14,6 +14,7 @@ from firl_geometry.errors import FirlError, InputError
 COMMANDS = {
     "sim": ("commands.sim", "walk the simulated Spot to a goal, in one process"),
     "up": ("commands.up", "start the ROS 2 nodes as separate processes"),
+    "animate": ("commands.animate", "film a simulated run as a GIF"),
     "terrain": ("commands.terrain", "make a map from a PCD or PLY file"),
     "plan": ("commands.plan", "plan paths, on a map or on open ground"),
     "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
@@ -24,6 +25,8 @@ COMMANDS = {
     "bench gait": ("bench.gait", "tracking, standing, slopes and stairs"),
     "bench terrain": ("bench.terrain", "accuracy of normals, and speed beside Open3D"),
     "bench worlds": ("bench.worlds", "the whole stack on the built-in worlds"),
+    "bench geometries": ("bench.geometries", "the walking Spot's times with each geometry"),
+    "bench policy": ("bench.policy", "the CVaR policy beside the plain follower"),
     "bench planner": ("bench.planner", "optimality and speed of the planner"),
     "bench envelope": ("bench.envelope", "accuracy of envelope identification"),
 }
@@ -70,5 +73,5 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _usage(commands: Mapping[str, tuple[str, str]]) -> str:
-    rows = (f"  {name:<16}{summary}" for name, (_, summary) in commands.items())
+    rows = (f"  {name:<18}{summary}" for name, (_, summary) in commands.items())
     return "\n".join(["usage: firl COMMAND [--help]", "", *rows])

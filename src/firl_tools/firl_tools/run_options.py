@@ -16,13 +16,18 @@ def config_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the world, the goal, the seed, the settings and the run's folder."""
+    """Add the options of a walk, and the run's folder."""
+    walk_arguments(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+
+
+def walk_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the world, the goal, the seed and the settings."""
     parser.add_argument("--world", default="course", metavar="NAME|FILE", help="default: course")
     parser.add_argument(
         "--goal", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="default: the world's own"
     )
     parser.add_argument("--seed", type=int, default=0, help="of the sensors' noise and the start")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
     config_arguments(parser)
 
 

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig, load_config, save_config
+from firl_pipeline.sim_run import SimRun
+from firl_pipeline.summary import open_run
+
+
+@pytest.mark.parametrize(
+    "world", ["flat", "ramp", "stairs", "course", "beam", "stepping_stones", "wind"]
+)
+def test_spot_reaches_the_goal_of_every_world(world):
+    summary = SimRun(FirlConfig(), world, seed=0).run()
+    assert (summary.outcome, summary.collided, summary.controller) == ("reached", False, "cvar")
+    if world == "flat":
+        assert summary.predicted_time_s == pytest.approx(summary.time_s, rel=0.1)
+
+
+def test_the_same_seed_gives_the_same_run_and_another_does_not():
+    walks = [SimRun(FirlConfig(), "flat", seed, np.array([1.0, 0.5, 1])) for seed in (3, 3, 4)]
+    for walk in walks:
+        walk.run()
+    first, again, other = (walk.simulator.walkers.qpos for walk in walks)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(("world", "goal"), [("beam", [0, 3, 0]), ("course", [2.3, -0.5, 0])])
+def test_a_goal_in_a_pit_or_a_wall_fails_with_the_robot_standing(world, goal):
+    summary = SimRun(FirlConfig(), world, 0, np.array(goal)).run()
+    assert summary.outcome in ("goal_blocked", "no_path")
+    assert not (summary.fell or summary.collided)
+
+
+def test_a_robot_whose_sensors_die_stops_and_says_so():
+    def blind(walk):
+        if walk.simulator.time > 3:
+            walk.simulator.clouds = list
+
+    walk = SimRun(FirlConfig(), "flat", 0, np.array([8.0, 0, 0]))
+    assert walk.run(blind).outcome == "stale_data"
+    assert walk.simulator.state.position[0] < 3
+    assert "the map is stale" in {verdict.reason for verdict in walk.trace.verdicts}
+
+
+def test_settings_come_from_the_file_then_the_arguments_and_round_trip(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text("Risk_Alpha: 0.1\nrobot:\n  limits: {forward: 0.5, yaw: 0.7}\n")
+    config = load_config(path, ["robot.limits.forward=0.6"])
+    assert (config.risk_alpha, config.robot.limits.forward, config.robot.limits.yaw) == (
+        0.1,
+        0.6,
+        0.7,
+    )
+    save_config(config, path)
+    assert load_config(path) == config
+
+
+def test_a_misspelt_setting_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"guard.coridor.*did you mean 'corridor'"):
+        load_config(None, ["guard.coridor=1"])
+
+
+def test_a_run_is_never_overwritten(tmp_path):
+    open_run(tmp_path, "flat", FirlConfig())
+    with pytest.raises(InputError, match="holds a run"):
+        open_run(tmp_path, "flat", FirlConfig(risk_alpha=1))
+    assert load_config(tmp_path / "config.yaml") == FirlConfig()

@@ -10,6 +10,7 @@
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_msgs</exec_depend>
   <exec_depend>firl_ros</exec_depend>
+  <exec_depend>firl_terrain</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from firl_geometry.arrays import Array, kernel
-from firl_sim.rays import ground_below
+from firl_sim.rays import Ground, ground_below
 
 MAX_STEP = 0.36  # the highest and lowest ground that a foot reaches for, m
 _EDGE_MARGIN = 0.06
@@ -23,7 +23,7 @@ _CANDIDATES = _candidates()
 
 @kernel
 def choose_foothold(
-    boxes: Array, x: float, y: float, level: float, yaw: float
+    ground: Ground, x: float, y: float, level: float, yaw: float
 ) -> tuple[float, float, float]:
     """The nearest even patch of ground to (x, y), for a foot that now stands at `level`.
 
@@ -35,16 +35,18 @@ def choose_foothold(
     for k in range(len(_CANDIDATES)):
         px = x + c * _CANDIDATES[k, 0] - s * _CANDIDATES[k, 1]
         py = y + s * _CANDIDATES[k, 0] + c * _CANDIDATES[k, 1]
-        height = ground_below(boxes, px, py, top)
+        height = ground_below(ground, px, py, top)
         if abs(height - level) > MAX_STEP:
             continue
-        if _even(boxes, px, py, top, height, mx, my) and _even(boxes, px, py, top, height, -my, mx):
+        if _even(ground, px, py, top, height, mx, my) and _even(
+            ground, px, py, top, height, -my, mx
+        ):
             return px, py, height
     return x, y, level
 
 
 @kernel
-def _even(boxes: Array, x: float, y: float, top: float, z: float, dx: float, dy: float) -> bool:
-    ahead = ground_below(boxes, x + dx, y + dy, top) - z
-    behind = ground_below(boxes, x - dx, y - dy, top) - z
+def _even(ground: Ground, x: float, y: float, top: float, z: float, dx: float, dy: float) -> bool:
+    ahead = ground_below(ground, x + dx, y + dy, top) - z
+    behind = ground_below(ground, x - dx, y - dy, top) - z
     return abs(ahead + behind) < 0.03 and abs(ahead) < 0.06

@@ -13,6 +13,7 @@ import numpy as np
 from firl_core.model import Model
 from firl_geometry.arrays import Array, kernel
 from firl_sim import spot, trot
+from firl_sim.rays import Ground
 
 GAIT_MODEL = Path(__file__).parent / "models" / "gait.onnx"
 ACTION_SCALE, ACTION_LIMIT = 0.1, 4.0  # radians for a unit output; outputs are clipped first
@@ -34,12 +35,12 @@ def load_gait(path: Path | None = None) -> Model:
 
 @kernel
 def observe(
-    memory: Array, qpos: Array, qvel: Array, commands: Array, residuals: Array, boxes: Array
+    memory: Array, qpos: Array, qvel: Array, commands: Array, residuals: Array, ground: Ground
 ) -> Array:
     """Advance each robot's trot by one step, and give the network's inputs."""
     rows = np.empty((len(memory), _WIDTH), np.float32)
     for n in range(len(memory)):
-        trot.advance(memory[n], qpos[n], qvel[n], commands[n], boxes)
+        trot.advance(memory[n], qpos[n], qvel[n], commands[n], ground)
         r = trot.rotation(qpos[n])
         _observe_body(rows[n], memory[n], qpos[n], qvel[n], r)
         for leg in range(4):

@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from firl_sim import spot
 from firl_sim.rays import AXES, CENTRE, EXTENT, HALF
+from firl_sim.relief import Relief
 from firl_sim.world import World
 
 PHYSICS_STEP = 0.005
@@ -14,7 +15,8 @@ _YELLOW, _DARK = "0.96 0.76 0.1 1", "0.13 0.13 0.15 1"
 
 def build_model(world: World) -> mujoco.MjModel:
     """Compile the robot and the world. qpos is the free joint, then `spot.JOINT_NAMES`."""
-    return mujoco.MjModel.from_xml_string(f"""
+    asset, geom = _height_field(world.ground.relief)
+    model = mujoco.MjModel.from_xml_string(f"""
 <mujoco model="spot">
   <compiler angle="radian"/>
   <option timestep="{PHYSICS_STEP}" integrator="implicitfast" iterations="8" tolerance="1e-6"/>
@@ -23,7 +25,7 @@ def build_model(world: World) -> mujoco.MjModel:
   <visual><headlight ambient="0.4 0.4 0.4" diffuse="0.3 0.3 0.3" specular="0 0 0"/></visual>
   <asset>
     <texture type="skybox" builtin="gradient" rgb1="0.75 0.85 0.95" rgb2="1 1 1"
-             width="64" height="64"/>
+             width="64" height="64"/>{asset}
   </asset>
   <default>
     <geom contype="0" conaffinity="1" friction="{world.friction}" rgba="0.68 0.7 0.73 1"/>
@@ -35,7 +37,7 @@ def build_model(world: World) -> mujoco.MjModel:
   <worldbody>
     <light directional="true" dir="0.35 0.45 -1" diffuse="0.55 0.55 0.55" castshadow="false"/>
     <geom type="plane" size="0 0 1" pos="0 0 {world.floor}" rgba="0.42 0.48 0.52 1"/>
-    {"".join(_box(row) for row in world.boxes[1:])}
+    {"".join(_box(row) for row in world.boxes[1:])}{geom}
     <body name="body" childclass="robot">
       <freejoint/>
       <geom name="torso" type="box" size="{_text(spot.TORSO_HALF)}" mass="{spot.TORSO_MASS}"/>
@@ -46,6 +48,24 @@ def build_model(world: World) -> mujoco.MjModel:
   <actuator>{"".join(_motor(index) for index in range(12))}</actuator>
   <sensor><contact name="torso_contact" geom1="torso" data="found"/></sensor>
 </mujoco>""")
+    if asset:
+        heights = world.ground.relief.heights.ravel()
+        model.hfield_data[:] = (heights - heights.min()) / np.ptp(heights)
+    return model
+
+
+def _height_field(relief: Relief) -> tuple[str, str]:
+    """Its asset and its geom; both empty where there is none."""
+    if not relief.heights.size:
+        return "", ""
+    rows, columns = relief.heights.shape
+    half_x, half_y = relief.cell * (columns - 1) / 2, relief.cell * (rows - 1) / 2
+    size = _text([half_x, half_y, np.ptp(relief.heights), 1])
+    place = _text([relief.x + half_x, relief.y + half_y, relief.heights.min()])
+    return (
+        f'<hfield name="site" nrow="{rows}" ncol="{columns}" size="{size}"/>',
+        f'<geom type="hfield" hfield="site" pos="{place}"/>',
+    )
 
 
 def _text(numbers: object) -> str:

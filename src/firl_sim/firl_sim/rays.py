@@ -1,13 +1,22 @@
 """Rays against the boxes that worlds are made of, and the capsules that legs are made of."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from firl_geometry.arrays import Array, kernel
+from firl_sim.relief import Relief, relief_height
 
 # A box is one row: centre, half sizes, its three axes in the world, and half its extent in x and y.
 CENTRE, HALF, AXES, EXTENT, BOX_WIDTH = 0, 3, 6, 15, 17
+
+
+class Ground(NamedTuple):
+    """All that a foot can stand on."""
+
+    boxes: Array
+    relief: Relief
 
 
 def pack_box(centre: Array, half: Array, rotation: Array) -> Array:
@@ -62,9 +71,9 @@ def hit_capsule(
 
 
 @kernel
-def ground_below(boxes: Array, x: float, y: float, z: float) -> float:
-    """The height of the first surface under a point; `z` itself inside a box."""
-    drop = math.inf
+def ground_below(ground: Ground, x: float, y: float, z: float) -> float:
+    """The height of the first surface under a point; `z` itself inside the ground."""
+    boxes, drop = ground.boxes, max(z - relief_height(ground.relief, x, y), 0.0)
     for i in range(len(boxes)):
         near_x = abs(x - boxes[i, CENTRE]) <= boxes[i, EXTENT] + 1e-9
         if near_x and abs(y - boxes[i, CENTRE + 1]) <= boxes[i, EXTENT + 1] + 1e-9:
@@ -73,11 +82,11 @@ def ground_below(boxes: Array, x: float, y: float, z: float) -> float:
 
 
 @kernel
-def grounds_below(boxes: Array, xy: Array, z: float) -> Array:
+def grounds_below(ground: Ground, xy: Array, z: float) -> Array:
     """`ground_below` for points (n, 2)."""
     heights = np.empty(len(xy))
     for n in range(len(xy)):
-        heights[n] = ground_below(boxes, xy[n, 0], xy[n, 1], z)
+        heights[n] = ground_below(ground, xy[n, 0], xy[n, 1], z)
     return heights
 
 

@@ -13,6 +13,7 @@ from firl_core.state import Cloud, Transform
 from firl_geometry.arrays import Array
 from firl_sim import spot
 from firl_sim.rays import CENTRE, EXTENT, cast
+from firl_sim.relief import cast_relief
 from firl_sim.world import World
 
 _LOWEST, _HIGHEST = math.radians(-85), math.radians(20)
@@ -57,7 +58,7 @@ class RangeSensors:
     """Each sweep draws fresh rays, thinned near the body as a driver's voxel filter would."""
 
     def __init__(self, config: SensorConfig, world: World, seed: int, body_frame: str = "body"):
-        self._config, self._boxes = config, world.boxes
+        self._config, (self._boxes, self._relief) = config, world.ground
         self._random = np.random.default_rng(seed)
         self._mounts = _MOUNTS[config.kind]
         self._turns = [Rotation.from_euler("z", mount.yaw) for mount in self._mounts]
@@ -84,7 +85,10 @@ class RangeSensors:
         for mount, turn in zip(self._mounts, self._turns, strict=True):
             rays = self._draw_rays(mount)
             origin = position + world_from_body @ mount.position
-            ranges = cast(near, legs, origin, rays @ (world_from_body @ turn.as_matrix()).T)
+            turned = rays @ (world_from_body @ turn.as_matrix()).T
+            ranges = cast(near, legs, origin, turned)
+            if self._relief.heights.size:
+                cast_relief(self._relief, origin, turned, self._config.range, ranges)
             clouds.append(Cloud(stamp, mount.frame, self._returns(rays, ranges)))
         return clouds
 

@@ -13,7 +13,7 @@ from firl_sim.gait import TOP_SPEEDS, load_gait
 from firl_sim.sensors import RangeSensors, SensorConfig
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.walkers import Walkers
-from firl_sim.world import World
+from firl_sim.world import Start, World
 
 COMMAND_LIFETIME = 0.4  # s: as on the real robot, a command that is not renewed expires
 SENSOR_STEPS = 5  # control steps between sweeps
@@ -30,6 +30,10 @@ class SimConfig(Config):
         1.0, ge=0.05, le=1, description="the share of its top speeds that the controller allows"
     )
     velocity_noise: float = Field(0.01, ge=0, le=1, description="of the odometry, m/s and rad/s")
+    start: Start | None = Field(
+        None,
+        description="[x, y, yaw] of the robot; a scan needs it, and other worlds have their own",
+    )
     start_spread: float = Field(
         0.02, ge=0, le=0.5, description="the seed moves the start by up to this, m and rad"
     )
@@ -49,7 +53,7 @@ class Simulator:
         self._twist, self._expiry, self._gust = np.zeros(3), 0.0, 0.0
         self.walkers = Walkers(world, 1)
         self.walkers.vary(np.array([config.payload_kg]), np.array([world.friction]))
-        self.walkers.place(0, config.start_spread * self._random.uniform(-1, 1, 3))
+        self.walkers.place(0, world.start + config.start_spread * self._random.uniform(-1, 1, 3))
         self.state = self._measure()
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 from firl_geometry.arrays import Array, kernel
 from firl_sim import spot
 from firl_sim.footholds import choose_foothold
-from firl_sim.rays import ground_below
+from firl_sim.rays import Ground, ground_below
 
 CONTROL_STEP = 0.02
 CYCLE, SWING = 24, 11  # control steps
@@ -56,14 +56,14 @@ def swing_tick(tick: int, leg: int) -> int:
 
 
 @kernel
-def stand(memory: np.void, qpos: Array, boxes: Array, x: float, y: float, yaw: float) -> None:
+def stand(memory: np.void, qpos: Array, ground: Ground, x: float, y: float, yaw: float) -> None:
     """Put a robot at rest on the ground under (x, y, qpos[2]), before its run begins."""
-    c, s, ground = math.cos(yaw), math.sin(yaw), ground_below(boxes, x, y, qpos[2])
+    c, s, under = math.cos(yaw), math.sin(yaw), ground_below(ground, x, y, qpos[2])
     memory["tick"], memory["steps_left"], memory["pitch"] = CYCLE - 1, 0, 0.0
     memory["twist"][:] = 0.0
     for leg in range(4):
         hx, hy = _home(leg, 0.0)
-        fx, fy, fz = choose_foothold(boxes, x + c * hx - s * hy, y + s * hx + c * hy, ground, yaw)
+        fx, fy, fz = choose_foothold(ground, x + c * hx - s * hy, y + s * hx + c * hy, under, yaw)
         memory["target"][leg, 0], memory["target"][leg, 1], memory["target"][leg, 2] = fx, fy, fz
         memory["planted"][leg, 0] = c * (fx - x) + s * (fy - y)
         memory["planted"][leg, 1] = c * (fy - y) - s * (fx - x)
@@ -80,7 +80,7 @@ def stand(memory: np.void, qpos: Array, boxes: Array, x: float, y: float, yaw: f
 
 
 @kernel
-def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, boxes: Array) -> None:
+def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: Ground) -> None:
     """Move the reference on by one control step."""
     _ramp(memory["twist"], command)
     _keep_time(memory, qvel)
@@ -90,7 +90,7 @@ def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, boxes: Ar
     for leg in range(4):
         tick = swing_tick(memory["tick"], leg)
         if tick < SWING:
-            _swing(memory, leg, tick, qpos, qvel, r, boxes)
+            _swing(memory, leg, tick, qpos, qvel, r, ground)
             _reach(memory, leg, 0.0)
         else:
             _stance(memory, leg)
@@ -160,7 +160,7 @@ def _stance(memory: np.void, leg: int) -> None:
 
 @kernel
 def _swing(
-    memory: np.void, leg: int, tick: int, qpos: Array, qvel: Array, r: Array, boxes: Array
+    memory: np.void, leg: int, tick: int, qpos: Array, qvel: Array, r: Array, ground: Ground
 ) -> None:
     flying, target, foot = memory["flying"], memory["target"], memory["foot"]
     yaw = math.atan2(r[1, 0], r[0, 0])
@@ -170,10 +170,10 @@ def _swing(
         for axis in range(2):
             flying[leg, axis] = qpos[axis] + r[axis, 0] * x + r[axis, 1] * y + r[axis, 2] * z
         top = qpos[2] + r[2, 0] * x + r[2, 1] * y + r[2, 2] * z
-        ground = ground_below(boxes, flying[leg, 0], flying[leg, 1], top + 0.02)
-        memory["left_from"][leg] = ground if top - ground < 0.25 else target[leg, 2]
+        under = ground_below(ground, flying[leg, 0], flying[leg, 1], top + 0.02)
+        memory["left_from"][leg] = under if top - under < 0.25 else target[leg, 2]
     if tick <= SWING // 2:
-        _aim(memory, leg, (SWING - tick) * CONTROL_STEP, qpos, qvel, yaw, boxes)
+        _aim(memory, leg, (SWING - tick) * CONTROL_STEP, qpos, qvel, yaw, ground)
     start, end, phase = memory["left_from"][leg], target[leg, 2], (tick + 1) / SWING
     # A foot that climbs rises before it travels; one that descends travels before it drops.
     first, last = (0.2 if end > start + 0.05 else 0.0), (0.7 if end < start - 0.05 else 0.9)
@@ -197,7 +197,7 @@ def _swing(
 
 @kernel
 def _aim(
-    memory: np.void, leg: int, ahead: float, qpos: Array, qvel: Array, yaw: float, boxes: Array
+    memory: np.void, leg: int, ahead: float, qpos: Array, qvel: Array, yaw: float, ground: Ground
 ) -> None:
     """Raibert's rule: under the hip at mid-stance, and further on if the body is too fast."""
     twist, lead = memory["twist"], ahead + _STANCE_TIME / 2
@@ -207,7 +207,7 @@ def _aim(
     hx, hy = _home(leg, memory["pitch"])
     x = qpos[0] + c * hx - s * hy + vx * lead + 0.2 * (qvel[0] - vx)
     y = qpos[1] + s * hx + c * hy + vy * lead + 0.2 * (qvel[1] - vy)
-    chosen = choose_foothold(boxes, x, y, memory["left_from"][leg], yaw)
+    chosen = choose_foothold(ground, x, y, memory["left_from"][leg], yaw)
     for axis in range(3):
         memory["target"][leg, axis] = chosen[axis]
 

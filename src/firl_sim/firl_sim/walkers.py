@@ -8,7 +8,7 @@ import numpy as np
 from firl_geometry.arrays import Array, kernel
 from firl_sim import gait, trot
 from firl_sim.mjcf import PHYSICS_STEP, build_model
-from firl_sim.rays import ground_below
+from firl_sim.rays import Ground, ground_below
 from firl_sim.world import World
 
 _SUBSTEPS = round(trot.CONTROL_STEP / PHYSICS_STEP)
@@ -34,7 +34,7 @@ class Walkers:
         """Begin a robot's run, standing on the highest ground under `below`."""
         qpos = np.zeros(19)
         qpos[2] = below
-        trot.stand(self.memory[index], qpos, self.world.boxes, *map(float, pose))
+        trot.stand(self.memory[index], qpos, self.world.ground, *map(float, pose))
         self.qpos[index], self.qvel[index], self.residuals[index] = qpos, 0.0, 0.0
 
     def vary(self, payload_kg: Array, friction: Array) -> None:
@@ -47,7 +47,7 @@ class Walkers:
     def observe(self, commands: Array) -> Array:
         """The gait's inputs, for commanded twists (count, 3)."""
         qpos, qvel = self.qpos.copy(), self.qvel.copy()
-        return gait.observe(self.memory, qpos, qvel, commands, self.residuals, self.world.boxes)
+        return gait.observe(self.memory, qpos, qvel, commands, self.residuals, self.world.ground)
 
     def act(self, actions: Array) -> None:
         """Run the physics for one control step."""
@@ -58,7 +58,7 @@ class Walkers:
 
     def motion(self) -> tuple[Array, Array, Array]:
         """Each robot's pose (x, y, yaw), its level twist, and whether it has fallen."""
-        return _motion(self.qpos.copy(), self.qvel.copy(), self.world.boxes)
+        return _motion(self.qpos.copy(), self.qvel.copy(), self.world.ground)
 
     @property
     def power(self) -> Array:
@@ -72,7 +72,7 @@ class Walkers:
 
 
 @kernel
-def _motion(qpos: Array, qvel: Array, boxes: Array) -> tuple[Array, Array, Array]:
+def _motion(qpos: Array, qvel: Array, ground: Ground) -> tuple[Array, Array, Array]:
     poses, twists = np.empty((len(qpos), 3)), np.empty((len(qpos), 3))
     fallen = np.empty(len(qpos), np.bool_)
     for n in range(len(qpos)):
@@ -82,7 +82,7 @@ def _motion(qpos: Array, qvel: Array, boxes: Array) -> tuple[Array, Array, Array
         poses[n, 0], poses[n, 1], poses[n, 2] = qpos[n, 0], qpos[n, 1], yaw
         twists[n, 0], twists[n, 1] = c * v[0] + s * v[1], c * v[1] - s * v[0]
         twists[n, 2] = r[2, 0] * v[3] + r[2, 1] * v[4] + r[2, 2] * v[5]
-        height = qpos[n, 2] - ground_below(boxes, qpos[n, 0], qpos[n, 1], qpos[n, 2])
+        height = qpos[n, 2] - ground_below(ground, qpos[n, 0], qpos[n, 1], qpos[n, 2])
         upright = r[2, 2] > math.cos(_FALLEN_TILT) and height > _FALLEN_HEIGHT
         fallen[n] = not (upright and v[2] > -_FALLING_SPEED)
     return poses, twists, fallen

@@ -1,4 +1,4 @@
-"""Worlds: a level floor and pieces that stand on it, read from YAML and built from boxes."""
+"""Worlds: a level floor and pieces that stand on it, built from boxes; or a scanned site."""
 
 import math
 from functools import cached_property
@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, InstanceOf
 from scipy.spatial.transform import Rotation
 
 from firl_core.config import Config, validate
 from firl_core.files import read_yaml, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_sim.rays import grounds_below, pack_box
+from firl_sim.rays import Ground, grounds_below, pack_box
+from firl_sim.relief import NO_RELIEF, Relief
+from firl_sim.site import SITE_SUFFIXES, read_site
 
 WORLD_VERSION = 1
 BUILT_IN = Path(__file__).parent / "worlds"
@@ -22,6 +24,7 @@ FLOOR_REACH = 200.0
 
 Coordinate = Annotated[float, Field(ge=-150, le=150)]
 Size = Annotated[float, Field(ge=0.005, le=300)]
+Start = tuple[float, float, float]
 
 
 class _Piece(Config):
@@ -112,10 +115,11 @@ class Wind(Config):
 
 
 class World(Config):
-    """What a world file holds. The robot starts at (0, 0, 0), on whatever is highest there."""
+    """What a world file holds. The robot starts on whatever is highest at `start`."""
 
     version: int = WORLD_VERSION
     goal: tuple[Coordinate, Coordinate, float]
+    start: tuple[Coordinate, Coordinate, float] = (0.0, 0.0, 0.0)
     floor: Coordinate = 0.0
     friction: float = Field(0.8, ge=0.05, le=2)
     wind: Wind = Wind(velocity=(0, 0))
@@ -140,10 +144,28 @@ class World(Config):
                 break
         return np.array(rows)
 
+    @cached_property
+    def ground(self) -> Ground:
+        """What the gait's kernels read."""
+        return Ground(self.boxes, NO_RELIEF)
+
     def heights(self, xy: Array, below: float = 500.0) -> Array:
         """The highest surface under height `below`, at points (..., 2)."""
         points = np.ascontiguousarray(xy, dtype=float)
-        return grounds_below(self.boxes, points.reshape(-1, 2), below).reshape(points.shape[:-1])
+        return grounds_below(self.ground, points.reshape(-1, 2), below).reshape(points.shape[:-1])
+
+
+class Site(World):
+    """Scanned ground. Its coordinates are the scan's less `origin`, and its goal is its start."""
+
+    relief: InstanceOf[Relief]
+    origin: tuple[float, float, float]
+    floor: float = 0.0
+
+    @cached_property
+    def ground(self) -> Ground:
+        """What the gait's kernels read."""
+        return Ground(self.boxes, self.relief)
 
 
 def built_in_worlds() -> list[str]:
@@ -151,13 +173,23 @@ def built_in_worlds() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
 
 
-def load_world(name: str) -> World:
-    """Read a built-in world by its name, or a YAML file by its path."""
+def load_world(name: str, start: Start | None = None) -> World:
+    """Read a built-in world by its name; or a YAML file, a scan or a MAP.npz by its path."""
     path = BUILT_IN / f"{name.lower()}.yaml" if name.lower() in built_in_worlds() else Path(name)
     if not path.exists():
         choices = ", ".join(built_in_worlds())
         raise InputError(f"world '{name}': no such file, and not one of: {choices}")
+    if path.suffix.lower() in SITE_SUFFIXES:
+        return _load_site(path, start)
     values = read_yaml(path, "world")
     if isinstance(values, dict):
         require_version(values.get("version", 1), WORLD_VERSION, f"world {path}")
+        values |= {} if start is None else {"start": start}
     return validate(World, values, f"world {path}")
+
+
+def _load_site(path: Path, start: Start | None) -> Site:
+    relief, origin = read_site(path, start)
+    pose = tuple(np.subtract(np.array(start), [*origin[:2], 0.0]))
+    floor = float(relief.heights.min()) + 0.01  # hides the relief wherever the scan has no ground
+    return Site(goal=pose, start=pose, floor=floor, relief=relief, origin=tuple(origin))

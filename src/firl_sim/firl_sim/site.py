@@ -1,0 +1,71 @@
+"""A real site as a world: a scan or a MAP.npz, and where on it the robot starts."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from firl_core.robot import RobotConfig
+from firl_core.terrain_map import TerrainMap
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+from firl_sim.relief import Relief, relief_height
+from firl_terrain.scan_file import read_scan
+from firl_terrain.survey import survey_map
+
+SITE_SUFFIXES = (".npz", ".pcd", ".ply")
+SCAN_RESOLUTION = 0.05
+ORIGIN_STEP = 100.0  # m; the odometry's origin is the start, rounded to this
+WIDEST_HOLE = 0.1  # m; narrower gaps in a scan are the scanner's, and not the ground's
+PIT_DEPTH = 1.0  # m below the lowest ground, wherever the scan has none
+_FEET = np.array([[0, 0], [0.3, 0.17], [0.3, -0.17], [-0.3, 0.17], [-0.3, -0.17]])
+_STANCE_SPREAD = 0.45  # m between the highest and the lowest foot
+
+
+def read_site(path: Path, start: Sequence[float] | None) -> tuple[Relief, Array]:
+    """The site's ground, less an origin (x, y, z) that keeps survey coordinates small."""
+    terrain = _read_map(path)
+    west, east, south, north = terrain.extent
+    covers = f"it covers x {west:.2f} to {east:.2f} and y {south:.2f} to {north:.2f}"
+    if not terrain.known.any():
+        raise InputError(f"world {path}: it holds no ground")
+    if start is None:
+        raise InputError(f"world {path}: say where the robot starts (--start X Y YAW); {covers}")
+    heights = np.pad(_patched(terrain), 1, constant_values=np.nan)
+    x, y = (terrain.origin - terrain.resolution).tolist()
+    stance = _under_feet(Relief(heights, x, y, terrain.resolution), start)
+    if not (np.isfinite(stance).all() and np.ptp(stance) <= _STANCE_SPREAD):
+        where = f"({start[0]:.2f}, {start[1]:.2f})"
+        raise InputError(f"world {path}: no even ground under the feet at {where}; {covers}")
+    origin = ORIGIN_STEP * np.round(np.array([*start[:2], stance[0]]) / ORIGIN_STEP) + 0.0
+    heights = np.nan_to_num(heights, nan=np.nanmin(heights) - PIT_DEPTH) - np.float32(origin[2])
+    return Relief(heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution), origin
+
+
+def _read_map(path: Path) -> TerrainMap:
+    if path.suffix.lower() == ".npz":
+        return TerrainMap.load(path)
+    points = read_scan(path)
+    try:
+        return survey_map(points, SCAN_RESOLUTION, RobotConfig())
+    except InputError as error:
+        raise InputError(f"world {path}: {error} (`firl terrain` makes a MAP.npz)") from None
+
+
+def _patched(terrain: TerrainMap) -> Array:
+    """The heights, with each narrow hole at the level of its nearest rim."""
+    side = math.floor(WIDEST_HOLE / terrain.resolution + 1e-6) + 1
+    holes = ndimage.binary_closing(terrain.known, np.ones((side, side))) & ~terrain.known
+    nearest = ndimage.distance_transform_edt(
+        ~terrain.known, return_distances=False, return_indices=True
+    )
+    return np.where(holes, terrain.height[tuple(nearest)], terrain.height)
+
+
+def _under_feet(relief: Relief, start: Sequence[float]) -> Array:
+    x, y, yaw = start
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    feet = _FEET @ np.array([[cos, sin], [-sin, cos]]) + (x, y)
+    return np.array([relief_height(relief, *foot) for foot in feet.tolist()])

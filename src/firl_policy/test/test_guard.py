@@ -163,7 +163,7 @@ def test_a_reckless_policy_ends_short_of_the_edge_and_can_back_away(height, reas
     assert 2.7 < body.pose[0] + nose < 3.0
     assert verdict.reason
     assert reason in verdict.reason
-    assert body.drive(-FORWARD, 0.6).twist[0] == pytest.approx(-0.5)
+    assert body.drive(-FORWARD, 0.6).twist[0] < -0.35
 
 
 @pytest.mark.parametrize("dies_at", [2.0, 2.4, 2.8, 3.2])

@@ -1,6 +1,6 @@
 """Dial's priority queue: one linked list of items for each small range of keys.
 
-Items leave in the order of their keys, to within `width`. An item may be pushed again with a
+Items leave in the order of their keys, to within a bucket's width. An item may be pushed again with a
 better key; the caller skips it when it comes up a second time.
 """
 
@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_planner.inlining import inline
 
 EMPTY = -1
 _BUCKETS = 1 << 17
@@ -17,7 +18,7 @@ _BUCKETS = 1 << 17
 class Buckets(NamedTuple):
     """Entry 0 ends every list. `marks` are the lowest bucket in use and the last entry made."""
 
-    width: float
+    per_unit: float
     heads: Array
     items: Array
     links: Array
@@ -27,26 +28,32 @@ class Buckets(NamedTuple):
     def holding(cls, pushes: int, width: float) -> "Buckets":
         """A queue with room for this many pushes. Memory is touched only as it is used."""
         items, links = np.empty(pushes + 1, np.int32), np.empty(pushes + 1, np.int32)
-        return cls(width, np.zeros(_BUCKETS, np.int32), items, links, np.array([_BUCKETS, 0]))
+        return cls(1 / width, np.zeros(_BUCKETS, np.int32), items, links, np.array([_BUCKETS, 0]))
 
 
-@kernel
+@inline
 def room(queue: Buckets) -> int:
     """How many more pushes fit."""
     return int(len(queue.items) - 1 - queue.marks[1])
 
 
-@kernel
+@inline
+def bucket_of(queue: Buckets, key: float) -> int:
+    """Where a key that is not negative belongs."""
+    return int(min(key * queue.per_unit, _BUCKETS - 1))
+
+
+@inline
 def push(queue: Buckets, item: int, key: float) -> None:
-    """Add an item, with a key that is not negative. The caller sees to it that there is room."""
-    bucket = int(min(key / queue.width, _BUCKETS - 1))
+    """Add an item. The caller sees to it that there is room."""
+    bucket = bucket_of(queue, key)
     entry = queue.marks[1] + 1
     queue.items[entry], queue.links[entry] = item, queue.heads[bucket]
     queue.heads[bucket] = queue.marks[1] = entry
     queue.marks[0] = min(queue.marks[0], bucket)
 
 
-@kernel
+@inline
 def pop(queue: Buckets) -> int:
     """Take an item from the lowest bucket, or EMPTY."""
     for bucket in range(queue.marks[0], _BUCKETS):

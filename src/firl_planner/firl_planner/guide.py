@@ -10,13 +10,14 @@ import numpy as np
 
 from firl_geometry.arrays import Array, kernel
 from firl_planner.buckets import EMPTY, Buckets, pop, push, room
+from firl_planner.inlining import inline, lean
 from firl_planner.lattice import Lattice, directions
-from firl_planner.rules import Rules, is_excused, level_prices, price
-from firl_terrain.metric import Site, sample
+from firl_planner.rules import Rules, level_prices, may_escape, price, site_at
+from firl_terrain.metric import Site
 
 # Cells are settled until a route through them costs this ratio of the best, plus this many metres.
-_DETOUR_RATIO = 1.25
-_DETOUR_METRES = 3.0
+_DETOUR_RATIO = 1.1
+_DETOUR_METRES = 2.0
 _ALONG_AXES = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 
 
@@ -33,41 +34,51 @@ def cost_to_go(rules: Rules, lattice: Lattice, start: int, goal: int) -> Array |
     return costs.astype(np.float32) if found else None
 
 
-@kernel
+@inline
 def _apart(lattice: Lattice, a: int, b: int) -> float:
-    across, along = a // lattice.columns - b // lattice.columns, a % lattice.columns
-    return math.sqrt(across**2 + (along - b % lattice.columns) ** 2)
+    row_a, column_a = divmod(np.uint32(a), np.uint32(lattice.columns))
+    row_b, column_b = divmod(np.uint32(b), np.uint32(lattice.columns))
+    return math.sqrt((float(row_a) - row_b) ** 2 + (float(column_a) - column_b) ** 2)
 
 
-@kernel
+@lean
 def _best_stance(
     rules: Rules, lattice: Lattice, x: float, y: float, wish: float
-) -> tuple[Site, float, bool]:
-    """The site and yaw with the spare margin nearest to the yaw `wish`, or else the most margin;
-    and whether the body may stand at any heading."""
+) -> tuple[Site, float]:
+    """A site and yaw with nearly the spare margin, from the yaw `wish` on, or else about the most.
+
+    It skips the headings that a margin shows to be no better.
+    """
     turn = math.tau / lattice.headings
-    nearest = lattice.yaw0 + turn * round((wish - lattice.yaw0) / turn)
-    best, best_yaw, excused = sample(rules.field, x, y, nearest), nearest, False
-    for k in range(lattice.headings):
-        if best.margin >= 0.75 * rules.spare:
-            break
-        yaw = nearest + turn * ((k + 1) // 2 if k % 2 else -(k // 2))
-        site = sample(rules.field, x, y, yaw) if k else best
-        excused = excused or (site.margin < 0.0 and is_excused(rules, x, y, yaw))
+    first = lattice.yaw0 + turn * round((wish - lattice.yaw0) / turn)
+    best, best_yaw, k = site_at(rules, x, y, first), first, 0
+    site, yaw = best, first
+    # The body is the same at both ends: only stairs tell a heading from its opposite.
+    while best.margin < 0.75 * rules.spare:
+        if site.stairs > 0.0:
+            opposite = site_at(rules, x, y, yaw + math.pi)
+            if opposite.margin > site.margin:
+                site, yaw = opposite, yaw + math.pi
         if site.margin > best.margin:
             best, best_yaw = site, yaw
-    return best, best_yaw, excused or best.margin >= 0.0
+        wanted = 0.0 if best.margin < 0.0 else best.margin + 0.5 * rules.spare
+        k += max(math.ceil((wanted - site.margin) / (rules.radius * turn)), 1)
+        if 2 * k >= lattice.headings or best.margin >= 0.75 * rules.spare:
+            break
+        yaw = first + k * turn
+        site = site_at(rules, x, y, yaw)
+    return best, best_yaw
 
 
-@kernel
+@lean
 def _pace(
     rules: Rules, lattice: Lattice, cell: int, course: float, gait_x: float, gait_y: float
 ) -> float:
     """The cost of a metre along `course`. Only stairs dictate how the body faces meanwhile."""
     x = lattice.x0 + cell % lattice.columns * lattice.step
     y = lattice.y0 + cell // lattice.columns * lattice.step
-    site, yaw, is_open = _best_stance(rules, lattice, x, y, course - math.atan2(gait_y, gait_x))
-    if not is_open:
+    site, yaw = _best_stance(rules, lattice, x, y, course - math.atan2(gait_y, gait_x))
+    if site.margin < 0.0 and not may_escape(rules, x, y):
         return math.inf
     if site.stairs > 0.0:
         return price(rules, site, math.copysign(1.0, math.cos(course - yaw)), 0.0, 0.0)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_geometry import se2
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_planner.inlining import inline
 
 
 class Lattice(NamedTuple):
@@ -71,11 +72,11 @@ class Lattice(NamedTuple):
         return int((row * self.columns + column) * self.headings + k)
 
 
-@kernel
+@inline
 def node_pose(lattice: Lattice, node: int) -> tuple[float, float, float]:
     """The pose of a node."""
-    cell, k = divmod(node, lattice.headings)
-    row, column = divmod(cell, lattice.columns)
+    cell, k = divmod(np.uint32(node), np.uint32(lattice.headings))
+    row, column = divmod(cell, np.uint32(lattice.columns))
     yaw = se2.wrap_angle(lattice.yaw0 + math.tau * k / lattice.headings)
     return lattice.x0 + column * lattice.step, lattice.y0 + row * lattice.step, yaw
 

@@ -1,4 +1,4 @@
-"""Paths over a map: the lattice finds the way, the flow cuts it short, and refinement polishes it."""
+"""Paths over a map: the lattice finds the way, the flow cuts it short, refinement polishes it."""
 
 import math
 from dataclasses import dataclass

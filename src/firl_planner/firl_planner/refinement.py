@@ -13,8 +13,9 @@ from scipy.linalg import solveh_banded
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array, kernel
-from firl_planner.rules import Rules, price
-from firl_terrain.metric import Site, sample
+from firl_planner.inlining import inline, lean
+from firl_planner.rules import Rules, price, site_at
+from firl_terrain.metric import Site
 
 # Between knots, in metres that a corner of the body moves: coarse, then fine.
 SPACINGS = (0.3, 0.15, 0.1)
@@ -64,17 +65,17 @@ def _descend(rules: Rules, knots: Array) -> Array:
     return knots
 
 
-@kernel
+@inline
 def _site(rules: Rules, knots: Array, i: int) -> Site:
-    return sample(rules.field, knots[i, 0], knots[i, 1], knots[i, 2])
+    return site_at(rules, knots[i, 0], knots[i, 1], knots[i, 2])
 
 
-@kernel
+@inline
 def _twist(a: Array, i: int, b: Array, j: int) -> tuple[float, float, float]:
     return se2.twist_between(a[i, 0], a[i, 1], a[i, 2], b[j, 0], b[j, 1], b[j, 2])
 
 
-@kernel
+@lean
 def _cost(rules: Rules, first: Site, last: Site, vx: float, vy: float, wz: float) -> float:
     return 0.5 * (price(rules, first, vx, vy, wz) + price(rules, last, vx, vy, wz))
 
@@ -106,7 +107,7 @@ def _linearise(rules: Rules, knots: Array, shares: Array, damping: Array) -> tup
     return gradient, hessian
 
 
-@kernel
+@lean
 def _add_motion(
     rules: Rules,
     knots: Array,
@@ -167,7 +168,7 @@ def _add_ground(
     for probe in range(7):
         axis, h = probe // 2, _PROBE if probe % 2 else -_PROBE
         x, y = knots[i, 0] + h * (axis == 0), knots[i, 1] + h * (axis == 1)
-        there = site if axis == 3 else sample(rules.field, x, y, knots[i, 2] + h * (axis == 2))
+        there = site if axis == 3 else site_at(rules, x, y, knots[i, 2] + h * (axis == 2))
         values[probe] = 0.5 * weight_in * price(rules, there, ax, ay, aw)
         values[probe] += 0.5 * weight_out * price(rules, there, bx, by, bw)
         if axis < 3:

@@ -53,7 +53,7 @@ class Route:
 
 
 class Headway:
-    """When the robot last got somewhere. Pacing to and fro over the same poses soon stops counting."""
+    """When the robot last got somewhere. Pacing over the same poses soon stops counting."""
 
     def __init__(self, now: float) -> None:
         self.last = now

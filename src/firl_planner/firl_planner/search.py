@@ -11,11 +11,11 @@ import numpy as np
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array, kernel
-from firl_planner.buckets import EMPTY, Buckets, drain, pop, push, room
+from firl_planner.buckets import EMPTY, Buckets, bucket_of, drain, pop, push, room
+from firl_planner.inlining import inline, lean
 from firl_planner.lattice import Lattice, node_pose
-from firl_planner.rules import Rules, crowding, is_excused, level_prices, price
-from firl_terrain.metric import sample
-from firl_terrain.stance import margin
+from firl_planner.rules import Rules, crowding, is_excused, level_prices, price, site_at
+from firl_terrain.metric import Site
 
 # With this margin at every pose that is checked, the margin between them is not negative, m.
 GUARD = 0.01
@@ -34,6 +34,7 @@ class _State(NamedTuple):
     estimates: Array  # to the goal, by cell
     offsets: Array  # (headings, m)
     level: Array  # (headings, m): the moves' costs on level ground
+    hopeful: Array  # scratch space for m moves
     start: tuple[float, float, float]
     guard: float
 
@@ -58,22 +59,25 @@ class Search:
         self._rules, self._lattice, self._goal = rules, lattice, goal
         level = level_prices(rules, lattice.twists.reshape(-1, 3)).reshape(lattice.headings, -1)
         cells = np.where(lattice.interior().ravel(), np.inf, _BLOCKED).astype(np.float32)
+        # With no estimates, buckets as wide as the cheapest move still give the exact order.
+        width = float(level.min()) * (0.999 if estimates is None else 0.25)
         if estimates is None:
             estimates = np.zeros_like(cells)
         cells[np.isinf(estimates)] = _BLOCKED
-        at_goal = guard if goal == NO_GOAL else margin(rules.field, *node_pose(lattice, goal))
+        at_goal = guard if goal == NO_GOAL else site_at(rules, *node_pose(lattice, goal)).margin
         self._state = _State(
             np.repeat(cells, lattice.headings),
             np.zeros(lattice.size, np.uint8),
             np.zeros(lattice.size, np.uint8),
             estimates,
-            lattice.offsets(),
-            level,
+            lattice.offsets().astype(np.int32),
+            level.astype(np.float32),
+            np.zeros(len(lattice.moves), np.uint8),
             tuple(start.tolist()),
             min(guard, at_goal),
         )
         nodes = min(lattice.size, max_expansions or lattice.size)
-        self._queue = Buckets.holding(_PUSHES_PER_NODE * nodes + 1000, float(level.min()) / 4)
+        self._queue = Buckets.holding(_PUSHES_PER_NODE * nodes + 1000, width)
         self._weight = math.nan
         self._seeds = _seed(rules, lattice, self._state, lattice.nearest(start))
         self.expansions = 0
@@ -104,20 +108,20 @@ class Search:
         return np.array(poses)
 
 
-@kernel
+@inline
 def _parent(lattice: Lattice, offsets: Array, node: int, move: int) -> tuple[int, int]:
     """The node from which a move leads to this one, and its heading."""
     k = (node - lattice.moves[move, 2]) % lattice.headings
     return node - offsets[k, move], k
 
 
-@kernel
+@inline
 def _stride(margin: float, guard: float) -> float:
     """How far the body may move, unchecked. A map's margins are only roughly distances."""
     return 0.8 * max(margin - guard, 0.0) + 2.0 * GUARD
 
 
-@kernel
+@lean
 def _is_clear(
     rules: Rules,
     guard: float,
@@ -133,7 +137,7 @@ def _is_clear(
     while done < length + GUARD - _stride(last_margin, guard):
         share = done / length
         x, y, yaw = se2.advance(pose[0], pose[1], pose[2], share * vx, share * vy, share * wz)
-        here = margin(rules.field, x, y, yaw)
+        here = site_at(rules, x, y, yaw).margin
         if here < guard and not is_excused(rules, x, y, yaw):
             return False
         done += _stride(here, guard)
@@ -145,7 +149,7 @@ def _seed(rules: Rules, lattice: Lattice, state: _State, nearest: int) -> Array:
     """Join the start to the nodes round it, each by one twist."""
     seeds, count = np.empty(27, np.int32), 0
     x0, y0, yaw0 = state.start
-    site = sample(rules.field, x0, y0, yaw0)
+    site = site_at(rules, x0, y0, yaw0)
     for i in range(27):
         cell = nearest // lattice.headings + (i // 9 - 1) * lattice.columns + i // 3 % 3 - 1
         node = cell * lattice.headings + (nearest + i % 3 - 1) % lattice.headings
@@ -168,7 +172,7 @@ def _requeue(lattice: Lattice, state: _State, queue: Buckets, nodes: Array, weig
             push(queue, np.int64(node), key)
 
 
-@kernel
+@inline
 def _arrives(rules: Rules, lattice: Lattice, state: _State, node: int, move: int, m: float) -> bool:
     """Whether the move into a node, whose margin is `m`, is clear."""
     parent, k = _parent(lattice, state.offsets, node, move)
@@ -177,7 +181,7 @@ def _arrives(rules: Rules, lattice: Lattice, state: _State, node: int, move: int
     return _is_clear(rules, state.guard, node_pose(lattice, parent), twist, first_margin, m)
 
 
-@kernel
+@lean
 def _adopt(rules: Rules, lattice: Lattice, state: _State, node: int, m: float) -> None:
     """Give a node its cheapest expanded parent whose move is clear, if it has one."""
     state.costs[node] = math.inf
@@ -185,14 +189,48 @@ def _adopt(rules: Rules, lattice: Lattice, state: _State, node: int, m: float) -
         parent, k = _parent(lattice, state.offsets, node, move)
         if state.margins[parent] and state.costs[parent] + state.level[k, move] < state.costs[node]:
             x, y, yaw = node_pose(lattice, parent)
-            site, twists = sample(rules.field, x, y, yaw), lattice.twists
+            site, twists = site_at(rules, x, y, yaw), lattice.twists
             step = price(rules, site, twists[k, move, 0], twists[k, move, 1], twists[k, move, 2])
             cost = state.costs[parent] + step
             if cost < state.costs[node] and _arrives(rules, lattice, state, node, move, m):
                 state.costs[node], state.moves[node] = cost, move
 
 
-@kernel
+@inline
+def _relax(
+    rules: Rules,
+    lattice: Lattice,
+    state: _State,
+    queue: Buckets,
+    node: int,
+    site: Site,
+    weight: float,
+) -> None:
+    """Offer a node as parent to its neighbours. Only hopeful moves meet the terrain's metric."""
+    cell, k = divmod(node, lattice.headings)
+    costs, offsets, level, twists = state.costs, state.offsets[k], state.level[k], lattice.twists[k]
+    scale = np.float32(crowding(rules, site.margin) * (site.scale if rules.balanced else 1.0))
+    here, hopeful, count = costs[node], state.hopeful, 0
+    for move in range(len(offsets)):
+        hopeful[np.uint64(count)] = move
+        count += here + scale * level[move] < costs[np.uint64(node + offsets[move])]
+    for i in range(count):
+        move = hopeful[i]
+        other = node + offsets[move]
+        if state.margins[other]:
+            continue
+        old, cost = costs[other], here + scale * level[move]
+        if not site.plain:
+            cost = here + price(rules, site, twists[move, 0], twists[move, 1], twists[move, 2])
+        if cost < old:
+            costs[other], state.moves[other] = cost, move
+            there = cell + lattice.moves[move, 1] * lattice.columns + lattice.moves[move, 0]
+            to_go = weight * state.estimates[there]
+            if old == np.inf or bucket_of(queue, cost + to_go) != bucket_of(queue, old + to_go):
+                push(queue, other, cost + to_go)
+
+
+@lean
 def _expand(
     rules: Rules,
     lattice: Lattice,
@@ -202,10 +240,9 @@ def _expand(
     weight: float,
     budget: int,
 ) -> tuple[int, int]:
-    costs, margins, offsets, level = state.costs, state.margins, state.offsets, state.level
-    moves, twists, done = lattice.moves, lattice.twists, 0
+    costs, margins, done = state.costs, state.margins, 0
     while done < budget:
-        if room(queue) < len(moves):
+        if room(queue) < len(lattice.moves):
             return FULL, done
         node = pop(queue)
         if node == EMPTY:
@@ -213,9 +250,8 @@ def _expand(
         if margins[node] or not math.isfinite(costs[node]):
             continue
         done += 1
-        cell, k = divmod(node, lattice.headings)
         x, y, yaw = node_pose(lattice, node)
-        site = sample(rules.field, x, y, yaw)
+        site = site_at(rules, x, y, yaw)
         if site.margin < state.guard and not is_excused(rules, x, y, yaw):
             costs[node] = _BLOCKED
             continue
@@ -223,25 +259,10 @@ def _expand(
         if move != _FROM_START and not _arrives(rules, lattice, state, node, move, site.margin):
             _adopt(rules, lattice, state, node, site.margin)
             if costs[node] < math.inf:
-                push(queue, node, costs[node] + weight * state.estimates[cell])
+                push(queue, node, costs[node] + weight * state.estimates[node // lattice.headings])
             continue
         margins[node] = _CLOSED + int(100.0 * max(site.margin, 0.0))
         if node == goal:
             return FOUND, done
-        here = costs[node]
-        scale = crowding(rules, site.margin) * (site.scale if rules.balanced else 1.0)
-        for move in range(len(moves)):
-            other = np.uint64(node + offsets[k, move])
-            cost = here + scale * level[k, move]
-            # The small allowance keeps rounding from queueing a node again and again.
-            if cost * 1.000001 >= costs[other] or margins[other]:
-                continue
-            if not site.plain:
-                vx, vy, wz = twists[k, move, 0], twists[k, move, 1], twists[k, move, 2]
-                cost = here + price(rules, site, vx, vy, wz)
-                if cost >= costs[other]:
-                    continue
-            costs[other], state.moves[other] = cost, move
-            estimate = state.estimates[cell + moves[move, 1] * lattice.columns + moves[move, 0]]
-            push(queue, np.int64(other), cost + weight * estimate)
+        _relax(rules, lattice, state, queue, node, site, weight)
     return PAUSED, done

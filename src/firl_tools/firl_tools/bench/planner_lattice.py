@@ -45,7 +45,7 @@ TRIALS = (
 
 
 def sweep() -> Array:
-    """The least time from (0, 0, 0) to every node of the paper's lattice, by the planner's search."""
+    """The planner's least time from (0, 0, 0) to every node of the paper's lattice."""
     lattice, origin = paper_lattice(), np.zeros(3)
     rules = Rules.of(open_field(PAPER_ENVELOPE), origin, "time", search.GUARD)
     run = search.Search(rules, lattice, origin, search.NO_GOAL)
@@ -108,6 +108,7 @@ def run(args: argparse.Namespace) -> None:
                 f"| {trial.side:.0f} × {trial.side:.0f} | {trial.distance:g} "
                 f"| {np.degrees(trial.steepest):.0f}° | {trial.objective} | {trial.queries} "
                 f"| {failures} | {1e3 * np.median(seconds):.0f} | {1e3 * seconds.mean():.0f} "
-                f"| {1e3 * seconds.max():.0f} | {seconds.mean() / baseline:.2f} | {megabytes:.0f} |",
+                f"| {1e3 * seconds.max():.0f} | {seconds.mean() / baseline:.2f} "
+                f"| {megabytes:.0f} |",
                 flush=True,
             )

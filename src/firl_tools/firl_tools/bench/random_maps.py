@@ -18,7 +18,7 @@ _OBSTACLE_HEIGHT = 1.0
 
 @dataclass(frozen=True)
 class RandomMap:
-    """An obstacle is a rectangle with rounded corners: x, y, yaw, half length, half width, radius."""
+    """An obstacle is a rounded rectangle: x, y, yaw, half length, half width, radius."""
 
     side: float
     obstacles: Array

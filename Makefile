@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup sim test lint lock clean
+.PHONY: setup sim test lint docs lock clean
 
 setup:  # everything: libraries, ROS 2, torch and the development tools
 	@$(PYTHON) scripts/setup_venv.py --dev
@@ -21,6 +21,9 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs:  # the page that is generated from the settings
+	$(BIN)/python -m firl_bringup.parameter_reference > docs/parameters.md
 
 UV_COMPILE := uv pip compile --quiet --universal --python-version 3.10 --no-annotate \
 	--custom-compile-command "make lock"

@@ -1,5 +1,6 @@
 """Fixtures that every package's tests share."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -18,3 +19,23 @@ def shared():
     if not folder.is_dir():
         pytest.skip(f"no reference data in {folder}; set FIRL_SHARED to its folder")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def _ros_domains():
+    """Those whose ports lie below Linux's ephemeral ones, and above the few that people use."""
+    return (str(50 + count % 50) for count in itertools.count(7 * os.getpid()))
+
+
+@pytest.fixture
+def ros_domain(_ros_domains, monkeypatch):
+    """Puts the test, and the processes that it starts, in a ROS domain of their own."""
+    monkeypatch.setenv("ROS_DOMAIN_ID", next(_ros_domains))
+
+
+@pytest.fixture(scope="module")
+def module_ros_domain(_ros_domains):
+    """The same, for a graph that the tests of one file share."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROS_DOMAIN_ID", next(_ros_domains))
+        yield

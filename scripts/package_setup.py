@@ -11,8 +11,11 @@ from setuptools import find_packages, setup
 manifest = ElementTree.parse("package.xml")
 name = manifest.findtext("name")
 nodes = [f"{path.stem} = {name}.{path.stem}:main" for path in sorted(Path(name).glob("*_node.py"))]
-commands = ["firl = firl_tools.cli:main"] if name == "firl_tools" else []
-data = ["onnx", "npz", "json", "yaml", "rviz", "html", "css", "js", "msg", "srv", "action"]
+commands = {
+    "firl_bringup": ["prepare = firl_bringup.prepare:main"],
+    "firl_tools": ["firl = firl_tools.cli:main"],
+}.get(name, [])
+data = ["onnx", "npz", "json", "yaml", "xml", "rviz", "html", "css", "js", "msg", "srv", "action"]
 launch_files = [str(path) for path in Path("launch").glob("*.launch.py")]
 
 setup(

@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>firl_core</exec_depend>
+  <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_pipeline</exec_depend>
   <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_policy</exec_depend>

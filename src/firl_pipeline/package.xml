@@ -10,6 +10,7 @@
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_policy</exec_depend>
+  <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
 

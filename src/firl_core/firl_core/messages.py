@@ -36,6 +36,14 @@ def decode_odometry(message: Any, robot: RobotConfig, twist_in_world: bool = Fal
     return BodyState(seconds(message.header.stamp), position, orientation, level)
 
 
+def odometry_rates(state: BodyState, twist_in_world: bool) -> Array:
+    """The linear and the angular velocity, (2, 3), that `decode_odometry` reads as this state's."""
+    (vx, vy, wz), yaw = state.twist, state.pose[2]
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    rates = np.array([[cos * vx - sin * vy, sin * vx + cos * vy, 0], [0, 0, wz]])
+    return rates if twist_in_world else rates @ rotation_matrix(state.orientation)
+
+
 def decode_transforms(message: Any) -> list[Transform]:
     """The links in a TFMessage."""
     return [

@@ -7,17 +7,17 @@ import yaml
 
 from firl_core.config import flatten, nest, parse_overrides, validate
 from firl_core.files import read_yaml, replacing
-from firl_core.robot import SharedConfig
 from firl_geometry.errors import InputError
 from firl_planner.config import PlannerConfig
 from firl_planner.envelope_estimator import EnvelopeConfig
 from firl_policy.guard import GuardConfig
 from firl_policy.policy import PolicyConfig
+from firl_ros.config import RosConfig
 from firl_sim.simulator import SimConfig
 from firl_terrain.config import CostConfig, TerrainConfig
 
 
-class FirlConfig(SharedConfig):
+class FirlConfig(RosConfig):
     """The shared settings at the top, and a section for each stage."""
 
     terrain: TerrainConfig = TerrainConfig()

@@ -1,0 +1,60 @@
+"""The step before any node starts: check all input, compile the kernels, write the parameters.
+
+It is a process of its own, so that no node keeps the compiler's memory.
+"""
+
+import argparse
+import importlib
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from firl_bringup.graph import MODES, Graph, NodeSpec
+from firl_core.files import replacing
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig, load_config
+from firl_ros.config import select, settings
+from firl_ros.stage import StageNode
+
+
+def prepare(graph: Graph, config: FirlConfig, options: Mapping[str, object], out: Path) -> None:
+    """Write the ROS parameter file that every node of the graph is given. Raises InputError."""
+    parameters = {name: value for name, value, _ in settings(config) if value is not None}
+    parameters |= graph.parameters(options)
+    kinds = [_node_class(node) for node in reversed(graph.nodes)]  # a bad world is found first
+    chosen = [select(kind.SETTINGS, parameters) for kind in kinds]
+    for kind, own in zip(kinds, chosen, strict=True):
+        kind.rehearse(own)
+    # In JSON all text is quoted, which ROS's own reader of YAML needs.
+    lines = (f"    {k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in parameters.items())
+    with replacing(out) as scratch:
+        scratch.write_text("/**:\n  ros__parameters:\n" + "".join(lines), encoding="utf-8")
+
+
+def _node_class(node: NodeSpec) -> type[StageNode]:
+    importlib.import_module(node.module)
+    return next(kind for kind in StageNode.__subclasses__() if node.name == kind.NAME)
+
+
+def main() -> int:
+    """Exits with 2 and one line for bad input."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=MODES)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--config", type=Path)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--options", type=json.loads, default={}, metavar="JSON")
+    args = parser.parse_args()
+    try:
+        prepare(MODES[args.mode], load_config(args.config, args.set), args.options, args.out)
+    except (InputError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,121 @@
+"""A graph as child processes, where `launch` is not installed. None outlives its parent."""
+
+import ctypes
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from firl_bringup.graph import MODES, Graph
+from firl_geometry.errors import FirlError, InputError
+from firl_pipeline.config import FirlConfig, save_config
+
+_GRACE = 10.0  # s for the nodes to end by themselves
+_PR_SET_PDEATHSIG = 1
+
+
+def prepare_parameters(mode: str, config: FirlConfig, options: Mapping[str, object]) -> bytes:
+    """Run `firl_bringup.prepare`, and return the parameter file that it writes."""
+    with tempfile.TemporaryDirectory(prefix="firl-") as folder:
+        given, out, log = (Path(folder, name) for name in ("config.yaml", "out.yaml", "log"))
+        save_config(config, given)
+        arguments = [mode, str(out), f"--config={given}", f"--options={json.dumps(options)}"]
+        child = _spawn("firl_bringup.prepare", arguments, MODES[mode], log)
+        try:
+            code = child.wait()
+        finally:
+            child.kill()
+            child.wait()
+        if code == 2:
+            raise InputError(_last_line(log))
+        if code:
+            raise FirlError(f"preparing the nodes failed: {_last_line(log)}")
+        return out.read_bytes()
+
+
+class Processes:
+    """A context, in which the nodes run. `folder` gets parameters.yaml, and logs/NODE.log."""
+
+    def __init__(self, graph: Graph, namespace: str, parameters: bytes, folder: Path) -> None:
+        self._graph, self._namespace = graph, namespace
+        self._parameters, self._logs = folder / "parameters.yaml", folder / "logs"
+        self._parameters.write_bytes(parameters)
+        self._logs.mkdir(exist_ok=True)
+        self.children: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> "Processes":
+        graph = self._graph
+        for node in graph.nodes:
+            arguments = ["--ros-args", "--params-file", str(self._parameters)]
+            arguments += ["-p", f"use_sim_time:={graph.uses_sim_time(node)}"]
+            arguments += ["--disable-external-lib-logs"]  # the run's folder has the same lines
+            for old, new in (("__ns", self._namespace), *graph.remappings):
+                arguments += ["-r", f"{old}:={new}"]
+            self.children[node.name] = _spawn(node.module, arguments, graph, self._log(node.name))
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        deadline = time.monotonic() + _GRACE
+        try:
+            for child in self.children.values():
+                child.terminate()
+            for child in self.children.values():
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(deadline - time.monotonic())
+        finally:
+            for child in self.children.values():
+                child.kill()
+                child.wait()
+
+    def require_alive(self) -> None:
+        """Raise FirlError, with its last words, if a node has ended."""
+        for name, child in self.children.items():
+            if (code := child.poll()) is not None:
+                log = self._log(name)
+                cause = f"signal {-code}" if code < 0 else _last_line(log) if code else "told to"
+                raise FirlError(f"the {name} node has ended ({cause}); see {log}")
+
+    def memory_mb(self) -> float:
+        """Of the nodes and this process, with each shared page counted once (PSS)."""
+        total = 0
+        for pid in (os.getpid(), *(child.pid for child in self.children.values())):
+            with suppress(ProcessLookupError, FileNotFoundError):
+                usage = Path(f"/proc/{pid}/smaps_rollup").read_text()
+                total += sum(map(int, re.findall(r"^Pss: +(\d+)", usage, re.MULTILINE)))
+        return total * 1024 / 1e6
+
+    def _log(self, name: str) -> Path:
+        return self._logs / f"{name}.log"
+
+
+def _spawn(module: str, arguments: list[str], graph: Graph, log: Path) -> "subprocess.Popen[bytes]":
+    """In a session of its own, so that Ctrl-C reaches only the parent, which ends it in order."""
+    prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
+
+    def end_with_parent() -> None:
+        prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        if os.getppid() != parent:
+            os._exit(1)
+
+    with log.open("wb") as output:
+        return subprocess.Popen(
+            [sys.executable, "-m", module, *arguments],
+            env=os.environ | graph.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            preexec_fn=end_with_parent,
+        )
+
+
+def _last_line(log: Path) -> str:
+    return log.read_text(errors="replace").strip().rpartition("\n")[2]

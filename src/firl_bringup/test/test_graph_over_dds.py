@@ -1,0 +1,201 @@
+"""The whole graph as separate processes, driven as an operator would. The tests share one robot."""
+
+import math
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import Twist, TwistStamped
+from rcl_interfaces.srv import DescribeParameters, GetParameters
+from std_srvs.srv import SetBool
+
+from firl_bringup.graph import MODES, claim_namespace
+from firl_bringup.processes import Processes, prepare_parameters
+from firl_core.clouds import seconds
+from firl_core.messages import decode_command
+from firl_geometry import se2
+from firl_pipeline.config import load_config
+from firl_ros import topics
+from firl_ros.client import Operator
+from firl_ros.conversions import encode_pose
+
+pytestmark = pytest.mark.realtime
+DEADLINE = 300
+SETTINGS = ["enable_stamped_cmd_vel=true", "inputs.twist_in_world=true", "guard.corridor=1"]
+WORLD = "goal: [0, 0, 0]\npieces: [{type: block, at: [-2.5, 0], length: 1, width: 2, top: 1}]"
+
+
+class Pilot(Operator):
+    def __init__(self, namespace, processes):
+        super().__init__(namespace)
+        self.processes, self.commands, self.overheard = processes, [], []
+        self.listen(topics.Topic("cmd_vel", TwistStamped, topics.reliable(100)), self._note)
+        self.listen(topics.Topic("/cmd_vel", Twist, topics.sensor(1)), self.overheard.append)
+
+    @property
+    def pose(self):
+        return np.array([self.truth.x, self.truth.y, self.truth.yaw])
+
+    @property
+    def time(self):
+        return seconds(self.truth.header.stamp)
+
+    def until(self, condition):
+        assert self.wait(lambda: self.processes.require_alive() or condition(), DEADLINE)
+
+    def let_pass(self, span):
+        end = self.time + span
+        self.until(lambda: self.time >= end)
+
+    def ahead(self, distance, turn=0.0):
+        return se2.compose(self.pose, np.array([distance, 0.0, turn]))
+
+    def go(self, goal, frame="odom"):
+        return self.send(encode_pose(0.0, frame, goal))
+
+    def set_off(self):
+        self.commands.clear()
+        errand = self.go(self.ahead(8.0))
+        self.until(lambda: errand.feedback and any(c.twist[0] > 0.2 for c in self.commands))
+        return errand
+
+    def outcome(self, errand):
+        self.until(lambda: errand.result)
+        return errand.code
+
+    def call(self, kind, name, **request):
+        client = self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        future = client.call_async(kind.Request(**request))
+        self.until(future.done)
+        return future.result()
+
+    def assert_at(self, goal):
+        x, y, yaw = se2.between(goal, self.pose)
+        assert math.hypot(x, y) < 0.15
+        assert abs(yaw) < math.radians(10)
+
+    def assert_falls_silent(self):
+        self.let_pass(1.5)
+        last, self.commands[:] = self.commands[-1], []
+        self.let_pass(1.0)
+        assert not last.twist.any()
+        assert not self.commands
+
+    def _note(self, message):
+        self.commands.append(decode_command(message, 0.0))
+
+
+@pytest.fixture(scope="module")
+def pilot(module_ros_domain, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("graph")
+    (folder / "world.yaml").write_text(WORLD)
+    options = {"world": str(folder / "world.yaml"), "speed": 3}
+    parameters = prepare_parameters("mujoco", load_config(None, SETTINGS), options)
+    with ExitStack() as stack:
+        namespace = stack.enter_context(claim_namespace())
+        processes = stack.enter_context(Processes(MODES["mujoco"], namespace, parameters, folder))
+        pilot = stack.enter_context(closing(Pilot(namespace, processes)))
+        pilot.until(lambda: pilot.connected and pilot.truth)
+        pilot.let_pass(1.0)
+        yield pilot
+    assert [child.returncode for child in processes.children.values()] == [0] * 7
+    assert not any("Traceback" in log.read_text() for log in (folder / "logs").iterdir())
+
+
+def test_a_goal_in_a_wall_is_blocked(pilot):
+    errand = pilot.go([-1.8, 0, 0])
+    assert pilot.outcome(errand) == "goal_blocked"
+    assert errand.status == GoalStatus.STATUS_ABORTED
+
+
+def test_it_walks_to_a_goal_and_nothing_leaves_its_namespace(pilot):
+    goal = pilot.ahead(1.5, 0.4)
+    errand = pilot.go(goal)
+    assert pilot.outcome(errand) == ""
+    assert errand.status == GoalStatus.STATUS_SUCCEEDED
+    assert 0 <= errand.feedback.distance_remaining < 0.5
+    assert 0 < seconds(errand.result.predicted_time) < 10
+    pilot.assert_at(goal)
+    assert max(command.twist[0] for command in pilot.commands) <= 1.0 + 1e-9
+    assert pilot.commands[-1].stamp == pytest.approx(pilot.time, abs=1)
+    pilot.assert_falls_silent()
+    assert not pilot.overheard
+    assert not any(map(pilot.node.count_publishers, ("/cmd_vel", "/tf", "/tf_static", "/clock")))
+    publishers = pilot.node.get_publishers_info_by_topic(f"{pilot.node.get_namespace()}/cmd_vel")
+    assert [publisher.node_name for publisher in publishers] == ["guard"]
+
+
+def test_cancelling_stops_the_robot(pilot):
+    errand = pilot.set_off()
+    errand.handle.cancel_goal_async()
+    assert pilot.outcome(errand) == "cancelled"
+    assert errand.status == GoalStatus.STATUS_CANCELED
+    pilot.assert_falls_silent()
+
+
+def test_a_bad_goal_replaces_nothing_and_a_good_one_preempts(pilot):
+    first, twisted = pilot.set_off(), encode_pose(0.0, "odom", [0, 0, 0])
+    twisted.pose.orientation.w = 0.0
+    for pose, cause in (
+        (encode_pose(0.0, "odom", [math.nan, 0, 0]), "not finite"),
+        (encode_pose(0.0, "odom", [1e4, 0, 0]), "max_distance"),
+        (encode_pose(0.0, "mars", [1, 0, 0]), "unknown frame 'mars'"),
+        (twisted, "quaternion"),
+    ):
+        errand = pilot.send(pose)
+        assert pilot.outcome(errand) == "invalid_goal"
+        assert cause in errand.result.error_msg
+    assert first.result is None
+    second = pilot.go(goal := pilot.ahead(1.5))
+    assert (pilot.outcome(first), pilot.outcome(second)) == ("preempted", "")
+    pilot.assert_at(goal)
+
+
+@pytest.mark.parametrize("topic", topics.GOALS, ids=lambda topic: topic.name)
+def test_a_viewer_sends_a_goal_in_another_frame(pilot, topic):
+    publisher = pilot.node.create_publisher(topic.kind, topic.name, topic.qos)
+    pilot.until(publisher.get_subscription_count)
+    pilot.let_pass(1.0)
+    goal = pilot.ahead(1.0)
+    publisher.publish(encode_pose(1.7e9, "depth_back", [-1.45, 0, math.pi]))  # it faces backward
+    pilot.until(lambda: math.dist(pilot.pose[:2], goal[:2]) < 0.5)
+    pilot.let_pass(1.0)
+    pilot.until(lambda: pilot.health["planner"].message == "reached the goal")
+    pilot.assert_at(goal)
+
+
+def test_the_estop_ends_the_goal_and_releasing_it_moves_nothing(pilot):
+    errand = pilot.set_off()
+    assert pilot.call(SetBool, "estop", data=True).success
+    assert pilot.outcome(errand) == "estopped"
+    assert pilot.outcome(pilot.go(pilot.ahead(1.0))) == "estopped"
+    pilot.until(lambda: "e-stop" in pilot.health["guard"].message)
+    assert pilot.call(SetBool, "estop", data=False).success
+    pilot.assert_falls_silent()
+    assert pilot.outcome(pilot.go(pilot.ahead(0.6))) == ""
+
+
+def test_every_node_reports_and_viewers_get_their_drawings(pilot):
+    views = topics.TERRAIN_VIEW, topics.COST_VIEW, topics.PATH_VIEW, topics.ENVELOPE_VIEW
+    seen = {}
+    for topic in (*views, topics.JOINT_STATES):
+        pilot.listen(topic, lambda message, name=topic.name: seen.update({name: message}))
+    pilot.until(lambda: len(seen) == 5 and len(pilot.health) == 7)
+    errand = pilot.set_off()
+    pilot.until(lambda: seen["planner/path"].poses)
+    errand.handle.cancel_goal_async()
+    assert seen["terrain/points"].width > 1000
+    assert {-1, 0, 100} <= set(seen["cost/grid"].data)
+    assert len(seen["joint_states"].position) == 12
+
+
+def test_settings_are_declared_and_read_only(pilot):
+    names = ["guard.corridor", "robot.limits.forward"]
+    values = pilot.call(GetParameters, "guard/get_parameters", names=names).values
+    assert [value.double_value for value in values] == [1.0, 1.0]
+    described = pilot.call(DescribeParameters, "guard/describe_parameters", names=names)
+    assert all(found.read_only and found.description for found in described.descriptors)

@@ -1,0 +1,142 @@
+"""The guard node: the only publisher of `cmd_vel`."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from std_srvs.srv import SetBool
+
+from firl_core.messages import decode_command
+from firl_core.robot import SharedConfig
+from firl_core.state import Command
+from firl_geometry.arrays import Array
+from firl_msgs.msg import GuardStatus
+from firl_policy.guard import PERIOD, Guard, GuardConfig, Verdict
+from firl_ros import topics
+from firl_ros.config import RosConfig
+from firl_ros.conversions import decode_path, encode_command, header
+from firl_ros.process import run_node
+from firl_ros.stage import Health, StageNode
+from firl_terrain import rehearsal
+from firl_terrain.field_messages import decode_field
+
+
+class Settings(RosConfig):
+    """The guard node's parameters."""
+
+    guard: GuardConfig = GuardConfig()
+
+
+class GuardNode(StageNode):
+    """Each input is forgotten before the next is decoded, so a bad one stops the robot at once."""
+
+    NAME, SETTINGS = "guard", Settings
+
+    @staticmethod
+    def rehearse(config: Settings) -> None:
+        """Judge one twist."""
+        guard = Guard(GuardConfig(), SharedConfig())
+        guard.state, guard.field = rehearsal.STATE, rehearsal.made_up_field()
+        guard.command = Command(0.0, np.ones(3))
+        guard.set_path(0.0, rehearsal.PATH)
+        guard.tick(0.0)
+
+    def start(self) -> None:
+        """Judge on a timer, whether anything has arrived or not."""
+        self._guard = Guard(self.config.guard, self.config)
+        self._path_revoked = False
+        self._commands = self.publisher(topics.cmd_vel(self.config))
+        self._statuses = self.publisher(topics.GUARD_STATUS)
+        self._verdict = Verdict(self.now(), None, "idle", "")
+        self._announce()
+        self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
+        self.listen(topics.PATH, self._take_path)
+        self.listen(topics.LOCAL_FIELD, self._take_field)
+        self.listen(topics.REQUEST, self._take_request)
+        self.create_service(SetBool, topics.ESTOP_SERVICE, self._set_estop)
+        self.every(PERIOD, self._tick)
+
+    def reset(self) -> None:
+        """Forget every input."""
+        self._guard.reset()
+
+    def health(self) -> Health:
+        """Says why the robot is held up, or why it would not hear a command."""
+        mode, reason = self._verdict.mode, self._verdict.reason
+        if reason:
+            return Health.warning(f"{mode}: {reason}")
+        sent = topics.cmd_vel(self.config).kind.__name__
+        for listener in self.get_subscriptions_info_by_topic(self._commands.topic_name):
+            if (wanted := listener.topic_type.rpartition("/")[2]) != sent:
+                mismatch = f"cmd_vel is a {sent}, but {listener.node_name} takes a {wanted}"
+                return Health.warning(f"{mismatch}; see enable_stamped_cmd_vel")
+        return Health(mode)
+
+    def close(self) -> None:
+        """Stop a robot that is moving, and leave any other alone."""
+        if self._verdict.twist is not None:
+            self._send(np.zeros(3))
+
+    def _take_odometry(self, message: Any) -> None:
+        self._guard.state = None
+        self._guard.state = self.read_odometry(message)
+
+    def _take_field(self, message: Any) -> None:
+        self._guard.field = None
+        self._guard.field = decode_field(message, self.config.robot.odom_frame)
+
+    def _take_request(self, message: Any) -> None:
+        self._guard.command = decode_command(message, self.now())
+
+    def _take_path(self, message: Any) -> None:
+        self._guard.set_path(self.now(), None)
+        if (path := decode_path(message)) is None:
+            self._path_revoked = False
+        elif not self._path_revoked:
+            self._guard.set_path(self.now(), path)
+
+    def _set_estop(self, request: Any, response: Any) -> Any:
+        """After an e-stop no path counts until the planner has withdrawn the one that it had."""
+        self._guard.set_estop(request.data)
+        if request.data:
+            self._guard.set_path(self.now(), None)
+            self._path_revoked = True
+        self.safely(self._tick)()
+        response.success = True
+        response.message = "latched" if request.data else "released; send a new goal to move"
+        return response
+
+    def _tick(self) -> None:
+        try:
+            self._obey(self._guard.tick(self.now()))
+        except Exception:
+            self._guard.reset()
+            self._obey(self._guard.tick(self.now()))  # a stop, since there is no path
+            raise
+
+    def _obey(self, verdict: Verdict) -> None:
+        before, self._verdict = self._verdict, verdict
+        if verdict.twist is not None:
+            self._send(verdict.twist)
+        if (verdict.mode, verdict.reason) != (before.mode, before.reason):
+            self._announce()
+
+    def _send(self, twist: Array) -> None:
+        frame, stamped = self.config.robot.body_frame, self.config.enable_stamped_cmd_vel
+        self._commands.publish(encode_command(Command(self.now(), twist), frame, stamped))
+
+    def _announce(self) -> None:
+        verdict = self._verdict
+        status = GuardStatus(header=header(verdict.stamp, ""), estop=self._guard.estopped)
+        status.mode, status.reason = verdict.mode, verdict.reason
+        self._statuses.publish(status)
+        self.get_logger().info(f"{verdict.stamp:.2f} s: {verdict.mode} {verdict.reason}")
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(GuardNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,88 @@
+"""Goals from the action and from viewers' topics, as one kind of thing."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.task import Future
+
+from firl_msgs.action import NavigateToPose
+from firl_ros import topics
+from firl_ros.conversions import encode_duration
+from firl_ros.stage import StageNode
+
+Result = NavigateToPose.Result
+
+
+@dataclass(eq=False)
+class Goal:
+    """One that came by a topic has no `handle`, and nobody waits for its `outcome`."""
+
+    pose: PoseStamped
+    outcome: Future
+    handle: Any = None
+    started: float = math.nan
+    predicted_time: float = math.nan
+
+    def report(self, here: PoseStamped, now: float, time_to_go: float, distance: float) -> None:
+        """Send feedback."""
+        if self.handle is not None:
+            feedback = NavigateToPose.Feedback(current_pose=here, distance_remaining=distance)
+            feedback.navigation_time = encode_duration(now - self.started)
+            feedback.estimated_time_remaining = encode_duration(time_to_go)
+            self.handle.publish_feedback(feedback)
+
+    def end(self, now: float, code: str, message: str) -> None:
+        """`code` is the name of one of the result's, in lower case; empty for an arrival."""
+        result = Result(error_msg=message)
+        result.error_code = getattr(Result, code.upper() or "NONE", Result.INTERNAL)
+        result.navigation_time = encode_duration(max(0.0, now - self.started))
+        result.predicted_time = encode_duration(self.predicted_time)
+        self.outcome.set_result(result)
+
+
+class GoalServer:
+    """Accepts every goal, since a rejection could not say why. The node ends each one."""
+
+    def __init__(
+        self, node: StageNode, offer: Callable[[Goal], None], cancel: Callable[[Goal], None]
+    ) -> None:
+        self._node, self._offer, self._cancel = node, node.safely(offer), node.safely(cancel)
+        self._goals: dict[bytes, Goal] = {}
+        self._server = ActionServer(
+            node,
+            NavigateToPose,
+            topics.ACTION,
+            self._execute,
+            handle_accepted_callback=self._accept,
+            cancel_callback=self._withdraw,
+        )
+        for topic in topics.GOALS:
+            node.listen(topic, lambda pose: offer(Goal(pose, Future(executor=node.executor))))
+
+    def _accept(self, handle: Any) -> None:
+        goal = Goal(handle.request.pose, Future(executor=self._node.executor), handle)
+        self._goals[bytes(handle.goal_id.uuid)] = goal
+        handle.execute()
+        self._offer(goal)
+
+    def _withdraw(self, handle: Any) -> CancelResponse:
+        goal = self._goals.get(bytes(handle.goal_id.uuid))
+        if goal is None or goal.outcome.done():
+            return CancelResponse.REJECT
+        self._cancel(goal)
+        return CancelResponse.ACCEPT
+
+    async def _execute(self, handle: Any) -> Any:
+        result = await self._goals[bytes(handle.goal_id.uuid)].outcome
+        del self._goals[bytes(handle.goal_id.uuid)]
+        if result.error_code == Result.NONE:
+            handle.succeed()
+        elif handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        return result

@@ -1,0 +1,79 @@
+"""Every topic's name, type and quality of service. Relative names lie in the node's namespace."""
+
+from typing import Any, NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState, PointCloud2
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker
+
+from firl_msgs import msg
+from firl_ros.config import RosConfig
+
+ACTION = "navigate_to_pose"
+ESTOP_SERVICE = "estop"
+
+
+class Topic(NamedTuple):
+    """The arguments of a publisher or a subscription."""
+
+    name: str
+    kind: Any
+    qos: QoSProfile
+
+
+def reliable(depth: int) -> QoSProfile:
+    """What publishers offer, since it matches every subscriber."""
+    return QoSProfile(depth=depth)
+
+
+def sensor(depth: int) -> QoSProfile:
+    """How a driver is heard: it matches every publisher, and skips what was latched long ago."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def latched(depth: int) -> QoSProfile:
+    """Kept for those who join later."""
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+TF = Topic("/tf", TFMessage, reliable(100))
+TF_STATIC = Topic("/tf_static", TFMessage, latched(100))
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, reliable(20))
+HEARTBEAT = Topic("heartbeat", msg.Heartbeat, reliable(50))
+GOALS = (
+    Topic("goal_pose", PoseStamped, reliable(5)),
+    Topic("move_base_simple/goal", PoseStamped, reliable(5)),
+)
+
+TERRAIN_MAP = Topic("terrain/map", msg.TerrainMap, latched(1))
+FIELD = Topic("cost/field", msg.CostField, latched(1))
+LOCAL_FIELD = Topic("cost/local_field", msg.CostField, latched(1))
+ENVELOPE = Topic("envelope/estimate", msg.Envelope, latched(1))
+PATH = Topic("planner/timed_path", msg.TimedPath, reliable(10))
+REQUEST = Topic("policy/twist", TwistStamped, reliable(1))
+GUARD_STATUS = Topic("guard/status", msg.GuardStatus, latched(10))
+
+TERRAIN_VIEW = Topic("terrain/points", PointCloud2, reliable(1))
+COST_VIEW = Topic("cost/grid", OccupancyGrid, latched(1))
+ENVELOPE_VIEW = Topic("envelope/marker", Marker, reliable(1))
+PATH_VIEW = Topic("planner/path", Path, reliable(1))
+
+CLOCK = Topic("/clock", Clock, reliable(1))
+JOINT_STATES = Topic("joint_states", JointState, reliable(1))
+SIM_STATUS = Topic("sim/status", msg.SimStatus, reliable(10))
+
+
+def cmd_vel(config: RosConfig, depth: int = 1) -> Topic:
+    """The guard's output."""
+    kind = TwistStamped if config.enable_stamped_cmd_vel else Twist
+    return Topic("cmd_vel", kind, reliable(depth))
+
+
+def odometry(config: RosConfig, qos: QoSProfile) -> Topic:
+    """The robot's odometry."""
+    return Topic(config.inputs.odometry, Odometry, qos)

@@ -1,0 +1,141 @@
+"""The terrain node: clouds and depth images in, the rolling map out."""
+
+import sys
+from collections import deque
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+
+from firl_core.clouds import decode_cloud
+from firl_core.depth import decode_depth
+from firl_core.state import Cloud
+from firl_core.terrain_map import TerrainMap
+from firl_ros import topics
+from firl_ros.config import RosConfig
+from firl_ros.conversions import encode_map
+from firl_ros.drawing import VIEW_PERIOD, draw_map
+from firl_ros.process import run_node
+from firl_ros.stage import Health, StageNode
+from firl_ros.transform_listener import TransformListener
+from firl_terrain.config import TerrainConfig
+from firl_terrain.intake import MAP_PERIOD, MAX_WAITING, CloudIntake
+from firl_terrain.mapper import TerrainMapper
+
+_SILENCE = 1.0  # s without range data, after which a sensor is reported
+
+
+class Settings(RosConfig):
+    """The terrain node's parameters."""
+
+    terrain: TerrainConfig = TerrainConfig()
+
+
+class TerrainNode(StageNode):
+    """Clouds are fused in the background, so that the transforms they wait for keep coming in."""
+
+    NAME, SETTINGS, SENDS_MAPS = "terrain", Settings, True
+
+    @staticmethod
+    def rehearse(config: Settings) -> None:
+        """Map one return."""
+        mapper = TerrainMapper(TerrainConfig(size=6), config)
+        mapper.add_cloud(Cloud(0.0, "", np.array([[2, 0, -0.5]], np.float32)), np.eye(4), np.eye(4))
+        mapper.snapshot()
+
+    def start(self) -> None:
+        """Subscribe to every sensor."""
+        config, inputs = self.config, self.config.inputs
+        self._transforms = TransformListener(self)
+        self._mapper = TerrainMapper(config.terrain, config)
+        self._intake = CloudIntake(self._mapper, self._transforms, config.robot)
+        self._inbox: deque[Cloud] = deque(maxlen=MAX_WAITING)
+        self._infos: dict[str, CameraInfo] = {}
+        self.reset()
+        for name in inputs.clouds:  # several sensors may share a topic
+            cloud_topic = topics.Topic(name, PointCloud2, topics.sensor(20))
+            self.listen(cloud_topic, partial(self._take_cloud, name))
+        for name, info in inputs.cameras:
+            self.listen(
+                topics.Topic(name, Image, topics.sensor(5)), partial(self._take_image, name)
+            )
+            info_topic = topics.Topic(info, CameraInfo, topics.sensor(1))
+            self.listen(info_topic, partial(self._infos.__setitem__, name))
+        self._maps = self.publisher(topics.TERRAIN_MAP)
+        self._views = self.publisher(topics.TERRAIN_VIEW)
+        self.every(MAP_PERIOD, self._update)
+        self.every(VIEW_PERIOD, self._draw)
+
+    def reset(self) -> None:
+        """Forget the map, and the transforms that move."""
+        self._transforms.clear()
+        self._mapper.reset()
+        self._intake.reset()
+        self._inbox.clear()
+        self._map: TerrainMap | None = None
+        self._heard: dict[str, float] = {}
+
+    def health(self) -> Health:
+        """Names the sensors that are silent."""
+        inputs, now = self.config.inputs, self.now()
+        silent = [
+            name + " (no CameraInfo)" * (name in inputs.depth_images and name not in self._infos)
+            for name in (*inputs.clouds, *inputs.depth_images)
+            if name not in self._heard or now - self._heard[name] > _SILENCE
+        ]
+        if silent:
+            return Health.warning(f"no range data on {', '.join(silent)}")
+        return Health(
+            "mapping", values={"fused": self._intake.fused, "dropped": self._intake.dropped}
+        )
+
+    def _take_cloud(self, topic: str, message: PointCloud2) -> None:
+        self._queue(topic, decode_cloud(message))
+
+    def _take_image(self, topic: str, message: Image) -> None:
+        if info := self._infos.get(topic):
+            self._queue(topic, decode_depth(message, info, self.config.inputs.depth_stride))
+
+    def _queue(self, topic: str, cloud: Cloud) -> None:
+        self.require_present(cloud.stamp, f"range data on {topic}")
+        self._heard[topic] = self.now()
+        self._inbox.append(cloud)
+
+    def _update(self) -> None:
+        if not self.busy:
+            self.in_background(partial(self._fuse, self.now(), list(self._inbox)), self._publish)
+            self._inbox.clear()
+
+    def _fuse(self, now: float, clouds: list[Cloud]) -> tuple[TerrainMap | None, str]:
+        """The map if it has changed, and why a cloud was dropped if one was."""
+        intake = self._intake
+        fused, dropped = intake.fused, intake.dropped
+        for cloud in clouds:
+            intake.add(now, cloud)
+        intake.drain(now)
+        problem = intake.problem if intake.dropped > dropped else ""
+        return self._mapper.snapshot() if intake.fused > fused else None, problem
+
+    def _publish(self, done: Future[Any]) -> None:
+        (terrain, problem), robot = done.result(), self.config.robot
+        if problem:
+            self.complain(problem)
+        if terrain is not None:
+            self._map = terrain
+            body = self._transforms.lookup(robot.odom_frame, robot.body_frame)[:3, 3]
+            self._maps.publish(encode_map(terrain, robot.odom_frame, body))
+
+    def _draw(self) -> None:
+        if self._map is not None and self._views.get_subscription_count():
+            self._views.publish(draw_map(self._map, self.config.robot.odom_frame))
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(TerrainNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,77 @@
+"""`firl up`."""
+
+import argparse
+import os
+import signal
+import sys
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+
+import numpy as np
+
+from firl_bringup.graph import COMPILING, MODES, claim_namespace
+from firl_bringup.processes import Processes, prepare_parameters
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.summary import open_run
+from firl_planner.navigator import Navigator
+from firl_sim.world import load_world
+from firl_terrain.rehearsal import STATE as AT_THE_START
+from firl_tools.run_options import read_run_config, run_arguments
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the mode and the options."""
+    parser.add_argument("mode", type=str.lower, choices=MODES)
+    run_arguments(parser)
+    parser.add_argument("--gui", action="store_true", help="open the simulator's window")
+    parser.add_argument("--stay", action="store_true", help="send no goal, but wait for RViz's")
+    parser.add_argument(
+        "--speed", type=float, default=1.0, help="most simulated seconds per second; default: 1"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Start the nodes, walk to the goal, and write the run's folder."""
+    if not all(map(find_spec, ("rclpy", "firl_msgs", "tf2_msgs"))):
+        raise InputError(
+            "`firl up` needs ROS 2 and FiRL's messages: run `make sim` in a checkout, which sets "
+            "up both, or use `firl sim`, which needs neither"
+        )
+    graph, config = MODES[args.mode], read_run_config(args)
+    goal = _read_goal(args, config)
+    os.environ.update(graph.environment)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    from firl_tools.graph_run import GraphRun  # imports ROS
+
+    print(f"firl: {COMPILING}", file=sys.stderr, flush=True)
+    options = {name: getattr(args, name) for name in graph.options}
+    parameters = prepare_parameters(args.mode, config, options)
+    folder = open_run(args.out, args.world, config)
+    with ExitStack() as stack:
+        namespace = stack.enter_context(claim_namespace())
+        processes = stack.enter_context(Processes(graph, namespace, parameters, folder))
+        walk = stack.enter_context(closing(GraphRun(processes, namespace, config)))
+        walk.wait_until_ready()
+        if args.stay:
+            walk.stay()
+            print(f"The logs are in {folder}")
+            return 0
+        summary = walk.walk(args.world, args.seed, goal)
+        summary.save(folder)
+    print(f"Spot {summary.line()}\nThe run is in {folder}")
+    return 0 if summary.reached else 1
+
+
+def _read_goal(args: argparse.Namespace, config: FirlConfig) -> Array:
+    """A bad one is refused now, and not after every node has started."""
+    if args.stay and args.goal:
+        raise InputError("--stay sends no goal, so it takes no --goal")
+    goal = np.array(args.goal or load_world(args.world).goal, dtype=float)
+    if args.stay:
+        return goal
+    navigator = Navigator(config.planner, config)
+    navigator.update(0.0, AT_THE_START, None)
+    navigator.set_goal(0.0, goal)
+    return goal

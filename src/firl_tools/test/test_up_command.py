@@ -1,0 +1,129 @@
+"""`firl up`, as a user runs it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from firl_tools.cli import main
+
+pytest.importorskip("rclpy")
+pytestmark = [pytest.mark.realtime, pytest.mark.usefixtures("ros_domain")]
+DEADLINE = 900
+
+
+def alive(folder):
+    """The run's nodes by name. They all name its parameter file."""
+    found = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            words = (entry / "cmdline").read_text().split("\0")
+        except OSError:
+            continue
+        if str(folder / "parameters.yaml") in words:
+            found[words[words.index("-m") + 1].rpartition(".")[2]] = int(entry.name)
+    return found
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + DEADLINE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+@pytest.fixture
+def up():
+    launchers = []
+
+    def start(folder, *options):
+        command = [sys.executable, "-m", "firl_tools", "up", "mujoco", "--world", "flat"]
+        launchers.append(
+            subprocess.Popen(
+                [*command, "--out", str(folder), "--speed", "3", *options],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+        )
+        return launchers[-1]
+
+    yield start
+    for launcher in launchers:
+        launcher.kill()
+        launcher.communicate()
+
+
+def test_a_walk_succeeds_beside_a_second_graph_that_ctrl_c_ends(up, tmp_path):
+    idle = up(tmp_path / "idle", "--stay")
+    assert "goal_pose" in idle.stdout.readline()
+    walker = up(tmp_path / "walk", "--goal", "1.5", "0.3", "0.3")
+    output, errors = walker.communicate(timeout=DEADLINE)
+    assert walker.returncode == 0, output + errors
+    assert "reached the goal" in output
+    assert str(tmp_path / "walk") in output
+    summary = json.loads((tmp_path / "walk/summary.json").read_text())
+    assert summary["reached"]
+    assert not summary["fell"]
+    assert min(summary[key] for key in ("energy_j", "predicted_time_s", "real_time_factor")) > 0
+    assert 100 < summary["peak_memory_mb"] < 2000
+    assert (tmp_path / "walk/config.yaml").exists()
+    assert not alive(tmp_path / "walk")
+
+    assert len(alive(tmp_path / "idle")) == 7
+    idle.send_signal(signal.SIGINT)
+    assert idle.wait(DEADLINE) == 0
+    assert "moving" not in (tmp_path / "idle/logs/guard.log").read_text()
+    assert not alive(tmp_path / "idle")
+
+
+def test_a_node_that_dies_ends_the_run_with_one_line(up, tmp_path):
+    launcher = up(tmp_path, "--stay")
+    assert "goal_pose" in launcher.stdout.readline()
+    os.kill(alive(tmp_path)["planner_node"], signal.SIGKILL)
+    _, errors = launcher.communicate(timeout=DEADLINE)
+    assert launcher.returncode == 1
+    assert errors.splitlines()[-1].startswith("firl: the planner node has ended (signal 9)")
+    assert not alive(tmp_path)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_no_node_outlives_the_launcher(up, tmp_path, number):
+    launcher = up(tmp_path)
+    wait_for(lambda: len(alive(tmp_path)) == 7)
+    launcher.send_signal(number)
+    wait_for(lambda: not alive(tmp_path))
+    assert "Traceback" not in launcher.communicate()[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--set", "planner.stepp=1"], "unknown key 'planner.stepp'"),
+        (["--world", "moon"], "world 'moon'"),
+        (["--goal", "nan", "0", "0"], "finite"),
+        (["--set", "sim.gait=missing.onnx"], "missing.onnx: no such file"),
+        (["--gui"], "needs a display"),
+    ],
+)
+def test_bad_input_is_one_line_before_anything_starts(up, tmp_path, monkeypatch, options, cause):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    launcher = up(tmp_path, *options)
+    _, errors = launcher.communicate(timeout=DEADLINE)
+    assert launcher.returncode == 2
+    assert cause in errors.splitlines()[-1]
+    assert "Traceback" not in errors
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_ros_it_says_what_to_do(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+    assert main(["up", "mujoco"]) == 2
+    assert "run `make sim`" in capsys.readouterr().err

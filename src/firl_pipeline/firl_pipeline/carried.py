@@ -36,7 +36,7 @@ class CarriedSensors:
         self._world, self._sensors = world, RangeSensors(self._config, world, self._seed)
 
     def sweep(self, pose: ArrayLike) -> list[Capture]:
-        """One cloud from each sensor, with the body standing at (x, y, yaw) and swinging its legs."""
+        """One cloud from each sensor, with the body at (x, y, yaw) and its legs swinging."""
         self._stamp += PERIOD
         position, orientation = self._stand(np.asarray(pose, float))
         joints = spot.STANDING_JOINTS + self._random.uniform(-LEG_SWING, LEG_SWING, 12)

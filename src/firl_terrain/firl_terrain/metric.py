@@ -24,7 +24,9 @@ from firl_terrain.layers import (
     SUNKEN_REACH,
     Packed,
     blend,
+    inlined,
     locate,
+    reader,
     unit,
 )
 from firl_terrain.stance import CLEAR, inspect, least_margin
@@ -55,13 +57,13 @@ class Site(NamedTuple):
     narrow: float  # 0 to 1: the strength of the limits for narrow supports and gaps
 
 
-@kernel
+@reader
 def level_site() -> Site:
     """Known, level, open ground."""
     return Site(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0)
 
 
-@kernel
+@reader
 def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
     """Look up the ground at a pose."""
     layers, weights = packed.layers, packed.parameters
@@ -87,7 +89,7 @@ def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
     return Site(least_margin(stance), plain, scale, ahead, left, stairs, narrow)
 
 
-@kernel
+@inlined
 def site_gauge(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     """The twist as a share of the terrain's hard limits; 0 where there are none."""
     limits = packed.parameters
@@ -98,7 +100,7 @@ def site_gauge(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> f
     return math.sqrt(along * along + across * across + turn * turn)
 
 
-@kernel
+@inlined
 def _slope_motion(packed: Packed, site: Site, vx: float, vy: float) -> tuple[float, float, float]:
     """Metres climbed, metres descended, and metres along the contour times the grade.
 
@@ -115,7 +117,7 @@ def _slope_motion(packed: Packed, site: Site, vx: float, vy: float) -> tuple[flo
     return 0.5 * abs(rise), 0.5 * abs(rise), contour
 
 
-@kernel
+@inlined
 def site_time(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     """Seconds that the twist takes."""
     time = gauge(packed.envelope, vx, vy, wz)
@@ -130,7 +132,7 @@ def site_time(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> fl
     return max(time, limit)
 
 
-@kernel
+@reader
 def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     """The balanced cost: scale · (time + w_e·energy + w_d·drift + w_f·friction)."""
     weights = packed.parameters
@@ -150,7 +152,7 @@ def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     )
 
 
-@kernel
+@reader
 def time_rate(
     packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:
@@ -158,7 +160,7 @@ def time_rate(
     return site_time(packed, sample(packed, x, y, yaw), vx, vy, wz)
 
 
-@kernel
+@reader
 def balanced_rate(
     packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:
@@ -166,7 +168,7 @@ def balanced_rate(
     return rate(packed, sample(packed, x, y, yaw), vx, vy, wz)
 
 
-@kernel
+@reader
 def terrain_gauge(
     packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:

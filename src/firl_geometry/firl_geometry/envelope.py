@@ -171,7 +171,7 @@ class Envelope:
         """Every speed times `factor`: one number, or one each for vx, vy and wz."""
         factors = np.broadcast_to(np.asarray(factor, dtype=float), 3)
         if not (np.isfinite(factors) & (factors > 0)).all():
-            raise InputError(f"an envelope's scale must be positive and finite (got {factor})")
+            raise InputError(f"an envelope's scale must be positive and finite (got {factors})")
         return Envelope(self.rows / factors, self.power, self.drift / factors)
 
     def baseline(self, geometry: str) -> "Envelope":

@@ -62,7 +62,7 @@ class Flow:
         self._sample = Sampler(path or MODELS / "flow.onnx", KIND, family.CONDITIONS, SAMPLE_SIZE)
 
     def propose(self, goal: Array, envelope: Envelope) -> Proposals | None:
-        """`goal` is seen from the start. None if it or the envelope is out of the training range."""
+        """`goal` is seen from the start. None if it or the envelope is out of range."""
         member = family.nearest_member(envelope)
         units = member.units * family.mirror(goal)
         reduced = goal / units

@@ -52,7 +52,7 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    """The family's nearest to an envelope. `units` (3,) turn the member's twists into the body's."""
+    """The family's nearest to an envelope. `units` (3,) turn its twists into the body's."""
 
     shape: Shape
     packed: Array

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firl_geometry import se2
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_geometry.geodesic import halved, path_time, refine
@@ -20,17 +20,17 @@ MAX_DISTANCE = 10_000.0
 # Beyond this misfit an envelope's best route may be one that its family member does not have.
 _TRUSTED_MISFIT = 1.05
 # A proposal is refined if its time is within this ratio of the best one's.
-_CONTENDER = 1.15
-_DISTINCT_YAW = 0.25
+_CONTENDER = 1.06
 _FINE_TOLERANCE = 1e-5
+_SAME_POSE = 1e-9
 
 
 @dataclass(frozen=True)
 class FreePath:
     """Poses (n, 3) from start to goal, joined by constant twists that turn less than π.
 
-    `solver` is `flow+refine`; `seeds+refine` outside the flow's training range; or
-    `flow+seeds+refine` for an envelope that the flow knows only roughly.
+    `solver` is `flow+refine`; `seeds+refine` outside the flow's training range;
+    `flow+seeds+refine` for an envelope that the flow knows only roughly; or `none` at the goal.
     """
 
     poses: Array
@@ -65,7 +65,7 @@ class FreeSpacePlanner:
         proposals = self.flow.propose(query.relative, envelope)
         if proposals is None:
             return [plan_from_seeds(start, goal, envelope).poses]
-        return [query.placed(knots) for knots in proposals.paths[_distinct(proposals.paths)]]
+        return [query.placed(knots) for knots in proposals.paths[seeds.distinct(proposals.paths)]]
 
 
 def plan_from_seeds(
@@ -73,6 +73,9 @@ def plan_from_seeds(
 ) -> FreePath:
     """The least-time path that refinement finds from `count` seeds, without the flow."""
     query = Query.of(start, goal)
+    if np.abs(query.relative).max() < _SAME_POSE:
+        time = float(envelope.gauge(query.relative))
+        return FreePath(np.array([query.start, query.goal]), time, "none")
     found = list(zip(*seeds.search(query.relative, envelope.packed, count)))
     return _finish(query, found, envelope, "seeds+refine")
 
@@ -108,21 +111,7 @@ def _pose(values: ArrayLike, name: str) -> Array:
 
 def _contenders(proposals: Proposals) -> Array:
     paths = proposals.paths[proposals.times <= _CONTENDER * proposals.times[0]]
-    return np.asarray(paths[_distinct(paths)])
-
-
-@kernel
-def _distinct(paths: Array) -> Array:
-    """Which paths differ somewhere in yaw from every earlier one that is kept."""
-    keep = np.ones(len(paths), np.bool_)
-    for n in range(len(paths)):
-        for earlier in range(n):
-            gap = 0.0
-            for i in range(paths.shape[1]):
-                gap = max(gap, abs(paths[n, i, 2] - paths[earlier, i, 2]))
-            if keep[earlier] and gap < _DISTINCT_YAW:
-                keep[n] = False
-    return keep
+    return np.asarray(paths[seeds.distinct(paths)])
 
 
 def _finish(

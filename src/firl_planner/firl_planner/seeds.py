@@ -13,6 +13,7 @@ SEGMENTS = 12
 SEEDS = 12
 COARSE_TOLERANCE = 1e-4
 _PLANNED = 10
+_DISTINCT_YAW = 0.25
 
 
 @kernel
@@ -79,3 +80,17 @@ def search(goal: Array, packed: Array, count: int) -> tuple[Array, Array]:
             for axis in range(3):
                 paths[index, i, axis] = knots[i, axis]
     return paths, times
+
+
+@kernel
+def distinct(paths: Array) -> Array:
+    """Which paths differ somewhere in yaw from every earlier one that is kept."""
+    keep = np.ones(len(paths), np.bool_)
+    for n in range(len(paths)):
+        for earlier in range(n):
+            gap = 0.0
+            for i in range(paths.shape[1]):
+                gap = max(gap, abs(paths[n, i, 2] - paths[earlier, i, 2]))
+            if keep[earlier] and gap < _DISTINCT_YAW:
+                keep[n] = False
+    return keep

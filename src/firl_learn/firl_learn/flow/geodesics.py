@@ -1,4 +1,4 @@
-"""Training data on SE(2): minimising geodesics of random envelopes, at constant Finsler speed."""
+"""Training data: minimising geodesics of random queries, at constant Finsler speed."""
 
 import math
 
@@ -7,14 +7,17 @@ import numpy as np
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_planner import flow_family as family
-from firl_planner import seeds
+from firl_planner import seeds, wind_channel
 from firl_planner.flow import encode
 
 _GOALS_PER_ENVELOPE = 4
 _SEEDS = 8
+# Local minimisers this close to the least time are kept too. Given only the winner, the flow is
+# sure of one route right up to where it believes the cut locus to be, and wrong just past it.
+NEAR_TIE = 1.12
 
 
-def generate(count: int, rng: np.random.Generator) -> Array:
+def on_se2(count: int, rng: np.random.Generator) -> Array:
     """`count` rows, each of conditions and then the sample."""
     rows: list[Array] = []
     while len(rows) < count:
@@ -22,8 +25,21 @@ def generate(count: int, rng: np.random.Generator) -> Array:
         packed = shape.envelope().packed
         for _ in range(_GOALS_PER_ENVELOPE):
             paths, times = seeds.search(random_goal(rng), packed, _SEEDS)
-            best = paths[times.argmin()]
-            rows += [_row(knots, shape, packed, times.min()) for knots in (best, _reversed(best))]
+            close = np.argsort(times)[: np.sum(times <= NEAR_TIE * times.min())]
+            for n in close[seeds.distinct(paths[close])]:
+                rows += [_row(k, shape, packed, times[n]) for k in (paths[n], _reversed(paths[n]))]
+    return np.array(rows[:count], dtype=np.float32)
+
+
+def in_channel(count: int, rng: np.random.Generator) -> Array:
+    """The same for the head-wind channel. Each path is used with its mirror image."""
+    rows: list[Array] = []
+    while len(rows) < count:
+        *ends, beta = rng.uniform(*np.transpose(list(wind_channel.RANGES.values())))
+        beta = max(beta, rng.uniform(*wind_channel.RANGES["beta"]))  # strong winds are harder
+        knots, time = wind_channel.shortest(np.array(ends[:2]), np.array(ends[2:]), (beta,))
+        for path in (knots, knots * [1.0, -1.0]):
+            rows.append(np.array([*path[0], *path[-1], beta, *wind_channel.encode(path, time)]))
     return np.array(rows[:count], dtype=np.float32)
 
 
@@ -38,11 +54,13 @@ def random_shape(rng: np.random.Generator) -> family.Shape:
 
 
 def random_goal(rng: np.random.Generator) -> Array:
-    """Half lie within a few turning radii, where routes differ most; near ones often turn little."""
+    """More often than by chance a few turning radii away, right behind, or hardly turned."""
     distance = _log_uniform(rng, family.DISTANCE if rng.random() < 0.5 else (0.3, 10.0))
     bearing, turn = rng.uniform(-math.pi, math.pi, 2)
+    if rng.random() < 0.15:
+        bearing = math.pi + 0.1 * bearing
     if rng.random() < 0.4:
-        turn *= min(distance, 1.0)
+        turn *= min(distance, 0.3)
     return np.array([distance * math.cos(bearing), distance * math.sin(bearing), turn])
 
 

@@ -2,12 +2,12 @@
 
 from firl_learn.flow import geodesics
 from firl_learn.flow.train import FlowConfig, Task
-from firl_planner import flow, flow_family
+from firl_planner import flow, flow_family, wind_channel
 
 _SE2 = Task(
     flow.KIND,
     flow_family.CONDITIONS,
-    geodesics.generate,
+    geodesics.on_se2,
     {
         "backward": flow_family.BACKWARD,
         "lateral": flow_family.LATERAL,
@@ -15,4 +15,10 @@ _SE2 = Task(
         "distance": flow_family.DISTANCE,
     },
 )
-TASKS = {"se2": (_SE2, FlowConfig())}
+_CHANNEL = Task(
+    wind_channel.KIND, wind_channel.CONDITIONS, geodesics.in_channel, wind_channel.RANGES
+)
+TASKS = {
+    "se2": (_SE2, FlowConfig()),
+    "channel": (_CHANNEL, FlowConfig(paths=8000, steps=6000, batch=1024, width=96, depth=3)),
+}

@@ -28,11 +28,11 @@ class FlowConfig(Config):
     """The size of the data, the network and the training."""
 
     seed: int = Field(0, ge=0, description="of the data, the weights and the batches")
-    paths: int = Field(240_000, ge=2, le=20_000_000, description="geodesics to train on")
-    steps: PositiveInt = Field(30_000, description="of the optimiser")
+    paths: int = Field(200_000, ge=2, le=20_000_000, description="geodesics to train on")
+    steps: PositiveInt = Field(12_000, description="of the optimiser")
     batch: int = Field(2048, ge=1, le=65_536, description="paths per step")
-    width: int = Field(256, ge=1, le=2048, description="units per layer")
-    depth: int = Field(5, ge=1, le=32, description="residual layers")
+    width: int = Field(192, ge=1, le=2048, description="units per layer")
+    depth: int = Field(4, ge=1, le=32, description="residual layers")
     rate: PositiveFloat = Field(0.003, description="peak learning rate")
     bfloat16: bool = Field(True, description="multiply in bfloat16; slow on a CPU that lacks it")
 

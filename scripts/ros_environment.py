@@ -22,7 +22,7 @@ def _enter() -> None:
     os.environ.setdefault("ROS_DISTRO", recorded.pop("ROS_DISTRO"))
     changed = {name: _extend(name, value.split(os.pathsep)) for name, value in recorded.items()}
     _extend("AMENT_PREFIX_PATH", [sys.prefix])
-    _extend("CMAKE_PREFIX_PATH", [sys.prefix])
+    _extend("CMAKE_PREFIX_PATH", os.environ["AMENT_PREFIX_PATH"].split(os.pathsep))
     # The library path is read only when a process starts. The ROS wheels see to that themselves.
     if recorded["AMENT_PREFIX_PATH"] != sys.prefix and (
         _extend("LD_LIBRARY_PATH", [f"{sys.prefix}/lib"]) or any(changed.values())

@@ -16,6 +16,7 @@
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>ros2launch</exec_depend>
 
   <test_depend>launch_pytest</test_depend>

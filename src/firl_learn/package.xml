@@ -12,6 +12,8 @@
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -13,6 +13,10 @@
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -17,8 +17,10 @@
   <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -17,7 +17,7 @@ from firl_planner.envelope_family import resized
 SHAPES = ("symmetric", "randers", "pnorm", "facets")
 MAX_POWER = 32.0
 OUTLIER_SCALE = 0.1  # of the Cauchy loss
-PULL = 0.02  # of the facets towards their start, which settles those that no point bears on
+PULL = 0.04  # of the facets towards their start, which settles those that no point bears on
 _CORNERS = np.array(list(itertools.product((1.0, -1.0), repeat=3)))
 _OVERSHOOT_WEIGHT = 2.0
 

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,7 +88,7 @@ class TerrainMap:
             shape = _layer_shape(name, (rows + 2, columns + 2))
             layers[name] = np.full(shape, LAYERS[name], np.float32)
             layers[name][1:-1, 1:-1] = layer
-        return replace(self, origin=self.origin - self.resolution, **layers)
+        return TerrainMap(self.stamp, self.resolution, self.origin - self.resolution, **layers)
 
     def sealed(self) -> "TerrainMap":
         """The map as a finished survey: whatever it has not seen, all round it too, is a drop."""
@@ -96,9 +97,9 @@ class TerrainMap:
 
     def save(self, path: Path) -> None:
         """Write MAP.npz."""
-        header = {"stamp": self.stamp, "resolution": self.resolution, "origin": self.origin}
+        arrays: dict[str, Any] = {"version": MAP_VERSION, **vars(self)}
         with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez_compressed(file, version=MAP_VERSION, **header, **self.layers)
+            np.savez_compressed(file, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "TerrainMap":

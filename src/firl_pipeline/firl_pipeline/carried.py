@@ -28,7 +28,7 @@ class CarriedSensors:
     def __init__(self, world: World, seed: int, config: SensorConfig | None = None) -> None:
         self._config, self._seed = config or SensorConfig(), seed
         self._random = np.random.default_rng(seed)
-        self._stamp = 0.0
+        self._stamp, self._overhead = 0.0, 500.0  # it starts on whatever is highest
         self.change_world(world)
 
     def change_world(self, world: World) -> None:
@@ -52,7 +52,8 @@ class CarriedSensors:
         ]
 
     def _stand(self, pose: Array) -> tuple[Array, Array]:
-        heights = self._world.heights(se2.compose(pose, _TRACKS)[:, :2])
+        heights = self._world.heights(se2.compose(pose, _TRACKS)[:, :2], self._overhead)
+        self._overhead = heights.max() + _DROP
         on = heights > heights.max() - _DROP
         plane = np.column_stack([_TRACKS[on, :2], np.ones(on.sum())])
         ahead, left, ground = np.linalg.lstsq(plane, heights[on], rcond=None)[0]

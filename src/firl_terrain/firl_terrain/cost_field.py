@@ -46,7 +46,7 @@ class CostField:
     def packed(self) -> Packed:
         """The first argument of every kernel in `stance` and `metric`."""
         return Packed(
-            np.require(self.layers, np.float32, "CAW"),
+            np.require(self.layers, np.float32, ["C", "A", "W"]),
             float(self.origin[0]),
             float(self.origin[1]),
             float(self.resolution),

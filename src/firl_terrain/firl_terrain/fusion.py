@@ -21,7 +21,6 @@ CELL = np.dtype(
         ("rising_cloud", "u2"),
         ("missed_cloud", "u2"),
         ("misses", "u1"),  # clouds that saw through the top since it was last hit
-        ("hanging", "u1"),  # whether rays pass beneath the top although it is there
         ("seeded", "u1"),
         ("sunken", "u1"),  # whether a ray passed here more than a step below the last known ground
     ]
@@ -37,6 +36,8 @@ MEMORY = 0.1
 CONFIRM_WITHIN = 30
 # Something that hangs is forgotten this many times more slowly, as few rays can hit it.
 HANGING_PATIENCE = 5
+# A surface this little below the sensor is seen edge on, m.
+EDGE_ON = 0.15
 # At most this many rays of a cloud are traced.
 MAX_RAYS = 1000
 # A proven drop is marked this far out from its rim, m. Further out may be floor, reached otherwise.
@@ -62,27 +63,28 @@ class Sensing(NamedTuple):
 
 
 @kernel
-def foreign_points(
+def split_points(
     points: Array, map_from_sensor: Array, body_from_sensor: Array, own: Array, max_range: float
-) -> Array:
-    """The returns that are in range and not from the robot, in the map's frame.
+) -> tuple[Array, Array]:
+    """The returns in range, in the map's frame: those clear of the robot, and those within reach.
 
     `own` is the half length, half width, bottom and top of a box round the body. Legs hang
     upright while the body pitches, so it is tried in each of the (k, 4, 4) `body_from_sensor`.
     """
     out = np.empty((len(points), 3))
-    count = 0
+    first, last = 0, len(points)
     for k in range(len(points)):
         x, y, z = float(points[k, 0]), float(points[k, 1]), float(points[k, 2])
-        keep = 1e-4 < x * x + y * y + z * z <= max_range * max_range
-        for frame in range(len(body_from_sensor) if keep else 0):
+        if not 1e-4 < x * x + y * y + z * z <= max_range * max_range:
+            continue
+        near = False
+        for frame in range(len(body_from_sensor)):
             ahead, left, up = _transform(body_from_sensor[frame], x, y, z)
-            if abs(ahead) < own[0] and abs(left) < own[1] and own[2] < up < own[3]:
-                keep = False
-        if keep:
-            out[count, 0], out[count, 1], out[count, 2] = _transform(map_from_sensor, x, y, z)
-            count += 1
-    return out[:count]
+            near |= abs(ahead) < own[0] and abs(left) < own[1] and own[2] < up < own[3]
+        row = last - 1 if near else first
+        out[row, 0], out[row, 1], out[row, 2] = _transform(map_from_sensor, x, y, z)
+        first, last = first + (not near), last - near
+    return out[:first], out[last:]
 
 
 @kernel
@@ -114,6 +116,18 @@ def add_returns(cells: Array, points: Array, sensing: Sensing) -> float:
 
 
 @kernel
+def confirm_obstacles(cells: Array, points: Array, sensing: Sensing) -> None:
+    """Returns that may be legs build nothing, but keep an obstacle that is already mapped."""
+    for k in range(len(points)):
+        column = points[k, 0] / sensing.resolution + 0.5
+        row = points[k, 1] / sensing.resolution + 0.5
+        if 0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]:
+            cell = cells[int(row), int(column)]
+            if cell.floor + 2 * SAME_SURFACE < points[k, 2] < cell.top + 2 * SAME_SURFACE:
+                cell.misses = 0
+
+
+@kernel
 def _fuse(cell: np.record, z: float, sigma: float, sensing: Sensing) -> None:
     gate = SAME_SURFACE + 2.0 * sigma
     if math.isnan(cell.top) or cell.seeded or z < cell.floor - sensing.headroom:
@@ -136,12 +150,10 @@ def _fuse(cell: np.record, z: float, sigma: float, sensing: Sensing) -> None:
         gain = cell.variance / (cell.variance + sigma * sigma)
         cell.top += gain * (z - cell.top)
         cell.variance = max((1.0 - gain) * cell.variance, MEMORY * sigma * sigma)
-        if cell.misses and cell.under > cell.floor + sensing.step_height:
-            cell.hanging = 1
         cell.misses = 0
     elif z > cell.floor + sensing.step_height:
         cell.misses = 0
-    elif z < cell.floor + gate and not cell.hanging:
+    elif z < cell.floor + gate and not _hangs(cell, sensing):
         _miss(cell, sensing)
 
 
@@ -155,13 +167,19 @@ def _rise(cell: np.record, z: float, sigma: float, cloud: int) -> None:
 
 
 @kernel
+def _hangs(cell: np.record, sensing: Sensing) -> bool:
+    """Whether the top has room beneath it, and is too high for the sensor to look down on."""
+    return bool(cell.under > max(cell.floor + sensing.step_height, sensing.z - EDGE_ON))
+
+
+@kernel
 def _miss(cell: np.record, sensing: Sensing) -> None:
     """Count a cloud that saw through the top. After enough, only a lower floor is left."""
     if cell.missed_cloud == sensing.cloud:
         return
     cell.missed_cloud = sensing.cloud
     cell.misses += 1
-    if cell.misses >= sensing.forget_after * (HANGING_PATIENCE if cell.hanging else 1):
+    if cell.misses >= sensing.forget_after * (HANGING_PATIENCE if _hangs(cell, sensing) else 1):
         floor, variance = cell.floor, cell.variance
         keep_floor = floor < cell.top - SAME_SURFACE
         _forget(cell)
@@ -173,7 +191,7 @@ def _miss(cell: np.record, sensing: Sensing) -> None:
 def _forget(cell: np.record) -> None:
     cell.top = cell.floor = cell.under = cell.rising = cell.bound = np.nan
     cell.variance = cell.unseen = 0.0
-    cell.misses = cell.hanging = cell.seeded = cell.sunken = 0
+    cell.misses = cell.seeded = cell.sunken = 0
 
 
 @kernel
@@ -221,11 +239,9 @@ def _trace(
         elif z + slack < cell.top:
             # Passing under a table says nothing, unless the table should be in view from here.
             in_view = cell.under - sensing.z <= sensing.sight * n * size
-            if in_view or not cell.hanging or z > cell.under - slack:
+            if in_view or z > cell.under or not _hangs(cell, sensing):
                 _miss(cell, sensing)
         else:
-            if cell.hanging and z < cell.top:
-                _miss(cell, sensing)
             rim, rim_at = cell.top, n
 
 

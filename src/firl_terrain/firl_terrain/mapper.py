@@ -57,14 +57,14 @@ class TerrainMapper:
         self._clouds += 1
         self._stamp = max(self._stamp, cloud.stamp)
         bodies = np.linalg.inv(np.stack([map_from_body, _levelled(map_from_body)]))
-        points = fusion.foreign_points(
-            np.require(cloud.points, np.float32, "CAW").reshape(-1, 3),
+        points, own = fusion.split_points(
+            np.require(cloud.points, np.float32, ["C", "A", "W"]).reshape(-1, 3),
             map_from_sensor,
             bodies @ map_from_sensor,
             self._own,
             self._config.max_range,
         )
-        self._fuse(cloud.frame, points, map_from_sensor, map_from_body)
+        self._fuse(cloud.frame, points, own, map_from_sensor, map_from_body)
         if len(points):
             self._touch(
                 points[:, 0].min(), points[:, 1].min(), points[:, 0].max(), points[:, 1].max()
@@ -89,7 +89,7 @@ class TerrainMapper:
         return map_from_frame
 
     def _fuse(
-        self, frame: str, points: Array, map_from_sensor: Array, map_from_body: Array
+        self, frame: str, points: Array, own: Array, map_from_sensor: Array, map_from_body: Array
     ) -> None:
         config, robot = self._config, self._robot
         x, y, z = map_from_sensor[:3, 3].tolist()
@@ -112,6 +112,7 @@ class TerrainMapper:
             forget_after=config.forget_after,
         )
         fusion.trace_rays(self._cells, points, sensing)
+        fusion.confirm_obstacles(self._cells, own, sensing)
         steepest = fusion.add_returns(self._cells, points, sensing)
         self._elevations[frame] = max(elevation, math.atan(steepest) - tilt)
 

@@ -5,7 +5,7 @@ import io
 import struct
 import warnings
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pypcd4
@@ -66,8 +66,9 @@ def _read_pcd(header: _Header, file: BinaryIO) -> Array:
     values |= {"version": ["0.7"], "count": [str(repeat) for repeat in repeats]}
     values["type"] = [word.upper() for word in values["type"]]
     text = "".join(f"{key.upper()} {' '.join(values[key])}\n" for key in _PCD_KEYS)
+    clean: Any = io.BytesIO(text.encode() + file.read())
     try:
-        rows = pypcd4.PointCloud.from_fileobj(io.BytesIO(text.encode() + file.read())).pc_data
+        rows = pypcd4.PointCloud.from_fileobj(clean).pc_data
     except (ValueError, TypeError, RuntimeError, struct.error):
         raise InputError("its points are cut short, or do not match its header") from None
     return _stack(rows, count)

@@ -31,7 +31,9 @@ def survey_map(
 
     Nothing more will be seen, so unknown ground counts as a drop.
     """
-    points = np.require(points, np.float32 if points.dtype == np.float32 else float, "CAW")
+    points = np.require(
+        points, np.float32 if points.dtype == np.float32 else float, ["C", "A", "W"]
+    )
     box = np.array(crop, float)
     low, high = _bounds(points, box).T
     if not (low <= high).all():

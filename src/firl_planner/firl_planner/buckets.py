@@ -1,7 +1,7 @@
 """Dial's priority queue: one linked list of items for each small range of keys.
 
-Items leave in the order of their keys, to within a bucket's width. An item may be pushed again with a
-better key; the caller skips it when it comes up a second time.
+Items leave in the order of their keys, to within a bucket's width. An item may be pushed again
+with a better key; the caller skips it when it comes up a second time.
 """
 
 from typing import NamedTuple

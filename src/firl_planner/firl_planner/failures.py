@@ -32,6 +32,11 @@ class StartBlockedError(PlanningError):
 
     code = "start_blocked"
 
+    @classmethod
+    def at(cls, reason: str) -> "StartBlockedError":
+        """The error for one of the terrain's reasons."""
+        return cls(f"the start is blocked: {reason}")
+
 
 class NoPathError(PlanningError):
     """Nothing joins the start to the goal."""

@@ -18,6 +18,7 @@ from firl_planner.planner import Plan, Planner
 from firl_planner.route import Headway, Route
 from firl_planner.rules import measure
 from firl_planner.timing import arrival_time
+from firl_planner.warm_up import warm_up
 from firl_terrain.cost_field import CostField
 
 Phase = Literal["idle", "waiting", "active", "succeeded", "failed", "cancelled"]
@@ -26,7 +27,7 @@ Phase = Literal["idle", "waiting", "active", "succeeded", "failed", "cancelled"]
 _FINAL_APPROACH = 1.5
 # A blocked route may be followed, while another is sought, until the block is this near, m.
 _STOP_SHORT = 1.2
-# After a failed plan, the next try waits this long, s.
+# Plans are this far apart after one has failed, and while a block is still far away, s.
 _RETRY = 1.0
 # With no headway for this long, the next plan starts from the robot and not from its path, s.
 _RESTART = 3.0
@@ -61,6 +62,7 @@ class Navigator:
     def __init__(self, config: PlannerConfig, shared: SharedConfig) -> None:
         self._config, self._robot = config, shared.robot
         self._planner = Planner(config, shared)
+        warm_up()
         self.progress = Progress()
         self._pose: Array | None = None
         self._begin(0.0, np.zeros(3))
@@ -96,7 +98,7 @@ class Navigator:
     def _begin(self, now: float, goal: Array) -> None:
         self.goal = goal
         self._route: Route | None = None
-        self._headway = Headway(now)
+        self._headway = Headway()
         self._data_at, self._had_data = now, False
         self._planned_at = -math.inf
         self._trouble: tuple[float, PlanningError] | None = None
@@ -108,17 +110,18 @@ class Navigator:
             limit = config.stale_timeout if self._had_data else config.first_data_timeout
             if abs(now - self._data_at) > limit:
                 raise StaleDataError(missing)
-            return self._waiting(now, missing)
+            return self._waiting(missing)
         self._data_at, self._had_data = now, True
         if self._has_arrived(state):
             done = replace(self.progress, time_to_go=0.0, distance_to_go=0.0, message="")
             return replace(done, phase="succeeded", path=None)
+        self._planner.require_near(state.pose, self.goal)
         self._headway.record(now, state.pose)
-        if now - self._headway.last > config.stall_timeout:
+        if self._headway.idle > config.stall_timeout:
             raise StalledError(f"the robot has made no progress for {config.stall_timeout:g} s")
         self._maintain(now, state.pose, field)
         if self._route is None:
-            return self._waiting(now, str(self._trouble[1]) if self._trouble else "")
+            return self._waiting(str(self._trouble[1]) if self._trouble else "")
         return self._following(self._route, state)
 
     def _missing(self, now: float, state: BodyState | None, field: CostField | None) -> str:
@@ -151,19 +154,20 @@ class Navigator:
             if apart > config.off_path_distance or askew > config.off_path_angle:
                 self._route = route = None
         clear_for = 0.0 if route is None else self._clear_distance(route, field)
-        wait = _RETRY if self._trouble else 0.0
+        wait = _RETRY if self._trouble or clear_for > 2 * _STOP_SHORT else 0.0
         if route is not None and clear_for == math.inf:
             self._trouble = None
             finishing = route.plan.time_s - route.times_ahead[0] < _FINAL_APPROACH
-            wait = math.inf if finishing and not self._is_stuck(now) else config.replan_period
+            wait = math.inf if finishing and not self._is_stuck else config.replan_period
         if now - self._planned_at >= wait:
             self._planned_at = now
             self._replan(now, pose, field)
         if self._route is route and clear_for < _STOP_SHORT:
             self._route = None
 
-    def _is_stuck(self, now: float) -> bool:
-        return now - self._headway.last > _RESTART
+    @property
+    def _is_stuck(self) -> bool:
+        return self._headway.idle > _RESTART
 
     def _clear_distance(self, route: Route, field: CostField) -> float:
         """Metres along the route to where it is blocked; infinite if it is not."""
@@ -172,7 +176,7 @@ class Navigator:
 
     def _replan(self, now: float, pose: Array, field: CostField) -> None:
         try:
-            self._route, self._trouble = Route(now, self._choose(now, pose, field)), None
+            self._route, self._trouble = Route(now, self._choose(pose, field)), None
         except InvalidGoalError:
             raise
         except PlanningError as error:
@@ -181,7 +185,7 @@ class Navigator:
                 raise
             self._trouble = since, error
 
-    def _choose(self, now: float, pose: Array, field: CostField) -> Plan:
+    def _choose(self, pose: Array, field: CostField) -> Plan:
         """The present route, refined on this field, unless it is blocked or clearly beaten.
 
         A new path starts on the old one, so that replanning neither jolts the robot nor accepts
@@ -190,7 +194,7 @@ class Navigator:
         if self._route is None:
             return self._planner.plan(pose, self.goal, field)
         ahead = self._route.ahead
-        if self._is_stuck(now) or field.margin(ahead[0]) < min(field.margin(pose), 0.0):
+        if self._is_stuck or field.margin(ahead[0]) < min(field.margin(pose), 0.0):
             ahead = np.concatenate([[pose], ahead[min(3, len(ahead) - 1) :]])
         kept = self._planner.repair(ahead, field, self._route.plan.solver)
         if kept is None:
@@ -201,8 +205,8 @@ class Navigator:
         except PlanningError:
             return kept
 
-    def _waiting(self, now: float, message: str) -> Progress:
-        self._headway.last = now
+    def _waiting(self, message: str) -> Progress:
+        self._headway.pause()
         return replace(self.progress, phase="waiting", path=None, message=message)
 
     def _following(self, route: Route, state: BodyState) -> Progress:

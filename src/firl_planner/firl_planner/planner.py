@@ -10,28 +10,20 @@ from numpy.typing import ArrayLike
 from firl_core.robot import SharedConfig
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_planner import search
-from firl_planner.config import MAX_WEIGHT, Objective, PlannerConfig
+from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import GoalBlockedError, InvalidGoalError, NoPathError, StartBlockedError
 from firl_planner.free_space import FreeSpacePlanner, Query
-from firl_planner.guide import cost_to_go
-from firl_planner.lattice import Lattice
 from firl_planner.refinement import SPACINGS, refine
-from firl_planner.rules import ESCAPE_RADIUS, Rules, level_prices, measure
+from firl_planner.routing import find_route
+from firl_planner.rules import ESCAPE_RADIUS, Rules, body_lengths, level_prices, measure
 from firl_terrain.cost_field import CostField
 
-MAX_LATTICE_NODES = 150_000_000
 # What `TimedPath` promises about neighbouring poses, m and rad.
 MAX_STEP, MAX_TURN = 0.1, 0.2
-# The search's weight rises after each round of this many expansions.
-_ROUND = 10_000
-_WEIGHT_GROWTH = 1.12
-# The lattice reaches this far past the map, the start and the goal, m.
-_RIM = 1.5
 # A direct connection within this ratio of its cost on level ground needs no search.
 _UNHINDERED = 1.02
-# The heuristic is taken to overestimate a path's cost by no more than this ratio.
-_PESSIMISM = 1.03
+# Refinement also smooths, so its path is taken unless it costs more than this ratio.
+_SMOOTHING_WORTH = 1.01
 # The length of a shortcut, in metres that a corner of the body moves.
 _SHORTCUT = 3.0
 
@@ -85,16 +77,16 @@ class Planner:
         best = self.connect(rules, query.start, query.goal, field)
         if best and best.cost <= _UNHINDERED * level_prices(rules, se2.twists(best.poses)).sum():
             return best
+        to_beat = min(to_beat, best.cost if best else math.inf)
         try:
-            found = self._search(rules, query, field, min(to_beat, best.cost if best else math.inf))
+            found = find_route(self._config, rules, query, field, to_beat)
         except (NoPathError, StartBlockedError):
             if best is None:
                 raise
             return best
         short = self._shortened(rules, found, field)
-        return _cheapest(
-            [best, _polished(rules, short, "lattice" if short is found else "lattice+flow")]
-        )
+        solver = "lattice" if short is found else "lattice+flow"
+        return _cheapest([best, _polished(rules, short, solver)])
 
     def connect(self, rules: Rules, start: Array, goal: Array, field: CostField) -> Plan | None:
         """The best of the flow's direct connections that is clear, refined."""
@@ -107,7 +99,7 @@ class Planner:
     def repair(self, poses: Array, field: CostField, solver: str) -> Plan | None:
         """The same route, refined on a newer field; None if it is blocked there."""
         rules = self.rules(field, poses[0])
-        return _polished(rules, poses, solver.removesuffix("+refine"), SPACINGS[1:])
+        return _polished(rules, poses, solver, SPACINGS[1:])
 
     def rules(self, field: CostField, start: Array, objective: Objective | None = None) -> Rules:
         """What a path from `start` is checked and priced by."""
@@ -126,46 +118,9 @@ class Planner:
         if field.margin(query.goal) < 0:
             raise GoalBlockedError(f"the goal is blocked: {field.why(query.goal)[1]}")
         stance = field.stances(query.start)
-        if min(stance.wall_margin, stance.support_margin) < -self._config.start_tolerance:
-            raise _start_blocked(query, field)
-
-    def _search(self, rules: Rules, query: Query, field: CostField, to_beat: float) -> Array:
-        config, lattice = self._config, self._lattice(query, field)
-        goal = lattice.nearest(query.goal)
-        start = lattice.nearest(query.start)
-        estimates = cost_to_go(rules, lattice, start, goal)
-        if estimates is None:
-            raise NoPathError("no path: no ground that the body fits on joins start and goal")
-        if _PESSIMISM * to_beat < estimates[start // config.headings] < math.inf:
-            raise NoPathError("no path that is cheap enough")
-        run = search.Search(rules, lattice, query.start, goal, estimates, config.max_expansions)
-        weight, outcome = config.weight, search.PAUSED
-        while outcome == search.PAUSED and run.expansions < config.max_expansions:
-            outcome = run.run(min(_ROUND, config.max_expansions - run.expansions), weight)
-            weight = min(weight * _WEIGHT_GROWTH, MAX_WEIGHT)
-        if outcome == search.FOUND:
-            return np.concatenate([run.path()[:-1], [query.goal]])
-        if outcome != search.EXHAUSTED:
-            raise NoPathError(f"no path within planner.max_expansions ({config.max_expansions})")
-        trapped = run.expansions < math.pi * (ESCAPE_RADIUS / config.step) ** 2 * config.headings
-        if trapped and field.margin(query.start) < 0:
-            raise _start_blocked(query, field)
-        raise NoPathError("no path: the body has no room to turn as the way there demands")
-
-    def _lattice(self, query: Query, field: CostField) -> Lattice:
-        config, ends = self._config, np.array([query.start[:2], query.goal[:2]])
-        far_corner = field.origin + field.resolution * np.array(field.layers.shape[1::-1])
-        low = np.clip(field.origin, ends.min(0) - config.max_detour, ends.min(0)) - _RIM
-        high = np.clip(far_corner, ends.max(0), ends.max(0) + config.max_detour) + _RIM
-        lattice = Lattice.covering(
-            query.goal, low, high, config.step, config.headings, config.reach
-        )
-        if lattice.size > MAX_LATTICE_NODES:
-            raise InvalidGoalError(
-                f"this goal needs a lattice of more than {MAX_LATTICE_NODES:,} nodes; "
-                "choose a nearer one, or a larger planner.step"
-            )
-        return lattice
+        too_deep = min(stance.wall_margin, stance.support_margin) < -self._config.start_tolerance
+        if too_deep or (field.margin(query.start) < 0 and not _has_refuge(field, query.start)):
+            raise StartBlockedError.at(field.why(query.start)[1])
 
     def _shortened(self, rules: Rules, poses: Array, field: CostField) -> Array:
         """Put the flow's paths in place of the last and first stretch, where they are cheaper.
@@ -173,14 +128,11 @@ class Planner:
         The ends are where a path chooses which way to turn, and whether to reverse.
         """
         for at_goal in (True, False):
-            twists = se2.twists(poses)
-            lengths = np.hypot(np.hypot(twists[:, 0], twists[:, 1]), rules.radius * twists[:, 2])
-            count = int(
-                np.searchsorted(np.cumsum(lengths[::-1] if at_goal else lengths), _SHORTCUT)
-            )
-            if count >= len(twists):
+            lengths = body_lengths(se2.twists(poses), rules.radius)[:: -1 if at_goal else 1]
+            count = int(np.searchsorted(np.cumsum(lengths), _SHORTCUT))
+            if not 0 < count < len(lengths):
                 break
-            i, j = (len(twists) - count, len(twists)) if at_goal else (0, count)
+            i, j = (len(lengths) - count, len(lengths)) if at_goal else (0, count)
             pieces = self.free_space.propose(poses[i], poses[j], field.envelope)
             costs = [measure(rules, piece).cost for piece in pieces]
             if min(costs) < measure(rules, poses[i : j + 1]).cost:
@@ -188,8 +140,11 @@ class Planner:
         return poses
 
 
-def _start_blocked(query: Query, field: CostField) -> StartBlockedError:
-    return StartBlockedError(f"the start is blocked: {field.why(query.start)[1]}")
+def _has_refuge(field: CostField, start: Array) -> bool:
+    """Whether the body may stand anywhere near the start."""
+    near = np.linspace(-ESCAPE_RADIUS, ESCAPE_RADIUS, 25)
+    poses = np.stack(np.meshgrid(near, near, np.linspace(-math.pi, math.pi, 25)), axis=-1)
+    return bool((field.margin(start + poses) >= 0).any())
 
 
 def _cheapest(plans: list[Plan | None]) -> Plan | None:
@@ -199,12 +154,16 @@ def _cheapest(plans: list[Plan | None]) -> Plan | None:
 def _polished(
     rules: Rules, poses: Array, solver: str, spacings: tuple[float, ...] = SPACINGS
 ) -> Plan | None:
-    """The refined path if it is clear and cheaper, else the path as it is, if that is clear."""
-    refined = _checked(rules, refine(rules, poses, spacings), f"{solver}+refine")
+    """The refined path if it is clear and no worse, else the path as it is, if that is clear."""
+    name = solver.removesuffix("+refine") + "+refine"
+    refined = _checked(rules, refine(rules, poses, spacings), name)
     if refined is None:
         stiffer = rules._replace(stiffness=10 * rules.stiffness)
-        refined = _checked(rules, refine(stiffer, poses, SPACINGS[-1:] * 2), f"{solver}+refine")
-    return _cheapest([refined, _checked(rules, poses, solver)])
+        refined = _checked(rules, refine(stiffer, poses, SPACINGS[-1:] * 2), name)
+    given = _checked(rules, poses, solver)
+    if refined and given and refined.cost > _SMOOTHING_WORTH * given.cost:
+        return given
+    return refined or given
 
 
 def _checked(rules: Rules, poses: Array, solver: str) -> Plan | None:

@@ -80,9 +80,7 @@ class StoredMapPlanner:
                     f"x from {west:.2f} to {east:.2f} and y from {south:.2f} to {north:.2f}"
                 )
             if self.field.seen_margin(pose) <= 0 and self.field.stances(pose).wall_margin >= 0:
-                raise unknown(
-                    f"the {name} is blocked: a foot is on ground that the map has not seen"
-                )
+                raise unknown(f"the {name} is blocked: a foot is on ground that was not seen")
         plan = self._planner.plan(query.start, query.goal, self.field)
         rules = self._planner.rules(self._true_field, query.start)
         return replace(plan, times=measure(rules, plan.poses).times)

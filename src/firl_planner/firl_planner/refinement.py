@@ -14,7 +14,7 @@ from scipy.linalg import solveh_banded
 from firl_geometry import se2
 from firl_geometry.arrays import Array, kernel
 from firl_planner.inlining import inline, lean
-from firl_planner.rules import Rules, price, site_at
+from firl_planner.rules import Rules, body_lengths, price, site_at
 from firl_terrain.metric import Site
 
 # Between knots, in metres that a corner of the body moves: coarse, then fine.
@@ -39,7 +39,7 @@ def refine(rules: Rules, poses: Array, spacings: tuple[float, ...] = SPACINGS) -
 def spread(poses: Array, spacing: float, radius: float) -> Array:
     """Poses along the same curve, evenly apart for a body of this radius."""
     twists = se2.twists(poses)
-    lengths = np.hypot(np.hypot(twists[:, 0], twists[:, 1]), radius * twists[:, 2]) + 1e-12
+    lengths = body_lengths(twists, radius) + 1e-12
     along = np.concatenate([[0.0], np.cumsum(lengths)])
     count = int(np.clip(along[-1] / spacing + 2, *_KNOTS))
     wanted = np.linspace(0.0, along[-1], count)[1:-1]

@@ -14,8 +14,9 @@ from firl_planner.planner import Plan
 _YAW_LEVER = 0.4
 # The robot is looked for this many poses ahead of where it last was: a route may cross itself.
 _WINDOW = 25
-_PLACE = np.array([0.2, 0.2, 0.35])
-_VISITS = 3
+# A move of this much is progress, m, m and rad; but only so many times in one place.
+_PLACE = np.array([0.12, 0.12, 0.2])
+_VISITS = 6
 
 
 class Route:
@@ -53,18 +54,26 @@ class Route:
 
 
 class Headway:
-    """When the robot last got somewhere. Pacing over the same poses soon stops counting."""
+    """`idle` is the time for which the robot has had a path, but has got nowhere new.
 
-    def __init__(self, now: float) -> None:
-        self.last = now
+    Pacing to and fro over the same poses soon stops counting as progress.
+    """
+
+    def __init__(self) -> None:
+        self.idle, self._now, self._paused = 0.0, 0.0, True
         self._visits: Counter[tuple[int, ...]] = Counter()
-        self._place: tuple[int, ...] = ()
+        self._anchor: Array | None = None
 
     def record(self, now: float, pose: Array) -> None:
         """Note where the robot is."""
-        place = tuple(map(math.floor, pose / _PLACE))
-        if place != self._place:
-            self._place = place
+        self.idle += 0.0 if self._paused else max(now - self._now, 0.0)
+        self._now, self._paused = now, False
+        if self._anchor is None or (np.abs(se2.between(self._anchor, pose)) > _PLACE).any():
+            self._anchor, place = pose, tuple(map(math.floor, pose / (2 * _PLACE)))
             self._visits[place] += 1
             if self._visits[place] <= _VISITS:
-                self.last = now
+                self.idle = 0.0
+
+    def pause(self) -> None:
+        """The time until the next record does not count: the robot was told to wait."""
+        self._paused = True

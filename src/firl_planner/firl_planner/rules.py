@@ -75,6 +75,11 @@ def measure(rules: Rules, poses: Array) -> Measure:
     return Measure(costs, times, None if blocked_at == len(poses) else blocked_at)
 
 
+def body_lengths(twists: Array, radius: float) -> Array:
+    """For (n, 3) twists, about how far a point at this radius from the body's centre moves."""
+    return np.asarray(np.linalg.norm(twists * [1.0, 1.0, radius], axis=1))
+
+
 @kernel
 def _excesses(field: Packed, x: float, y: float, yaw: float) -> tuple[float, float, float, float]:
     stance = inspect(field, x, y, yaw)

@@ -65,6 +65,7 @@ class Search:
             estimates = np.zeros_like(cells)
         cells[np.isinf(estimates)] = _BLOCKED
         at_goal = guard if goal == NO_GOAL else site_at(rules, *node_pose(lattice, goal)).margin
+        self.guard = min(guard, at_goal)
         self._state = _State(
             np.repeat(cells, lattice.headings),
             np.zeros(lattice.size, np.uint8),
@@ -74,7 +75,7 @@ class Search:
             level.astype(np.float32),
             np.zeros(len(lattice.moves), np.uint8),
             tuple(start.tolist()),
-            min(guard, at_goal),
+            self.guard,
         )
         nodes = min(lattice.size, max_expansions or lattice.size)
         self._queue = Buckets.holding(_PUSHES_PER_NODE * nodes + 1000, width)
@@ -86,6 +87,11 @@ class Search:
     def costs(self) -> Array:
         """The cost from the start to each node that has been expanded."""
         return self._state.costs
+
+    @property
+    def expanded(self) -> Array:
+        """Whether each node has been reached by a clear move, and expanded."""
+        return np.asarray(self._state.margins > 0)
 
     def run(self, expansions: int, weight: float = 1.0) -> int:
         """Go on, with the estimates times `weight`. Returns FOUND, EXHAUSTED, PAUSED or FULL."""

@@ -50,7 +50,7 @@ def draw_case(seed: int) -> Case:
     """Maps are drawn again until two poses 4 to 7 m apart have room to stand."""
     random = np.random.default_rng(seed)
     while True:
-        world = RandomMap.draw(random, SIDE, random.uniform(0.1, 0.3), random.uniform(0.1, 0.5))
+        world = RandomMap.draw(random, SIDE, random.uniform(0.15, 0.45), random.uniform(0.1, 0.5))
         field = _field(world, ENVELOPES[seed % 2], RobotConfig())
         if (query := world.query(random, field, 4.0, 7.0)) is not None:
             break

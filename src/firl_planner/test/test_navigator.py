@@ -1,0 +1,187 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from firl_core.robot import SharedConfig
+from firl_core.state import BodyState
+from firl_geometry import se2
+from firl_geometry.errors import InputError
+from firl_planner.config import PlannerConfig
+from firl_planner.navigator import Navigator
+
+
+class Walk:
+    """A body that moves along its path at the gauge's pace, and is seen with some error."""
+
+    def __init__(self, field, start=(-2.5, 0, 0), goal=(2.5, 0, 0), noise=0.0):
+        self.navigator, self.field = Navigator(PlannerConfig(), SharedConfig()), field
+        self.now, self.pose, self.twist = 100.0, np.array(start, float), np.zeros(3)
+        self.noise, self.random = noise, np.random.default_rng(0)
+        self.poses, self.paths, self.along = [], [], 0.0
+        self.navigator.set_goal(self.now, goal)
+
+    def state(self):
+        x, y, yaw = self.pose + self.noise * self.random.uniform(-1, 1, 3)
+        turn = np.array([0, 0, math.sin(yaw / 2), math.cos(yaw / 2)])
+        return BodyState(self.now, np.array([x, y, 0.5]), turn, self.twist)
+
+    def run(self, seconds, moving=True, **data):
+        for _ in range(round(10 * seconds)):
+            self.now += 0.1
+            fresh = {"state": self.state(), "field": replace(self.field, stamp=self.now)}
+            progress = self.navigator.update(self.now, **(fresh | data))
+            if not progress.running:
+                break
+            self.move(progress.path, moving)
+        return progress
+
+    def move(self, path, moving):
+        before = self.pose
+        if path is not None and not (self.paths and path is self.paths[-1]):
+            self.paths.append(path)
+            self.along = 0.0
+        if path is not None and moving:
+            self.along += 0.1
+            columns = (*path.poses[:, :2].T, np.unwrap(path.poses[:, 2]))
+            self.pose = np.array([np.interp(self.along, path.times, c) for c in columns])
+        self.twist = 10 * se2.log(se2.between(before, self.pose))
+        self.poses.append(self.pose)
+
+
+@pytest.fixture(scope="module")
+def flat(field_of):
+    return field_of(lambda x, y: 0 * x)
+
+
+@pytest.fixture(scope="module")
+def pillar(field_of):
+    return field_of(lambda x, y: np.hypot(x - 1, y) < 0.4)
+
+
+@pytest.fixture(scope="module")
+def barrier(field_of):
+    return field_of(lambda x, y: abs(x - 1) < 0.1)
+
+
+def test_a_goal_is_reached_and_the_time_to_go_counts_down(flat):
+    walk = Walk(flat)
+    first, second = walk.run(0.1), walk.run(1.0)
+    assert (first.phase, first.distance_to_go) == ("active", pytest.approx(5.0, abs=0.01))
+    assert first.predicted_time == pytest.approx(5 + 1 / 1.5 + 0.15, abs=0.02)
+    assert second.path is first.path and second.time_to_go < first.time_to_go - 0.9
+    last = walk.run(10)
+    assert (last.phase, last.path, last.predicted_time) == ("succeeded", None, first.predicted_time)
+    assert walk.run(0.1) is last
+
+
+def test_passing_through_the_goal_at_speed_is_not_arriving(flat):
+    walk = Walk(flat, start=(2.48, 0, 0))
+    moving = replace(walk.state(), twist=np.array([0.5, 0, 0]))
+    assert walk.run(0.1, False, state=moving).phase == "active"
+    assert walk.run(0.1).phase == "succeeded"
+
+
+def test_an_obstacle_that_appears_is_walked_round(flat, pillar):
+    walk = Walk(flat)
+    walk.run(1.5)
+    walk.field = pillar
+    assert walk.run(20).phase == "succeeded"
+    assert pillar.margin(np.array(walk.poses)).min() > 0.03
+
+
+def test_two_equal_routes_cause_no_dithering(field_of):
+    sides = [field_of(lambda x, y, at=at: np.hypot(x, y - at) < 0.5) for at in (0.08, -0.08)]
+    walk = Walk(sides[0], noise=0.02)
+    for turn in range(5):
+        walk.field = sides[turn % 2]
+        walk.run(1.6, moving=False)
+    assert len(walk.paths) > 3
+    assert all(path.poses[:, 1].min() < -0.5 for path in walk.paths)
+
+
+def test_a_clearly_better_route_is_taken(field_of, flat):
+    walk = Walk(field_of(lambda x, y: (abs(x) < 0.1) & (y < 2)))
+    walk.run(0.2)
+    walk.field = field_of(lambda x, y: (abs(x) < 0.1) & (abs(y - 1.5) < 0.5))
+    assert walk.run(20).phase == "succeeded"
+    assert np.array(walk.poses)[:, 1].max() < 1.5
+
+
+def test_a_robot_that_is_pushed_off_its_path_gets_one_from_where_it_is(flat):
+    walk = Walk(flat)
+    walk.run(1.0)
+    walk.pose = pushed = walk.pose + [0, 0.35, 0]
+    assert walk.run(0.1).path.poses[0] == pytest.approx(pushed)
+
+
+def test_a_blocked_way_is_waited_for_short_of_the_block(flat, barrier):
+    walk = Walk(flat)
+    walk.run(0.5)
+    walk.field = barrier
+    waiting = walk.run(3)
+    assert (waiting.phase, waiting.path, waiting.code) == ("waiting", None, "")
+    assert "no path" in waiting.message and walk.pose[0] < -0.5
+    walk.field = flat
+    assert walk.run(10).phase == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("start", "goal", "code"),
+    [
+        ((-2, 0, 0), (2.5, 0, 0), "no_path"),
+        ((-2, 0, 0), (1, 0, 0), "goal_blocked"),
+        ((1, 0, 0), (2.5, 0, 0), "start_blocked"),
+    ],
+)
+def test_a_lasting_block_fails_after_some_patience(barrier, start, goal, code):
+    walk = Walk(barrier, start, goal)
+    assert walk.run(4).phase == "waiting"
+    failed = walk.run(3)
+    assert (failed.phase, failed.code, failed.path) == ("failed", code, None)
+
+
+def test_a_robot_that_only_trembles_has_stalled(flat):
+    walk = Walk(flat, start=(-2.4, 0, 0), noise=0.02)
+    assert walk.run(9.5, moving=False).phase == "active"
+    assert walk.run(6, moving=False).code == "stalled"
+
+
+@pytest.mark.parametrize("source", ["state", "field"])
+def test_first_data_is_waited_for_but_not_for_ever(flat, source):
+    walk = Walk(flat)
+    assert walk.run(14, **{source: None}).phase == "waiting"
+    assert walk.run(2, **{source: None}).code == "stale_data"
+
+
+@pytest.mark.parametrize("fault", ["old odometry", "old map", "NaN", "clock set back"])
+def test_bad_data_stops_the_robot_and_then_fails(flat, fault):
+    walk = Walk(flat)
+    walk.run(0.5)
+    data = {
+        "old odometry": {"state": replace(walk.state(), stamp=90.0)},
+        "old map": {"field": replace(flat, stamp=90.0)},
+        "NaN": {"state": replace(walk.state(), position=np.full(3, np.nan))},
+        "clock set back": {"state": replace(walk.state(), stamp=200.0)},
+    }[fault]
+    assert walk.run(0.1, **data).path is None
+    assert walk.run(0.1).phase == "active"
+    assert walk.run(4, **data).code == "stale_data"
+
+
+def test_a_new_goal_pre_empts_and_a_refused_one_does_not(flat):
+    walk = Walk(flat)
+    walk.run(1.0)
+    for bad in ((math.nan, 0, 0), (1e6, 0, 0), (1, 2)):
+        with pytest.raises(InputError):
+            walk.navigator.set_goal(walk.now, bad)
+    assert walk.run(0.1).path.poses[-1] == pytest.approx((2.5, 0, 0))
+    walk.navigator.set_goal(walk.now, (0, 2, 1))
+    assert walk.run(0.1).path.poses[-1] == pytest.approx((0, 2, 1))
+    walk.navigator.cancel()
+    assert (walk.run(0.1).phase, walk.navigator.progress.path) == ("cancelled", None)
+
+
+def test_a_far_goal_that_came_before_any_odometry_fails_as_invalid(flat):
+    assert Walk(flat, goal=(1e300, 0, 0)).run(0.1).code == "invalid_goal"

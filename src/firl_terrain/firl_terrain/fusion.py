@@ -246,12 +246,12 @@ def _trace(
 
 
 @kernel
-def measured_layers(cells: Array, void_after: float) -> Array:
-    """(5, ny, nx): height, its sigma, span, bound and void."""
-    out = np.empty((5, cells.shape[0], cells.shape[1]), np.float32)
-    for i in range(cells.shape[0]):
-        for j in range(cells.shape[1]):
-            cell = cells[i, j]
+def measured_layers(cells: Array, low: Array, high: Array, void_after: float) -> Array:
+    """(5, ny, nx): height, its sigma, span, bound and void, from one column and row to another."""
+    out = np.empty((5, high[1] - low[1] + 1, high[0] - low[0] + 1), np.float32)
+    for i in range(out.shape[1]):
+        for j in range(out.shape[2]):
+            cell = cells[low[1] + i, low[0] + j]
             out[0, i, j], out[1, i, j] = cell.top, math.sqrt(cell.variance)
             out[2, i, j] = cell.top - cell.floor if cell.top > cell.floor else 0.0
             out[3, i, j], out[4, i, j] = (

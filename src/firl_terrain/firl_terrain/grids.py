@@ -87,8 +87,12 @@ def distance(marked: Array, reach: int) -> Array:
     for i in range(rows):
         for j in range(columns):
             middle[j] = vertical[i, j] * vertical[i, j]
-        for shift in range(1, 2 * reach):
-            _lower(out[i], line[shift:], np.float32((shift - reach) ** 2))
+        row = out[i]
+        for shift in range(reach):
+            left, right, offset = line[reach - shift :], line[reach + shift :], np.float32(shift**2)
+            for j in range(columns):
+                value = (left[j] if left[j] < right[j] else right[j]) + offset
+                row[j] = value if value < row[j] else row[j]
         for j in range(columns):
             out[i, j] = np.sqrt(out[i, j])
     return out

@@ -74,10 +74,7 @@ class TerrainMapper:
     def snapshot(self) -> TerrainMap:
         """The map so far, cropped to what has been looked at."""
         low, high = np.clip(self._touched - self._corner, 0, self._side - 1)
-        window = self._cells[low[1] : high[1] + 1, low[0] : high[0] + 1]
-        height, *others = fusion.measured_layers(
-            _raw(window).copy().view(fusion.CELL), self._config.void_after
-        )
+        height, *others = fusion.measured_layers(self._cells, low, high, self._config.void_after)
         measured = dict(zip(("height_sigma", "span", "bound", "void"), others, strict=True))
         resolution = self._config.resolution
         origin = (self._corner + low) * resolution

@@ -13,8 +13,8 @@ _FLOAT_TYPES = {7: "f4", 8: "f8"}  # PointField.FLOAT32 and FLOAT64
 
 
 def seconds(stamp: Any) -> float:
-    """A message's Time or Duration, in seconds."""
-    return float(stamp.sec + stamp.nanosec / 1e9)
+    """A message's Time or Duration, in seconds: the nearest float, so that a replay is exact."""
+    return (int(stamp.sec) * 10**9 + int(stamp.nanosec)) / 10**9
 
 
 def decode_cloud(message: Any) -> Cloud:

@@ -16,6 +16,12 @@ _ENCODINGS = {
 }
 
 
+def is_depth(image: Any, topic: str) -> bool:
+    """Whether an Image holds depths. mono16 may as well be a thermal or an infrared picture."""
+    encoding = image.encoding.upper()
+    return encoding in _ENCODINGS and (encoding != "MONO16" or "depth" in topic.lower())
+
+
 def decode_depth(image: Any, info: Any, stride: int = 1) -> Cloud:
     """The valid pixels of a rectified depth Image, given its CameraInfo.
 

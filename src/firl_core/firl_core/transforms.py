@@ -102,26 +102,31 @@ class TransformBuffer:
         """Forget the moving frames, as after a jump back in time. Static ones come only once."""
         self._edges = {child: edge for child, edge in self._edges.items() if edge.static}
 
-    def _check_link(self, parent: str, child: str) -> None:
-        if not parent or not child:
-            raise TransformError(f"the transform from '{parent}' to '{child}' lacks a frame name")
-        if child in self._lineage(parent):
-            raise TransformError(f"the transform from '{parent}' to '{child}' closes a loop")
-        if child not in self._edges and len(self._edges) >= MAX_FRAMES:
-            raise TransformError(f"frame '{child}' is past the limit of {MAX_FRAMES} frames")
+    @property
+    def frames(self) -> list[str]:
+        """Every frame that is known."""
+        return sorted({*self._edges, *(edge.parent for edge in self._edges.values())})
 
-    def _lineage(self, frame: str) -> list[str]:
+    def lineage(self, frame: str) -> list[str]:
         """The frame, its parent, and so on to the root."""
         frames = [frame]
         while frames[-1] in self._edges:
             frames.append(self._edges[frames[-1]].parent)
         return frames
 
+    def _check_link(self, parent: str, child: str) -> None:
+        if not parent or not child:
+            raise TransformError(f"the transform from '{parent}' to '{child}' lacks a frame name")
+        if child in self.lineage(parent):
+            raise TransformError(f"the transform from '{parent}' to '{child}' closes a loop")
+        if child not in self._edges and len(self._edges) >= MAX_FRAMES:
+            raise TransformError(f"frame '{child}' is past the limit of {MAX_FRAMES} frames")
+
     def _route(self, target: str, source: str) -> tuple[list[_Edge], list[_Edge]]:
         """The edges from the source, and from the target, up to their nearest common ancestor."""
         if not target or not source:
             raise TransformError(f"a frame name is empty (from '{source}' to '{target}')")
-        up, down = self._lineage(source), self._lineage(target)
+        up, down = self.lineage(source), self.lineage(target)
         if up[-1] != down[-1]:
             raise TransformPendingError(self._why_apart(target, source))
         while up and down and up[-1] == down[-1]:
@@ -129,7 +134,7 @@ class TransformBuffer:
         return [self._edges[frame] for frame in up], [self._edges[frame] for frame in down]
 
     def _why_apart(self, target: str, source: str) -> str:
-        known = sorted({*self._edges, *(edge.parent for edge in self._edges.values())})
+        known = self.frames
         for frame in (source, target):
             if frame not in known:
                 listed = ", ".join(known[:12]) + (", …" if len(known) > 12 else "")

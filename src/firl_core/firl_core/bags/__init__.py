@@ -1,0 +1,1 @@
+"""Writing and reading bags, with no ROS."""

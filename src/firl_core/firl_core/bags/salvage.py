@@ -1,0 +1,134 @@
+"""Files that end too soon, read from the front. Their index is lost, so rosbags refuses them."""
+
+import bz2
+import io
+import sqlite3
+import struct
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from lz4.frame import LZ4FrameDecompressor
+from rosbags.rosbag1 import ReaderError
+from rosbags.rosbag1.reader import Header, RecordType, normalize
+from rosbags.typesys.msg import normalize_msgtype
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_RECORD = 1_000_000_000  # bytes, also once unpacked
+MCAP_MAGIC, ROS1_MAGIC, SQLITE_MAGIC = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n", b"SQLite format 3\0"
+_SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
+_INFLATERS: dict[str, Callable[[], Any]] = {
+    "zstd": zstd.ZstdDecompressor,
+    "lz4": LZ4FrameDecompressor,
+    "bz2": bz2.BZ2Decompressor,
+}
+
+
+class Record(NamedTuple):
+    """One message, and when the recorder received it."""
+
+    topic: str
+    kind: str
+    received_ns: int
+    data: bytes | memoryview
+
+
+def scan_mcap(path: Path) -> Iterator[Record]:
+    """Every whole message of an MCAP file."""
+    schemas: dict[int, str] = {}
+    channels: dict[int, tuple[str, str]] = {}
+    with path.open("rb") as file:
+        file.seek(len(MCAP_MAGIC))
+        for op, body in _mcap_records(file):
+            if op == _SCHEMA:
+                schemas[struct.unpack_from("<H", body)[0]] = _mcap_text(body, 2)
+            elif op == _CHANNEL:
+                channel, schema = struct.unpack_from("<HH", body)
+                channels[channel] = _mcap_text(body, 4), schemas.get(schema, "")
+            elif op == _MESSAGE:
+                channel, _, received = struct.unpack_from("<HIQ", body)
+                yield Record(*channels[channel], received, body[22:])
+
+
+def scan_ros1(path: Path) -> Iterator[Record]:
+    """Every whole message of a ROS 1 bag."""
+    connections: dict[int, tuple[str, str]] = {}
+    with path.open("rb") as file:
+        file.seek(len(ROS1_MAGIC))
+        for head, body in _ros1_records(file):
+            if head.get_uint8("op") == RecordType.CONNECTION:
+                details = Header.read(io.BytesIO(struct.pack("<I", len(body)) + body))
+                topic, kind = normalize(head.get_string("topic")), details.get_string("type")
+                connections[head.get_uint32("conn")] = topic, normalize_msgtype(kind)
+            elif head.get_uint8("op") == RecordType.MSGDATA:
+                yield Record(*connections[head.get_uint32("conn")], head.get_time("time"), body)
+
+
+def scan_sqlite(path: Path) -> Iterator[Record]:
+    """The messages of a database, up to its first missing page."""
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as base:
+        base.execute("PRAGMA writable_schema = ON")  # lets a file that is too short be opened
+        topics = {row[0]: row[1:] for row in base.execute("SELECT id, name, type FROM topics")}
+        with suppress(sqlite3.DatabaseError):
+            for topic, *rest in base.execute("SELECT topic_id, timestamp, data FROM messages"):
+                if topic not in topics:
+                    return  # SQLite fills a page that is cut with zeros
+                yield Record(*topics[topic], *rest)
+
+
+def _mcap_records(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    while len(head := file.read(9)) == 9 and head[0] not in (0, _DATA_END):
+        op, size = struct.unpack("<BQ", head)
+        body = _read(file, size)
+        if op == _CHUNK and len(body) > 44:
+            compression = _mcap_text(body, 28)
+            yield from _mcap_records(_inflate(compression, body[40 + len(compression) :]))
+        elif op != _CHUNK and len(body) == size:
+            yield op, body
+
+
+def _ros1_records(file: BinaryIO) -> Iterator[tuple[Header, bytes]]:
+    while True:
+        try:
+            head = Header.read(file)
+            op, (size,) = head.get_uint8("op"), struct.unpack("<I", file.read(4))
+        except (ReaderError, struct.error):
+            return
+        body = _read(file, size)
+        if op == RecordType.CHUNK:
+            yield from _ros1_records(_inflate(head.get_string("compression"), body))
+        elif len(body) == size:
+            yield head, body
+
+
+def _read(file: BinaryIO, size: int) -> bytes:
+    if size > MAX_RECORD:
+        raise ValueError(f"a record claims {size:,} bytes")
+    return file.read(size)
+
+
+def _mcap_text(body: bytes, offset: int) -> str:
+    (size,) = struct.unpack_from("<I", body, offset)
+    return body[offset + 4 : offset + 4 + size].decode()
+
+
+def _inflate(compression: str, data: bytes) -> BinaryIO:
+    """As much as these bytes of a chunk give."""
+    if compression in ("", "none"):
+        return io.BytesIO(data)
+    inflater, unpacked = _INFLATERS[compression](), io.BytesIO()
+    while part := inflater.decompress(data, 1 << 22):
+        data = b""
+        unpacked.write(part)
+        if unpacked.tell() > MAX_RECORD:
+            raise ValueError(f"a chunk unpacks to more than {MAX_RECORD:,} bytes")
+        if inflater.eof:
+            break
+    unpacked.seek(0)
+    return unpacked

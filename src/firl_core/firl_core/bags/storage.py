@@ -1,0 +1,145 @@
+"""One file of a bag, in whichever format its first bytes name. It is only ever read."""
+
+import shutil
+import sqlite3
+import struct
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from rosbags import rosbag1
+from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
+
+from firl_core.bags import kinds, salvage
+from firl_core.bags.salvage import MCAP_MAGIC, ROS1_MAGIC, SQLITE_MAGIC, Record, zstd
+from firl_geometry.errors import InputError
+
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SCANS = {
+    MCAP_MAGIC: salvage.scan_mcap,
+    ROS1_MAGIC: salvage.scan_ros1,
+    SQLITE_MAGIC: salvage.scan_sqlite,
+}
+_OLD_NAMES = {"tf/msg/tfMessage": kinds.TRANSFORMS}
+
+
+class Storage:
+    """`counts` has the messages by topic and type. `truncated` files are read as far as they go."""
+
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self.name, self._path = path.name, path
+        self._source = f"bag {path}"
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.start_ns = self.end_ns = 0
+        with self._as_corrupt():
+            self._unpack(scratch / path.name)
+            self._magic = self._identify()
+            self.truncated = self._ends_too_soon()
+            (self._count_by_scan if self.truncated else self._count_by_index)()
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """The messages on these topics, as CDR."""
+        with self._as_corrupt():
+            found = _SCANS[self._magic](self._path) if self.truncated else self._indexed(topics)
+            for topic, kind, received, data in found:
+                if topic in topics:
+                    kind = _OLD_NAMES.get(kind, kind)
+                    if self._magic == ROS1_MAGIC:
+                        data = kinds.typestore().ros1_to_cdr(data, kind)
+                    elif data[:4] == _ZSTD_MAGIC:
+                        data = zstd.ZstdDecompressor().decompress(data, salvage.MAX_RECORD)
+                    yield Record(topic, kind, received, data)
+
+    @contextmanager
+    def _as_corrupt(self) -> Iterator[None]:
+        """Damage surfaces as any error of rosbags, SQLite or a decompressor."""
+        try:
+            yield
+        except (InputError, PermissionError):
+            raise
+        except Exception as error:
+            cause = " ".join(str(error).split())[:200] or type(error).__name__
+            raise InputError(f"{self._source}: it is corrupt ({cause})") from None
+
+    def _unpack(self, copy: Path) -> None:
+        """Work on a copy of a compressed file, or of a database with a write-ahead log."""
+        log = Path(f"{self._path}-wal")
+        try:
+            if self._read(0, 4) == _ZSTD_MAGIC:
+                with zstd.open(self._path) as packed, copy.open("wb") as file, suppress(EOFError):
+                    while part := packed.read1(1 << 20):
+                        file.write(part)
+                self._path = copy
+            elif log.is_file() and log.stat().st_size:
+                shutil.copyfile(log, f"{copy}-wal")
+                self._path = shutil.copyfile(self._path, copy)
+                with closing(sqlite3.connect(copy)) as base:
+                    base.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except OSError as error:
+            if isinstance(error, PermissionError):
+                raise
+            problem = f"cannot unpack it into {copy.parent} (set TMPDIR): {error.strerror}"
+            raise InputError(f"{self._source}: {problem}") from None
+
+    def _identify(self) -> bytes:
+        head = self._read(0, 16)
+        for magic in _SCANS:
+            if head.startswith(magic):
+                return magic
+        problem = "it is not MCAP, sqlite3 or a ROS 1 bag" if head else "the file is empty"
+        raise InputError(f"{self._source}: {problem}")
+
+    def _ends_too_soon(self) -> bool:
+        size = self._path.stat().st_size
+        if self._magic == MCAP_MAGIC:
+            return size < 16 or self._read(size - 8, 8) != MCAP_MAGIC
+        if self._magic == SQLITE_MAGIC:
+            page, pages = struct.unpack(">H10xI", self._read(16, 16))
+            return bool(size < (65536 if page == 1 else page) * pages)
+        try:
+            with self._reader():
+                return False
+        except rosbag1.ReaderError as error:
+            if "index" not in str(error):
+                raise
+            return True
+
+    def _count_by_scan(self) -> None:
+        for topic, kind, received, _ in _SCANS[self._magic](self._path):
+            self.start_ns = self.start_ns if self.counts else received
+            self.counts[topic, _OLD_NAMES.get(kind, kind)] += 1
+            self.end_ns = received
+
+    def _count_by_index(self) -> None:
+        with self._reader() as reader:
+            for each in reader.connections:
+                self.counts[each.topic, _OLD_NAMES.get(each.msgtype, each.msgtype)] += each.msgcount
+            span = getattr(reader, "metadata", reader)
+            self.start_ns, self.end_ns = span.start_time, span.end_time
+
+    def _indexed(self, topics: Collection[str]) -> Iterator[Record]:
+        with self._reader() as reader:
+            read = reader.messages
+            if self._magic == MCAP_MAGIC and not any(each.channel_count for each in reader.chunks):
+                read = reader.messages_scan
+            if wanted := [each for each in reader.connections if each.topic in topics]:
+                for connection, received, data in read(wanted):
+                    yield Record(connection.topic, connection.msgtype, received, data)
+
+    def _reader(self) -> "closing[Any]":
+        reader: Any
+        if self._magic == SQLITE_MAGIC:
+            reader = Sqlite3Reader(Path(quote(str(self._path))))  # it goes into a URI
+        else:
+            reader = (McapReader if self._magic == MCAP_MAGIC else rosbag1.Reader)(self._path)
+        reader.open()
+        return closing(reader)
+
+    def _read(self, offset: int, count: int) -> bytes:
+        with self._path.open("rb") as file:
+            file.seek(offset)
+            return file.read(count)

@@ -10,12 +10,14 @@ import numpy as np
 from firl_core.path import TimedPath
 from firl_core.state import Transform
 from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
+from firl_pipeline.recording import Recording, exact_goal, exact_state
 from firl_pipeline.stack import Stack
 from firl_pipeline.summary import Summary, judge
 from firl_policy.guard import Verdict
 from firl_sim.simulator import Simulator
-from firl_sim.world import load_world
+from firl_sim.world import Site, World, load_world
 
 LOOK_STEPS = 25  # of standing and looking round, before the goal is given
 SETTLE_STEPS = 40  # after the goal has ended, before the final pose is judged
@@ -31,14 +33,25 @@ class Trace:
     paths: list[TimedPath] = field(default_factory=list)
 
 
+def goal_in(world: World, goal: Array | None) -> Array:
+    """The goal in the odometry frame. On a site it is given in the scan's coordinates."""
+    if not isinstance(world, Site):
+        return np.array(world.goal if goal is None else goal, dtype=float)
+    if goal is None:
+        raise InputError("a scan has no goal of its own: give --goal X Y YAW, in its coordinates")
+    return np.subtract(goal, [*world.origin[:2], 0.0])
+
+
 class SimRun:
     """Building one checks all input. `run` then walks to the goal, or to the world's own."""
 
     def __init__(self, config: FirlConfig, world: str, seed: int, goal: Array | None = None):
         self.config, self._world, self._seed = config, world, seed
-        self.simulator = Simulator(config.sim, load_world(world), seed, config.robot.body_frame)
-        self.goal = np.array(self.simulator.world.goal if goal is None else goal, dtype=float)
+        loaded = load_world(world, config.sim.start)
+        self.simulator = Simulator(config.sim, loaded, seed, config.robot.body_frame)
+        self.goal = goal_in(loaded, goal)
         self.stack, self.trace = Stack(config), Trace()
+        self.recording: Recording | None = None  # set it before `run`
         self.stack.navigator.update(self.simulator.time, self.simulator.state, None)
         self.stack.set_goal(self.simulator.time, self.goal)  # refuses a bad one now
         self.stack.navigator.cancel()
@@ -51,7 +64,9 @@ class SimRun:
         for _ in range(LOOK_STEPS):
             self.step()
         started, energy, clock = simulator.time, simulator.energy_j, time.perf_counter()
-        stack.set_goal(started, self.goal)
+        stack.set_goal(started, exact_goal(self.goal))
+        if self.recording:
+            self.recording.add_goal(started, self.goal)
         while not self._over(started):
             self.step()
             watch(self)
@@ -81,16 +96,18 @@ class SimRun:
     def step(self) -> None:
         """Sense, decide, and move for one control step."""
         simulator, stack, robot = self.simulator, self.stack, self.config.robot
-        now, state = simulator.time, simulator.state
+        now, state, clouds = simulator.time, exact_state(simulator.state), simulator.clouds()
         pose = Transform(now, robot.odom_frame, robot.body_frame, state.position, state.orientation)
         stack.add_transform(pose)
         stack.add_state(state)
-        for cloud in simulator.clouds():
+        for cloud in clouds:
             stack.add_cloud(now, cloud)
         if verdict := stack.tick(now):
             self._note(verdict)
             if verdict.twist is not None:
                 simulator.command(verdict.twist)
+        if self.recording:
+            self.recording.add_step(pose, state, clouds, verdict, stack)
         simulator.step()
 
     def _over(self, started: float) -> bool:

@@ -69,7 +69,14 @@ def open_run(folder: Path | None, name: str, config: FirlConfig) -> Path:
         stem = f"{Path(name).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
         names = (Path("runs") / (f"{stem}-{n}" if n else stem) for n in range(1000))
         folder = next(path for path in names if not path.exists())
-    if any((folder / part).exists() for part in ("config.yaml", "summary.json", "bag")):
-        raise InputError(f"{folder} holds a run already; give another --out")
+    require_no_run(folder)
     save_config(config, folder / "config.yaml")
     return folder
+
+
+def require_no_run(folder: Path) -> None:
+    """Refuse a folder that holds a run, or a file in its place."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give a folder as --out")
+    if any((folder / part).exists() for part in ("config.yaml", "summary.json", "bag")):
+        raise InputError(f"{folder} holds a run already; give another --out")

@@ -15,6 +15,7 @@ COMMANDS = {
     "sim": ("commands.sim", "walk the simulated Spot to a goal, in one process"),
     "up": ("commands.up", "start the ROS 2 nodes as separate processes"),
     "animate": ("commands.animate", "film a simulated run as a GIF"),
+    "replay": ("commands.replay", "evaluate FiRL on a recorded bag, with no ROS"),
     "terrain": ("commands.terrain", "make a map from a PCD or PLY file"),
     "plan": ("commands.plan", "plan paths, on a map or on open ground"),
     "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
@@ -27,6 +28,7 @@ COMMANDS = {
     "bench worlds": ("bench.worlds", "the whole stack on the built-in worlds"),
     "bench geometries": ("bench.geometries", "the walking Spot's times with each geometry"),
     "bench policy": ("bench.policy", "the CVaR policy beside the plain follower"),
+    "bench replay": ("bench.replay", "speed and memory of a replay"),
     "bench planner": ("bench.planner", "optimality and speed of the planner"),
     "bench envelope": ("bench.envelope", "accuracy of envelope identification"),
 }

@@ -23,7 +23,15 @@ def run_arguments(parser: argparse.ArgumentParser) -> None:
 
 def walk_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the world, the goal, the seed and the settings."""
-    parser.add_argument("--world", default="course", metavar="NAME|FILE", help="default: course")
+    parser.add_argument(
+        "--world",
+        default="course",
+        metavar="NAME|FILE",
+        help="built in, YAML, a PCD or PLY scan, or MAP.npz; default: course",
+    )
+    parser.add_argument(
+        "--start", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="a scan needs it"
+    )
     parser.add_argument(
         "--goal", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="default: the world's own"
     )
@@ -35,4 +43,5 @@ def read_run_config(args: argparse.Namespace) -> FirlConfig:
     """Check the seed, and resolve the settings."""
     if args.seed < 0:
         raise InputError("--seed must not be negative")
-    return load_config(args.config, args.set)
+    start = [f"sim.start={args.start}"] if args.start else []
+    return load_config(args.config, [*args.set, *start])

@@ -2,11 +2,15 @@
 
 import argparse
 import math
+import sys
 from collections.abc import Callable
+from contextlib import closing
 
+from firl_pipeline.recording import Recording
+from firl_pipeline.report.page import write_report
+from firl_pipeline.report.stories import walk_story
 from firl_pipeline.sim_run import SimRun
 from firl_pipeline.summary import open_run
-from firl_tools.plots.run import plot_run
 from firl_tools.progress import progress_bar
 from firl_tools.run_options import read_run_config, run_arguments
 
@@ -21,11 +25,16 @@ def run(args: argparse.Namespace) -> int:
     config = read_run_config(args)
     walk = SimRun(config, args.world, args.seed, args.goal)
     folder = open_run(args.out, args.world, config)
-    with progress_bar(f"walking {args.world}", 1) as show:
+    mounts = walk.simulator.sensors.transforms
+    recording = walk.recording = Recording(folder, config, walk.simulator.time, mounts)
+    with closing(recording), progress_bar(f"walking {args.world}", 1) as show:
         summary = walk.run(lambda _: _show_progress(walk, show))
+    if recording.bag.problem:
+        print(f"firl: {recording.bag.problem}", file=sys.stderr)
+    print(f"Spot {summary.line()}")
     summary.save(folder)
-    plot_run(walk, summary, folder / "run.png")
-    print(f"Spot {summary.line()}\nThe run is in {folder}")
+    write_report(folder, walk_story(summary, recording.bag.problem), recording.journal, config)
+    print(f"The run is in {folder}; open its report.html")
     return 0 if summary.reached else 1
 
 

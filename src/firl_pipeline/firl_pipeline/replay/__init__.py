@@ -1,0 +1,1 @@
+"""The stack on a recording, with no ROS."""

@@ -1,0 +1,145 @@
+"""One pass of the stack over a bag. The robot moves as recorded, whatever FiRL would command."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from firl_core.bags.feed import Entry, Feed
+from firl_core.bags.picks import is_static
+from firl_core.messages import decode_command, decode_goal
+from firl_core.state import Command
+from firl_core.transforms import TransformError
+from firl_geometry.arrays import Array
+from firl_geometry.errors import FirlError
+from firl_pipeline.journal import UNKNOWN, Journal
+from firl_pipeline.recording import exact_goal, exact_state
+from firl_pipeline.replay.legs import Leg, find_legs
+from firl_pipeline.replay.sensors import Sensors
+from firl_pipeline.replay.shadow import ShadowStack
+from firl_pipeline.replay.source import Source, in_force
+
+TICK_NS = 20_000_000
+LONGEST_GAP_NS = 10_000_000_000  # a longer silence is a jump in time
+
+
+class Replay:
+    """The goals are `goal`, or else the bag's, or else poses that the robot reached later."""
+
+    def __init__(self, source: Source, goal: Array | None = None) -> None:
+        self.source, self.feed, self.goal = source, source.feed(), goal
+        picks = source.picks
+        self.infers_goals = bool(picks.sensors) and goal is None and not picks.goals
+        self.stack = ShadowStack(source.config, self.infers_goals)
+        self.journal = Journal()
+        self.counts: Counter[str] = Counter()  # fused, dropped, jumps, invalid poses
+        self.problems: dict[str, str] = {}  # the latest of each kind
+        self._sensors = Sensors(source, self.stack.transforms)
+        self._command: Command | None = None
+        self._tick_ns: int | None = None
+        self._now_ns = 0
+        self._legs: Iterator[Leg] = iter(())
+        self._leg: Leg | None = None
+
+    def run(self, loops: int = 1, watch: Callable[[float], None] = lambda _: None) -> None:
+        """Fill the journal. `watch` is told the share that is done."""
+        bag, picks = self.source.bag, self.source.picks
+        topics = {*self._sensors.topics, picks.commands}
+        if picks.sensors and self.goal is None:
+            topics |= {*picks.goals, *picks.outcomes}
+        span = max(bag.end_ns - bag.start_ns, 1)
+        for loop in range(loops):
+            self._begin()
+            for count, entry in enumerate(self.feed.entries(topics)):
+                self._advance(entry.now_ns)
+                self._take(entry)
+                if count % 100 == 0:
+                    watch((loop + (entry.record.received_ns - bag.start_ns) / span) / loops)
+            self._advance(self._now_ns + 1)
+            self._sensors.finish()
+        self._count_clouds()
+
+    def _begin(self) -> None:
+        if self._tick_ns is not None:
+            self._reset()
+        if self.infers_goals:
+            self._legs = find_legs(Feed(self.source.bag, self.source.picks, "body").states())
+        elif self.goal is not None and self.source.picks.sensors:
+            self._legs = iter([Leg(0, self.goal)])
+        self._leg = next(self._legs, None)
+
+    def _reset(self) -> None:
+        self._count_clouds()
+        self.stack.reset()
+        self.journal.restart()
+        self._tick_ns = self._command = None
+
+    def _count_clouds(self) -> None:
+        intake = self.stack.intake
+        self.counts.update(fused=intake.fused, dropped=intake.dropped)
+        if intake.problem:
+            self.problems["cloud"] = intake.problem
+
+    def _advance(self, now_ns: int) -> None:
+        """Run the ticks before this time: each comes after all the messages of its own."""
+        if self._tick_ns is not None and not 0 <= now_ns - self._now_ns <= LONGEST_GAP_NS:
+            self.counts["jumps"] += 1
+            self._reset()
+        self._now_ns = now_ns
+        if self._tick_ns is None:
+            self._tick_ns = now_ns
+        while self._tick_ns < now_ns:
+            self._tick(self._tick_ns / 10**9)
+            self._tick_ns += TICK_NS
+
+    def _take(self, entry: Entry) -> None:
+        record, now, stack = entry.record, entry.now_ns / 10**9, self.stack
+        bag, picks = self.source.bag, self.source.picks
+        for transform in entry.transforms:
+            try:
+                stack.add_transform(transform, is_static(record.topic))
+            except TransformError as error:
+                self.problems["transform"] = f"left out of the tree: {error}"
+        if entry.state is not None:
+            self.counts["invalid"] += not entry.state.valid
+            stack.add_state(exact_state(entry.state))
+            self._follow_legs(now, record.received_ns)
+        elif record.topic in self._sensors.topics:
+            if (cloud := self._sensors.read(now, record)) is not None:
+                stack.add_cloud(now, cloud)
+        elif record.topic == picks.commands:
+            self._command = Command(now, decode_command(bag.decode(record), now).twist)
+        elif record.topic in picks.goals:
+            message = bag.decode(record)
+            self._give(now, lambda: decode_goal(message, stack.transforms, picks.odom_frame))
+        elif record.topic in picks.outcomes and bag.decode(record).key == "cancelled":
+            stack.navigator.cancel()
+
+    def _follow_legs(self, now: float, received_ns: int) -> None:
+        while self._leg is not None and self._leg.received_ns <= received_ns:
+            goal, self._leg = self._leg.goal, next(self._legs, None)
+            if goal is None:
+                self.stack.navigator.cancel()
+            else:
+                self._give(now, goal.copy)
+
+    def _give(self, now: float, read_goal: Callable[[], Array]) -> None:
+        try:
+            goal = exact_goal(read_goal())
+            self.stack.set_goal(now, goal)
+        except FirlError as error:
+            self.problems["goal"] = f"a goal was refused: {error}"
+        else:
+            self.journal.add_goal(now, goal)
+
+    def _tick(self, now: float) -> None:
+        stack, journal = self.stack, self.journal
+        if (verdict := stack.tick(now)) is None:
+            return
+        journal.follow(stack, verdict)
+        sent = in_force(self._command, now) if self.source.picks.commands else UNKNOWN
+        own = np.zeros(3) if stack.progress.running else UNKNOWN
+        journal.add_row(now, sent, own if verdict.twist is None else verdict.twist)
+        driven = stack.state.twist if sent is UNKNOWN and stack.state else sent
+        if judged := stack.watch(now, driven):
+            journal.add_verdict("recorded", judged)

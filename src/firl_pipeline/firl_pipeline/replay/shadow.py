@@ -1,0 +1,56 @@
+"""The stack beside a robot that someone else drives, and a second guard on that driver."""
+
+import numpy as np
+
+from firl_core.path import TimedPath
+from firl_core.state import Command
+from firl_geometry.arrays import Array
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.stack import Stack
+from firl_policy.guard import PERIOD, Guard, Verdict
+from firl_terrain.intake import MAP_PERIOD
+
+NEAR_MAP_SIZE, NEAR_MAP_PERIOD = 16.0, 0.8  # m and s
+_STILL = 0.03  # m/s and rad/s; slower is standing
+_HERE_TIMES = np.array([0.0, 1.0])
+
+
+class ShadowStack(Stack):
+    """With `near_goals`, none is further than a leg, and a smaller, slower map is enough."""
+
+    def __init__(self, config: FirlConfig, near_goals: bool) -> None:
+        config = _lightened(config) if near_goals else config
+        super().__init__(config)
+        self._map_period = NEAR_MAP_PERIOD * near_goals
+        self._watcher = Guard(config.guard, config)
+
+    def reset(self) -> None:
+        """Forget all but the fixed transforms, as after a jump in time."""
+        self.transforms.clear()
+        self.navigator.cancel()
+        for stage in (self.mapper, self.intake, self.estimator, self.policy, self.guard):
+            stage.reset()
+        self._watcher.reset()
+        self._last_run.clear()
+        self.state = self.terrain_map = self.field = None
+
+    def watch(self, now: float, twist: Array) -> Verdict | None:
+        """The guard's word on another's command, which has no path to keep to."""
+        watcher, state = self._watcher, self.state
+        if state is None or self.field is None or not self._due("watcher", 2 * PERIOD, now):
+            return None
+        here = TimedPath(now, np.array([state.pose] * 2), _HERE_TIMES)
+        watcher.set_path(now, here if np.abs(twist).max() > _STILL else None)
+        watcher.state, watcher.field, watcher.command = state, self.field, Command(now, twist)
+        return watcher.tick(now)
+
+    def _due(self, stage: str, period: float, now: float) -> bool:
+        return super()._due(stage, max(period, self._map_period * (stage == "map")), now)
+
+
+def _lightened(config: FirlConfig) -> FirlConfig:
+    """The guard does not count the longer period against the map's age."""
+    terrain = config.terrain.model_copy(update={"size": min(config.terrain.size, NEAR_MAP_SIZE)})
+    timeout = config.guard.map_timeout + NEAR_MAP_PERIOD - MAP_PERIOD
+    guard = config.guard.model_copy(update={"map_timeout": timeout})
+    return config.model_copy(update={"terrain": terrain, "guard": guard})

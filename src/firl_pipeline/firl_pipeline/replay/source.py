@@ -1,0 +1,93 @@
+"""A bag, with the topics and the settings that it is replayed with."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from firl_core.bags import kinds
+from firl_core.bags.feed import Feed, TwistSource
+from firl_core.bags.picks import Choices, Picks, own_topics, pick
+from firl_core.bags.reader import Bag
+from firl_core.config import flatten, nest, parse_overrides, validate
+from firl_core.messages import decode_command
+from firl_core.robot import RobotConfig
+from firl_core.state import Command
+from firl_core.yaml_text import parse_yaml
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig, load_config
+from firl_planner.identify.log import MotionLog
+
+COMMAND_LIFETIME = 0.5  # s for which a recorded command counts as in force
+
+
+@dataclass(frozen=True)
+class Source:
+    """`config` has the bag's frames. `recorded` tells whether it began as the bag's own."""
+
+    bag: Bag
+    picks: Picks
+    config: FirlConfig
+    recorded: bool
+    twist: TwistSource
+
+    @classmethod
+    def of(
+        cls,
+        bag: Bag,
+        choices: Choices = Choices(),  # noqa: B008
+        config_file: Path | None = None,
+        overrides: Iterable[str] = (),
+        twist: TwistSource = "auto",
+    ) -> "Source":
+        """The settings that FiRL recorded in the bag, or else a file's; then the overrides."""
+        stored = [] if config_file else own_topics(bag, kinds.SETTINGS_TOPIC, kinds.TEXT)
+        if stored:
+            config = _recorded(bag, stored[0], overrides)
+            choices = replace(choices, sensors=choices.sensors or ["all"])
+        else:
+            config = load_config(config_file, overrides)
+        robot, usual = config.robot, RobotConfig()
+        picks = pick(
+            bag,
+            replace(
+                choices,
+                odom_frame=robot.odom_frame * (robot.odom_frame != usual.odom_frame),
+                body_frame=robot.body_frame * (robot.body_frame != usual.body_frame),
+            ),
+        )
+        config = config.model_copy(update={"robot": picks.robot(robot)})
+        told: TwistSource = "world" if config.inputs.twist_in_world else "auto"
+        return cls(bag, picks, config, bool(stored), told if twist == "auto" else twist)
+
+    def feed(self) -> Feed:
+        """A new pass over the bag."""
+        return Feed(self.bag, self.picks, self.twist)
+
+    def motion_log(self) -> MotionLog:
+        """Each state's twist, and the command that was then in force."""
+        rows, command, commands = [], None, self.picks.commands
+        for now_ns, record, _, state in self.feed().entries([commands]):
+            if record.topic == commands:
+                command = Command(now_ns / 1e9, decode_command(self.bag.decode(record), 0.0).twist)
+            elif state is not None and state.valid:
+                rows.append(np.array([state.stamp, *state.twist, *in_force(command, now_ns / 1e9)]))
+        table = np.array(rows)
+        return MotionLog(table[:, 0], table[:, 1:4], table[:, 4:] if commands else None)
+
+
+def in_force(command: Command | None, now: float) -> Array:
+    """The twist that the robot was following: none, once its last command had expired."""
+    fresh = command is not None and 0 <= now - command.stamp < COMMAND_LIFETIME
+    return command.twist if command and fresh and np.isfinite(command.twist).all() else np.zeros(3)
+
+
+def _recorded(bag: Bag, topic: str, overrides: Iterable[str]) -> FirlConfig:
+    source = f"bag {bag.path}: its settings (--config replaces them)"
+    values = parse_yaml(bag.first(topic).data, source)
+    if not isinstance(values, dict):
+        raise InputError(f"{source}: they must be keys and values")
+    validate(FirlConfig, values, source)
+    return validate(FirlConfig, nest(flatten(values) | parse_overrides(overrides)), "--set")

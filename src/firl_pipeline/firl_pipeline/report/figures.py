@@ -1,0 +1,174 @@
+"""The report's pictures: the ground with the paths, the run over time, and the envelopes."""
+
+import base64
+import io
+import json
+from collections.abc import Mapping
+from html import escape
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from firl_geometry.arrays import Array
+from firl_geometry.envelope import Envelope
+from firl_pipeline.journal import Journal
+from firl_pipeline.mosaic import Mosaic
+from firl_pipeline.report import svg
+from firl_pipeline.report.svg import Plot, Span, span_of
+from firl_pipeline.trace import Trace
+
+WIDTH = 1000
+MAX_BADGES = 40
+_MAX_POINTS = 4000  # of one line over time
+_LOW_TO_HIGH = np.array([[122, 170, 205], [160, 208, 196], [214, 230, 178], [250, 238, 196]])
+_AXES = {"vx": "forward (m/s)", "vy": "left (m/s)", "wz": "turn (rad/s)"}
+_SMOOTHED = 12  # rows: about a stride
+
+
+def legend(entries: Mapping[str, str]) -> str:
+    """A swatch in each style, with its name."""
+    items = (f'<li><i class="{style}"></i>{escape(name)}</li>' for style, name in entries.items())
+    return f'<ul class="legend">{"".join(items)}</ul>'
+
+
+def ground_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
+    """Heights from above, each goal's first plan, the way driven, and the guard's events."""
+    mosaic, keys = journal.mosaic(), {"driven": "driven"}
+    plans = [goal.plan.poses for goal in journal.goals if goal.plan is not None]
+    goals = np.array([goal.pose[:2] for goal in journal.goals]).reshape(-1, 2)
+    points = [trace["x", "y"], goals, *(plan[:, :2] for plan in plans)]
+    plot = _true_to_scale(np.concatenate(points + ([other["x", "y"]] if other else [])))
+    if np.isfinite(mosaic.height).any():
+        low, high = _draw_heights(plot, mosaic)
+        keys |= {"heights": f"height, {low:.2f} to {high:.2f} m", "unseen": "not seen"}
+    if other is not None:
+        plot.line(*_broken(other, other["x", "y"]).T, "other")
+        keys["other"] = "the other run"
+    for path in journal.replans:
+        plot.line(*path.poses[:: 1 + len(path.poses) // 80, :2].T, "replanned")
+        keys["replanned"] = "later plans"
+    plot.line(*_broken(trace, trace["x", "y"]).T, "driven")
+    for plan in plans:
+        plot.line(plan[:, 0], plan[:, 1], "planned")
+        keys["planned"] = "first plan"
+    for start in trace["x", "y"][:1]:
+        plot.badge(start, "S", "start", "start")
+    for number, goal in enumerate(journal.goals[:MAX_BADGES], 1):
+        plot.badge(goal.pose, "G", "goal", f"goal {number}")
+    for number, event in enumerate(journal.events[:MAX_BADGES], 1):
+        plot.badge(event.place, str(number), event.mode, f"{event.mode}: {event.reason}")
+        keys[event.mode] = f"guard {event.mode}"
+    return legend(keys) + plot.svg("The terrain and the paths", "ground") + _cursor(plot, trace)
+
+
+def time_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
+    """Velocities and commands, cost and risk, with the guard's events shaded."""
+    keys = {"measured": "measured"}
+    panels: dict[str, dict[str, Array]] = {}
+    for axis, label in _AXES.items():
+        lines = {
+            "measured": trace[axis],
+            "sent": trace[f"cmd_{axis}"],
+            "own": trace[f"firl_{axis}"],
+        }
+        panels[label] = {style: line for style, line in lines.items() if np.isfinite(line).any()}
+    names = {"sent": "commanded", "own": "FiRL would have commanded"}
+    keys |= {style: names[style] for style in names if style in panels[_AXES["vx"]]}
+    columns = dict(zip(_AXES.values(), _AXES, strict=True))
+    for name, label in (("cost_rate", "Finsler cost (s per s)"), ("risk", "risk of the ground")):
+        if np.isfinite(trace[name]).any():
+            panels[label], columns[label] = {"driven": trace[name]}, name
+    keys |= {"other": "the other run"} if other else {}
+    keys |= {event.mode: f"guard {event.mode}" for event in journal.events}
+    plots = []
+    for label, lines in panels.items():
+        beside = [] if other is None else [other[columns[label]]]
+        values = span_of(np.concatenate([[0.0], *lines.values(), *beside]), 0.2)
+        plot = Plot((WIDTH, 150), _time_span(trace), values, "time (s)", label)
+        for event in journal.events:
+            plot.band(event.start, event.end, event.mode)
+        if other is not None:
+            plot.line(*_outline(other, beside[0]), "other")
+        for style, line in lines.items():
+            plot.line(*_outline(trace, line), style)
+        plots.append(plot.svg(f"{label} over time", "time"))
+    return legend(keys) + "".join(plots)
+
+
+def envelope_figure(envelopes: Mapping[str, tuple[str, Envelope]], trace: Trace) -> str:
+    """Three sections of each named envelope, by its style, and the velocities seen, projected."""
+    seen = trace[tuple(_AXES)]
+    seen = ndimage.uniform_filter1d(seen, _SMOOTHED, axis=0) if len(seen) else seen
+    angles, labels, plots = np.linspace(0, 2 * np.pi, 181), list(_AXES.values()), []
+    for section in ([0, 1], [0, 2], [1, 2]):
+        rays = np.zeros((len(angles), 3))
+        rays[:, section] = np.column_stack([np.cos(angles), np.sin(angles)])
+        rims = {s: rays[:, section] / e.gauge(rays)[:, None] for s, (_, e) in envelopes.items()}
+        x, y = np.concatenate([seen[:, section], *rims.values()]).T
+        across, up = (labels[axis] for axis in section)
+        plot = Plot((340, 300), span_of(x, 0.2), span_of(y, 0.2), across, up)
+        plot.dots(*seen[:, section].T, "seen")
+        for style, rim in rims.items():
+            plot.line(*rim.T, style)
+        plots.append(plot.svg(f"The envelope: {across} and {up}"))
+    keys = {style: name for style, (name, _) in envelopes.items()} | {"seen": "velocities seen"}
+    return f'{legend(keys)}<div class="thirds">{"".join(plots)}</div>'
+
+
+def _true_to_scale(points: Array) -> Plot:
+    x, y = (span_of(points[:, axis], 1.0, 0) for axis in range(2))
+    wide, deep = 1.1 * (x[1] - x[0]) + 4, 1.1 * (y[1] - y[0]) + 4
+    width = WIDTH - svg.LEFT - svg.RIGHT
+    height = round(np.clip(width * deep / wide, 260, 620))
+    scale = max(wide / width, deep / height) / 2
+    x, y = ((sum(s) / 2 - scale * n, sum(s) / 2 + scale * n) for s, n in ((x, width), (y, height)))
+    return Plot((WIDTH, height + svg.TOP + svg.BOTTOM), x, y, "x (m)", "y (m)")
+
+
+def _draw_heights(plot: Plot, mosaic: Mosaic) -> Span:
+    """Steps are darkened. Returns the heights at the two ends of the colours."""
+    height, known = mosaic.height, np.isfinite(mosaic.height)
+    low, high = np.percentile(height[known], [0.5, 99.5]).tolist()
+    high = max(high, low + 0.3)
+    steps = (np.abs(np.diff(height, axis=axis, append=np.float32(np.nan))) for axis in range(2))
+    light = 1 - np.clip(3 * (np.nan_to_num(np.fmax(*steps)) - 0.04), 0, 0.65)
+    levels, picture = np.linspace(low, high, len(_LOW_TO_HIGH)), np.zeros((*known.shape, 4), "u1")
+    for channel, shades in enumerate(_LOW_TO_HIGH.T):
+        picture[known, channel] = np.interp(height[known], levels, shades) * light[known]
+    picture[known, 3] = 255
+    png = io.BytesIO()
+    Image.fromarray(picture[::-1]).save(png, "png")
+    west, south = mosaic.origin - mosaic.resolution / 2
+    north, east = np.array([south, west]) + mosaic.resolution * np.array(height.shape)
+    address = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    plot.image(address, (west, east), (south, north))
+    return low, high
+
+
+def _broken(trace: Trace, values: Array) -> Array:
+    """With NaN wherever the run pauses or jumps."""
+    return np.where(trace.joined[:, None], values, np.nan)
+
+
+def _outline(trace: Trace, values: Array) -> tuple[Array, Array]:
+    """A long line as the lowest and highest of each stretch, so that no peak is lost."""
+    times, values = trace["t"], _broken(trace, values[:, None])[:, 0]
+    if len(times) <= _MAX_POINTS:
+        return times, values
+    starts = np.arange(0, len(times), 1 + 2 * len(times) // _MAX_POINTS)
+    ends = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
+    return times[starts].repeat(2), ends.ravel()
+
+
+def _time_span(trace: Trace) -> Span:
+    return 0.0, float(np.max(trace["t"], initial=1.0))
+
+
+def _cursor(ground: Plot, trace: Trace) -> str:
+    """Where on the map the robot is at evenly spaced times, for cursor.js."""
+    times = np.linspace(*_time_span(trace), 1000)
+    rows = np.searchsorted(trace["t"], times).clip(max=len(trace.rows) - 1)
+    places = ground.pixels(*trace["x", "y"][rows].T).round().tolist() if len(trace.rows) else []
+    data = json.dumps({"end": times[-1], "places": places}, separators=(",", ":"))
+    return f'<script id="places" type="application/json">{data}</script>'

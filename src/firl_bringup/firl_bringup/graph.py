@@ -89,7 +89,7 @@ STAGES = (
     NodeSpec("firl_policy", "guard"),
 )
 SIM_OPTIONS = {
-    "world": "a built-in world's name, or a file; default: course",
+    "world": "built in, YAML, a scan (with sim.start) or MAP.npz; default: course",
     "seed": "of the sensors' noise and the start; default: 0",
     "gui": "true opens the simulator's window",
     "speed": "most simulated seconds per second; default: 1",

@@ -33,8 +33,8 @@ def prepare(graph: Graph, config: FirlConfig, options: Mapping[str, object], out
 
 
 def _node_class(node: NodeSpec) -> type[StageNode]:
-    importlib.import_module(node.module)
-    return next(kind for kind in StageNode.__subclasses__() if node.name == kind.NAME)
+    members = vars(importlib.import_module(node.module)).values()
+    return next(member for member in members if getattr(member, "NAME", None) == node.name)
 
 
 def main() -> int:

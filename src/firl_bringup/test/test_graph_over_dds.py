@@ -1,6 +1,7 @@
 """The whole graph as separate processes, driven as an operator would. The tests share one robot."""
 
 import math
+import signal
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -177,6 +178,20 @@ def test_the_estop_ends_the_goal_and_releasing_it_moves_nothing(pilot):
     assert pilot.call(SetBool, "estop", data=False).success
     pilot.assert_falls_silent()
     assert pilot.outcome(pilot.go(pilot.ahead(0.6))) == ""
+
+
+def test_a_frozen_node_holds_the_clock_and_the_walk_goes_on(pilot):
+    errand, cost = pilot.go(goal := pilot.ahead(2.0)), pilot.processes.children["cost"]
+    pilot.until(lambda: errand.feedback)
+    cost.send_signal(signal.SIGSTOP)
+    try:
+        pilot.until(lambda: "cost" in pilot.health["mujoco"].message)
+        held = pilot.time
+        assert not pilot.wait(lambda: pilot.time > held + 1.0, 1.5)
+    finally:
+        cost.send_signal(signal.SIGCONT)
+    assert pilot.outcome(errand) == ""
+    pilot.assert_at(goal)
 
 
 def test_every_node_reports_and_viewers_get_their_drawings(pilot):

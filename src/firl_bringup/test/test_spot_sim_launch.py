@@ -11,7 +11,8 @@ import launch_pytest
 from ament_index_python import get_packages_with_prefixes
 from geometry_msgs.msg import Twist
 from launch import LaunchDescription, LaunchService
-from launch.actions import IncludeLaunchDescription
+from launch.actions import IncludeLaunchDescription, RegisterEventHandler
+from launch.event_handlers import OnProcessIO, OnProcessStart
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
 from firl_bringup.graph import SIM_NAMESPACE
@@ -54,10 +55,15 @@ def test_the_launched_robot_reaches_a_goal_and_the_root_cmd_vel_is_silent():
     assert not outside
 
 
-def test_a_misspelt_setting_fails_the_launch_before_any_node_starts(ros_domain, capfd):
-    service = LaunchService()
+def test_a_misspelt_setting_fails_the_launch_before_any_node_starts(ros_domain):
+    started, errors, service = [], [], LaunchService()
+    handlers = (
+        OnProcessStart(on_start=lambda event, _: started.append(event.process_name)),
+        OnProcessIO(on_stderr=lambda event: errors.append(event.text)),
+    )
+    service.include_launch_description(LaunchDescription(map(RegisterEventHandler, handlers)))
     service.include_launch_description(spot_sim(set="guard.coridor=1"))
     assert service.run() == 1
-    output = "".join(capfd.readouterr())
-    assert "unknown key 'guard.coridor'" in output
-    assert "_node" not in output
+    (line,) = b"".join(errors).decode().splitlines()
+    assert "unknown key 'guard.coridor'" in line
+    assert [name.partition("-")[0] for name in started] == ["prepare"]

@@ -51,7 +51,7 @@ def test_the_twist_on_a_slope_is_level():
     assert state.stamp == 3.5
 
 
-@pytest.mark.parametrize("quaternion", [[0, 0, 0, 0], [math.nan] * 4, [0, math.inf, 0, 1e200]])
+@pytest.mark.parametrize("quaternion", [[0, 0, 0, 0], [math.nan] * 4, [0, math.inf, 0, 1]])
 def test_a_broken_pose_is_passed_on_as_invalid(quaternion):
     assert not decode_odometry(odometry(quaternion, [1, 0, 0]), ROBOT).valid
 

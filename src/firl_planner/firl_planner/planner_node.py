@@ -140,8 +140,8 @@ class PlannerNode(StageNode):
             if not isinstance(error, TransformPendingError) or now - goal.started > _FRAME_WAIT:
                 self._end(goal, "invalid_goal", str(error))
             return
-        self._preempt(self._goal)
-        self._goal, self._offered = goal, None
+        replaced, self._goal, self._offered = self._goal, goal, None
+        self._preempt(replaced)  # its path stands until the new plan, so the robot keeps its stride
         self.get_logger().info("going to x {:.2f}, y {:.2f}, yaw {:.2f}".format(*pose))
 
     def _follow(self, goal: Goal, done: Future[Progress]) -> None:

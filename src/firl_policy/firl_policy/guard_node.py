@@ -130,7 +130,9 @@ class GuardNode(StageNode):
         status = GuardStatus(header=header(verdict.stamp, ""), estop=self._guard.estopped)
         status.mode, status.reason = verdict.mode, verdict.reason
         self._statuses.publish(status)
-        self.get_logger().info(f"{verdict.stamp:.2f} s: {verdict.mode} {verdict.reason}")
+        self.get_logger().info(
+            f"at {verdict.stamp:.2f} s, {verdict.mode}: {verdict.reason}".rstrip(": ")
+        )
 
 
 def main() -> int:

@@ -34,8 +34,9 @@ _MAP_DEPTHS = [3 if name == "normal" else 1 for name in LAYERS]
 
 def encode_time(stamp: float) -> Time:
     """Seconds as a Time."""
-    sec, nanosec = divmod(round(stamp * 1e9), 10**9)
-    return Time(sec=sec, nanosec=nanosec)
+    whole = math.floor(stamp)  # apart, since a float cannot count today's time in nanoseconds
+    carry, nanosec = divmod(round((stamp - whole) * 1e9), 10**9)
+    return Time(sec=whole + carry, nanosec=nanosec)
 
 
 def encode_duration(span: float) -> Duration:

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from pydantic import Field
+from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, PointCloud2
 
@@ -82,6 +83,12 @@ class MujocoNode(StageNode):
         if self._viewer:
             self.every(_FRAME_PERIOD, self._viewer.show, steady=True)
 
+    def publisher(self, topic: topics.Topic) -> Publisher:
+        """Inside its namespace even without remappings, so that no real robot hears it."""
+        if topic is not topics.DIAGNOSTICS:
+            topic = topic._replace(name=topic.name.lstrip("/"))
+        return super().publisher(topic)
+
     def now(self) -> float:
         """The simulated time."""
         return self._simulator.time
@@ -113,6 +120,9 @@ class MujocoNode(StageNode):
                     self._publish()
         except FirlError as error:
             self.ended = error
+        except Exception as error:  # there is no run without physics
+            self.ended = FirlError(f"the simulation failed: {error!r}")
+            raise
 
     def _publish(self) -> None:
         """The clock goes last, so that no timer fires before the data of its time has left."""
@@ -149,7 +159,7 @@ class MujocoNode(StageNode):
 
 
 def _build(config: Settings) -> Simulator:
-    world = load_world(config.run.world)
+    world = load_world(config.run.world, config.sim.start)
     return Simulator(config.sim, world, config.run.seed, config.robot.body_frame)
 
 

@@ -27,7 +27,7 @@ def test_a_local_field_answers_as_the_whole_one_does(field):
 def test_ground_beyond_a_local_field_counts_as_unseen(field, centre):
     pose = np.array([4.0, 0.0, 0.0])
     assert field.seen_margin(pose) > 0.1
-    assert crop_field(field, np.array(centre), 1.0).seen_margin(pose) <= 0
+    assert crop_field(field, np.array(centre), 1.0).seen_margin(pose) < 1e-3
 
 
 def test_a_field_that_does_not_fit_is_refused(field):

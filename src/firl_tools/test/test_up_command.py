@@ -108,11 +108,23 @@ def test_no_node_outlives_the_launcher(up, tmp_path, number):
         (["--set", "planner.stepp=1"], "unknown key 'planner.stepp'"),
         (["--world", "moon"], "world 'moon'"),
         (["--goal", "nan", "0", "0"], "finite"),
+        (["--stay", "--goal", "1", "0", "0"], "takes no --goal"),
+    ],
+)
+def test_bad_options_are_one_line(capsys, options, cause):
+    assert main(["up", "mujoco", *options]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
         (["--set", "sim.gait=missing.onnx"], "missing.onnx: no such file"),
         (["--gui"], "needs a display"),
     ],
 )
-def test_bad_input_is_one_line_before_anything_starts(up, tmp_path, monkeypatch, options, cause):
+def test_what_a_node_would_refuse_starts_nothing(up, tmp_path, monkeypatch, options, cause):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"):
         monkeypatch.delenv(name, raising=False)
     launcher = up(tmp_path, *options)

@@ -7,17 +7,16 @@ import sys
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 
-import numpy as np
-
 from firl_bringup.graph import COMPILING, MODES, claim_namespace
 from firl_bringup.processes import Processes, prepare_parameters
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.summary import open_run
-from firl_planner.navigator import Navigator
+from firl_pipeline.sim_run import goal_in
+from firl_pipeline.summary import open_run, require_no_run
+from firl_planner.free_space import Query
+from firl_planner.planner import Planner
 from firl_sim.world import load_world
-from firl_terrain.rehearsal import STATE as AT_THE_START
 from firl_tools.run_options import read_run_config, run_arguments
 
 
@@ -41,6 +40,8 @@ def run(args: argparse.Namespace) -> int:
         )
     graph, config = MODES[args.mode], read_run_config(args)
     goal = _read_goal(args, config)
+    if args.out:
+        require_no_run(args.out)
     os.environ.update(graph.environment)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from firl_tools.graph_run import GraphRun  # imports ROS
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         processes = stack.enter_context(Processes(graph, namespace, parameters, folder))
         walk = stack.enter_context(closing(GraphRun(processes, namespace, config)))
         walk.wait_until_ready()
-        if args.stay:
+        if goal is None:
             walk.stay()
             print(f"The logs are in {folder}")
             return 0
@@ -64,14 +65,13 @@ def run(args: argparse.Namespace) -> int:
     return 0 if summary.reached else 1
 
 
-def _read_goal(args: argparse.Namespace, config: FirlConfig) -> Array:
+def _read_goal(args: argparse.Namespace, config: FirlConfig) -> Array | None:
     """A bad one is refused now, and not after every node has started."""
-    if args.stay and args.goal:
-        raise InputError("--stay sends no goal, so it takes no --goal")
-    goal = np.array(args.goal or load_world(args.world).goal, dtype=float)
     if args.stay:
-        return goal
-    navigator = Navigator(config.planner, config)
-    navigator.update(0.0, AT_THE_START, None)
-    navigator.set_goal(0.0, goal)
-    return goal
+        if args.goal:
+            raise InputError("--stay sends no goal, so it takes no --goal")
+        return None
+    world = load_world(args.world, config.sim.start)
+    query = Query.of(world.start, goal_in(world, args.goal))
+    Planner(config.planner, config).require_near(query.start, query.goal)
+    return query.goal

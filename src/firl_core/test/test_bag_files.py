@@ -223,6 +223,15 @@ def test_a_write_that_fails_stops_only_the_recording_and_keeps_the_bag_whole(tmp
     assert read_clouds(tmp_path / "bag") == (5, "")
 
 
+def test_a_bag_stops_at_its_limit_and_none_is_written_without_room(tmp_path):
+    for name, limit in (("bag", 200_000), ("none", 0)):
+        with closing(BagWriter(tmp_path / name, limit)) as bag:
+            record(bag, range(5))
+        assert ("its limit" in bag.problem) == (limit > 0)
+    assert standard_count(tmp_path / "bag") == 3
+    assert not (tmp_path / "none").exists()
+
+
 def test_recording_leaves_room_on_the_disk_for_the_report(tmp_path, monkeypatch):
     with closing(BagWriter(tmp_path / "bag")) as bag:
         record(bag, range(3))

@@ -8,7 +8,7 @@ import numpy as np
 
 from firl_core.bags.feed import mean_twist
 from firl_core.path import TimedPath
-from firl_core.state import BodyState
+from firl_core.state import BodyState, Command
 from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.arrays import Array
@@ -23,9 +23,10 @@ from firl_terrain.cost_field import CostField
 MAX_EVENTS, MAX_GOALS, MAX_REPLANS = 1000, 300, 200
 UNKNOWN = np.full(3, math.nan)
 _RATE_PERIOD = 0.48  # s over which motion is priced: a whole stride, so that its sway is not
-_PASTE_PERIOD = 4.0
+_PASTE_PERIOD = 2.0
 _SAME_EVENT = 1.0  # s; a reason that returns within this continues its event
 _STALE = 0.5  # s, after which the pose is no longer known
+_COMMAND_LIFETIME = 0.5
 _PAUSE = 0.5  # s that stand for a jump in time
 
 
@@ -51,6 +52,13 @@ class Goal:
     plan_cost: float = math.nan
     outcome: str = ""
     message: str = ""
+
+
+def in_force(command: Command | None, now: float) -> Array:
+    """The twist that the robot was following: none, once its last command had expired."""
+    if command is None or not 0 <= now - command.stamp < _COMMAND_LIFETIME:
+        return np.zeros(3)
+    return command.twist if np.isfinite(command.twist).all() else np.zeros(3)
 
 
 def outcome_of(progress: Progress) -> str:
@@ -98,7 +106,7 @@ class Journal:
         self.state, self.field = stack.state, stack.field
         self.terrain, self.envelope = stack.terrain_map, stack.envelope
         self.add_verdict("FiRL", verdict)
-        self.add_plan(stack.progress.path)
+        self.add_plan(stack.progress.path, stack.field)
         if not stack.progress.running:
             self.end_goal(outcome_of(stack.progress), stack.progress.message)
 
@@ -132,9 +140,9 @@ class Journal:
         if len(self.goals) < MAX_GOALS:
             self.goals.append(self.goal)
 
-    def add_plan(self, path: TimedPath | None) -> None:
+    def add_plan(self, path: TimedPath | None, field: CostField | None) -> None:
         """Keep a goal's first path with its cost, and the latest of those that followed."""
-        goal, field = self.goal, self.field
+        goal = self.goal
         if goal is None or path is None or path.stamp == self._planned:
             return
         self._planned = path.stamp

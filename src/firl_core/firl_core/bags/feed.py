@@ -26,8 +26,14 @@ from firl_geometry.errors import InputError
 
 TwistSource = Literal["auto", "body", "world", "pose"]
 JUMP_NS = 1_000_000_000  # by which stamps must go back to count as a new start
+LONGEST_GAP_NS = 10_000_000_000  # a longer silence counts as one too
 _BASELINE = 0.1  # s, at least, between two poses that give a velocity
 _EVIDENCE = 0.15  # m of motion that the twist, read the usual way, fails to explain
+
+
+def twist_source(chosen: TwistSource, twist_in_world: bool) -> TwistSource:
+    """A flag overrules the setting, and the setting the evidence."""
+    return "world" if chosen == "auto" and twist_in_world else chosen
 
 
 class Entry(NamedTuple):

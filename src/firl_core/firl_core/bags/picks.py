@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from firl_core.bags import kinds
 from firl_core.bags.reader import Bag
@@ -13,7 +13,7 @@ from firl_core.transforms import TransformBuffer, TransformError
 from firl_geometry.errors import InputError
 
 FIRST_SECONDS = 10.0  # of the transforms, from which the tree is learnt
-_OWN_OUTPUTS = ("terrain/points", "policy/twist")
+_OWN_OUTPUTS = ("terrain/points", "policy/twist", "guard/twist")
 _GOAL_NAMES = ("goal_pose", "goal")
 _ODOM_NAMES = ("odom", "vision", "world", "map")
 _BODY_NAMES = ("body", "base_link", "base", "base_footprint")
@@ -28,6 +28,16 @@ class Choices:
     commands: str | None = None
     odom_frame: str | None = None
     body_frame: str | None = None
+
+    def for_robot(self, robot: RobotConfig) -> "Choices":
+        """With the frames that the settings have changed."""
+        usual = RobotConfig()
+        odom = None if robot.odom_frame == usual.odom_frame else robot.odom_frame
+        body = None if robot.body_frame == usual.body_frame else robot.body_frame
+        return replace(self, odom_frame=odom, body_frame=body)
+
+
+ANY = Choices()
 
 
 @dataclass(frozen=True)
@@ -79,7 +89,7 @@ def own_topics(bag: Bag, name: str, kind: str) -> list[str]:
     return [topic for topic in bag.topics(kind) if f"/{topic}".endswith(f"/{name}")]
 
 
-def pick(bag: Bag, choices: Choices = Choices()) -> Picks:
+def pick(bag: Bag, choices: Choices = ANY) -> Picks:
     """Raises InputError, naming the flag, where there are several candidates."""
     try:
         return _pick(bag, choices)
@@ -94,7 +104,8 @@ def _pick(bag: Bag, choices: Choices) -> Picks:
     if not odometry and not bag.topics(kinds.TRANSFORMS):
         held = _listed(sorted(set(bag.kinds.values())))
         raise InputError(f"it has no odometry and no transforms, only {held}")
-    sensors = _sensors(bag, choices.sensors)
+    is_own = bool(own_topics(bag, kinds.SETTINGS_TOPIC, kinds.TEXT))  # it holds what FiRL used
+    sensors = _sensors(bag, choices.sensors or (["all"] if is_own else None))
     own_goals = own_topics(bag, kinds.GOAL_TOPIC, kinds.POSE)
     poses = bag.topics(kinds.POSE)
     return Picks(

@@ -41,7 +41,8 @@ class Bag:
             cut = any(part.truncated for part in opened)
             problem = "it is truncated before its first message" if cut else "it holds no messages"
             raise InputError(f"bag {path}: {problem}")
-        self.start_ns, self.end_ns = self._parts[0].start_ns, self._parts[-1].end_ns
+        self.start_ns = self._parts[0].start_ns
+        self.duration_ns = self._parts[-1].end_ns - self.start_ns
         self.damage += [
             f"the bag is truncated: {part.name} ends too soon, and was read as far as it goes"
             for part in opened

@@ -4,6 +4,7 @@ Messages gather in memory. About once a second they replace the file's index, fo
 index, and metadata.yaml is renewed. So a killed run loses only its last second.
 """
 
+import math
 import os
 import shutil
 import time
@@ -35,9 +36,12 @@ _LATCHED = interfaces.Qos(
 
 
 class BagWriter:
-    """`problem` says why recording has stopped, and is empty while it goes on."""
+    """`problem` says why recording has stopped, and is empty while it goes on.
 
-    def __init__(self, folder: Path) -> None:
+    With `max_bytes` of zero it writes nothing at all.
+    """
+
+    def __init__(self, folder: Path, max_bytes: float = math.inf) -> None:
         self.problem = ""
         self._connections: dict[str, interfaces.Connection] = {}
         self._writer: Any = Writer(
@@ -46,17 +50,19 @@ class BagWriter:
         self._writer.set_custom_data("recorder", "firl")
         self._saved_at = time.monotonic()
         self._file: _Tail | None = None
+        if not max_bytes:
+            return
         try:
             self._writer.open()
             self._storage = self._writer.storage
             self._storage.bio.close()
-            self._file = self._storage.bio = _Tail(self._storage.path)
+            self._file = self._storage.bio = _Tail(self._storage.path, max_bytes)
         except OSError as error:
             self._fail(error)
 
     def write(self, topic: str, message: Any, now: float, latched: bool = False) -> None:
         """Add a rosbags message, received at `now`."""
-        if not self.problem:
+        if self._file is not None:
             kind = message.__msgtype__
             data = typestore().serialize_cdr(message, kind)
             self.write_raw(topic, kind, data, round(now * 1e9), latched)
@@ -100,8 +106,8 @@ class BagWriter:
 class _Tail:
     """Stands in for the file that rosbags writes to. Each `close` replaces the index on disk."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._start = path, path.stat().st_size
+    def __init__(self, path: Path, max_bytes: float) -> None:
+        self._path, self._start, self._max_bytes = path, path.stat().st_size, max_bytes
         self._data, self._index_at, self._saved_index = bytearray(), 0, b""
 
     @property
@@ -118,6 +124,8 @@ class _Tail:
         self._index_at = len(self._data)
 
     def close(self) -> None:
+        if self.tell() > self._max_bytes:
+            raise OSError(f"the bag would pass its limit of {self._max_bytes / 1e9:g} GB")
         if shutil.disk_usage(self._path).free < len(self._data) + DISK_RESERVE:
             raise OSError(f"less than {DISK_RESERVE / 1e6:g} MB of the disk would be left")
         try:

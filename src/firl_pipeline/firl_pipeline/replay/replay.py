@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from firl_core.bags.feed import Entry, Feed
+from firl_core.bags.feed import LONGEST_GAP_NS, Entry, Feed
 from firl_core.bags.picks import is_static
 from firl_core.messages import decode_command, decode_goal
 from firl_core.state import Command
 from firl_core.transforms import TransformError
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
-from firl_pipeline.journal import UNKNOWN, Journal
+from firl_pipeline.journal import UNKNOWN, Journal, in_force
 from firl_pipeline.recording import exact_goal, exact_state
 from firl_pipeline.replay.legs import Leg, find_legs
 from firl_pipeline.replay.sensors import Sensors
 from firl_pipeline.replay.shadow import ShadowStack
-from firl_pipeline.replay.source import Source, in_force
+from firl_pipeline.replay.source import Source
 
 TICK_NS = 20_000_000
-LONGEST_GAP_NS = 10_000_000_000  # a longer silence is a jump in time
+_WITHDRAWN = ("cancelled", "estopped")  # the outcomes that FiRL did not choose itself
 
 
 class Replay:
@@ -36,6 +36,7 @@ class Replay:
         self.problems: dict[str, str] = {}  # the latest of each kind
         self._sensors = Sensors(source, self.stack.transforms)
         self._command: Command | None = None
+        self._learnt: Command | None = None
         self._tick_ns: int | None = None
         self._now_ns = 0
         self._legs: Iterator[Leg] = iter(())
@@ -47,7 +48,7 @@ class Replay:
         topics = {*self._sensors.topics, picks.commands}
         if picks.sensors and self.goal is None:
             topics |= {*picks.goals, *picks.outcomes}
-        span = max(bag.end_ns - bag.start_ns, 1)
+        span = max(bag.duration_ns, 1)
         for loop in range(loops):
             self._begin()
             for count, entry in enumerate(self.feed.entries(topics)):
@@ -112,7 +113,7 @@ class Replay:
         elif record.topic in picks.goals:
             message = bag.decode(record)
             self._give(now, lambda: decode_goal(message, stack.transforms, picks.odom_frame))
-        elif record.topic in picks.outcomes and bag.decode(record).key == "cancelled":
+        elif record.topic in picks.outcomes and bag.decode(record).key in _WITHDRAWN:
             stack.navigator.cancel()
 
     def _follow_legs(self, now: float, received_ns: int) -> None:
@@ -136,6 +137,9 @@ class Replay:
         stack, journal = self.stack, self.journal
         if (verdict := stack.tick(now)) is None:
             return
+        if self._command is not None and self._command is not self._learnt:
+            self._learnt = self._command
+            stack.estimator.add_recorded(self._command)
         journal.follow(stack, verdict)
         sent = in_force(self._command, now) if self.source.picks.commands else UNKNOWN
         own = np.zeros(3) if stack.progress.running else UNKNOWN

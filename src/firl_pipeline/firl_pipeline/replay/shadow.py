@@ -7,12 +7,23 @@ from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.stack import Stack
+from firl_planner.envelope_estimator import EnvelopeEstimator
 from firl_policy.guard import PERIOD, Guard, Verdict
 from firl_terrain.intake import MAP_PERIOD
 
 NEAR_MAP_SIZE, NEAR_MAP_PERIOD = 16.0, 0.8  # m and s
 _STILL = 0.03  # m/s and rad/s; slower is standing
 _HERE_TIMES = np.array([0.0, 1.0])
+
+
+class _Listener(EnvelopeEstimator):
+    """Learns from what the robot was really sent, and not from commands that it never heard."""
+
+    def add_command(self, command: Command) -> None:
+        pass
+
+    def add_recorded(self, command: Command) -> None:
+        super().add_command(command)
 
 
 class ShadowStack(Stack):
@@ -22,6 +33,7 @@ class ShadowStack(Stack):
         config = _lightened(config) if near_goals else config
         super().__init__(config)
         self._map_period = NEAR_MAP_PERIOD * near_goals
+        self.estimator: _Listener = _Listener(config.envelope, config)
         self._watcher = Guard(config.guard, config)
 
     def reset(self) -> None:

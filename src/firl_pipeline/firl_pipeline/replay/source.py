@@ -1,26 +1,23 @@
 """A bag, with the topics and the settings that it is replayed with."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from firl_core.bags import kinds
-from firl_core.bags.feed import Feed, TwistSource
-from firl_core.bags.picks import Choices, Picks, own_topics, pick
+from firl_core.bags.feed import Feed, TwistSource, twist_source
+from firl_core.bags.picks import ANY, Choices, Picks, own_topics, pick
 from firl_core.bags.reader import Bag
 from firl_core.config import flatten, nest, parse_overrides, validate
 from firl_core.messages import decode_command
-from firl_core.robot import RobotConfig
 from firl_core.state import Command
 from firl_core.yaml_text import parse_yaml
-from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
+from firl_pipeline.journal import in_force
 from firl_planner.identify.log import MotionLog
-
-COMMAND_LIFETIME = 0.5  # s for which a recorded command counts as in force
 
 
 @dataclass(frozen=True)
@@ -37,30 +34,20 @@ class Source:
     def of(
         cls,
         bag: Bag,
-        choices: Choices = Choices(),  # noqa: B008
+        choices: Choices = ANY,
         config_file: Path | None = None,
         overrides: Iterable[str] = (),
         twist: TwistSource = "auto",
     ) -> "Source":
         """The settings that FiRL recorded in the bag, or else a file's; then the overrides."""
         stored = [] if config_file else own_topics(bag, kinds.SETTINGS_TOPIC, kinds.TEXT)
-        if stored:
-            config = _recorded(bag, stored[0], overrides)
-            choices = replace(choices, sensors=choices.sensors or ["all"])
-        else:
-            config = load_config(config_file, overrides)
-        robot, usual = config.robot, RobotConfig()
-        picks = pick(
-            bag,
-            replace(
-                choices,
-                odom_frame=robot.odom_frame * (robot.odom_frame != usual.odom_frame),
-                body_frame=robot.body_frame * (robot.body_frame != usual.body_frame),
-            ),
+        config = (
+            _recorded(bag, stored[0], overrides) if stored else load_config(config_file, overrides)
         )
-        config = config.model_copy(update={"robot": picks.robot(robot)})
-        told: TwistSource = "world" if config.inputs.twist_in_world else "auto"
-        return cls(bag, picks, config, bool(stored), told if twist == "auto" else twist)
+        picks = pick(bag, choices.for_robot(config.robot))
+        config = config.model_copy(update={"robot": picks.robot(config.robot)})
+        twist = twist_source(twist, config.inputs.twist_in_world)
+        return cls(bag, picks, config, bool(stored), twist)
 
     def feed(self) -> Feed:
         """A new pass over the bag."""
@@ -76,12 +63,6 @@ class Source:
                 rows.append(np.array([state.stamp, *state.twist, *in_force(command, now_ns / 1e9)]))
         table = np.array(rows)
         return MotionLog(table[:, 0], table[:, 1:4], table[:, 4:] if commands else None)
-
-
-def in_force(command: Command | None, now: float) -> Array:
-    """The twist that the robot was following: none, once its last command had expired."""
-    fresh = command is not None and 0 <= now - command.stamp < COMMAND_LIFETIME
-    return command.twist if command and fresh and np.isfinite(command.twist).all() else np.zeros(3)
 
 
 def _recorded(bag: Bag, topic: str, overrides: Iterable[str]) -> FirlConfig:

@@ -162,6 +162,13 @@ def test_an_obstacle_stays_while_it_is_there_and_goes_when_it_has_moved(obstacle
     assert walk.along([(1.0, 0, 0)] * sweeps).margin(line(1, 4)).min() > 0
 
 
+def test_rays_that_graze_a_wall_do_not_wear_it_away():
+    walk = Walk(world(block(2, 4, 2.0, 1.5)))
+    walk.along(line(0, 4, y=-2.2))
+    field = walk.along([*route([(4, -2.2, 0), (0, -1.15, 0)]), *[(0, -1.15, 0)] * 60])
+    assert (field.height_at([(x, -1.0) for x in np.arange(2.5, 5.5, 0.05)]) > 0.3).all()
+
+
 def test_the_blind_patch_is_seeded_from_the_stance_once():
     walk, nothing = Walk(load_world("ramp")), Cloud(0.0, "camera", np.zeros((0, 3), np.float32))
     for x in (3.0, 5.5):

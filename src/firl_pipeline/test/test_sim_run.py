@@ -15,6 +15,8 @@ def test_spot_reaches_the_goal_of_every_world(world):
     assert (summary.outcome, summary.collided, summary.controller) == ("reached", False, "cvar")
     if world == "flat":
         assert summary.predicted_time_s == pytest.approx(summary.time_s, rel=0.1)
+    if world == "stairs":  # straight up, with no search for a way round the back
+        assert summary.time_s < 16
 
 
 def test_the_same_seed_gives_the_same_run_and_another_does_not():

@@ -13,6 +13,7 @@ from firl_terrain.config import CostConfig
 from firl_terrain.cost_field import CostField
 from firl_terrain.features import FLIGHT_RISER, Features, find_features, flight_directions
 from firl_terrain.grids import box_sum, cells, distance, nearest_source
+from firl_terrain.hidden import hidden_climb
 from firl_terrain.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
 
 # Grades and steps below these are the sensors' noise: level ground is exactly level.
@@ -44,6 +45,7 @@ class CostMapper:
             **self._stairs(features, terrain.resolution),
             **self._footing(features, terrain),
         }
+        layers["risk"] = layers["risk"] + hidden_climb(features, terrain.resolution)
         return CostField(
             terrain.stamp,
             terrain.resolution,
@@ -93,11 +95,12 @@ class CostMapper:
         def mean(values: Array) -> Array:
             return np.asarray(box_sum(values * counted, radius) * share)
 
-        # The limit on slope is for ramps: steps answer to the limit on their height.
+        # The limit on slope and its risk are for ramps: steps answer to those of their height.
         steps = mean((features.riser > 0).astype(np.float32))
-        ramp = grade * np.clip(1 - steps * (2 * radius + 1), 0, 1)
+        smooth = np.clip(1 - steps * (2 * radius + 1), 0, 1)
+        ramp = grade * smooth
         tail = gaussian_tail(self._shared.risk_alpha)
-        worst_grade = grade + tail * mean(terrain.normal_sigma)
+        worst_grade = ramp + tail * smooth * mean(terrain.normal_sigma)
         worst_step = features.step + tail * math.sqrt(2) * terrain.height_sigma
         step_risk = mean(_hazard(worst_step, HARMLESS_STEP, robot.step_height))
         slope_risk = _hazard(worst_grade, HARMLESS_GRADE, math.tan(robot.max_slope))
@@ -164,5 +167,5 @@ def _parameters(config: CostConfig, shared: SharedConfig) -> Parameters:
         **{f"stairs_{name}": limit for name, limit in config.stairs},
         **{f"narrow_{name}": limit for name, limit in config.narrow},
         **config.slope.model_dump(),
-        **config.model_dump(exclude={"stairs", "narrow", "slope"}),
+        **config.model_dump(exclude={"stairs", "narrow", "slope", "refuse"}),
     )

@@ -111,7 +111,7 @@ def add_returns(cells: Array, points: Array, sensing: Sensing) -> float:
         if z > sensing.ground + sensing.headroom + MAX_PITCH * reach:
             continue
         sigma = sensing.noise + sensing.noise_per_metre * reach
-        _fuse(cells[int(row), int(column)], z, sigma, sensing)
+        _fuse(cells, int(row), int(column), z, sigma, sensing)
     return steepest
 
 
@@ -128,8 +128,8 @@ def confirm_obstacles(cells: Array, points: Array, sensing: Sensing) -> None:
 
 
 @kernel
-def _fuse(cell: np.record, z: float, sigma: float, sensing: Sensing) -> None:
-    gate = SAME_SURFACE + 2.0 * sigma
+def _fuse(cells: Array, row: int, column: int, z: float, sigma: float, sensing: Sensing) -> None:
+    cell, gate = cells[row, column], SAME_SURFACE + 2.0 * sigma
     if math.isnan(cell.top) or cell.seeded or z < cell.floor - sensing.headroom:
         _forget(cell)
         cell.top = cell.floor = z
@@ -154,7 +154,7 @@ def _fuse(cell: np.record, z: float, sigma: float, sensing: Sensing) -> None:
     elif z > cell.floor + sensing.step_height:
         cell.misses = 0
     elif z < cell.floor + gate and not _hangs(cell, sensing):
-        _miss(cell, sensing)
+        _miss(cells, row, column, sensing)
 
 
 @kernel
@@ -173,9 +173,29 @@ def _hangs(cell: np.record, sensing: Sensing) -> bool:
 
 
 @kernel
-def _miss(cell: np.record, sensing: Sensing) -> None:
+def _may_be_a_face(cells: Array, row: int, column: int, step_height: float) -> bool:
+    """Whether the cell stands tall beside unknown ground that no ray has passed low over.
+
+    A wall's face fills only part of its cell, so rays graze through the rest and reach its floor.
+    """
+    cell = cells[row, column]
+    if cell.top - cell.floor <= step_height:
+        return False
+    for di, dj in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+        if 0 <= row + di < cells.shape[0] and 0 <= column + dj < cells.shape[1]:
+            beside = cells[row + di, column + dj]
+            if math.isnan(beside.top) and not beside.bound < cell.top:
+                return True
+    return False
+
+
+@kernel
+def _miss(cells: Array, row: int, column: int, sensing: Sensing) -> None:
     """Count a cloud that saw through the top. After enough, only a lower floor is left."""
-    if cell.missed_cloud == sensing.cloud:
+    cell = cells[row, column]
+    if cell.missed_cloud == sensing.cloud or _may_be_a_face(
+        cells, row, column, sensing.step_height
+    ):
         return
     cell.missed_cloud = sensing.cloud
     cell.misses += 1
@@ -240,7 +260,7 @@ def _trace(
             # Passing under a table says nothing, unless the table should be in view from here.
             in_view = cell.under - sensing.z <= sensing.sight * n * size
             if in_view or z > cell.under or not _hangs(cell, sensing):
-                _miss(cell, sensing)
+                _miss(cells, int(row), int(column), sensing)
         else:
             rim, rim_at = cell.top, n
 

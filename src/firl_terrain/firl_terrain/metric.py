@@ -77,7 +77,7 @@ def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
     to_sunken = blend(layers, centre, SUNKEN) + centre.beyond
     scale = (
         1.0
-        + weights.risk_weight * on_grid * blend(layers, centre, RISK)
+        + weights.risk_weight * blend(layers, centre, RISK)
         + weights.wall_weight * unit(1.0 - stance.wall_margin / CLEAR) ** 2
         + weights.edge_weight * unit(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
         + weights.unknown_weight * unit(1.0 - blend(layers, centre, SEEN) / LIMIT_RAMP)

@@ -64,6 +64,7 @@ class Stack:
             self.envelope = self.estimator.update(now)
             self.terrain_map = self.mapper.snapshot()
             self.field = self.guard.field = self.cost.build(self.terrain_map, self.envelope)
+            self.estimator.add_field(self.field)
         if self._due("policy", observation.PERIOD, now):
             path = self.navigator.update(now, self.state, self.field).path
             self.guard.set_path(now, path)

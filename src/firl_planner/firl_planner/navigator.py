@@ -31,6 +31,8 @@ _STOP_SHORT = 1.2
 _RETRY = 1.0
 # With no headway for this long, the next plan starts from the robot and not from its path, s.
 _RESTART = 3.0
+# Each change of route by choice makes the next one about three times harder for this long, s.
+_SWITCH_MEMORY = 20.0
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ class Navigator:
         self._headway = Headway()
         self._data_at, self._had_data = now, False
         self._planned_at = -math.inf
+        self._switched_at: list[float] = []
         self._trouble: tuple[float, PlanningError] | None = None
 
     def _step(self, now: float, state: BodyState | None, field: CostField | None) -> Progress:
@@ -176,7 +179,7 @@ class Navigator:
 
     def _replan(self, now: float, pose: Array, field: CostField) -> None:
         try:
-            self._route, self._trouble = Route(now, self._choose(pose, field)), None
+            self._route, self._trouble = Route(now, self._choose(now, pose, field)), None
         except InvalidGoalError:
             raise
         except PlanningError as error:
@@ -185,7 +188,7 @@ class Navigator:
                 raise
             self._trouble = since, error
 
-    def _choose(self, pose: Array, field: CostField) -> Plan:
+    def _choose(self, now: float, pose: Array, field: CostField) -> Plan:
         """The present route, refined on this field, unless it is blocked or clearly beaten.
 
         A new path starts on the old one, so that replanning neither jolts the robot nor accepts
@@ -199,11 +202,15 @@ class Navigator:
         kept = self._planner.repair(ahead, field, self._route.plan.solver)
         if kept is None:
             return self._planner.plan(ahead[0], self.goal, field)
-        to_beat = (1 - self._config.switch_gain) * kept.cost - self._config.switch_cost
+        recent = sum(now - then < _SWITCH_MEMORY for then in self._switched_at)
+        gain = 1 - (1 - self._config.switch_gain) ** (3**recent)
+        to_beat = (1 - gain) * kept.cost - self._config.switch_cost
         try:
-            return self._planner.plan(ahead[0], self.goal, field, to_beat=to_beat)
+            better = self._planner.plan(ahead[0], self.goal, field, to_beat=to_beat)
         except PlanningError:
             return kept
+        self._switched_at.append(now)
+        return better
 
     def _waiting(self, message: str) -> Progress:
         self._headway.pause()

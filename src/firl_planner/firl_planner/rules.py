@@ -13,11 +13,9 @@ import numpy as np
 from firl_geometry import se2
 from firl_geometry.arrays import Array, kernel
 from firl_planner.config import Objective
-from firl_planner.inlining import inline, inlined, lean
-from firl_terrain import metric
 from firl_terrain.cost_field import CostField
-from firl_terrain.layers import Packed
-from firl_terrain.metric import Site, level_site
+from firl_terrain.layers import Packed, inlined, reader
+from firl_terrain.metric import Site, level_site, rate, sample, site_time
 from firl_terrain.stance import inspect
 
 # A robot that starts past a limit must be back within it this far from its start, m.
@@ -26,8 +24,6 @@ ESCAPE_RADIUS = 0.6
 ESCAPE_SLACK = 0.01
 # No point of the body moves further between the poses at which a finished path is checked, m.
 CHECK_STRIDE = 0.02
-
-_sample, _rate, _site_time = map(inlined, (metric.sample, metric.rate, metric.site_time))
 
 
 class Rules(NamedTuple):
@@ -86,14 +82,14 @@ def _excesses(field: Packed, x: float, y: float, yaw: float) -> tuple[float, flo
     return -stance.wall_margin, -stance.support_margin, stance.slope_excess, stance.heading_excess
 
 
-@inline
+@inlined
 def may_escape(rules: Rules, x: float, y: float) -> bool:
     """Whether the start breaks a limit, and this point is near enough to it to be excused."""
     near = (x - rules.start_x) ** 2 + (y - rules.start_y) ** 2 <= ESCAPE_RADIUS**2
     return near and max(rules.excused) > 0.0
 
 
-@lean
+@reader
 def is_excused(rules: Rules, x: float, y: float, yaw: float) -> bool:
     """Whether a pose is near the start, and breaks no limit by more than the start does."""
     if (x - rules.start_x) ** 2 + (y - rules.start_y) ** 2 > ESCAPE_RADIUS**2:
@@ -103,13 +99,13 @@ def is_excused(rules: Rules, x: float, y: float, yaw: float) -> bool:
     return wall <= most[0] and support <= most[1] and slope <= most[2] and heading <= most[3]
 
 
-@lean
+@inlined
 def site_at(rules: Rules, x: float, y: float, yaw: float) -> Site:
     """The ground at a pose."""
-    return _sample(rules.field, x, y, yaw)
+    return sample(rules.field, x, y, yaw)
 
 
-@inline
+@inlined
 def crowding(rules: Rules, margin: float) -> float:
     """The factor for having less than the spare margin."""
     if margin >= rules.spare:
@@ -117,12 +113,12 @@ def crowding(rules: Rules, margin: float) -> float:
     return 1.0 + rules.stiffness * (1.0 - margin / rules.spare) ** 2
 
 
-@inline
+@inlined
 def price(rules: Rules, site: Site, vx: float, vy: float, wz: float) -> float:
     """The cost of a twist at a site."""
     if rules.balanced:
-        return crowding(rules, site.margin) * _rate(rules.field, site, vx, vy, wz)
-    return crowding(rules, site.margin) * _site_time(rules.field, site, vx, vy, wz)
+        return crowding(rules, site.margin) * rate(rules.field, site, vx, vy, wz)
+    return crowding(rules, site.margin) * site_time(rules.field, site, vx, vy, wz)
 
 
 @kernel
@@ -149,5 +145,5 @@ def _measure(rules: Rules, poses: Array) -> tuple[Array, Array, int]:
             if site.margin < 0.0 and not is_excused(rules, x, y, yaw):
                 blocked_at = min(blocked_at, i)
             costs[i] += price(rules, site, vx, vy, wz) / parts
-            times[i] += _site_time(rules.field, site, vx, vy, wz) / parts
+            times[i] += site_time(rules.field, site, vx, vy, wz) / parts
     return costs, times, blocked_at

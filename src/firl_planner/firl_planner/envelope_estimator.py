@@ -29,6 +29,7 @@ MAX_SPREAD = 0.15  # of the speed between strides, in a steady walk
 MAX_CLIMB = 0.08  # m within the window
 MAX_SLOWDOWN = 1.05  # that the cost field may expect of level ground
 MIN_ASKED = 0.8  # share of the estimate; smaller commands say nothing about its boundary
+FULL_PART = 0.15  # of a command's square; an axis with less moves less
 CONFIRMED = 0.97  # share of the held speed, or of the effort, that counts as all of it
 SHORT_AT_FULL_EFFORT, SHORT_AT_PART_EFFORT = 0.94, 0.8
 
@@ -163,9 +164,11 @@ class EnvelopeEstimator:
         return bool(a @ b > MIN_ALIGNMENT * np.linalg.norm(a) * np.linalg.norm(b))
 
     def _move(self, command: Array, held_factor: float, effort_factor: float) -> None:
-        """Apply the factors in full to the command's main axis, and to others by their share."""
+        """Scale the estimate along `command`, through the axes that take a real part in it."""
         x, y, w = (command / axis_speeds(command, self._held)) ** 2
-        shares = np.array([x * (command[0] >= 0), x * (command[0] < 0), y, w]) / max(x, y, w)
+        parts = np.array([x * (command[0] >= 0), x * (command[0] < 0), y, w]) / (x + y + w)
+        shares = np.minimum(1.0, parts / FULL_PART)
+        shares /= shares @ parts
         least, most = self._config.min_share * self._family.start_speeds, self._family.top_speeds
         self._held = np.clip(self._held * held_factor**shares, least, most)
         self._effort = np.clip(self._effort * effort_factor**shares, self._held, most)

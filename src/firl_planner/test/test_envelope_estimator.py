@@ -45,13 +45,15 @@ class Loop:
         return LIMITS.gauge(direction) / self.envelope.gauge(direction)
 
 
-@pytest.mark.parametrize("direction", [FORWARD, -FORWARD, LEFT, [0, 0, -1], [1, 0, 0.7]])
+@pytest.mark.parametrize(
+    "direction", [FORWARD, -FORWARD, LEFT, [0, 0, -1], [1, 0, 0.55], [-1, 0.4, 0.9]]
+)
 def test_a_loss_of_speed_is_found_within_ten_seconds_and_so_is_its_return(direction):
     loop, direction = Loop(LaggingBody(LIMITS)), np.array(direction, dtype=float)
     assert loop.go(direction, 4) == pytest.approx(1, rel=0.03)
     loop.body.truth = SLOW
     for _ in range(3):
-        assert loop.go(direction, 10) == pytest.approx(0.6, rel=0.1)
+        assert loop.go(direction, 10) == pytest.approx(0.6, rel=0.07)
     loop.body.truth = LIMITS
     assert 0.9 < loop.go(direction, 10) <= 1 + 1e-9
 

@@ -25,7 +25,10 @@ def build_model(world: World) -> mujoco.MjModel:
   <visual><headlight ambient="0.4 0.4 0.4" diffuse="0.3 0.3 0.3" specular="0 0 0"/></visual>
   <asset>
     <texture type="skybox" builtin="gradient" rgb1="0.75 0.85 0.95" rgb2="1 1 1"
-             width="64" height="64"/>{asset}
+             width="64" height="64"/>
+    <texture name="tiles" type="2d" builtin="checker" rgb1="0.40 0.46 0.50" rgb2="0.45 0.51 0.55"
+             width="64" height="64"/>
+    <material name="floor" texture="tiles" texuniform="true" specular="0"/>{asset}
   </asset>
   <default>
     <geom contype="0" conaffinity="1" friction="{world.friction}" rgba="0.68 0.7 0.73 1"/>
@@ -36,7 +39,7 @@ def build_model(world: World) -> mujoco.MjModel:
   </default>
   <worldbody>
     <light directional="true" dir="0.35 0.45 -1" diffuse="0.55 0.55 0.55" castshadow="false"/>
-    <geom type="plane" size="0 0 1" pos="0 0 {world.floor}" rgba="0.42 0.48 0.52 1"/>
+    <geom type="plane" size="0 0 1" pos="0 0 {world.floor}" material="floor" rgba="1 1 1 1"/>
     {"".join(_box(row) for row in world.boxes[1:])}{geom}
     <body name="body" childclass="robot">
       <freejoint/>
@@ -75,7 +78,9 @@ def _text(numbers: object) -> str:
 def _box(row: np.ndarray) -> str:
     x, y, z, w = Rotation.from_matrix(row[AXES:EXTENT].reshape(3, 3).T).as_quat()
     place = f'pos="{_text(row[CENTRE:HALF])}" quat="{_text([w, x, y, z])}"'
-    return f'<geom type="box" size="{_text(row[HALF:AXES])}" {place}/>'
+    grey = 0.66 + 0.08 * np.cos(13 * (row[CENTRE + 2] + row[HALF + 2]))  # tells treads apart
+    colour = f'rgba="{_text([grey, grey + 0.02, grey + 0.05, 1])}"'
+    return f'<geom type="box" size="{_text(row[HALF:AXES])}" {place} {colour}/>'
 
 
 def _leg(leg: int) -> str:

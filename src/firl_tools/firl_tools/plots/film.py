@@ -30,7 +30,7 @@ class Film:
         except mujoco.FatalError:
             raise InputError("OpenGL is missing; with no screen, set MUJOCO_GL=osmesa") from None
         self._camera = mujoco.MjvCamera()
-        self._camera.distance, self._camera.azimuth, self._camera.elevation = 4.2, 62, -27
+        self._camera.distance, self._camera.elevation = 4.2, -27
 
     def shoot(self) -> float:
         """Take a frame if one is due, and give the share of the run that is done."""
@@ -38,6 +38,8 @@ class Film:
         if simulator.steps % _EVERY == 0:
             self._data.qpos[:] = simulator.walkers.qpos[0]
             mujoco.mj_forward(self._model, self._data)
+            self._data.light_xpos[0] = self._data.qpos[:3] - 6 * self._data.light_xdir[0]
+            self._camera.azimuth = min(62 + 0.04 * simulator.steps, 120)
             pull = 0.4 if self._frames else 1.0
             self._camera.lookat += pull * (
                 self._data.qpos[:3] + [0.7, 0, -0.3] - self._camera.lookat

@@ -18,7 +18,8 @@ MODELS = Path(__file__).parent / "models"
 KIND = "flow"
 # A sample is each segment's velocity in units of the axis limits, then the logarithm of the time.
 SAMPLE_SIZE = 3 * SEGMENTS + 1
-SAMPLES = 8
+# One of three equally likely routes is missed by 8 samples in 4% of queries, and by 16 in 0.2%.
+SAMPLES = 16
 
 
 def observations(conditions: tuple[str, ...], sample_size: int) -> tuple[str, ...]:

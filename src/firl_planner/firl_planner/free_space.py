@@ -13,7 +13,7 @@ from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_geometry.geodesic import halved, path_time, refine
 from firl_planner import seeds
-from firl_planner.flow import Flow, Proposals
+from firl_planner.flow import Flow
 from firl_planner.flow_family import nearest_member
 
 MAX_DISTANCE = 10_000.0
@@ -30,7 +30,8 @@ class FreePath:
     """Poses (n, 3) from start to goal, joined by constant twists that turn less than π.
 
     `solver` is `flow+refine`; `seeds+refine` outside the flow's training range;
-    `flow+seeds+refine` for an envelope that the flow knows only roughly; or `none` at the goal.
+    `flow+seeds+refine` where the flow offers several routes, or knows the envelope only roughly;
+    or `none` at the goal.
     """
 
     poses: Array
@@ -41,8 +42,9 @@ class FreePath:
 class FreeSpacePlanner:
     """Plans between any two poses, for any envelope, with nothing to prepare for either."""
 
-    def __init__(self, model_path: Path | None = None) -> None:
-        self.flow = Flow(model_path)
+    def __init__(self, model_path: Path | None = None, extra_seeds: int = 4) -> None:
+        """`extra_seeds` are also refined wherever the flow may have missed the best route."""
+        self.flow, self._extra_seeds = Flow(model_path), extra_seeds
 
     def plan(self, start: ArrayLike, goal: ArrayLike, envelope: Envelope) -> FreePath:
         """The least-time path."""
@@ -50,10 +52,13 @@ class FreeSpacePlanner:
         proposals = self.flow.propose(query.relative, envelope)
         if proposals is None:
             return plan_from_seeds(start, goal, envelope)
-        found = [refine(k, envelope.packed, seeds.COARSE_TOLERANCE) for k in _contenders(proposals)]
-        if nearest_member(envelope).misfit <= _TRUSTED_MISFIT:
+        routes = seeds.distinct(proposals.paths)
+        contenders = proposals.paths[routes & (proposals.times <= _CONTENDER * proposals.times[0])]
+        found = [refine(knots, envelope.packed, seeds.COARSE_TOLERANCE) for knots in contenders]
+        sure = routes.sum() == 1 and nearest_member(envelope).misfit <= _TRUSTED_MISFIT
+        if sure or not self._extra_seeds:
             return _finish(query, found, envelope, "flow+refine")
-        found += zip(*seeds.search(query.relative, envelope.packed, seeds.SEEDS // 2))
+        found += zip(*seeds.search(query.relative, envelope.packed, self._extra_seeds))
         return _finish(query, found, envelope, "flow+seeds+refine")
 
     def propose(self, start: ArrayLike, goal: ArrayLike, envelope: Envelope) -> list[Array]:
@@ -107,11 +112,6 @@ def _pose(values: ArrayLike, name: str) -> Array:
     if pose.shape != (3,) or not np.isfinite(pose).all():
         raise InputError(f"the {name} must be three finite numbers: x, y and yaw")
     return pose
-
-
-def _contenders(proposals: Proposals) -> Array:
-    paths = proposals.paths[proposals.times <= _CONTENDER * proposals.times[0]]
-    return np.asarray(paths[seeds.distinct(paths)])
 
 
 def _finish(

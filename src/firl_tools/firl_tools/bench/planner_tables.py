@@ -87,13 +87,14 @@ def _seeded(count: int, start: Array, goal: Array, envelope: Envelope) -> Array:
 
 
 def _scores(planner: FreeSpacePlanner, cases: list[Case]) -> dict[str, Score]:
-    full = score(planning(planner), cases)
+    full = score(planning(FreeSpacePlanner(extra_seeds=0)), cases)
     seeded = [score(partial(_seeded, count), cases) for count in (1, 2)]
     while (more := score(partial(_seeded, len(seeded) + 1), cases)).seconds <= full.seconds:
         seeded.append(more)
     return {
         "flow alone": score(lambda *query: planner.propose(*query)[0], cases),
         "flow + refinement": full,
+        "the same, with seeds where unsure (the default)": score(planning(planner), cases),
         f"refinement alone, equal time ({len(seeded)} seeds)": seeded[-1],
         "refinement alone, 2 seeds": seeded[1],
         "refinement alone, 1 seed": seeded[0],

@@ -93,8 +93,8 @@ class Navigator:
             try:
                 self.progress = self._step(now, state, field)
             except PlanningError as error:
-                outcome = {"code": error.code, "message": str(error)}
-                self.progress = replace(self.progress, phase="failed", path=None, **outcome)
+                failed = replace(self.progress, phase="failed", path=None)
+                self.progress = replace(failed, code=error.code, message=str(error))
         return self.progress
 
     def _begin(self, now: float, goal: Array) -> None:

@@ -175,7 +175,7 @@ def _requeue(lattice: Lattice, state: _State, queue: Buckets, nodes: Array, weig
         if not (state.margins[node] or queued[node]) and math.isfinite(state.costs[node]):
             queued[node] = True
             key = state.costs[node] + weight * state.estimates[node // lattice.headings]
-            push(queue, np.int64(node), key)
+            push(queue, int(np.int64(node)), key)
 
 
 @inlined
@@ -261,7 +261,7 @@ def _expand(
         if site.margin < state.guard and not is_excused(rules, x, y, yaw):
             costs[node] = _BLOCKED
             continue
-        move = np.int64(state.moves[node])
+        move = int(np.int64(state.moves[node]))
         if move != _FROM_START and not _arrives(rules, lattice, state, node, move, site.margin):
             _adopt(rules, lattice, state, node, site.margin)
             if costs[node] < math.inf:

@@ -101,7 +101,21 @@ def test_two_equal_routes_cause_no_dithering(field_of):
     assert all(path.poses[:, 1].min() < -0.5 for path in walk.paths)
 
 
-def test_a_clearly_better_route_is_taken(field_of, flat):
+def test_a_gap_that_comes_and_goes_soon_stops_luring_the_robot(field_of):
+    shut, gapped = (
+        field_of(lambda x, y, gap=gap: (abs(x) < 0.1) & (y < 1.8) & (abs(y) >= gap))
+        for gap in (0.0, 0.8)
+    )
+    walk, lured = Walk(shut), []
+    for _ in range(3):
+        walk.field = shut
+        walk.run(1.2, moving=False)
+        walk.field = gapped
+        lured.append(walk.run(1.7, moving=False).path.poses[:, 1].max() < 1)
+    assert lured[0] and not lured[-1]
+
+
+def test_a_clearly_better_route_is_taken(field_of):
     walk = Walk(field_of(lambda x, y: (abs(x) < 0.1) & (y < 2)))
     walk.run(0.2)
     walk.field = field_of(lambda x, y: (abs(x) < 0.1) & (abs(y - 1.5) < 0.5))

@@ -55,7 +55,8 @@ def sweep() -> Array:
 
 def query_seconds(trial: Trial, seed: int) -> tuple[Array, int]:
     """The CPU time of a whole plan on each of a trial's maps, and how many found no path."""
-    shared, seconds, failures = SharedConfig(), [], 0
+    seconds: list[float] = []
+    shared, failures = SharedConfig(), 0
     planner, mapper = Planner(PlannerConfig(), shared), CostMapper(CostConfig(), shared)
     random = np.random.default_rng(seed)
     # One more query comes first, to load the compiled kernels.

@@ -46,8 +46,8 @@ def draw_bodies(axes: Axes, poses: Array, robot: RobotConfig, colour: str) -> No
     """Outline the footprint at each pose, with a pointed nose."""
     corners = np.array([(-1, -1, 0), (0.75, -1, 0), (1, 0, 0), (0.75, 1, 0), (-1, 1, 0)])
     outlines = se2.compose(poses[:, None], corners * [robot.length / 2, robot.width / 2, 0])
-    style = {"facecolors": "none", "edgecolors": colour, "linewidths": 0.7, "alpha": 0.6}
-    axes.add_collection(PolyCollection(list(outlines[..., :2]), **style))
+    shapes = list(outlines[..., :2])
+    axes.add_collection(PolyCollection(shapes, facecolor="none", edgecolor=colour, linewidth=0.5))
     axes.autoscale_view()
 
 

@@ -10,7 +10,7 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -20,7 +20,7 @@ from firl_core.bags.kinds import typestore
 SAVE_PERIOD = 1.0  # s of wall time
 MAX_PENDING = 64_000_000  # bytes in memory
 DISK_RESERVE = 100_000_000  # bytes left free, for the run's summary and report
-_METADATA_VERSION = 8  # Humble cannot parse the quality of service in version 9
+_METADATA_VERSION: Final = 8  # Humble cannot parse the quality of service in version 9
 _NO_TIME = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     interfaces.QosHistory.KEEP_LAST,
@@ -54,7 +54,7 @@ class BagWriter:
             return
         try:
             self._writer.open()
-            self._storage = self._writer.storage
+            self._storage: Any = self._writer.storage
             self._storage.bio.close()
             self._file = self._storage.bio = _Tail(self._storage.path, max_bytes)
         except OSError as error:

@@ -41,16 +41,19 @@ def ground_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
     plot = _true_to_scale(np.concatenate(points + ([other["x", "y"]] if other else [])))
     if np.isfinite(mosaic.height).any():
         low, high = _draw_heights(plot, mosaic)
-        keys |= {"heights": f"height, {low:.2f} to {high:.2f} m", "unseen": "not seen"}
+        keys |= {
+            "heights": f"height, {round(low, 2) + 0:.2f} to {high:.2f} m",
+            "unseen": "not seen",
+        }
     if other is not None:
-        plot.line(*_broken(other, other["x", "y"]).T, "other")
+        plot.line(_broken(other, other["x", "y"]), "other")
         keys["other"] = "the other run"
     for path in journal.replans:
-        plot.line(*path.poses[:: 1 + len(path.poses) // 80, :2].T, "replanned")
+        plot.line(path.poses[:: 1 + len(path.poses) // 80], "replanned")
         keys["replanned"] = "later plans"
-    plot.line(*_broken(trace, trace["x", "y"]).T, "driven")
+    plot.line(_broken(trace, trace["x", "y"]), "driven")
     for plan in plans:
-        plot.line(plan[:, 0], plan[:, 1], "planned")
+        plot.line(plan, "planned")
         keys["planned"] = "first plan"
     for start in trace["x", "y"][:1]:
         plot.badge(start, "S", "start", "start")
@@ -89,9 +92,9 @@ def time_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
         for event in journal.events:
             plot.band(event.start, event.end, event.mode)
         if other is not None:
-            plot.line(*_outline(other, beside[0]), "other")
+            plot.line(_outline(other, beside[0]), "other")
         for style, line in lines.items():
-            plot.line(*_outline(trace, line), style)
+            plot.line(_outline(trace, line), style)
         plots.append(plot.svg(f"{label} over time", "time"))
     return legend(keys) + "".join(plots)
 
@@ -108,9 +111,9 @@ def envelope_figure(envelopes: Mapping[str, tuple[str, Envelope]], trace: Trace)
         x, y = np.concatenate([seen[:, section], *rims.values()]).T
         across, up = (labels[axis] for axis in section)
         plot = Plot((340, 300), span_of(x, 0.2), span_of(y, 0.2), across, up)
-        plot.dots(*seen[:, section].T, "seen")
+        plot.dots(seen[:, section], "seen")
         for style, rim in rims.items():
-            plot.line(*rim.T, style)
+            plot.line(rim, style)
         plots.append(plot.svg(f"The envelope: {across} and {up}"))
     keys = {style: name for style, (name, _) in envelopes.items()} | {"seen": "velocities seen"}
     return f'{legend(keys)}<div class="thirds">{"".join(plots)}</div>'
@@ -151,14 +154,14 @@ def _broken(trace: Trace, values: Array) -> Array:
     return np.where(trace.joined[:, None], values, np.nan)
 
 
-def _outline(trace: Trace, values: Array) -> tuple[Array, Array]:
+def _outline(trace: Trace, values: Array) -> Array:
     """A long line as the lowest and highest of each stretch, so that no peak is lost."""
     times, values = trace["t"], _broken(trace, values[:, None])[:, 0]
     if len(times) <= _MAX_POINTS:
-        return times, values
+        return np.column_stack([times, values])
     starts = np.arange(0, len(times), 1 + 2 * len(times) // _MAX_POINTS)
     ends = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)])
-    return times[starts].repeat(2), ends.ravel()
+    return np.column_stack([times[starts].repeat(2), ends.ravel()])
 
 
 def _time_span(trace: Trace) -> Span:

@@ -35,10 +35,10 @@ class Plot:
         down = (north - np.asarray(y, float)) / (north - south) * self.height
         return np.clip(np.stack(np.broadcast_arrays(across, down), axis=-1), -1e6, 1e6)
 
-    def line(self, x: ArrayLike, y: ArrayLike, style: str) -> None:
-        """A line that NaN interrupts."""
+    def line(self, points: Array, style: str) -> None:
+        """A line through (n, 2) points, which NaN interrupts."""
         steps, pen, last = [], "M", None
-        for point in self.pixels(x, y).round(1).tolist():
+        for point in self.pixels(points[:, 0], points[:, 1]).round(1).tolist():
             if math.isnan(point[0] + point[1]):
                 pen, last = "M", None
             elif point != last:
@@ -46,9 +46,9 @@ class Plot:
                 pen, last = "L", point
         self._marks.append(f'<path class="line {style}" d="{"".join(steps)}"/>')
 
-    def dots(self, x: ArrayLike, y: ArrayLike, style: str) -> None:
+    def dots(self, points: Array, style: str) -> None:
         """Many small points."""
-        points = self.pixels(x, y).reshape(-1, 2)
+        points = self.pixels(points[:, 0], points[:, 1])
         points = np.unique(points[np.isfinite(points).all(axis=1)].round(), axis=0)
         steps = "".join(f"M{across:g} {down:g}h0" for across, down in points.tolist())
         self._marks.append(f'<path class="dots {style}" d="{steps}"/>')

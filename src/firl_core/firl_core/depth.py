@@ -1,11 +1,13 @@
 """Depth images as clouds. The messages may come from rclpy or from rosbags."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from firl_core.clouds import read_grid, seconds
 from firl_core.state import Cloud
+from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 
 # The pixel's type, metres for one unit, and the value that stands for "too far".
@@ -32,14 +34,22 @@ def decode_depth(image: Any, info: Any, stride: int = 1) -> Cloud:
     if image.encoding.upper() not in _ENCODINGS:
         raise InputError(f"{source}: encoding '{image.encoding}' is not 16UC1, mono16 or 32FC1")
     code, unit, too_far = _ENCODINGS[image.encoding.upper()]
-    fx, fy, cx, cy = _intrinsics(image, info, source)
+    intrinsics = _intrinsics(image, info, source)
     pixel = np.dtype((">" if image.is_bigendian else "<") + code)
-    depths = read_grid(image, pixel, image.step, source)[::stride, ::stride]
+    depths = read_grid(image, pixel, image.step, source)
+    points = deproject(depths, intrinsics, unit, too_far, stride)
+    return Cloud(seconds(image.header.stamp), image.header.frame_id, points)
+
+
+def deproject(
+    depths: Array, intrinsics: Sequence[float], unit: float, too_far: float, stride: int
+) -> Array:
+    """The points of pixels between 0 and `too_far`. `intrinsics` is fx, fy, cx and cy."""
+    (fx, fy, cx, cy), depths = intrinsics, depths[::stride, ::stride]
     rows, columns = np.nonzero((depths > 0) & (depths < too_far))
     z = depths[rows, columns].astype(np.float64) * unit
     points = np.stack([(columns * stride - cx) / fx * z, (rows * stride - cy) / fy * z, z], axis=1)
-    points = points[z < 1e6].astype(np.float32)  # the largest float also means "too far"
-    return Cloud(seconds(image.header.stamp), image.header.frame_id, points)
+    return np.asarray(points[z < 1e6], np.float32)  # the largest float also means "too far"
 
 
 def _intrinsics(image: Any, info: Any, source: str) -> tuple[float, float, float, float]:

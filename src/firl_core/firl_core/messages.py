@@ -12,6 +12,11 @@ from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 
+# What FiRL's own recordings hold beside the robot's topics, under their namespace.
+SETTINGS_TOPIC = "firl/settings"
+GOAL_TOPIC = "planner/goal"
+OUTCOME_TOPIC = "planner/outcome"
+
 
 def decode_odometry(message: Any, robot: RobotConfig, twist_in_world: bool = False) -> BodyState:
     """An Odometry between the robot's two frames. Values that are not finite are passed on.
@@ -30,10 +35,15 @@ def decode_odometry(message: Any, robot: RobotConfig, twist_in_world: bool = Fal
         world_from_body = rotation_matrix(orientation)
         if not twist_in_world:
             linear, angular = world_from_body @ linear, world_from_body @ angular
-        yaw = math.atan2(world_from_body[1, 0], world_from_body[0, 0])
-        cos, sin, (east, north, _) = math.cos(yaw), math.sin(yaw), linear
-        level = np.array([cos * east + sin * north, cos * north - sin * east, angular[2]])
+        level = level_twist(world_from_body, linear, angular)
     return BodyState(seconds(message.header.stamp), position, orientation, level)
+
+
+def level_twist(world_from_body: Array, linear: Array, angular: Array) -> Array:
+    """(vx, vy, wz), level and along the heading, from velocities in the world's frame."""
+    yaw = math.atan2(world_from_body[1, 0], world_from_body[0, 0])
+    cos, sin, (east, north, _) = math.cos(yaw), math.sin(yaw), linear
+    return np.array([cos * east + sin * north, cos * north - sin * east, angular[2]])
 
 
 def odometry_rates(state: BodyState, twist_in_world: bool) -> Array:

@@ -1,11 +1,13 @@
 """The stages' settings, joined into the one configuration that a user writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
+from pydantic import Field
 
-from firl_core.config import flatten, nest, parse_overrides, validate
+from firl_core.config import Config, flatten, nest, parse_overrides, validate
 from firl_core.files import read_yaml, replacing
 from firl_geometry.errors import InputError
 from firl_planner.config import PlannerConfig
@@ -15,6 +17,12 @@ from firl_policy.policy import PolicyConfig
 from firl_ros.config import RosConfig
 from firl_sim.simulator import SimConfig
 from firl_terrain.config import CostConfig, TerrainConfig
+
+
+class RecordConfig(Config):
+    """The bag that every run records."""
+
+    max_gb: float = Field(20.0, ge=0, description="size at which recording stops; 0: no bag")
 
 
 class FirlConfig(RosConfig):
@@ -27,10 +35,15 @@ class FirlConfig(RosConfig):
     policy: PolicyConfig = PolicyConfig()
     guard: GuardConfig = GuardConfig()
     sim: SimConfig = SimConfig()
+    record: RecordConfig = RecordConfig()
 
 
-def load_config(path: Path | None = None, overrides: Iterable[str] = ()) -> FirlConfig:
-    """The defaults, changed by a YAML file and then by `KEY=VALUE` arguments."""
+def load_config(
+    path: Path | None = None,
+    overrides: Iterable[str] = (),
+    defaults: Mapping[str, Any] | None = None,
+) -> FirlConfig:
+    """The defaults, changed by dotted `defaults`, a YAML file and then `KEY=VALUE` arguments."""
     values = {}
     if path is not None:
         written = read_yaml(path, "config") or {}
@@ -38,6 +51,7 @@ def load_config(path: Path | None = None, overrides: Iterable[str] = ()) -> Firl
             raise InputError(f"config {path}: the file must hold keys and values")
         values = flatten(written)
         validate(FirlConfig, nest(values), f"config {path}")
+    values = {**(defaults or {}), **values}
     return validate(FirlConfig, nest(values | parse_overrides(overrides)), "--set")
 
 

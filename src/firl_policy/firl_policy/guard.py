@@ -13,6 +13,8 @@ from firl_core.path import TimedPath
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
+from firl_policy import dead_band
+from firl_policy.consent import Consent
 from firl_policy.stopping import HAZARDS, free_run, safe_share
 from firl_policy.tracking import PathTracker, pose_at
 from firl_terrain.cost_field import CostField
@@ -38,6 +40,12 @@ class GuardConfig(Config):
     )
     max_tilt: float = Field(0.7, gt=0, le=1.5, description="of the body from the vertical, rad")
     corridor: float = Field(0.5, gt=0, le=3, description="furthest from the path, m")
+    dead_band: float = Field(
+        0.0, ge=0, le=1, description="no command is slower than this but zero, m/s or rad/s"
+    )
+    needs_permit: bool = Field(
+        False, description="walk only while a robot's driver permits it; always so on Spot"
+    )
 
 
 @dataclass(frozen=True)
@@ -56,13 +64,17 @@ class Guard:
     def __init__(self, config: GuardConfig, shared: SharedConfig) -> None:
         self._config, self._robot = config, shared.robot
         self._limits = limits_envelope(shared.robot.limits)
+        dead_band.require_outside(shared.robot.limits, config.dead_band)
         self.estopped = False
+        self._consent = Consent() if config.needs_permit else None
+        self._teleop_barred = config.needs_permit
         self._sent = np.zeros(3)
         self.reset()
 
     def reset(self) -> None:
         """Forget every input, as after a jump in time. The e-stop stays latched."""
         self.command: Command | None = None
+        self.teleop: Command | None = None
         self.state: BodyState | None = None
         self.field: CostField | None = None
         self._path: TimedPath | None = None
@@ -72,6 +84,20 @@ class Guard:
     def set_path(self, now: float, path: TimedPath | None) -> None:
         """Take the planner's word, which it repeats while it lives. None: nowhere to go."""
         self._path, self._path_heard = path, now
+        if self._consent:
+            self._consent.hear_planner(now, path is not None)
+
+    def set_permit(self, now: float, refusal: str) -> None:
+        """Take the driver's word, which it repeats while it lives: why not to walk, or nothing."""
+        if self._consent:
+            self._consent.hear_driver(now, refusal)
+
+    @property
+    def bar(self) -> str:
+        """Why the goal must end and no other be taken; empty if nothing bars one."""
+        if self.estopped:
+            return "the e-stop is latched"
+        return self._consent.bar if self._consent else ""
 
     def set_estop(self, engaged: bool) -> None:
         """Latch or release the e-stop. Whoever engages it also cancels the goal."""
@@ -80,24 +106,62 @@ class Guard:
     def tick(self, now: float) -> Verdict:
         """Decide what the robot is sent now."""
         elapsed, self._ticked = min(max(now - self._ticked, 0.0), 2 * PERIOD), now
-        if self.estopped:
-            return self._halt(now, "stopped", "the e-stop is latched")
-        if self._path is None:
+        if self._consent:
+            self._consent.watch(now)
+        teleop = self._live_teleop(now)
+        if self.bar:
+            return self._halt(now, "stopped", self.bar)
+        if teleop is None and self._path is None:
             return self._halt(now, "idle", "")
-        if fault := self._input_fault(now):
+        fault = self._input_fault(now, teleop)
+        if self._consent:
+            self._consent.note_fault(now, fault)
+        if fault:
             return self._halt(now, "stopped", fault)
-        assert self.command and self.state and self.field
-        if fault := self._posture_fault(self.state, self._path):
+        command, path = (teleop, None) if teleop else (self.command, self._path)
+        assert command and self.state and self.field
+        if fault := self._posture_fault(self.state, path):
             return self._halt(now, "stopped", fault)
         if hazard := self._within_braking_distance(self.state, self.field):
             return self._halt(now, "stopped", hazard)
-        request = self._ramped(self._limited(self.command.twist, self.state, self.field), elapsed)
-        twist = self._limited(request, self.state, self.field)
-        share, hazard = self._stoppable(now, twist, self.state, self.field)
-        if share < _LEAST_SHARE:
-            return self._halt(now, "stopped", hazard)
+        if self._config.dead_band and path and dead_band.at_rest(self.state.pose, path.poses[-1]):
+            return self._halt(now, "idle", "")
+        return self._move(now, elapsed, command.twist, self.state, self.field)
+
+    def _move(
+        self, now: float, elapsed: float, request: Array, state: BodyState, field: CostField
+    ) -> Verdict:
+        band, request = self._config.dead_band, self._limited(request, state, field)
+        twist = self._limited(self._ramped(request, elapsed), state, field)
+        if band:
+            twist = self._clear_of_band(twist, request, state, field)
+        share, hazard = self._stoppable(now, twist, state, field)
+        if share < _LEAST_SHARE or 0 < dead_band.pace(share * twist) < band:
+            reason = hazard or "the terrain's speed limit is inside the dead band"
+            return self._halt(now, "stopped", reason)
         self._sent, self._moved = share * twist, now
         return Verdict(now, self._sent, "slowed" if hazard else "moving", hazard)
+
+    def _clear_of_band(
+        self, twist: Array, request: Array, state: BodyState, field: CostField
+    ) -> Array:
+        band = self._config.dead_band
+        whole = self._limited(dead_band.lifted(twist, request, band), state, field)
+        if dead_band.pace(whole) >= band:
+            return whole
+        part = dead_band.lifted(dead_band.larger_part(twist), request, band)
+        return self._limited(part, state, field)
+
+    def _live_teleop(self, now: float) -> Command | None:
+        """A stick that was held through a bar counts only once it has been let go."""
+        teleop = self.teleop
+        if teleop is None or abs(now - teleop.stamp) > self._config.command_timeout:
+            teleop = None
+        pushed = teleop is not None and bool(teleop.twist.any())
+        self._teleop_barred = pushed and (self._teleop_barred or bool(self.bar))
+        if teleop is not None and self._teleop_barred:
+            return Command(teleop.stamp, np.zeros(3))
+        return teleop
 
     def _halt(self, now: float, mode: Mode, reason: str) -> Verdict:
         if self._sent.any():
@@ -105,14 +169,15 @@ class Guard:
         self._sent = np.zeros(3)
         return Verdict(now, self._sent if now - self._moved < _STOP_FOR else None, mode, reason)
 
-    def _input_fault(self, now: float) -> str:
-        config = self._config
-        if now - self._path_heard > config.path_timeout:
+    def _input_fault(self, now: float, teleop: Command | None) -> str:
+        config, command = self._config, teleop or self.command
+        source = "the teleop twist" if teleop else "the policy's command"
+        if teleop is None and now - self._path_heard > config.path_timeout:
             return "the planner is silent"
         for name, given, timeout in (
             ("the odometry", self.state, config.odometry_timeout),
             ("the map", self.field, config.map_timeout),
-            ("the policy's command", self.command, config.command_timeout),
+            (source, command, config.command_timeout),
         ):
             if given is None:
                 return f"{name} has not arrived"
@@ -120,14 +185,16 @@ class Guard:
                 return f"{name} is stamped in the future"
             if not now - given.stamp <= timeout:
                 return f"{name} is stale"
-        assert self.command and self.state
+        assert command and self.state
         if not self.state.valid:
             return "the odometry is not finite"
-        return "" if np.isfinite(self.command.twist).all() else "the policy's command is not finite"
+        return "" if np.isfinite(command.twist).all() else f"{source} is not finite"
 
-    def _posture_fault(self, state: BodyState, path: TimedPath) -> str:
+    def _posture_fault(self, state: BodyState, path: TimedPath | None) -> str:
         if state.tilt > self._config.max_tilt:
             return "the body is tilted too far"
+        if path is None:
+            return ""
         if not (
             len(path.poses) and np.isfinite(path.poses).all() and np.isfinite(path.times).all()
         ):

@@ -1,8 +1,12 @@
 """The settings of the terrain and cost stages."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from firl_core.config import Config
+
+Ground = Literal["stairs", "gaps", "narrow"]
 
 
 class TerrainConfig(Config):
@@ -29,11 +33,11 @@ class TerrainConfig(Config):
 
 
 class SlopeModel(Config):
-    """Seconds that a slope adds to the envelope's time."""
+    """Seconds that a slope adds; the defaults are from `firl bench envelope --part slopes`."""
 
-    uphill: NonNegativeFloat = Field(1.0, description="per metre climbed, s/m")
-    downhill: NonNegativeFloat = Field(0.6, description="per metre descended, s/m")
-    across: NonNegativeFloat = Field(0.6, description="per metre along a contour of slope 1, s/m")
+    uphill: NonNegativeFloat = Field(0.31, description="per metre climbed, s/m")
+    downhill: NonNegativeFloat = Field(0.03, description="per metre descended, s/m")
+    across: NonNegativeFloat = Field(0.07, description="per metre along a contour of slope 1, s/m")
 
 
 class StairsLimits(Config):
@@ -60,6 +64,9 @@ class CostConfig(Config):
     slope: SlopeModel = SlopeModel()
     stairs: StairsLimits = StairsLimits()
     narrow: NarrowLimits = NarrowLimits()
+    refuse: tuple[Ground, ...] = Field(
+        (), description="of `stairs`, `gaps` and `narrow` supports, those that count as a drop"
+    )
     foot_margin: float = Field(0.05, ge=0, le=0.3, description="least from a foot to an edge, m")
     energy_weight: NonNegativeFloat = Field(0.2, description="w_e, s per metre of effort")
     drift_weight: NonNegativeFloat = Field(1.0, description="w_d, s per metre climbed")

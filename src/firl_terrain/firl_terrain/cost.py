@@ -15,6 +15,7 @@ from firl_terrain.features import FLIGHT_RISER, Features, find_features, flight_
 from firl_terrain.grids import box_sum, cells, distance, nearest_source
 from firl_terrain.hidden import hidden_climb
 from firl_terrain.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
+from firl_terrain.refusals import support_with_berth, without_refused
 
 # Grades and steps below these are the sensors' noise: level ground is exactly level.
 LEVEL_GRADE = 0.04
@@ -31,7 +32,7 @@ class CostMapper:
     """Holds only settings: the same map and envelope always give the same field."""
 
     def __init__(self, config: CostConfig, shared: SharedConfig) -> None:
-        self._shared, self._robot = shared, shared.robot
+        self._shared, self._robot, self._refuse = shared, shared.robot, config.refuse
         self._parameters = np.array(_parameters(config, shared))
 
     def build(self, terrain_map: TerrainMap, envelope: Envelope) -> CostField:
@@ -40,12 +41,16 @@ class CostMapper:
         features = find_features(terrain, self._robot)
         layers = {
             "height": features.ground,
-            **_distances(features, terrain.resolution),
+            **_distances(without_refused(features, self._refuse), terrain.resolution),
             **self._walls(features, terrain.resolution),
             **self._stairs(features, terrain.resolution),
             **self._footing(features, terrain),
         }
         layers["risk"] = layers["risk"] + hidden_climb(features, terrain.resolution)
+        if "narrow" in self._refuse:
+            layers["support"] = support_with_berth(
+                features, layers, self._refuse, terrain.resolution, self._robot.step_height
+            )
         return CostField(
             terrain.stamp,
             terrain.resolution,

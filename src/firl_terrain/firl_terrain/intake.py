@@ -15,6 +15,7 @@ from firl_terrain.mapper import TerrainMapper
 MAP_PERIOD = 0.2  # s between the snapshots that are passed on
 MAX_WAITING = 100
 MAX_WAIT = 0.5  # s
+GRID_FRAME = "terrain_grid"  # its clouds are heights from the robot's own map, and not returns
 _WORLD_FRAMES = ("odom", "vision", "map", "world")
 _FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
 
@@ -54,9 +55,10 @@ class CloudIntake:
         odom, body = self._robot.odom_frame, self._robot.body_frame
         odom_from_sensor = self._transforms.lookup(odom, cloud.frame, cloud.stamp)
         odom_from_body = self._transforms.lookup(odom, body, cloud.stamp)
-        if _is_in_world(cloud.frame, odom_from_sensor, odom_from_body):
+        is_grid = cloud.frame == GRID_FRAME
+        if is_grid or _is_in_world(cloud.frame, odom_from_sensor, odom_from_body):
             cloud, odom_from_sensor = self._seen_from_body(cloud, odom_from_sensor, odom_from_body)
-        self._mapper.add_cloud(cloud, odom_from_sensor, odom_from_body)
+        self._mapper.add_cloud(cloud, odom_from_sensor, odom_from_body, rays=not is_grid)
         self.fused += 1
 
     def _seen_from_body(

@@ -43,8 +43,14 @@ class TerrainMapper:
         self._clouds = 0
         self._elevations: dict[str, float] = {}  # that highest elevation, by frame
 
-    def add_cloud(self, cloud: Cloud, odom_from_sensor: Array, odom_from_body: Array) -> None:
-        """Fuse one cloud, given both 4 × 4 poses at its stamp."""
+    def add_cloud(
+        self, cloud: Cloud, odom_from_sensor: Array, odom_from_body: Array, rays: bool = True
+    ) -> None:
+        """Fuse one cloud, given both 4 × 4 poses at its stamp.
+
+        Without `rays` its points are heights from another map: they hold no legs, and say nothing
+        of the space between them and the robot.
+        """
         if not math.isfinite(cloud.stamp + odom_from_sensor.sum() + odom_from_body.sum()):
             raise InputError(f"the stamp or pose of a cloud from '{cloud.frame}' is not finite")
         self._follow(odom_from_body[:2, 3])
@@ -61,10 +67,10 @@ class TerrainMapper:
             np.require(cloud.points, np.float32, ["C", "A", "W"]).reshape(-1, 3),
             map_from_sensor,
             bodies @ map_from_sensor,
-            self._own,
+            self._own * rays,
             self._config.max_range,
         )
-        self._fuse(cloud.frame, points, own, map_from_sensor, map_from_body)
+        self._fuse(cloud.frame, points, own, map_from_sensor, map_from_body, rays)
         if len(points):
             self._touch(
                 points[:, 0].min(), points[:, 1].min(), points[:, 0].max(), points[:, 1].max()
@@ -86,7 +92,13 @@ class TerrainMapper:
         return map_from_frame
 
     def _fuse(
-        self, frame: str, points: Array, own: Array, map_from_sensor: Array, map_from_body: Array
+        self,
+        frame: str,
+        points: Array,
+        own: Array,
+        map_from_sensor: Array,
+        map_from_body: Array,
+        rays: bool,
     ) -> None:
         config, robot = self._config, self._robot
         x, y, z = map_from_sensor[:3, 3].tolist()
@@ -108,7 +120,8 @@ class TerrainMapper:
             step_height=robot.step_height,
             forget_after=config.forget_after,
         )
-        fusion.trace_rays(self._cells, points, sensing)
+        if rays:
+            fusion.trace_rays(self._cells, points, sensing)
         fusion.confirm_obstacles(self._cells, own, sensing)
         steepest = fusion.add_returns(self._cells, points, sensing)
         self._elevations[frame] = max(elevation, math.atan(steepest) - tilt)

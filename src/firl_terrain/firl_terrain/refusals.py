@@ -1,0 +1,49 @@
+"""Ground that the operator has not allowed, expressed as ground that carries no foot."""
+
+import math
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_terrain.config import Ground
+from firl_terrain.features import FLIGHT_RISER, Features
+from firl_terrain.grids import cells, nearest_source
+from firl_terrain.layers import FAR
+
+# Without narrow supports the nominal feet keep this much further from a drop, m. It leaves 0.2 m
+# beside a foot at the end of its stride.
+EDGE_BERTH = 0.35
+_REACH = 0.8  # m from a drop, beyond which no rule asks
+_BOTTOMLESS = -1e6
+
+
+def without_refused(features: Features, refuse: Collection[Ground]) -> Features:
+    """The risers of flights, and gaps, join the ground that carries no foot."""
+    unsupported = features.unsupported
+    if "stairs" in refuse:
+        unsupported = unsupported | (features.riser == FLIGHT_RISER)
+    if "gaps" in refuse:
+        unsupported = unsupported | features.gap
+    return features._replace(unsupported=unsupported)
+
+
+def support_with_berth(
+    features: Features,
+    layers: Mapping[str, Array],
+    refuse: Collection[Ground],
+    resolution: float,
+    step_height: float,
+) -> Array:
+    """The support layer, less a berth along drops. Walls get none, so doorways stay open."""
+    drops = features.unsupported | (features.sunken & ("stairs" in refuse))
+    sources, ground = np.flatnonzero(drops), features.ground
+    levels = np.nan_to_num(ground.ravel()[sources], nan=_BOTTOMLESS)
+    reach = cells(_REACH, resolution)
+    squared, found = nearest_source(sources, levels, ground, -math.inf, -step_height / 2, reach)
+    to_drop = resolution * (np.sqrt(squared, dtype=np.float32) - 0.5)
+    rows, columns = np.indices(ground.shape, np.float32) * resolution
+    to_wall = np.hypot(layers["wall_x"] - columns, layers["wall_y"] - rows)
+    behind_wall = np.isfinite(layers["wall_top"]) & (to_wall < to_drop + resolution)
+    berth = np.where((found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_BERTH)
+    return np.asarray(np.minimum(layers["support"], berth))

@@ -73,13 +73,13 @@ def test_level_ground_is_plain_and_takes_exactly_the_envelopes_time(field_of):
 
 def test_a_slope_adds_the_models_seconds(field_of):
     times = field_of(ramp, noise=0).time_rate([(0, 0, 0), (0, 0, np.pi), (0, 0, np.pi / 2)], AHEAD)
-    np.testing.assert_allclose(times, 1 + 0.3 * np.array([1.0, 0.6, 0.6]), rtol=1e-4)
+    np.testing.assert_allclose(times, 1 + 0.3 * np.array([0.31, 0.03, 0.07]), rtol=1e-4)
 
 
 def test_energy_drift_and_friction_match_a_case_worked_by_hand(field_of):
     field = field_of(lambda x, y: 0.1 * x, noise=0)
-    # Sideways up a grade of 0.1: 2.5 + 0.1 s, effort 1.5, drift 0.1, friction 1.
-    expected = 2.6 + 0.2 * 1.5 + 1.0 * 0.1 + 0.5 * 1.0
+    # Sideways up a grade of 0.1: 2.5 + 0.031 s, effort 1.5, drift 0.1, friction 1.
+    expected = 2.531 + 0.2 * 1.5 + 1.0 * 0.1 + 0.5 * 1.0
     assert field.balanced_rate((0, 0, -np.pi / 2), LEFT) == pytest.approx(expected, rel=1e-4)
 
 

@@ -19,6 +19,26 @@ def test_spot_reaches_the_goal_of_every_world(world):
         assert summary.time_s < 16
 
 
+def test_spot_finds_a_flight_from_above_and_backs_down_it(tmp_path):
+    path = tmp_path / "down.yaml"
+    path.write_text("""
+        goal: [0, 5.5, 0]
+        floor: -1.02
+        pieces:
+          - {type: block, at: [-1.5, 0], length: 3, width: 3.4, top: 0}
+          - {type: stairs, at: [0, 3.38], heading: -1.5708, width: 1.2, steps: 6, base: -1.02}
+    """)
+    headings = []
+
+    def watch(walk):
+        _, y, yaw = walk.simulator.state.pose
+        if 2 < y < 3.4:
+            headings.append(yaw)
+
+    assert SimRun(FirlConfig(), str(path), 0).run(watch).reached
+    assert np.abs(np.array(headings) + np.pi / 2).max() < np.radians(15)
+
+
 def test_the_same_seed_gives_the_same_run_and_another_does_not():
     walks = [SimRun(FirlConfig(), "flat", seed, np.array([1.0, 0.5, 1])) for seed in (3, 3, 4)]
     for walk in walks:

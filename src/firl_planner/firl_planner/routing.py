@@ -26,7 +26,7 @@ _OPTIONAL = 8 * _ROUND
 _PESSIMISM = 1.03
 # The lattice reaches this far past the map, the start and the goal, m.
 _RIM = 1.5
-_NO_ROOM = "no path: the body has no room to turn as the way there demands"
+_NO_ROOM = "no path: every way is blocked, or leaves the body no room to pass or turn"
 
 
 def find_route(

@@ -11,8 +11,9 @@ from firl_terrain.features import Features
 from firl_terrain.grids import cells
 
 _BLOCK = 0.2  # m: the side of the coarse cells that it is worked out on
-# At the default weights, a hidden metre of height then costs about what one by stairs does.
-_RISK_PER_GRADE = 24.0
+# At the default weights, a hidden metre of height then costs two or three times one by
+# stairs that are in view, since there may be no way up at all.
+_RISK_PER_GRADE = 60.0
 _HARMLESS_GRADE = 0.05
 
 

@@ -168,7 +168,7 @@ def test_a_goal_that_is_shut_in_is_found_out_long_before_the_budget_ends(field_o
     field = field_of(narrow_landing, half_side=8.0)
     planner = Planner(PlannerConfig(max_expansions=70_000), SharedConfig())
     assert planner.plan((-3, 0, 0), (3, 0, 0), field).time_s > 0
-    with pytest.raises(NoPathError, match="no room to turn"):
+    with pytest.raises(NoPathError, match="no room to pass or turn"):
         planner.plan((-3, 0, 0), (3, 0, math.pi), field)
 
 

@@ -25,7 +25,7 @@ UNKNOWN = np.full(3, math.nan)
 _RATE_PERIOD = 0.48  # s over which motion is priced: a whole stride, so that its sway is not
 _PASTE_PERIOD = 2.0
 _SAME_EVENT = 1.0  # s; a reason that returns within this continues its event
-_STALE = 0.5  # s, after which the pose is no longer known
+_STALE = 0.5  # s, after which the twist is no longer known
 _COMMAND_LIFETIME = 0.5
 _PAUSE = 0.5  # s that stand for a jump in time
 
@@ -86,6 +86,7 @@ class Journal:
         self._open: dict[tuple[str, str, str], Event] = {}
         self._origin: float | None = None
         self._latest, self._pasted, self._planned = -_PAUSE, -math.inf, math.nan
+        self._valid: BodyState | None = None  # the latest state that was
         self._priced: BodyState | None = None
         self._rates = math.nan, math.nan
 
@@ -93,7 +94,7 @@ class Journal:
         """The clock has jumped."""
         self.mosaic()
         self.end_goal("cancelled", "the clock jumped")
-        self._origin = self._priced = self.state = self.field = self.terrain = None
+        self._origin = self._valid = self._priced = self.state = self.field = self.terrain = None
 
     def mosaic(self) -> Mosaic:
         """All the ground that has been mapped."""
@@ -112,10 +113,13 @@ class Journal:
 
     def add_row(self, now: float, sent: Array, own: Array = UNKNOWN) -> None:
         """The twist that the robot is `sent`, and in a replay FiRL's `own`."""
-        time, state = self._elapsed(now), self.state
-        if state is not None and state.valid and abs(now - state.stamp) < _STALE:
+        time = self._elapsed(now)
+        if self.state is not None and self.state.valid:
+            self._valid = self.state
+        if (state := self._valid) is not None:
             self._price(state)
-            self.rows.add([time, *state.pose, *state.twist, *sent, *own, *self._rates])
+            twist = state.twist if abs(now - state.stamp) < _STALE else UNKNOWN
+            self.rows.add([time, *state.pose, *twist, *sent, *own, *self._rates])
         if time - self._pasted >= _PASTE_PERIOD:
             self._pasted = time
             self.mosaic()

@@ -10,6 +10,7 @@ import numpy as np
 
 from firl_core.bags import encoding, kinds
 from firl_core.bags.writer import BagWriter
+from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, SETTINGS_TOPIC
 from firl_core.path import TimedPath
 from firl_core.state import BodyState, Cloud, Transform
 from firl_geometry.arrays import Array
@@ -38,11 +39,12 @@ class Recording:
     """`close` it at the end. `bag.problem` says why the bag is incomplete, if it is."""
 
     def __init__(self, folder: Path, config: FirlConfig, now: float, mounts: Iterable[Transform]):
-        self.bag, self.journal, self._robot = BagWriter(folder / "bag"), Journal(), config.robot
+        self.bag = BagWriter(folder / "bag", config.record.max_gb * 1e9)
+        self.journal, self._robot = Journal(), config.robot
         self._path: TimedPath | None = None
         self._status: tuple[str, str] | None = None
         settings = encoding.make(kinds.TEXT, config.model_dump_json())
-        self._write(kinds.SETTINGS_TOPIC, settings, now, latched=True)
+        self._write(SETTINGS_TOPIC, settings, now, latched=True)
         self._write("tf_static", encoding.transforms_message(mounts), now, latched=True)
         self.bag.save()
 
@@ -50,7 +52,7 @@ class Recording:
         """Call it when the stack is given this goal."""
         self.journal.add_goal(now, goal)
         message = encoding.pose_message(now, self._robot.odom_frame, exact_goal(goal))
-        self._write(kinds.GOAL_TOPIC, message, now)
+        self._write(GOAL_TOPIC, message, now)
 
     def add_step(
         self,
@@ -70,7 +72,7 @@ class Recording:
             self._add_path(now, progress.path, state.position[2])
         if self.journal.goal is not None and not progress.running:
             outcome = outcome_of(progress), progress.message
-            self._write(kinds.OUTCOME_TOPIC, encoding.make(kinds.KEY_VALUE, *outcome), now)
+            self._write(OUTCOME_TOPIC, encoding.make(kinds.KEY_VALUE, *outcome), now)
             self.journal.end_goal(*outcome)
         if verdict is not None:
             self._add_verdict(verdict)

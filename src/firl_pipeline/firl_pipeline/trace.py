@@ -26,7 +26,7 @@ COLUMNS = (
 )
 _TITLE = "# FiRL trace, version "
 _MAX_BYTES = 100_000_000
-_LONGEST_STEP = 4  # usual steps; a longer one is a pause, or a jump to a new start
+_LONGEST_STEP = 4  # usual steps; a longer one is a jump to a new start
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +54,10 @@ class Trace:
 
     def log(self) -> MotionLog:
         """What an envelope is fitted to."""
-        commands = self[COMMAND_COLUMNS]
-        known = np.isfinite(commands).any()
-        return MotionLog(self["t"], self[TWIST_COLUMNS], np.nan_to_num(commands) if known else None)
+        known = Trace(self.rows[np.isfinite(self["vx"])])
+        commands = known[COMMAND_COLUMNS]
+        sent = np.nan_to_num(commands) if np.isfinite(commands).any() else None
+        return MotionLog(known["t"], known[TWIST_COLUMNS], sent)
 
     def measures(self, alpha: float) -> dict[str, float | None]:
         """The run in figures; None for one that cannot be known. Risk is weighted by distance."""

@@ -64,7 +64,9 @@ def test_a_goal_that_was_cancelled_is_cancelled_in_the_replay_too(tmp_path):
             walk.stack.navigator.cancel()
 
     record_walk(tmp_path, FirlConfig(), "flat", [5.0, 0, math.pi], cancel)
-    replay, summary = replayed(tmp_path)
+    replay, summary = replayed(
+        tmp_path, ["guard.needs_permit=true"]
+    )  # as a real robot's bag has it
     assert (summary.command_difference_max, replay.journal.goals[0].outcome) == (0, "cancelled")
 
 
@@ -210,7 +212,7 @@ def test_stamps_that_go_back_within_a_bag_reset_it_too(tmp_path):
             for topic, kind, received, data in source.records(source.kinds):
                 bag.write_raw(topic, kind, data, received + loop * 3 * 10**9)
     _, summary = replayed(tmp_path / "looped")
-    assert summary.warnings == ["time jumps 1 times; the map starts anew at each"]
+    assert summary.warnings == ["jumps in time: 1; the map starts anew at each"]
     assert (summary.clouds, summary.guard_stops) == (58, 0)
 
 
@@ -244,6 +246,27 @@ def test_odometry_alone_gives_the_envelope_and_says_what_is_left_out(tmp_path):
     assert summary.distance_m == pytest.approx(7.5, abs=0.05)
     assert 0.8 * SPEED < summary.envelope["forward"] <= SPEED
     assert (summary.cost_s, summary.guard_stops) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("period", "broken", "distance", "warning"),
+    [
+        (2.0, (), 19, ""),
+        (0.1, (3, 4, 9), 19, "3 odometry messages are not finite"),
+        (0.0, (), 0, "hardly"),
+    ],
+)
+def test_slow_broken_or_frozen_odometry(tmp_path, period, broken, distance, warning):
+    with closing(BagWriter(tmp_path / "bag")) as bag:
+        for step in range(20):
+            position = np.array([np.nan if step in broken else step, 0, 0])
+            state = BodyState(1 + period * step, position, UPRIGHT, np.ones(3))
+            bag.write(
+                "/odom", encoding.odometry_message(state, RobotConfig()), step * (period or 1)
+            )
+    _, summary = replayed(tmp_path)
+    assert summary.distance_m == pytest.approx(distance, abs=1)
+    assert warning in "".join(summary.warnings)
 
 
 def test_goals_lie_ahead_on_the_way_and_end_where_the_robot_rests():

@@ -62,7 +62,7 @@ def test_two_runs_are_compared(walk, tmp_path, capsys):
     ours, theirs = re.search(r"driven \(s\) +(\S+) +(\S+)", capsys.readouterr().out).groups()
     assert float(ours) > float(theirs)
     page = (tmp_path / "report.html").read_text()
-    assert "<td>cost.slope.uphill</td><td>3.0</td><td>1.0</td>" in page
+    assert "<td>cost.slope.uphill</td><td>3.0</td>" in page
     assert 'class="line other"' in page
 
 

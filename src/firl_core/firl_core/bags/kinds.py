@@ -20,11 +20,6 @@ POSE = "geometry_msgs/msg/PoseStamped"
 TEXT = "std_msgs/msg/String"
 KEY_VALUE = "diagnostic_msgs/msg/KeyValue"
 
-# What FiRL's own recordings hold beside the robot's topics, under their namespace.
-SETTINGS_TOPIC = "firl/settings"
-GOAL_TOPIC = "planner/goal"
-OUTCOME_TOPIC = "planner/outcome"
-
 _OWN = Path(__file__).parents[1] / "interfaces" / "msg"
 
 

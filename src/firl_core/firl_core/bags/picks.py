@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from firl_core.bags import kinds
 from firl_core.bags.reader import Bag
 from firl_core.depth import is_depth
-from firl_core.messages import decode_transforms
+from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, SETTINGS_TOPIC, decode_transforms
 from firl_core.robot import RobotConfig
 from firl_core.transforms import TransformBuffer, TransformError
 from firl_geometry.errors import InputError
@@ -104,9 +104,9 @@ def _pick(bag: Bag, choices: Choices) -> Picks:
     if not odometry and not bag.topics(kinds.TRANSFORMS):
         held = _listed(sorted(set(bag.kinds.values())))
         raise InputError(f"it has no odometry and no transforms, only {held}")
-    is_own = bool(own_topics(bag, kinds.SETTINGS_TOPIC, kinds.TEXT))  # it holds what FiRL used
+    is_own = bool(own_topics(bag, SETTINGS_TOPIC, kinds.TEXT))  # it holds what FiRL used
     sensors = _sensors(bag, choices.sensors or (["all"] if is_own else None))
-    own_goals = own_topics(bag, kinds.GOAL_TOPIC, kinds.POSE)
+    own_goals = own_topics(bag, GOAL_TOPIC, kinds.POSE)
     poses = bag.topics(kinds.POSE)
     return Picks(
         odometry,
@@ -115,7 +115,7 @@ def _pick(bag: Bag, choices: Choices) -> Picks:
         {topic: _camera_info(bag, topic) for topic in sensors if bag.kinds[topic] == kinds.IMAGE},
         _one(_foreign(bag, kinds.TWIST, kinds.TWIST_STAMPED), choices.commands, "--commands"),
         own_goals or [topic for topic in poses if topic.rpartition("/")[2] in _GOAL_NAMES],
-        own_topics(bag, kinds.OUTCOME_TOPIC, kinds.KEY_VALUE),
+        own_topics(bag, OUTCOME_TOPIC, kinds.KEY_VALUE),
         *_frames(bag, odometry, choices),
     )
 

@@ -64,7 +64,7 @@ def conclude(replay: Replay, seconds: float) -> tuple[ReplaySummary, EnvelopeFit
         "truncated": any("truncated" in text for text in source.bag.damage),
         "picked": picked(replay) | {"twist": _TWISTS[replay.feed.twist]},
         "left_out": left_out,
-        "warnings": _warnings(replay),
+        "warnings": _warnings(replay, measures["duration_s"] or 0.0),
         "guard_stops": stops,
         "goals": len(journal.goals),
         "goals_planned": sum(goal.plan is not None for goal in journal.goals),
@@ -120,7 +120,7 @@ def _left_out(replay: Replay) -> dict[str, str]:
     return reasons
 
 
-def _warnings(replay: Replay) -> list[str]:
+def _warnings(replay: Replay, played: float) -> list[str]:
     counts, problems = replay.counts, dict(replay.problems)
     if counts["dropped"]:
         total = counts["dropped"] + counts["fused"]
@@ -128,7 +128,9 @@ def _warnings(replay: Replay) -> list[str]:
             f"{counts['dropped']} of {total} clouds were not used; last, " + (problems["cloud"])
         )
     if counts["jumps"]:
-        problems["time"] = f"time jumps {counts['jumps']} times; the map starts anew at each"
+        problems["time"] = f"jumps in time: {counts['jumps']}; the map starts anew at each"
+    if (recorded := replay.source.bag.duration_ns / 1e9) > 100 * played + 1:
+        problems["stamps"] = f"the poses' stamps hardly advance in {recorded:.0f} s of recording"
     if counts["invalid"]:
         problems["odometry"] = f"{counts['invalid']} odometry messages are not finite or valid"
     return [*replay.source.bag.damage, *problems.values()]

@@ -10,8 +10,8 @@ from firl_core.bags import kinds
 from firl_core.bags.feed import Feed, TwistSource, twist_source
 from firl_core.bags.picks import ANY, Choices, Picks, own_topics, pick
 from firl_core.bags.reader import Bag
-from firl_core.config import flatten, nest, parse_overrides, validate
-from firl_core.messages import decode_command
+from firl_core.config import flatten, validate
+from firl_core.messages import SETTINGS_TOPIC, decode_command
 from firl_core.state import Command
 from firl_core.yaml_text import parse_yaml
 from firl_geometry.errors import InputError
@@ -40,12 +40,13 @@ class Source:
         twist: TwistSource = "auto",
     ) -> "Source":
         """The settings that FiRL recorded in the bag, or else a file's; then the overrides."""
-        stored = [] if config_file else own_topics(bag, kinds.SETTINGS_TOPIC, kinds.TEXT)
+        stored = [] if config_file else own_topics(bag, SETTINGS_TOPIC, kinds.TEXT)
         config = (
             _recorded(bag, stored[0], overrides) if stored else load_config(config_file, overrides)
         )
         picks = pick(bag, choices.for_robot(config.robot))
-        config = config.model_copy(update={"robot": picks.robot(config.robot)})
+        guard = config.guard.model_copy(update={"needs_permit": False})  # no driver would give it
+        config = config.model_copy(update={"robot": picks.robot(config.robot), "guard": guard})
         twist = twist_source(twist, config.inputs.twist_in_world)
         return cls(bag, picks, config, bool(stored), twist)
 
@@ -71,4 +72,4 @@ def _recorded(bag: Bag, topic: str, overrides: Iterable[str]) -> FirlConfig:
     if not isinstance(values, dict):
         raise InputError(f"{source}: they must be keys and values")
     validate(FirlConfig, values, source)
-    return validate(FirlConfig, nest(flatten(values) | parse_overrides(overrides)), "--set")
+    return load_config(None, overrides, flatten(values))

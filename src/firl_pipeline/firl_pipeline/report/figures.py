@@ -101,7 +101,7 @@ def time_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
 
 def envelope_figure(envelopes: Mapping[str, tuple[str, Envelope]], trace: Trace) -> str:
     """Three sections of each named envelope, by its style, and the velocities seen, projected."""
-    seen = trace[tuple(_AXES)]
+    seen = trace.log().twists
     seen = ndimage.uniform_filter1d(seen, _SMOOTHED, axis=0) if len(seen) else seen
     angles, labels, plots = np.linspace(0, 2 * np.pi, 181), list(_AXES.values()), []
     for section in ([0, 1], [0, 2], [1, 2]):
@@ -150,7 +150,7 @@ def _draw_heights(plot: Plot, mosaic: Mosaic) -> Span:
 
 
 def _broken(trace: Trace, values: Array) -> Array:
-    """With NaN wherever the run pauses or jumps."""
+    """With NaN wherever the run jumps."""
     return np.where(trace.joined[:, None], values, np.nan)
 
 

@@ -118,13 +118,13 @@ class GaitTask:
         return np.concatenate([group.walkers.observe(share) for group, share in pairs])
 
     def _restart(self, which: Array) -> None:
-        for index in np.flatnonzero(which):
+        for index in np.flatnonzero(which).tolist():
             self._lanes[index] = self._groups[index // _COPIES].restart(index % _COPIES)
         self._ages[which & (self._steps > 0)] = 0
         self._rewish(which)
 
     def _rewish(self, which: Array) -> None:
-        for index in np.flatnonzero(which):
+        for index in np.flatnonzero(which).tolist():
             self._wishes[index] = self._groups[index // _COPIES].wish(index % _COPIES)
 
     def _disturb(self) -> None:

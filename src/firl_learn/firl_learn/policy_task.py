@@ -87,7 +87,7 @@ class PolicyTask:
 
     def report(self) -> dict[str, float]:
         """The share of episodes that failed, and their mean cost."""
-        rows = [(each.failed, each.cost) for group in self.episodes for each in group]
+        rows = [(float(each.failed), each.cost) for group in self.episodes for each in group]
         failed, cost = np.mean(rows or [(math.nan, math.nan)], axis=0)
         return {"failed": failed, "episode_cost": cost}
 

@@ -81,4 +81,4 @@ def _walk(
         walkers.act(gait(walkers.observe(steer(motions[-1][0]))))
         motions.append(walkers.motion())
     poses, twists, fallen = map(np.array, zip(*motions[1:], strict=True))
-    return poses, twists, fallen.any(axis=0)
+    return poses, twists, np.asarray(fallen.any(axis=0))

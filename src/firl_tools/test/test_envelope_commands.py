@@ -26,6 +26,16 @@ def test_a_sweep_of_the_simulated_spot_gives_its_top_speeds(tmp_path):
     assert plot.read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_bag_of_a_walk_gives_the_speed_that_was_walked(tmp_path, capsys):
+    run, out = tmp_path / "run", tmp_path / "e.yaml"
+    walk = f"sim --world flat --goal 6 0 0 --set robot.limits.forward=0.5 --out {run}"
+    assert main(walk.split()) == 0
+    assert firl("fit", run / "bag", "--out", out) == 0
+    assert "commands /firl_sim/cmd_vel" in capsys.readouterr().out
+    assert read_envelope(out).intercepts.forward == pytest.approx(0.5, rel=0.1)
+    assert "forward" in yaml.safe_load(out.read_text())["lower_bounds"]
+
+
 def test_lower_bounds_are_said_on_the_screen_and_in_the_file(tmp_path, capsys):
     log = independent_log(PAPER_TRUTH, 0, 400)
     write_csv_log(tmp_path / "log.csv", MotionLog(log.stamps, log.twists))
@@ -40,6 +50,9 @@ def test_lower_bounds_are_said_on_the_screen_and_in_the_file(tmp_path, capsys):
         ("fit log.csv --out e.yaml", "log log.csv: too short"),
         ("fit absent.csv --out e.yaml", "no such file"),
         ("fit log.csv --out ./log.csv", "different files"),
+        ("fit log.csv --out e.yaml --plot fit.doc", "--plot fit.doc"),
+        ("fit . --out e.yaml", "the folder holds no .mcap"),
+        ("fit . --out metadata.yaml", "belongs to a bag"),
         ("sweep --out new.csv --slope 15", "radians"),
         ("sweep --out new.csv --slope nan", "radians"),
         ("sweep --out new.csv --payload -1", "payload"),

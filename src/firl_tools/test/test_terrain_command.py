@@ -35,6 +35,8 @@ def test_the_map_has_the_public_arrays_and_is_cropped(cloud, tmp_path):
         ("--crop 5 6 5 6", "inside the crop"),
         ("--plot map.doc", "--plot"),
         ("--out scan.pcd", "different files"),
+        ("--out other.ply", "a cloud's name"),
+        ("--out .", "a folder"),
     ],
 )
 def test_bad_options_get_one_line_and_write_nothing(cloud, tmp_path, capsys, options, cause):

@@ -11,9 +11,9 @@ from types import ModuleType
 
 import numpy as np
 
+from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_geometry.arrays import Array
-from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_pipeline.carried import PERIOD, CarriedSensors, route
 from firl_sim.world import load_world
@@ -148,7 +148,7 @@ def _live(seed: int) -> _Rows:
         for capture in sweep:
             mapper.add_cloud(*capture)
         fusing.append(1000 * (time.process_time() - start) / PERIOD)
-    envelope, terrain = Envelope.randers(**_SHARED.robot.limits.model_dump()), mapper.snapshot()
+    envelope, terrain = limits_envelope(_SHARED.robot.limits), mapper.snapshot()
     (building,) = _time_in_turn(20, lambda: cost.build(mapper.snapshot(), envelope))
     area = terrain.known.sum() * terrain.resolution**2
     yield "fusing one second of the four simulated cameras", _spread(np.array(fusing[1:]))

@@ -1,34 +1,46 @@
 """`firl envelope fit`: an envelope file from a log."""
 
 import argparse
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from firl_core.bags.reader import open_bag
 from firl_core.envelope_file import write_envelope
 from firl_geometry.errors import InputError
+from firl_pipeline.replay.source import Source
 from firl_planner.identify.boundary import LEAST_SPEED
 from firl_planner.identify.fit import EnvelopeFit, fit_envelope
-from firl_planner.identify.log import read_csv_log
+from firl_planner.identify.log import MotionLog, read_csv_log
 from firl_planner.identify.shapes import SHAPES
+from firl_tools.bag_options import bag_arguments, printable, read_choices
+from firl_tools.outputs import check_outputs
+from firl_tools.run_options import config_arguments
 
 POOR_ERROR = 0.1
 GOOD_COVERAGE = 0.9
+_BAG_FILE = re.compile(r"metadata\.yaml|.*\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
-    parser.add_argument("log", type=Path, help="CSV with t,cmd_vx,cmd_vy,cmd_wz,vx,vy,wz")
+    parser.add_argument(
+        "log", type=Path, metavar="LOG", help="a bag, or CSV with t,cmd_vx,cmd_vy,cmd_wz,vx,vy,wz"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="YAML")
-    parser.add_argument("--shape", choices=SHAPES, help="default: by held-out error")
+    parser.add_argument(
+        "--shape", choices=SHAPES, type=str.lower, help="default: by held-out error"
+    )
     parser.add_argument("--plot", type=Path, metavar="PNG")
+    config_arguments(parser)
+    bag_arguments(parser, sensors=False)
 
 
 def run(args: argparse.Namespace) -> int:
     """Fit, write the file, and say what the log did and did not show."""
-    paths = [path.resolve() for path in (args.log, args.out, args.plot) if path]
-    if len(set(paths)) < len(paths):
-        raise InputError("the log, --out and --plot must be different files")
-    log = read_csv_log(args.log)
+    check_outputs([args.log, args.config], args.out, args.plot)
+    is_bag = args.log.is_dir() or _BAG_FILE.fullmatch(args.log.name)
+    log = _read_bag(args) if is_bag else read_csv_log(args.log)
     try:
         fit = fit_envelope(log, args.shape)
     except InputError as error:
@@ -42,6 +54,16 @@ def run(args: argparse.Namespace) -> int:
         plot_fit(args.plot, fit)
         print(f"wrote {args.plot}")
     return 0
+
+
+def _read_bag(args: argparse.Namespace) -> MotionLog:
+    if _BAG_FILE.fullmatch(args.out.name):
+        raise InputError(f"--out {args.out}: that name belongs to a bag, which is never changed")
+    with open_bag(args.log) as bag:
+        source = Source.of(bag, read_choices(args), args.config, args.set, args.twist)
+        log, picked = source.motion_log(), source.picks.describe()
+    print(printable(f"odometry {picked['odometry']}, commands {picked.get('commands', 'none')}"))
+    return log
 
 
 def _sample_lines(fit: EnvelopeFit) -> Iterator[str]:

@@ -23,6 +23,7 @@ from firl_planner.planner import Plan
 from firl_planner.queries import OpenGroundPlanner, StoredMapPlanner
 from firl_planner.timing import arrival_time
 from firl_terrain.config import CostConfig
+from firl_tools.outputs import check_outputs
 
 COLUMNS = ("x0", "y0", "yaw0", "x1", "y1", "yaw1")
 MAX_QUERIES = 100_000
@@ -56,8 +57,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Answer every query. The exit code is the worst one's."""
     config, queries = _config(args), _queries(args)
-    if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot {args.plot}: the name must end in .png, .svg or .pdf")
+    check_outputs([args.envelope, args.map, args.queries], None, args.plot)
     envelope = (
         read_envelope(args.envelope) if args.envelope else limits_envelope(config.robot.limits)
     )

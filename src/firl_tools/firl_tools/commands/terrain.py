@@ -5,17 +5,16 @@ import math
 from pathlib import Path
 from typing import cast
 
+from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_core.terrain_map import RESOLUTION_RANGE, TerrainMap
-from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_terrain.config import CostConfig, TerrainConfig
 from firl_terrain.cost import CostMapper
 from firl_terrain.scan_file import read_scan
 from firl_terrain.survey import EVERYTHING, Crop, survey_map
+from firl_tools.outputs import check_outputs
 from firl_tools.progress import progress_bar
-
-_PICTURES = (".png", ".svg", ".pdf", ".jpg")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,11 +66,9 @@ def _check(args: argparse.Namespace) -> None:
     least, most = RESOLUTION_RANGE
     if not least <= args.resolution <= most:
         raise InputError(f"--resolution must be from {least} to {most} m (got {args.resolution})")
-    if args.plot and args.plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot must end in one of: {', '.join(_PICTURES)}")
-    files = [path.resolve() for path in (args.cloud, args.out, args.plot) if path]
-    if len(set(files)) < len(files):
-        raise InputError("the cloud, --out and --plot must be different files")
+    check_outputs([args.cloud], args.out, args.plot)
+    if args.out.suffix.lower() in (".pcd", ".ply"):
+        raise InputError(f"--out {args.out}: that is a cloud's name, and the map is a .npz file")
 
 
 def _crop(numbers: list[float] | None) -> Crop:
@@ -87,6 +84,5 @@ def _crop(numbers: list[float] | None) -> Crop:
 def _plot(path: Path, terrain: TerrainMap, shared: SharedConfig) -> None:
     from firl_tools.plots.terrain import save_terrain  # matplotlib is slow to import
 
-    envelope = Envelope.randers(**shared.robot.limits.model_dump())
-    field = CostMapper(CostConfig(), shared).build(terrain, envelope)
+    field = CostMapper(CostConfig(), shared).build(terrain, limits_envelope(shared.robot.limits))
     save_terrain(path, terrain, field, shared.robot)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from firl_core.files import replacing
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_geometry.errors import InputError
 from firl_planner.identify.fit import EnvelopeFit
 
 SECTIONS = ([0, 1], [0, 2], [1, 2])
@@ -33,8 +32,6 @@ def draw_envelope(axes: Sequence[Axes], envelope: Envelope, **style: Any) -> Non
 def plot_fit(path: Path, fit: EnvelopeFit) -> None:
     """Every fitted shape, over the samples that lie near each section."""
     figure = Figure(figsize=(13, 5), layout="constrained")
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise InputError(f"--plot {path}: name a picture, such as fit.png")
     axes = list(figure.subplots(1, 3))
     _scatter(axes, fit.samples.twists, fit.envelope, color="0.7", label="steady sample")
     _scatter(axes, fit.boundary.measured, fit.envelope, color="0.2", label="at the limit")

@@ -76,7 +76,7 @@ class StoredMapPlanner:
             west, east, south, north = self._extent
             if not (west <= pose[0] <= east and south <= pose[1] <= north):
                 raise outside(
-                    f"the {name} ({pose[0]:g}, {pose[1]:g}) is outside the map, which has "
+                    f"the {name} ({pose[0]:.2f}, {pose[1]:.2f}) is outside the map, which has "
                     f"x from {west:.2f} to {east:.2f} and y from {south:.2f} to {north:.2f}"
                 )
             if self.field.seen_margin(pose) <= 0 and self.field.stances(pose).wall_margin >= 0:

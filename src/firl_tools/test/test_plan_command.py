@@ -68,7 +68,7 @@ def test_every_query_gets_its_line_whatever_happens_to_the_others(plan, holed_ma
     [
         ("--start 1 1 0", "--goal"),
         ("--start 1 1 0 --goal nan 1 0", "finite"),
-        ("--start 9 1 0 --goal 1 1 0", "outside the map"),
+        ("--start 9 5400002 0 --goal 9 5400001 0", "(9.00, 5400002.00) is outside the map"),
         ("--start 1 1 0 --goal 1 2 0 --set planner.stepp=1", "did you mean 'step'"),
         ("--start 1 1 0 --goal 1 2 0 --set robot.limits.yaw=0", "robot.limits.yaw"),
         ("--start 1 1 0 --goal 1 2 0 --envelope absent.yaml", "no such file"),

@@ -1,22 +1,18 @@
 """A whole training run: rounds of the trainer, checkpoints that resume, and the export."""
 
 import csv
-import pickle
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 
-from firl_core.files import replacing, require_version
 from firl_core.model import ModelCard
-from firl_geometry.errors import InputError
+from firl_learn.checkpoints import load_checkpoint, save_checkpoint
 from firl_learn.export import export
 from firl_learn.trainer import Task, Trainer, TrainerConfig
 
-CHECKPOINT_VERSION = 1
 _ROUNDS_PER_TASK = 40
 
 
@@ -46,13 +42,12 @@ def train(recipe: Recipe, steps: int, folder: Path, show: Callable[[int, str], N
     card, checkpoint = recipe.card, folder / "checkpoint.pt"
     trainer = Trainer(recipe.trainer, len(card.observations), recipe.outputs, card.seed)
     identity = {"command": card.command, "trainer": recipe.trainer.model_dump()}
-    if checkpoint.exists():
-        trainer.restore(_read_checkpoint(checkpoint, identity))
+    if saved := load_checkpoint(checkpoint, identity):
+        trainer.restore(saved)
     while trainer.steps < steps:
         task = recipe.make_task(card.seed * 10**10 + trainer.steps, trainer.steps / steps)
         figures = _practise(trainer, task, steps, show)
-        with replacing(checkpoint) as scratch:
-            torch.save({"version": CHECKPOINT_VERSION, **identity, **trainer.state()}, scratch)
+        save_checkpoint(checkpoint, identity, trainer.state())
         _log(folder / "progress.csv", {"steps": trainer.steps, **figures})
     samples = torch.tensor(recipe.make_task(card.seed, 1.0).observations[::37][:4]).float()
     export(trainer.policy, samples, card, folder / f"{card.kind}.onnx")
@@ -68,18 +63,6 @@ def _practise(
         show(trainer.steps, f"cost {costs[-1]:.3f}")
     spread = float(trainer.actor.log_spread.detach().exp().mean())
     return {"cost": sum(costs) / len(costs), "spread": spread, **task.report()}
-
-
-def _read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
-    try:
-        state: dict[str, Any] = torch.load(path, weights_only=True)
-    except (RuntimeError, EOFError, IndexError, pickle.UnpicklingError, zipfile.BadZipFile):
-        raise InputError(f"checkpoint {path}: the file is damaged") from None
-    require_version(state.get("version"), CHECKPOINT_VERSION, f"checkpoint {path}")
-    if any(state.get(key) != value for key, value in identity.items()):
-        made_by = state.get("command", "another command")
-        raise InputError(f"checkpoint {path} belongs to `{made_by}`; give another --out")
-    return state
 
 
 def _log(path: Path, row: dict[str, float]) -> None:

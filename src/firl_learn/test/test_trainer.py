@@ -79,7 +79,7 @@ def test_a_killed_run_resumes_as_the_same_run(tmp_path):
     whole = train(recipe(), 30_000, tmp_path / "whole", lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
         train(recipe(), 30_000, tmp_path / "parts", kill)
-    with pytest.raises(InputError, match="belongs to `firl train test`"):
+    with pytest.raises(InputError, match="other settings, from `firl train test`"):
         train(recipe("another"), 30_000, tmp_path / "parts", kill)
     parts = train(recipe(), 30_000, tmp_path / "parts", lambda *_: None)
     assert parts.read_bytes() == whole.read_bytes()

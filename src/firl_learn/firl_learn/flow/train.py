@@ -1,6 +1,5 @@
 """Generating geodesics and fitting a flow to them. Both stages resume where they were stopped."""
 
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +10,15 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from firl_core.config import Config
-from firl_core.files import replacing, require_version
+from firl_core.files import replacing
 from firl_core.model import ModelCard
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_learn.checkpoints import CHECKPOINT_VERSION, load_checkpoint, save_checkpoint
 from firl_learn.export import export
 from firl_learn.flow.network import STEP_TIMES, PathFlow
 from firl_planner.flow import observations
 
-CHECKPOINT_VERSION = 1
 _CHUNK = 4000
 _SAVE_EVERY = 1000
 
@@ -51,8 +50,9 @@ def train(
     task: Task, config: FlowConfig, folder: Path, report: Callable[[str], None]
 ) -> tuple[PathFlow, torch.Tensor]:
     """The trained network, and its conditions. `folder` keeps the data and the checkpoint."""
-    checkpoint, run = folder / "checkpoint.pt", {"kind": task.kind, **config.model_dump()}
-    saved = _load(checkpoint, run) if checkpoint.exists() else None
+    checkpoint = folder / "checkpoint.pt"
+    identity = {"run": {"kind": task.kind, **config.model_dump()}}
+    saved = load_checkpoint(checkpoint, identity)
     rows = torch.from_numpy(_data(task, config, folder, report))
     conditions, samples = rows[:, : len(task.conditions)], rows[:, len(task.conditions) :]
     torch.manual_seed(config.seed)
@@ -62,8 +62,7 @@ def train(
     while learner.step < config.steps:
         count = min(_SAVE_EVERY, config.steps - learner.step)
         loss = np.mean([learner.learn(conditions, samples) for _ in range(count)])
-        with replacing(checkpoint) as scratch:
-            torch.save({"version": CHECKPOINT_VERSION, "run": run, **learner.state()}, scratch)
+        save_checkpoint(checkpoint, identity, learner.state())
         report(f"step {learner.step} of {config.steps}: loss {loss:.5f}")
     return learner.network.eval(), conditions
 
@@ -125,17 +124,6 @@ class _Learner:
         self._generator.set_state(state["generator"])
         for optimiser, saved in zip(self._optimisers, state["optimisers"]):
             optimiser.load_state_dict(saved)
-
-
-def _load(path: Path, run: dict[str, Any]) -> dict[str, Any]:
-    try:
-        saved = dict(torch.load(path, weights_only=True))
-    except (RuntimeError, EOFError, KeyError, TypeError, ValueError, pickle.UnpicklingError):
-        raise InputError(f"checkpoint {path}: cannot be read") from None
-    require_version(saved.get("version"), CHECKPOINT_VERSION, f"checkpoint {path}")
-    if saved.get("run") != run:
-        raise InputError(f"checkpoint {path}: it has other settings; choose another folder")
-    return saved
 
 
 def _data(task: Task, config: FlowConfig, folder: Path, report: Callable[[str], None]) -> Array:

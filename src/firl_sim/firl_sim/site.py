@@ -35,10 +35,9 @@ def read_site(path: Path, start: Sequence[float] | None) -> tuple[Relief, Array]
         raise InputError(f"world {path}: say where the robot starts (--start X Y YAW); {covers}")
     heights = np.pad(_patched(terrain), 1, constant_values=np.nan)
     x, y = (terrain.origin - terrain.resolution).tolist()
-    stance = _under_feet(Relief(heights, x, y, terrain.resolution), start)
-    if not (np.isfinite(stance).all() and np.ptp(stance) <= _STANCE_SPREAD):
-        where = f"({start[0]:.2f}, {start[1]:.2f})"
-        raise InputError(f"world {path}: no even ground under the feet at {where}; {covers}")
+    relief = Relief(heights, x, y, terrain.resolution)
+    stance = np.array([relief_height(relief, *foot) for foot in feet_at(start).tolist()])
+    require_even(path, start, stance, covers)
     origin = ORIGIN_STEP * np.round(np.array([*start[:2], stance[0]]) / ORIGIN_STEP) + 0.0
     heights = np.nan_to_num(heights, nan=np.nanmin(heights) - PIT_DEPTH) - np.float32(origin[2])
     return Relief(heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution), origin
@@ -64,8 +63,15 @@ def _patched(terrain: TerrainMap) -> Array:
     return np.where(holes, terrain.height[tuple(nearest)], terrain.height)
 
 
-def _under_feet(relief: Relief, start: Sequence[float]) -> Array:
+def require_even(path: Path, start: Sequence[float], heights: Array, advice: str) -> None:
+    """Refuse a start at which the robot could not stand, given the heights under `feet_at` it."""
+    if not (np.isfinite(heights).all() and np.ptp(heights) <= _STANCE_SPREAD):
+        where = f"({start[0]:.2f}, {start[1]:.2f})"
+        raise InputError(f"world {path}: no even ground under the feet at {where}; {advice}")
+
+
+def feet_at(start: Sequence[float]) -> Array:
+    """The x and y of the body's centre, and then of its four feet."""
     x, y, yaw = start
     cos, sin = math.cos(yaw), math.sin(yaw)
-    feet = _FEET @ np.array([[cos, sin], [-sin, cos]]) + (x, y)
-    return np.array([relief_height(relief, *foot) for foot in feet.tolist()])
+    return np.asarray(_FEET @ np.array([[cos, sin], [-sin, cos]]) + (x, y))

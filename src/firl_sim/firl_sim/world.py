@@ -15,7 +15,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_sim.rays import Ground, grounds_below, pack_box
 from firl_sim.relief import NO_RELIEF, Relief
-from firl_sim.site import SITE_SUFFIXES, read_site
+from firl_sim.site import SITE_SUFFIXES, feet_at, read_site, require_even
 
 WORLD_VERSION = 1
 BUILT_IN = Path(__file__).parent / "worlds"
@@ -185,7 +185,10 @@ def load_world(name: str, start: Start | None = None) -> World:
     if isinstance(values, dict):
         require_version(values.get("version", 1), WORLD_VERSION, f"world {path}")
         values |= {} if start is None else {"start": start}
-    return validate(World, values, f"world {path}")
+    world = validate(World, values, f"world {path}")
+    stance = world.heights(feet_at(world.start))
+    require_even(path, world.start, stance, "move the start, or the piece that is there")
+    return world
 
 
 def _load_site(path: Path, start: Start | None) -> Site:

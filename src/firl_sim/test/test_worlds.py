@@ -46,6 +46,7 @@ def test_a_typed_world_has_the_heights_that_it_describes(tmp_path, text):
         ("version: 2\ngoal: [1, 0, 0]", "version 2"),
         (TYPED.replace("stairs", "ladder"), "ladder"),
         (TYPED.replace("top: 1.2", "top: 0.5"), "pieces.2.block: its top"),
+        (TYPED + "  - {type: block, at: [0.1, 0], length: 1, width: 2, top: 1}", "no even ground"),
         (TYPED + "  - {type: stairs, at: [1, 0], width: 1, steps: 200}\n" * 11, "limit of 2000"),
     ],
 )

@@ -1,6 +1,7 @@
 """Running an ONNX model, after checking that it is the one that the caller expects."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ class Model:
     """A network from rows of observations to rows of outputs, on one thread."""
 
     def __init__(self, path: Path, kind: str, observations: Sequence[str]) -> None:
+        # A shell leaves the ~ in `--set key=~/file`. Path.expanduser would raise on `~file`.
+        path = Path(os.path.expanduser(path))  # noqa: PTH111
         require_file(path, f"{kind} model", MAX_MODEL_BYTES)
         source = f"{kind} model {path}"
         self._session = _open(path, source)
@@ -74,6 +77,8 @@ def _read_card(session: onnxruntime.InferenceSession, source: str) -> ModelCard:
         values = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
         version = values.get("version", 1)
     except (KeyError, ValueError, AttributeError):
-        raise InputError(f"{source}: it has no FiRL metadata; export it with `firl train`") from None
+        raise InputError(
+            f"{source}: it has no FiRL metadata; export it with `firl train`"
+        ) from None
     require_version(version, MODEL_VERSION, source)
     return validate(ModelCard, values, source)

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from firl_sim import trials
-from firl_sim.gait import load_gait
+from firl_sim.gait import GAIT_MODEL, load_gait
 from firl_sim.simulator import SimConfig, Simulator
 from firl_sim.world import Block, World, load_world
 
@@ -49,3 +51,8 @@ def test_wind_loads_the_body_downwind():
     simulator = drive(Simulator(SimConfig(), load_world("wind"), 0), [0.5, 0, 0], 1)
     assert (simulator.walkers.push[0, :2] < -3).all()
     assert not simulator.fell
+
+
+def test_a_model_may_be_named_from_the_home_folder(monkeypatch):
+    monkeypatch.setenv("HOME", str(GAIT_MODEL.parent))
+    assert load_gait(Path("~/gait.onnx")).card.kind == "gait"

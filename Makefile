@@ -29,7 +29,7 @@ UV_COMPILE := uv pip compile --quiet --universal --python-version 3.10 --no-anno
 	--custom-compile-command "make lock"
 
 lock:  # needs uv; keeps the pins that still fit
-	$(UV_COMPILE) pyproject.toml --extra dev --extra train -o requirements/lock.txt
+	$(UV_COMPILE) pyproject.toml --extra dev --extra spot --extra train -o requirements/lock.txt
 	$(UV_COMPILE) requirements/ros.in --constraint requirements/lock.txt -o requirements/ros.txt
 
 clean:  # leaves runs/ alone

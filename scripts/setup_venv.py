@@ -31,7 +31,7 @@ Environment = dict[str, str]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dev", action="store_true", help="add torch and the development tools")
+    parser.add_argument("--dev", action="store_true", help="add torch, Spot's SDK and the development tools")
     dev = parser.parse_args().dev
     ros = choose_ros()
     wheels = ros["AMENT_PREFIX_PATH"] == str(VENV)
@@ -41,7 +41,7 @@ def main() -> None:
     project = [ROOT / "pyproject.toml", LOCK]
     step("libraries", project, lambda: pip("--editable", ROOT))
     if dev:
-        step("development tools", project, lambda: pip("--editable", f"{ROOT}[dev,train]"))
+        step("development tools", project, lambda: pip("--editable", f"{ROOT}[dev,spot,train]"))
     if wheels:
         step("ROS 2 wheels", [ROS_LOCK], install_ros_wheels)
     prefixes = ros["AMENT_PREFIX_PATH"].split(os.pathsep)

@@ -11,30 +11,27 @@ class Consent:
 
     def __init__(self) -> None:
         self._refusal, self._heard = "", -math.inf
-        self._faulty_since = math.inf
+        self._fault, self._faulty_since = "", math.inf
         self.bar = "the robot's driver has not been heard"
 
     def hear_driver(self, now: float, refusal: str) -> None:
         """Take the driver's word: why the robot may not walk, or nothing if it may."""
-        self.watch(now)
+        overdue = self._cause(now)
         self._refusal, self._heard = refusal, now
-        self.bar = refusal or self.bar
+        self.bar = refusal or overdue or self.bar
 
     def hear_planner(self, now: float, has_path: bool) -> None:
         """Lift the bar, if its cause is gone and there is no old path to resume."""
         if not has_path and not self._cause(now):
-            self.bar, self._faulty_since = "", math.inf
-
-    def watch(self, now: float) -> None:
-        """Notice a driver that has fallen silent."""
-        self.bar = self._cause(now) or self.bar
+            self.bar = ""
 
     def note_fault(self, now: float, fault: str) -> None:
-        """Take what is wrong with the guard's inputs now, if anything is."""
+        """Take what is wrong with the guard's inputs, if anything is. Call it at every tick."""
+        self._fault = fault
         self._faulty_since = min(self._faulty_since, now) if fault else math.inf
-        if now - self._faulty_since > GIVE_UP_AFTER:
-            self.bar = fault
+        self.bar = self._cause(now) or self.bar
 
     def _cause(self, now: float) -> str:
-        silent = abs(now - self._heard) > PERMIT_TIMEOUT
-        return "the robot's driver is silent" if silent else self._refusal
+        if abs(now - self._heard) > PERMIT_TIMEOUT:
+            return "the robot's driver is silent"
+        return self._refusal or self._fault * (now - self._faulty_since > GIVE_UP_AFTER)

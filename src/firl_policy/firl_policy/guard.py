@@ -87,6 +87,10 @@ class Guard:
         if self._consent:
             self._consent.hear_planner(now, path is not None)
 
+    def forget_path(self) -> None:
+        """Stop following it, without taking that for the planner's word."""
+        self._path = None
+
     def set_permit(self, now: float, refusal: str) -> None:
         """Take the driver's word, which it repeats while it lives: why not to walk, or nothing."""
         if self._consent:
@@ -106,16 +110,15 @@ class Guard:
     def tick(self, now: float) -> Verdict:
         """Decide what the robot is sent now."""
         elapsed, self._ticked = min(max(now - self._ticked, 0.0), 2 * PERIOD), now
-        if self._consent:
-            self._consent.watch(now)
         teleop = self._live_teleop(now)
-        if self.bar:
-            return self._halt(now, "stopped", self.bar)
-        if teleop is None and self._path is None:
-            return self._halt(now, "idle", "")
-        fault = self._input_fault(now, teleop)
+        idle = teleop is None and self._path is None
+        fault = self._input_fault(now, teleop, idle) if self._consent or not idle else ""
         if self._consent:
             self._consent.note_fault(now, fault)
+        if self.bar:
+            return self._halt(now, "stopped", self.bar)
+        if idle:
+            return self._halt(now, "idle", "")
         if fault:
             return self._halt(now, "stopped", fault)
         command, path = (teleop, None) if teleop else (self.command, self._path)
@@ -169,15 +172,15 @@ class Guard:
         self._sent = np.zeros(3)
         return Verdict(now, self._sent if now - self._moved < _STOP_FOR else None, mode, reason)
 
-    def _input_fault(self, now: float, teleop: Command | None) -> str:
+    def _input_fault(self, now: float, teleop: Command | None, idle: bool) -> str:
         config, command = self._config, teleop or self.command
         source = "the teleop twist" if teleop else "the policy's command"
-        if teleop is None and now - self._path_heard > config.path_timeout:
+        if not idle and teleop is None and now - self._path_heard > config.path_timeout:
             return "the planner is silent"
         for name, given, timeout in (
             ("the odometry", self.state, config.odometry_timeout),
             ("the map", self.field, config.map_timeout),
-            (source, command, config.command_timeout),
+            *([] if idle else [(source, command, config.command_timeout)]),
         ):
             if given is None:
                 return f"{name} has not arrived"
@@ -185,10 +188,11 @@ class Guard:
                 return f"{name} is stamped in the future"
             if not now - given.stamp <= timeout:
                 return f"{name} is stale"
-        assert command and self.state
+        assert self.state
         if not self.state.valid:
             return "the odometry is not finite"
-        return "" if np.isfinite(command.twist).all() else f"{source} is not finite"
+        finite = idle or (command is not None and np.isfinite(command.twist).all())
+        return "" if finite else f"{source} is not finite"
 
     def _posture_fault(self, state: BodyState, path: TimedPath | None) -> str:
         if state.tilt > self._config.max_tilt:

@@ -1,0 +1,47 @@
+"""The settings of a real robot: cautious defaults, and wiring that no file can undo."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from firl_core.config import validate
+from firl_pipeline.config import FirlConfig, load_config
+from firl_policy.dead_band import ARRIVE_WITHIN
+from firl_spot.config import GROUNDS, LIFETIMES, RunOptions
+
+_CAUTIOUS = {
+    "robot.limits.forward": 0.5,
+    "robot.limits.backward": 0.35,
+    "robot.limits.lateral": 0.35,
+    "robot.limits.yaw": 0.5,
+    "policy.controller": "follower",
+}
+
+
+def spot_config(
+    mode: str, options: Mapping[str, object], path: Path | None, overrides: Iterable[str]
+) -> FirlConfig:
+    """The user's settings, between those two. Only `enable` allows stairs, gaps or beams."""
+    run, overrides = validate(RunOptions, options, "arguments"), list(overrides)
+    asked, defaults = load_config(path, overrides), dict[str, object](_CAUTIOUS)
+    by_sdk = mode.startswith("sdk")
+    if asked.guard.dead_band:
+        defaults |= dict(zip(("planner.goal_distance", "planner.goal_angle"), ARRIVE_WITHIN))
+    fixed: dict[str, object] = {
+        "guard.needs_permit": True,
+        "enable_stamped_cmd_vel": True,
+        "cost.refuse": [
+            kind for kind in GROUNDS if kind in asked.cost.refuse or kind not in run.enable
+        ],
+        "inputs.clouds": list(dict.fromkeys(("points", *asked.inputs.clouds))),
+        "inputs.twist_in_world": not by_sdk,
+    }
+    if by_sdk:
+        fixed |= {"robot.odom_frame": "vision", "robot.body_frame": "body"}
+    else:
+        defaults |= {"robot.odom_frame": run.frame("odom"), "guard.command_lifetime": LIFETIMES[1]}
+        fixed |= {"robot.body_frame": run.frame("body"), "inputs.odometry": run.topic("odometry")}
+    if run.shadow:  # the robot does not follow these commands, so they say nothing of it
+        fixed["envelope.adapt"] = False
+    overrides += [f"{key}={json.dumps(value)}" for key, value in fixed.items()]
+    return load_config(path, overrides, defaults)

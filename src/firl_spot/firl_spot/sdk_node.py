@@ -1,0 +1,119 @@
+"""The sdk node: Spot through its own SDK. Commands in; odometry, transforms and range data out."""
+
+import math
+import sys
+import time
+from contextlib import closing
+
+import numpy as np
+from sensor_msgs.msg import BatteryState
+
+from firl_core.state import BodyState, Transform
+from firl_ros import topics
+from firl_ros.conversions import encode_odometry, encode_transforms, header
+from firl_ros.process import run_node
+from firl_spot.config import read_credentials, require_address, require_sdk
+from firl_spot.driver import Robot
+from firl_spot.driving import DriverNode, Settings
+from firl_terrain.intake import GRID_FRAME
+
+_BATTERY_PERIOD = 1.0  # s
+
+
+class SdkNode(DriverNode):
+    """The SDK is imported late, so that its absence is told in one line."""
+
+    NAME = "sdk"
+
+    @staticmethod
+    def rehearse(config: Settings) -> None:
+        """Check all that can be checked without the robot."""
+        DriverNode.rehearse(config)
+        require_address(config.run)
+        read_credentials()
+        require_sdk()
+
+    def sensors(self) -> tuple[str, ...]:
+        """The grid, and the cameras."""
+        from firl_spot.senses import SENSORS
+
+        return SENSORS
+
+    def connect(self) -> Robot:
+        """Log in, and synchronise the clocks."""
+        from firl_spot.sdk_robot import SdkRobot
+        from firl_spot.senses import Senses
+        from firl_spot.session import Session
+
+        config = self.config
+        self._session = Session(config.run).open()
+        self._senses = Senses(self._session, config.inputs.depth_stride, self.complain)
+        self._robot = SdkRobot(
+            self._session, self._senses, config.spot, stairs="stairs" in config.run.enable
+        )
+        self._odometry = self.publisher(topics.odometry(config, topics.reliable(5)))
+        self._transforms, self._mounts = self.publisher(topics.TF), self.publisher(topics.TF_STATIC)
+        self._batteries, self._mounted = self.publisher(topics.BATTERY), -1
+        self.every(_BATTERY_PERIOD, self._tell_battery, steady=True)
+        return self._robot
+
+    def read_robot(self) -> None:
+        """Publish whatever has come."""
+        self._robot.tend()
+        for state, height in self._senses.states(time.monotonic()):
+            self.interlock.add_state(self.instant(), state)
+            self.interlock.posture.update(time.monotonic(), height)
+            self._publish(state)
+        clouds = self._senses.clouds(time.monotonic())
+        if len(mounts := self._senses.mounts) != self._mounted:
+            world = self.config.robot.odom_frame
+            grid = Transform(0.0, world, GRID_FRAME, np.zeros(3), np.array([0.0, 0.0, 0.0, 1.0]))
+            self._mounts.publish(encode_transforms([grid, *mounts.values()]))
+            self._mounted = len(mounts)
+        for sensor, cloud in clouds:
+            self.pass_on(sensor, cloud)
+
+    def details(self) -> dict[str, object]:
+        """The battery, the faults and the clocks."""
+        from firl_spot import condition
+
+        if (report := self._senses.report) is None:
+            return {}
+        return {
+            "battery_percent": round(condition.charge(report)),
+            "motors": "on" if condition.is_powered(report) else "off",
+            "faults": ", ".join(condition.fault_names(report)) or "none",
+            "skew_s": round(self._session.skew, 3),
+        }
+
+    def close(self) -> None:
+        """Leave the robot, and hang up."""
+        with closing(self._session):
+            super().close()
+
+    def _publish(self, state: BodyState) -> None:
+        robot = self.config.robot
+        self._odometry.publish(encode_odometry(state, robot, twist_in_world=False))
+        if state.valid:
+            frames = robot.odom_frame, robot.body_frame
+            pose = Transform(state.stamp, *frames, state.position, state.orientation)
+            self._transforms.publish(encode_transforms([pose]))
+
+    def _tell_battery(self) -> None:
+        if (report := self._senses.report) is None:
+            return
+        for battery in report.battery_states:
+            message = BatteryState(header=header(self.now(), ""), present=True)
+            message.percentage = battery.charge_percentage.value / 100
+            message.voltage, message.current = battery.voltage.value, battery.current.value
+            message.charge = message.capacity = message.design_capacity = math.nan
+            self._batteries.publish(message)
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(SdkNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

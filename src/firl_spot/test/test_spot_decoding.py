@@ -1,0 +1,140 @@
+"""The SDK's messages, real and made up."""
+
+import math
+
+import numpy as np
+import pytest
+
+pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
+from bosdyn.api.graph_nav.map_pb2 import WaypointSnapshot
+from bosdyn.api.local_grid_pb2 import LocalGrid
+
+from firl_core.messages import rotation_matrix
+from firl_core.robot import SharedConfig
+from firl_core.state import Transform
+from firl_core.transforms import TransformBuffer
+from firl_geometry.errors import InputError
+from firl_sim.world import Block, World, load_world
+from firl_spot import decoding
+from firl_spot.mock import encoding
+from firl_spot.mock.robot import ALTITUDE, MockRobot
+from firl_terrain.config import TerrainConfig
+from firl_terrain.intake import GRID_FRAME, CloudIntake
+from firl_terrain.mapper import TerrainMapper
+
+SHARED = SharedConfig(robot={"odom_frame": "vision"})
+VALUES = np.array([[1, 1, 1, 2], [2, 0, 0, 0], [7, 7, 7, 7]])
+
+
+def mapped(body, cloud):
+    transforms, mapper = TransformBuffer(), TerrainMapper(TerrainConfig(blind_reach=0), SHARED)
+    transforms.add(Transform(0, "vision", "body", body.position, body.orientation), static=True)
+    transforms.add(Transform(0, "vision", GRID_FRAME, np.zeros(3), np.eye(4)[3]), static=True)
+    intake = CloudIntake(mapper, transforms, SHARED.robot)
+    for _ in range(3):
+        intake.add(0.0, cloud)
+        intake.drain(0.0)
+    assert intake.fused == 3
+    return mapper.snapshot()
+
+
+def height_at(terrain, xy):
+    column, row = np.rint((np.asarray(xy) - terrain.origin) / terrain.resolution).astype(int)
+    return terrain.height[row, column]
+
+
+@pytest.fixture(scope="module")
+def snapshots(shared):
+    paths = sorted((shared / "data/spot_snapshots").glob("*.pb"))
+    return [WaypointSnapshot.FromString(path.read_bytes()) for path in paths]
+
+
+def test_real_stance_feet_lie_on_the_decoded_grid_and_on_the_map_made_from_it(snapshots):
+    on_grid, on_map = [], []
+    for snapshot in snapshots:
+        grids = {grid.local_grid_type_name: grid for grid in snapshot.robot_local_grids}
+        cloud = decoding.decode_terrain(grids["terrain"], grids["terrain_valid"], 0.0)
+        body, height = decoding.decode_state(snapshot.robot_state, 0.0)
+        assert body.valid and 0.45 < height < 0.58
+        assert 0.4 * 128**2 < len(cloud.points) < 128**2
+        terrain = mapped(body, cloud)
+        for foot in snapshot.robot_state.foot_state:
+            if foot.contact == foot.CONTACT_MADE:
+                at = foot.foot_position_rt_body
+                at = rotation_matrix(body.orientation) @ [at.x, at.y, at.z] + body.position
+                apart = np.linalg.norm(cloud.points[:, :2] - at[:2], axis=1)
+                assert apart.min() < 0.03
+                on_grid.append(abs(cloud.points[apart.argmin(), 2] - at[2]))
+                on_map.append(abs(height_at(terrain, at[:2]) - at[2]))
+    print(f"{len(on_grid)} feet: {np.median(on_grid):.4f} m, {np.median(on_map):.4f} m")
+    assert len(on_grid) >= 8
+    assert max(np.median(on_grid), np.median(on_map)) <= 0.03
+
+
+def test_a_real_robot_that_walks_ahead_has_its_velocity_along_x(snapshots):
+    vx, vy, _ = decoding.decode_state(snapshots[0].robot_state, 0.0)[0].twist
+    assert vx > 0.6 and abs(math.atan2(vy, vx)) < 0.15
+
+
+@pytest.mark.parametrize("run_length", [False, True])
+@pytest.mark.parametrize("cell_format", decoding.CELL_TYPES)
+def test_every_format_decodes_with_x_fastest(cell_format, run_length):
+    grid = encoding.encode_cells(VALUES, cell_format, run_length)
+    grid.cell_value_offset = 5  # it counts only with a scale
+    assert np.array_equal(decoding.decode_cells(grid), VALUES)
+    grid.cell_value_scale, grid.unknown_cells = 0.5, bytes([0, 1] + [0] * 10)
+    expected = VALUES / 2 + 5
+    expected[0, 1] = np.nan
+    assert np.array_equal(decoding.decode_cells(grid), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda grid: grid.rle_counts.append(10**9),
+        lambda grid: setattr(grid, "data", grid.data[:-1]),
+        lambda grid: setattr(grid, "encoding", LocalGrid.ENCODING_RAW),
+        lambda grid: setattr(grid, "cell_format", 0),
+        lambda grid: setattr(grid.extent, "num_cells_x", 10**9),
+        lambda grid: setattr(grid.extent, "cell_size", math.nan),
+    ],
+)
+def test_a_damaged_grid_is_refused(damage):
+    damage(grid := encoding.encode_cells(VALUES, LocalGrid.CELL_FORMAT_INT16, True))
+    with pytest.raises(InputError, match="grid"):
+        decoding.decode_cells(grid)
+
+
+def standing(world):
+    robot = MockRobot(world)
+    robot.standing = True
+    while not robot.settled:
+        robot._note_pose()
+    return robot
+
+
+def test_invalid_cells_stay_unknown_and_a_grid_clears_nothing():
+    platform = Block(at=(-3, 0), length=4.2, width=6, top=0)
+    post = Block(at=(-0.1, 0.8), length=0.2, width=0.2, top=0.4)
+    robot = standing(World(goal=(0, 0, 0), floor=-2, pieces=(platform, post)))
+    grids = encoding.local_grids(robot)
+    cloud = decoding.decode_terrain(grids["terrain"], grids["terrain_valid"], robot.faults.skew)
+    terrain = mapped(robot.odometry()[0], cloud)
+    assert height_at(terrain, (1.1, 0)) == pytest.approx(ALTITUDE, abs=0.01)
+    assert height_at(terrain, (0, 0.9)) == pytest.approx(ALTITUDE + 0.4, abs=0.01)
+    assert cloud.points[:, 0].max() < 1.21  # past the edge the grid pretends that the floor goes on
+    assert np.isnan(terrain.bound).all()
+
+
+def test_depth_lands_on_the_floor_and_blank_images_are_no_ground():
+    robot = standing(load_world("flat"))
+    body, _ = robot.odometry()
+    for camera in ("frontleft", "frontright", "left", "right", "back"):
+        cloud, mount = decoding.decode_image(encoding.depth_response(robot, camera), 0.0, 4)
+        on_body = cloud.points @ rotation_matrix(mount.rotation).T + mount.translation
+        heights = (on_body @ rotation_matrix(body.orientation).T + body.position)[:, 2]
+        assert np.median(np.abs(heights - ALTITUDE)) < 0.01
+    for robot.faults.depth_fill in (0, 65535):
+        assert not len(
+            decoding.decode_image(encoding.depth_response(robot, "back"), 0, 1)[0].points
+        )

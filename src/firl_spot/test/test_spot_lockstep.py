@@ -1,0 +1,347 @@
+"""Guard, interlock and driver on a kinematic robot, with the default watchdogs and no real time."""
+
+import math
+from dataclasses import replace
+from functools import cache
+from itertools import cycle
+
+import numpy as np
+import pytest
+
+from firl_core.limits import limits_envelope
+from firl_core.path import TimedPath
+from firl_core.robot import SharedConfig
+from firl_core.state import BodyState, Command
+from firl_geometry import se2
+from firl_geometry.errors import FirlError, InputError
+from firl_planner.identify.schedule import sweep_commands
+from firl_policy import dead_band
+from firl_policy.guard import PERIOD, Guard, GuardConfig
+from firl_policy.policy import Policy, PolicyConfig
+from firl_spot.box_sweep import BoxSweep
+from firl_spot.config import GROUNDS, SpotConfig
+from firl_spot.driver import Driver
+from firl_spot.interlock import Interlock
+from firl_spot.resting import may_sit
+from firl_spot.ros2_rules import objection
+from firl_spot.watchdogs import Instant
+from firl_terrain.config import CostConfig
+from firl_terrain.cost import CostMapper
+from firl_terrain.surface import describe
+
+SPEEDS = {"forward": 0.5, "backward": 0.35, "lateral": 0.35, "yaw": 0.5}
+SHARED = SharedConfig(robot={"limits": SPEEDS})
+LIMITS = limits_envelope(SHARED.robot.limits)
+EDGE, NODES = 2.0, {"guard", "envelope", "planner"}
+WAYS = {"forwards": (1, 0, 0), "sideways": (0, 1, 0), "backwards": (-1, 0, 0)}
+FEET = np.array([[x, y, 0] for x in (-0.3, 0.3) for y in (-0.165, 0.165)])
+GROUND = {
+    "flat": lambda x, y: 0 * x,
+    "platform": lambda x, y: -1.0 * (np.maximum(abs(x), abs(y)) > EDGE),
+    "walled": lambda x, y: 1.0 * (np.maximum(abs(x), abs(y)) > EDGE - 0.3),
+    "stairs": lambda x, y: 0.17 * np.floor(x / 0.28),
+    "beam": lambda x, y: -1.0 * (abs(y) > 0.3),
+    "ramp": lambda x, y: 0.12 * x,
+    "stones": lambda x, y: -0.5 * (x % 0.52 > 0.4),
+    "unseen": lambda x, y: np.where(x > 0.65, np.nan, 0.0),
+}
+
+
+@cache
+def field_of(ground):
+    axis = np.arange(-3.5, 3.5, 0.05) + 0.025
+    terrain = describe(
+        0, 0.05, axis[[0, 0]], SHARED.robot, GROUND[ground](*np.meshgrid(axis, axis))
+    )
+    return CostMapper(CostConfig(refuse=GROUNDS), SHARED).build(terrain, LIMITS)
+
+
+class World:
+    """It is the driver's `Robot`, and plays the other nodes. Those in `down` do nothing."""
+
+    def __init__(self, ground="platform", band=0.0, plant_band=0.0):
+        config = GuardConfig(needs_permit=True, dead_band=band)
+        self.interlock = Interlock(SpotConfig(), config, SHARED, ["back"], NODES)
+        self.guard, self.driver = Guard(config, SHARED), Driver(self, self.interlock, self.now)
+        self.policy = Policy(PolicyConfig(controller="follower"), SHARED)
+        self.field, self.plant_band, self.steady, self.offset = field_of(ground), plant_band, 0, 50
+        self.pose, self.twist, self.held, self.expiry = np.zeros(3), np.zeros(3), np.zeros(3), 0
+        self.down, self.nan, self.jump, self.trouble = set(), set(), 0.0, ""
+        self.path = self.request = self.teleop = None
+        self.sent, self.said, self.acts = [], set(), []
+        self.run(0.2)
+
+    def now(self):
+        return Instant(self.steady, self.steady + self.offset)
+
+    def problem(self, phase):
+        return self.trouble
+
+    def arming_steps(self):
+        return []
+
+    def walk(self, twist, lifetime):
+        assert LIMITS.gauge(twist) <= 1 + 1e-9 and lifetime <= 0.4
+        self.sent.append((self.steady, twist))
+        if "link" not in self.down:
+            self.held, self.expiry = twist, self.steady + lifetime
+
+    def stop(self):
+        self.expiry *= "link" in self.down
+
+    def sit(self):
+        self.acts.append("sit")
+
+    def release(self):
+        self.acts.append("release")
+
+    @property
+    def state(self):
+        x, y, yaw = self.pose
+        turn = np.array([0, 0, math.sin(yaw / 2), math.cos(yaw / 2)])
+        twist = self.twist * (np.nan if "odometry" in self.nan else 1)
+        return BodyState(self.now().clock, np.array([x + self.jump, y, 7.52]), turn, twist)
+
+    @property
+    def clearance(self):
+        return EDGE - np.abs(se2.compose(self.pose, FEET)[:, :2]).max()
+
+    @property
+    def last_moved(self):
+        return max((time for time, twist in self.sent if twist.any()), default=-math.inf)
+
+    def arm(self):
+        assert self.driver.arm() == ""
+        self.run(3.2)
+        return self
+
+    def go(self, goal, request=None):
+        poses = se2.densify(np.array([self.pose, goal], float), 0.1, 0.2)
+        self.path = TimedPath(
+            self.steady, poses, np.append(0, np.cumsum(LIMITS.gauge(se2.twists(poses))))
+        )
+        self.request = request
+
+    def run(self, seconds):
+        for _ in range(round(seconds / PERIOD)):
+            self.steady += PERIOD
+            self.offset -= PERIOD * ("clock" in self.down)
+            self._sense()
+            self._decide()
+            moves = self.steady < self.expiry and dead_band.pace(self.held) >= self.plant_band
+            self.twist = self.twist + np.clip(self.held * moves - self.twist, -0.06, 0.06)
+            self.pose = se2.compose(self.pose, se2.exp(self.twist * PERIOD))
+
+    def _sense(self):
+        now, guard, interlock, down = self.now(), self.guard, self.interlock, self.down
+        if not down & {"odometry", "link"}:
+            guard.state = self.state
+            interlock.add_state(now, self.state)
+            interlock.posture.update(now.steady, 0.14 if "legs" in down else 0.52)
+        if not down & {"camera", "link"}:
+            interlock.hear_sensor(now, "back")
+        if not down & {"map", "link"}:
+            guard.field = replace(self.field, stamp=now.clock)
+        if "operator" not in down:
+            interlock.hear_operator(now)
+        for node in NODES - down:
+            interlock.hear_node(now, node)
+
+    def _decide(self):
+        clock, guard, down = self.now().clock, self.guard, self.down
+        if "planner" not in down:
+            self.path = None if guard.bar else self.path
+            guard.set_path(clock, self.path)
+        if "policy" not in down and self.request is not None:
+            guard.command = Command(clock, self.request * (np.nan if "policy" in self.nan else 1))
+        elif "policy" not in down:
+            guard.command = self.policy.act(clock, self.state, self.path, self.field, LIMITS)
+        if self.teleop is not None:
+            guard.teleop = Command(clock, np.array(self.teleop, float))
+        if "driver" not in down:
+            self.driver.tick()
+            self.said.add(self.driver.refusal)
+        if "guard" not in down:
+            if "driver" not in down:
+                guard.set_permit(clock, self.driver.refusal)
+            verdict = guard.tick(clock)
+            self.said.add(verdict.reason)
+            if verdict.twist is not None and "driver" not in down:
+                self.driver.command(Command(clock, verdict.twist))
+
+
+def down(part):
+    return lambda world: world.down.add(part)
+
+
+# What happens, the cause that must be named, and the seconds within which motion commands end.
+FAULTS = {
+    "guard": (down("guard"), "the guard node is silent", 0.0),
+    "driver": (down("driver"), "driver is silent", 0.0),
+    "policy": (down("policy"), "command is stale", 0.4),
+    "planner": (down("planner"), "the planner node is silent", 2.0),
+    "envelope": (down("envelope"), "the envelope node is silent", 2.0),
+    "map": (down("map"), "map is stale", 1.0),
+    "odometry": (down("odometry"), "odometry has stopped", 0.35),
+    "camera": (down("camera"), "no range data from back", 2.0),
+    "heartbeat": (down("operator"), "heartbeat", 1.0),
+    "link": (down("link"), "check the link", 0.35),
+    "collapse": (down("legs"), "does not stand", 0.0),
+    "clock stopped": (down("clock"), "clock stopped", 0.3),
+    "clock back": (lambda w: setattr(w, "offset", 45), "stepped back", 0.0),
+    "clock ahead": (lambda w: setattr(w, "offset", 55), "clock jumped", 0.0),
+    "NaN odometry": (lambda w: w.nan.add("odometry"), "odometry is not finite", 0.0),
+    "NaN command": (lambda w: w.nan.add("policy"), "command is not finite", 0.0),
+    "NaN teleop": (lambda w: setattr(w, "teleop", [math.nan] * 3), "teleop twist is not", 0.0),
+    "pose jump": (lambda w: setattr(w, "jump", -0.4), "pose jumped", 0.0),
+    "robot": (lambda w: setattr(w, "trouble", "the lease was taken"), "lease was taken", 0.0),
+}
+
+
+@pytest.mark.parametrize(("fault", "way"), list(zip(FAULTS, cycle(WAYS))))
+def test_every_fault_stops_the_robot_short_of_the_edge_and_for_good(fault, way):
+    (inject, cause, deadline), world = FAULTS[fault], World().arm()
+    world.go(3 * np.array(WAYS[way]), request=10.0 * np.array(WAYS[way]))  # over the edge
+    while np.abs(world.pose).max() < 0.6:
+        world.run(PERIOD)
+    inject(world)
+    injected = world.steady
+    world.run(3.0)
+    assert world.last_moved - injected <= deadline + 1e-6
+    assert world.clearance > 0.3 and not world.twist.any()
+    assert any(cause in line for line in world.said), world.said
+    world.down, world.nan, world.trouble, world.teleop = set(), set(), "", None
+    world.run(1.0)
+    world.driver.arm()
+    world.run(1.0)
+    assert world.last_moved - injected <= deadline + 1e-6
+    world.go([0, 0, 0])
+    world.run(1.0)
+    assert world.twist.any() == (fault != "pose jump"), world.said
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(("ground", "cause"), [("platform", "a drop"), ("walled", "ahead")])
+def test_teleop_passes_through_the_guard(way, ground, cause):
+    world = World(ground).arm()
+    world.teleop = 10.0 * np.array(WAYS[way])
+    world.run(8.0)
+    assert 0.3 < world.clearance < 0.7 and any(cause in line for line in world.said)
+
+
+def test_teleop_overrides_the_policy_but_a_stick_held_through_arming_does_nothing():
+    world = World("flat")
+    world.teleop = [0, 0.3, 0]
+    world.arm()
+    assert not world.pose.any()
+    world.teleop = [0, 0, 0]
+    world.go([3, 0, 0])
+    world.run(0.5)
+    assert not world.pose.any()
+    world.teleop = [0, 0.2, 0]
+    world.run(1.0)
+    assert world.pose[1] > 0.1 and world.pose[0] == 0
+
+
+def test_a_short_hiccup_does_not_cost_the_goal():
+    world = World("flat").arm()
+    world.go([2, 0, 0])
+    world.run(1.0)
+    world.down.add("policy")
+    world.run(0.8)
+    world.down.clear()
+    world.run(6.0)
+    assert world.pose == pytest.approx([2, 0, 0], abs=0.05)
+
+
+def test_a_restarted_guard_does_not_resume_the_goal():
+    world = World("flat").arm()
+    world.go([3, 0, 0])
+    world.run(1.0)
+    world.guard, restarted = Guard(GuardConfig(needs_permit=True), SHARED), world.steady
+    world.guard.set_permit(world.now().clock, "")
+    world.guard.set_path(world.now().clock, world.path)
+    assert world.guard.tick(world.now().clock).twist is None
+    world.run(2.0)
+    assert world.last_moved <= restarted and world.path is None
+
+
+def test_nothing_is_sent_before_arming_which_needs_the_heartbeat():
+    world = World("flat")
+    world.down.add("operator")
+    world.go([1, 0, 0])
+    world.run(1.5)
+    world.driver.command(Command(world.now().clock, np.zeros(3)))
+    assert "heartbeat" in world.driver.arm() and not world.sent
+
+
+def test_the_driver_trusts_no_command():
+    world = World("flat").arm()
+    clock = world.now().clock
+    for stamp in (clock - 0.25, clock + 1, 0.0, math.nan):
+        world.driver.command(Command(stamp, np.ones(3)))
+    assert not world.sent
+    world.driver.command(Command(clock - 0.1, np.array([0.5, 0.35, 0])))
+    assert world.held == pytest.approx(np.array([0.5, 0.35, 0]) / math.sqrt(2))
+    assert world.expiry == pytest.approx(world.steady + 0.3)
+    world.driver.command(Command(clock, np.array([1e308, -10, 10])))
+    world.driver.command(Command(clock, np.array([math.nan, 0, 0])))
+    assert len(world.sent) == 2 and "not finite" in world.driver.refusal
+
+
+@pytest.mark.parametrize("goal", [(2, 1, 1), (0.5, 0, 0), (0, 0.6, 0), (-1, -1, -2), (0, 0, 1.5)])
+def test_with_a_dead_band_it_arrives_without_hunting(goal):
+    world = World("flat", band=0.3, plant_band=0.3).arm()
+    world.go(goal)
+    world.run(14.0)
+    paces = np.array([dead_band.pace(twist) for _, twist in world.sent])
+    assert ((paces == 0) | (paces >= 0.3)).all()
+    assert np.count_nonzero(np.diff(np.append(0, paces > 0)) > 0) == 1  # it set off once
+    x, y, yaw = se2.between(goal, world.pose)
+    assert math.hypot(x, y) < dead_band.ARRIVE_WITHIN[0] and abs(yaw) < dead_band.ARRIVE_WITHIN[1]
+
+
+def test_a_dead_band_that_is_not_configured_is_reported_and_one_over_a_limit_refused():
+    world = World("flat", plant_band=0.3).arm()
+    world.teleop = [0.2, 0, 0]
+    world.run(5.0)
+    assert "guard.dead_band" in world.driver.refusal
+    with pytest.raises(InputError, match=r"robot.limits.backward is 0.35, which is inside"):
+        Guard(GuardConfig(dead_band=0.4), SHARED)
+
+
+@pytest.mark.parametrize("ground", ["flat", "stairs", "beam", "ramp", "stones", "unseen"])
+def test_on_leaving_it_sits_only_on_known_level_ground(ground):
+    world = World(ground).arm()
+    world.driver.leave(lambda: world.guard.field, SHARED.robot, lambda: world.run(PERIOD))
+    assert world.acts == ["sit"] * (ground == "flat") + ["release"]
+    assert not may_sit(world.now().clock + 10, world.state, world.guard.field, SHARED.robot)
+
+
+def test_spot_ros2s_defaults_are_refused_with_their_mend():
+    safe = dict.fromkeys(("get_lease_on_action", "use_take_lease", "start_estop"), False)
+    safe["cmd_duration"] = 0.4
+    assert objection(safe, 0.6) == ""
+    for name, value in [*((name, True) for name in safe), ("use_take_lease", None)]:
+        assert name in objection(safe | {name: value}, 0.6)
+    for duration in (0.125, 0.7, math.nan):
+        assert "cmd_duration from 0.3 to 0.6" in objection(safe | {"cmd_duration": duration}, 0.6)
+    assert "0.3 to 0.35" in objection(safe, 0.35)
+
+
+def test_a_sweep_keeps_the_whole_body_in_its_box():
+    world, commands = World("flat").arm(), sweep_commands(LIMITS, 12, seed=0)
+    world.pose = np.array([0.0, 0.0, 0.0])
+    box, start = np.array([4.5, 4.0]), world.pose
+    corners = np.array([[x, y, 0] for x in (-0.55, 0.55) for y in (-0.25, 0.25)])
+    sweep, asked = BoxSweep(commands, box, start, SHARED.robot), set()
+    while (twist := sweep.twist(world.steady, world.pose)) is not None:
+        world.teleop = twist
+        asked.add(tuple(twist))
+        world.run(2 * PERIOD)
+        assert (np.abs(se2.compose(world.pose, corners)[:, :2]) < box / 2).all()
+    assert asked >= set(map(tuple, commands))
+    with pytest.raises(FirlError, match="side of the box"):
+        sweep.twist(world.steady, np.array([0, 1.2, 0]))
+    with pytest.raises(InputError, match=r"at least 4\.0 m"):
+        BoxSweep(commands, np.array([9.0, 3.0]), start, SHARED.robot)

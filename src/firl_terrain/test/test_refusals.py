@@ -1,0 +1,46 @@
+"""Stairs, gaps and narrow supports, when the operator has not allowed them."""
+
+import numpy as np
+import pytest
+
+from firl_core.robot import SharedConfig
+from firl_geometry.envelope import Envelope
+from firl_terrain.config import CostConfig
+from firl_terrain.cost import CostMapper
+from firl_terrain.surface import describe
+
+SHARED, ALL = SharedConfig(), ("stairs", "gaps", "narrow")
+ACROSS = np.linspace([-2, 0, 0], [2, 0, 0], 161)
+GROUND = {
+    "stairs": lambda x, y: 0.17 * np.clip(np.floor(x / 0.28) + 2, 0, 5),
+    "gaps": lambda x, y: -0.5 * (abs(x) < 0.06),
+    "narrow": lambda x, y: -1.0 * ((abs(x) < 0.8) & (abs(y) > 0.35)),
+    "doorway": lambda x, y: 1.0 * ((abs(x) < 0.15) & (abs(y) > 0.42)),
+    "hollow doorway": lambda x, y: np.where(
+        (abs(x) < 0.2) & (abs(y) > 0.42), np.where((abs(x) < 0.1) & (abs(y) > 0.5), np.nan, 1), 0
+    ),
+    "kerb": lambda x, y: 0.12 * (x > 0),
+    "ramp": lambda x, y: 0.25 * x,
+}
+
+
+def passable(ground, refuse):
+    axis = np.arange(-3.5, 3.5, 0.05) + 0.025
+    height = GROUND[ground](*np.meshgrid(axis, axis))
+    terrain = describe(0, 0.05, axis[[0, 0]], SHARED.robot, height, void=1.0 * np.isnan(height))
+    field = CostMapper(CostConfig(refuse=refuse), SHARED).build(
+        terrain, Envelope.randers(1, 1, 1, 1)
+    )
+    assert field.margin(ACROSS[0]) > 0
+    return field.margin(ACROSS).min() >= 0
+
+
+@pytest.mark.parametrize("ground", ALL)
+def test_each_is_barred_by_its_own_refusal_and_by_no_other(ground):
+    assert not passable(ground, (ground,))
+    assert passable(ground, tuple(other for other in ALL if other != ground))
+
+
+@pytest.mark.parametrize("ground", ["doorway", "hollow doorway", "kerb", "ramp"])
+def test_ordinary_ground_stays_open(ground):
+    assert passable(ground, ALL)

@@ -1,0 +1,152 @@
+"""The whole graph of a real robot, as separate processes, on the mock and with its operator."""
+
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from numpy.typing import ArrayLike
+from rosgraph_msgs.msg import Clock
+
+from firl_bringup.graph import ROBOTS, SHADOW, THIS_COMPUTER, Graph
+from firl_bringup.processes import Processes, prepare_parameters
+from firl_bringup.spot_settings import spot_config
+from firl_geometry.arrays import Array
+from firl_geometry.errors import FirlError
+from firl_ros import topics
+from firl_ros.client import Errand
+from firl_ros.conversions import encode_pose, encode_time
+from firl_spot.config import CREDENTIALS
+from firl_spot.mock.robot import MockRobot
+from firl_spot.mock.server import MockServer
+from firl_spot.mock.stand_in_node import SAFE, StandIn
+from firl_spot.pilot import Pilot
+
+BENCH_DOMAIN = "101"  # apart from any real robot's nodes on this computer
+PATIENCE = 120.0  # s
+_QUIET_FORKS = {"GRPC_ENABLE_FORK_SUPPORT": "0"}  # no child of ours uses its parent's gRPC
+_SPOT_NAME = "firl_mock"
+_CLOCK_PERIOD = 0.01  # s
+_LOOK = 2.0  # s for the first maps
+
+
+class _OnOwnClock(Graph):
+    def uses_sim_time(self, node: Any) -> bool:
+        return True
+
+
+class Rig(ExitStack):
+    """A context. With `own_clock` the nodes follow `clock`, which is the wall's until replaced."""
+
+    def __init__(
+        self,
+        driver: str,
+        robot: MockRobot,
+        folder: Path,
+        settings: Iterable[str] = (),
+        options: Mapping[str, object] | None = None,
+        own_clock: bool = False,
+        namespace: str = "/firl_rig",
+    ) -> None:
+        super().__init__()
+        self.driver, self.robot, self._folder, self._namespace = driver, robot, folder, namespace
+        self._settings, self._options = list(settings), dict(options or {})
+        self._mode = driver + SHADOW * bool(self._options.get("shadow"))
+        self._kind = _OnOwnClock if own_clock else Graph
+        self.clock: Callable[[], float] = time.time
+        self.password = secrets.token_hex(8)
+        self.children: dict[str, Any] = {}
+
+    def __enter__(self) -> "Rig":
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    @property
+    def pose(self) -> Array:
+        """The true one."""
+        return self.robot.simulator.state.pose
+
+    def until(self, condition: Callable[[], object], what: str) -> None:
+        """Take messages until it holds. Raises FirlError, with what the nodes say, if never."""
+        deadline = time.monotonic() + PATIENCE
+        while not self.pilot.wait(condition, 0.5):
+            ended = [name for name, child in self.children.items() if child.poll() is not None]
+            if ended or time.monotonic() > deadline:
+                raise FirlError(f"waited in vain for {what}; ended: {ended}; {self.diagnostics()}")
+
+    def let_pass(self, seconds: float) -> None:
+        """Take messages for a while."""
+        self.pilot.wait(lambda: False, seconds)
+
+    def diagnostics(self) -> str:
+        """Every node's latest line."""
+        return "; ".join(f"{name}: {said.message}" for name, said in self.pilot.health.items())
+
+    def arm(self) -> None:
+        """Ask until the robot is armed, and has looked round."""
+        pilot, deadline = self.pilot, time.monotonic() + PATIENCE
+        while not pilot.armed:
+            if time.monotonic() > deadline:
+                raise FirlError(f"the robot could not be armed: {pilot.status}")
+            if not pilot.arm():
+                self.let_pass(0.3)
+                self.until(lambda: not pilot.status.startswith("arming"), "the arming")
+        self.let_pass(_LOOK)
+
+    def go(self, goal: ArrayLike) -> Errand:
+        """Send a goal in the world's frame."""
+        return self.pilot.send(encode_pose(0.0, self.config.robot.odom_frame, goal))
+
+    def walk_to(self, goal: ArrayLike) -> str:
+        """Returns what went wrong, or nothing."""
+        errand = self.go(goal)
+        self.until(lambda: errand.result, "the goal's end")
+        return errand.code and f"{errand.code}: {errand.result.error_msg}"
+
+    def launch(self, *names: str) -> None:
+        """Start nodes, or start them again."""
+        nodes = tuple(node for node in ROBOTS[self._mode].nodes if node.name in names)
+        graph = self._kind(nodes, isolated=False)
+        self.processes = Processes(graph, self._namespace, self._parameters, self._folder)
+        self.children |= self.enter_context(self.processes).children
+
+    def _start(self) -> None:
+        login = dict(zip(CREDENTIALS, ("rig", self.password)))
+        self.enter_context(patch.dict(os.environ, THIS_COMPUTER | _QUIET_FORKS | login))
+        self.enter_context(self.robot)
+        if self.driver == "sdk":
+            self.server = self.enter_context(MockServer(self.robot, *login.values()))
+            self._options |= self.server.address.model_dump(exclude_unset=True)
+        else:
+            self.stand_in = self.enter_context(StandIn(self.robot, _SPOT_NAME, SAFE))
+            self._options["spot_name"] = _SPOT_NAME
+        self.config = spot_config(self._mode, self._options, None, self._settings)
+        self._parameters = prepare_parameters(self._mode, self.config, self._options)
+        self.pilot = self.enter_context(closing(Pilot(self._namespace)))
+        if self._kind is _OnOwnClock:
+            self._keep_time()
+        self.launch(*(node.name for node in ROBOTS[self._mode].nodes))
+        self.until(lambda: self.pilot.health.keys() >= self.children.keys(), "the nodes")
+        self.until(lambda: self.pilot.connected and self.pilot.status, "the planner and driver")
+
+    def _keep_time(self) -> None:
+        clocks = self.pilot.node.create_publisher(Clock, topics.CLOCK.name, topics.CLOCK.qos)
+        halted = threading.Event()
+
+        def tell() -> None:
+            while not halted.wait(_CLOCK_PERIOD):
+                clocks.publish(Clock(clock=encode_time(self.clock())))
+
+        thread = threading.Thread(target=tell)
+        thread.start()
+        self.callback(thread.join)
+        self.callback(halted.set)

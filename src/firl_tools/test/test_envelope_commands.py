@@ -92,3 +92,11 @@ def test_polishing_straightens_a_crooked_path():
     path = np.column_stack([2.4 * along, 0.4 * np.sin(np.pi * along), 0 * along])
     assert PAPER_TRUTH.gauge(se2.twists(path)).sum() > 2.5
     assert polished_time(path, PAPER_TRUTH) == pytest.approx(2.0, rel=0.002)
+
+
+def test_one_wild_command_is_named_and_not_fitted(tmp_path, capsys):
+    log = independent_log(PAPER_TRUTH, 0, 400)
+    log.commands[100, 1] = -9999
+    write_csv_log(tmp_path / "log.csv", log)
+    assert firl("fit", tmp_path / "log.csv", "--out", tmp_path / "e.yaml") == 2
+    assert f"9999 at t = {log.stamps[100]:.2f}" in capsys.readouterr().err

@@ -6,7 +6,8 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_planner.identify.boundary import Boundary, find_boundary
+from firl_geometry.errors import InputError
+from firl_planner.identify.boundary import MAX_SPEED, Boundary, find_boundary
 from firl_planner.identify.log import MotionLog
 from firl_planner.identify.shapes import SHAPES, Targets, fit_shapes
 from firl_planner.identify.steady import Samples, steady_samples
@@ -39,12 +40,24 @@ class EnvelopeFit:
 
 def fit_envelope(log: MotionLog, shape: str | None = None) -> EnvelopeFit:
     """Identify the envelope; `shape` overrules the pick. A log that shows too little is refused."""
+    _require_credible_commands(log)
     samples = steady_samples(log)
     boundary = find_boundary(samples)
     targets, folds = _targets(boundary)
     errors = _held_out_errors(targets, folds)
     best = next(name for name in SHAPES if errors[name] <= min(errors.values()) + TOLERANCE)
     return EnvelopeFit(shape or best, fit_shapes(targets), errors, samples, boundary)
+
+
+def _require_credible_commands(log: MotionLog) -> None:
+    """Steadiness is judged against the largest command, so one wild value would spoil the fit."""
+    sizes = np.zeros(0) if log.commands is None else np.abs(log.commands).max(axis=1)
+    if (sizes > MAX_SPEED).any():
+        row = int(sizes.argmax())
+        raise InputError(
+            f"the command of {sizes[row]:.4g} at t = {log.stamps[row]:.2f} is not credible; "
+            "use m/s and rad/s"
+        )
 
 
 def _targets(boundary: Boundary) -> tuple[Targets, Array]:

@@ -12,11 +12,14 @@
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_sim</exec_depend>
+  <exec_depend>firl_spot</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -14,13 +14,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 SIM_NAMESPACE = "/firl_sim"
+SPOT_NAMESPACE = "/firl"
+SHADOW = "_shadow"  # ends the name of a robot's mode that sends it nothing
 RVIZ_LAYOUT = Path(__file__).with_name("firl.rviz")
 COMPILING = "checking the input and compiling; the first time takes a minute or two"
 # ROS's absolute names, which an isolated graph keeps inside its namespace.
 PRIVATE_TOPICS = (("/tf", "tf"), ("/tf_static", "tf_static"), ("/clock", "clock"))
 # Every stage works on small arrays, and spare threads would only spin.
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-_THIS_COMPUTER = {
+THIS_COMPUTER = {
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
     "ROS_STATIC_PEERS": "",
     "ROS_DISCOVERY_SERVER": "",
@@ -34,6 +36,7 @@ class NodeSpec(NamedTuple):
     package: str
     name: str
     follows_clock: bool = True  # false for the node that publishes it
+    remappings: tuple[tuple[str, str], ...] = ()  # beside the graph's
 
     @property
     def executable(self) -> str:
@@ -56,6 +59,7 @@ class Graph:
     nodes: tuple[NodeSpec, ...]
     isolated: bool
     options: Mapping[str, str] = field(default_factory=dict)
+    namespace: str | None = None  # of a graph that is not isolated
 
     @property
     def remappings(self) -> tuple[tuple[str, str], ...]:
@@ -66,12 +70,12 @@ class Graph:
     def environment(self) -> dict[str, str]:
         """The variables that every node gets."""
         humble = {"ROS_LOCALHOST_ONLY": "1"} if os.environ.get("ROS_DISTRO") == "humble" else {}
-        return _ONE_THREAD | (_THIS_COMPUTER | humble if self.isolated else {})
+        return _ONE_THREAD | (THIS_COMPUTER | humble if self.isolated else {})
 
     def parameters(self, options: Mapping[str, object]) -> dict[str, object]:
         """What the nodes get beside the user's settings."""
         parameters = {f"run.{name}": value for name, value in options.items()}
-        if self.isolated:
+        if self.isolated or self.namespace:
             parameters["run.wait_for"] = [node.name for node in self.nodes if node.follows_clock]
         return parameters
 
@@ -87,6 +91,7 @@ STAGES = (
     NodeSpec("firl_planner", "planner"),
     NodeSpec("firl_policy", "policy"),
     NodeSpec("firl_policy", "guard"),
+    NodeSpec("firl_pipeline", "recorder"),
 )
 SIM_OPTIONS = {
     "world": "built in, YAML, a scan (with sim.start) or MAP.npz; default: course",
@@ -94,10 +99,46 @@ SIM_OPTIONS = {
     "gui": "true opens the simulator's window",
     "speed": "most simulated seconds per second; default: 1",
 }
+REPLAY_OPTIONS = {
+    "bag": "a folder, or a .mcap, .db3 or ROS 1 .bag file",
+    "loop": "true starts again at the end",
+    "speed": "most recorded seconds per second; default: 1",
+    "goal": "'X Y YAW'; default: the bag's goals, and any from a viewer",
+    "odometry": "the topic, where the bag has several",
+    "sensors": "the topics, `all` or `none`, where it has several",
+    "commands": "the topic, where it has several",
+    "twist": "the frame of the odometry's twist: body, world or pose; default: what fits",
+}
+# In a replay the guard's twists go nowhere, and those who learn from commands hear the recorded.
+_SHADOWS = tuple(
+    node._replace(
+        remappings=(("cmd_vel", "guard/twist" if node.name == "guard" else "recorded/twist"),)
+    )
+    for node in STAGES
+)
 SIMULATORS = {
     "mujoco": Graph((*STAGES, NodeSpec("firl_sim", "mujoco", False)), True, SIM_OPTIONS),
 }
-MODES = {**SIMULATORS}
+SPOT_OPTIONS = {
+    "hostname": "the robot's name or address; the sdk driver requires it",
+    "port": "of the robot's API; default: 443",
+    "certificate": "a CA to trust in place of Boston Dynamics', such as the mock's",
+    "spot_name": "spot_ros2's namespace; default: none",
+    "tf_prefix": "spot_ros2's, or / for none; default: its spot_name and a slash",
+    "enable": "any of stairs,gaps,narrow; each is refused until it is named here",
+    "shadow": "map and plan, but take no lease and send the robot nothing",
+}
+DRIVERS = {"sdk": NodeSpec("firl_spot", "sdk"), "spot_ros2": NodeSpec("firl_spot", "bridge")}
+ROBOTS = {
+    driver + suffix: Graph((*stages, node), False, SPOT_OPTIONS, SPOT_NAMESPACE)
+    for driver, node in DRIVERS.items()
+    for suffix, stages in (("", STAGES), (SHADOW, _SHADOWS))
+}
+MODES = {
+    **ROBOTS,
+    **SIMULATORS,
+    "replay": Graph((*_SHADOWS, NodeSpec("firl_ros", "player", False)), True, REPLAY_OPTIONS),
+}
 
 
 @contextmanager

@@ -25,6 +25,7 @@ from firl_bringup.graph import COMPILING, MODES, claim_namespace
 _SETTINGS = {
     "config": "a YAML file of settings, over the defaults",
     "set": "KEY=VALUE settings over those, separated by spaces",
+    "out": "the folder for the bag and the report; default: a new one in runs/",
 }
 
 
@@ -39,15 +40,16 @@ def declare_arguments(options: Mapping[str, str]) -> list[Any]:
 def start_graph(context: Any, mode: str) -> list[Any]:
     """Prepare, then start the nodes. The end of any of them ends all."""
     graph, given, claim = MODES[mode], context.launch_configurations, ExitStack()
-    namespace = claim.enter_context(claim_namespace()) if graph.isolated else None
+    namespace = claim.enter_context(claim_namespace()) if graph.isolated else graph.namespace
     parameters = Path(launch.logging.launch_config.log_dir, f"firl{namespace or ''}.yaml")
+    output = {"output.folder": given["out"]} if given["out"] else {}
     nodes = [
         Node(
             package=node.package,
             executable=node.executable,
             namespace=namespace,
-            parameters=[parameters, {"use_sim_time": graph.uses_sim_time(node)}],
-            remappings=list(graph.remappings),
+            parameters=[parameters, {"use_sim_time": graph.uses_sim_time(node), **output}],
+            remappings=[*graph.remappings, *node.remappings],
             additional_env=graph.environment,
             output="screen",
             on_exit=_after(f"the {node.name} node", [Shutdown()]),

@@ -8,9 +8,12 @@ import importlib
 import json
 import sys
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
-from firl_bringup.graph import MODES, Graph, NodeSpec
+from firl_bringup.graph import MODES, ROBOTS, Graph, NodeSpec
+from firl_bringup.playing import settings_for_bag
+from firl_bringup.spot_settings import spot_config
 from firl_core.files import replacing
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
@@ -47,7 +50,9 @@ def main() -> int:
     parser.add_argument("--options", type=json.loads, default={}, metavar="JSON")
     args = parser.parse_args()
     try:
-        prepare(MODES[args.mode], load_config(args.config, args.set), args.options, args.out)
+        read = partial(settings_for_bag, args.options) if args.mode == "replay" else load_config
+        read = partial(spot_config, args.mode, args.options) if args.mode in ROBOTS else read
+        prepare(MODES[args.mode], read(args.config, args.set), args.options, args.out)
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)
         return 2

@@ -42,7 +42,7 @@ def prepare_parameters(mode: str, config: FirlConfig, options: Mapping[str, obje
 
 
 class Processes:
-    """A context, in which the nodes run. `folder` gets parameters.yaml, and logs/NODE.log."""
+    """A context, in which the nodes run. `folder` gets their parameters, logs, bag and report."""
 
     def __init__(self, graph: Graph, namespace: str, parameters: bytes, folder: Path) -> None:
         self._graph, self._namespace = graph, namespace
@@ -52,12 +52,13 @@ class Processes:
         self.children: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> "Processes":
-        graph = self._graph
+        graph, folder = self._graph, json.dumps(str(self._logs.parent), ensure_ascii=False)
         for node in graph.nodes:
             arguments = ["--ros-args", "--params-file", str(self._parameters)]
             arguments += ["-p", f"use_sim_time:={graph.uses_sim_time(node)}"]
+            arguments += ["-p", f"output.folder:={folder}", "-p", "output.claimed:=true"]
             arguments += ["--disable-external-lib-logs"]  # the run's folder has the same lines
-            for old, new in (("__ns", self._namespace), *graph.remappings):
+            for old, new in (("__ns", self._namespace), *graph.remappings, *node.remappings):
                 arguments += ["-r", f"{old}:={new}"]
             self.children[node.name] = _spawn(node.module, arguments, graph, self._log(node.name))
         return self
@@ -75,10 +76,10 @@ class Processes:
                 child.kill()
                 child.wait()
 
-    def require_alive(self) -> None:
+    def require_alive(self, but: str = "") -> None:
         """Raise FirlError, with its last words, if a node has ended."""
         for name, child in self.children.items():
-            if (code := child.poll()) is not None:
+            if name != but and (code := child.poll()) is not None:
                 log = self._log(name)
                 cause = f"signal {-code}" if code < 0 else _last_line(log) if code else "told to"
                 raise FirlError(f"the {name} node has ended ({cause}); see {log}")

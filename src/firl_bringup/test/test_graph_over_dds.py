@@ -103,7 +103,7 @@ def pilot(module_ros_domain, tmp_path_factory):
         pilot.until(lambda: pilot.connected and pilot.truth)
         pilot.let_pass(1.0)
         yield pilot
-    assert [child.returncode for child in processes.children.values()] == [0] * 7
+    assert [child.returncode for child in processes.children.values()] == [0] * 8
     assert not any("Traceback" in log.read_text() for log in (folder / "logs").iterdir())
 
 

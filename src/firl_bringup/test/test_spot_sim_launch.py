@@ -34,8 +34,10 @@ def spot_sim(**arguments):
 
 
 @launch_pytest.fixture
-def flat_world(ros_domain):
-    description = spot_sim(world="flat", speed="3", set="robot.limits.forward=0.8")
+def flat_world(ros_domain, tmp_path):
+    description = spot_sim(
+        world="flat", speed="3", set="robot.limits.forward=0.8", out=str(tmp_path)
+    )
     description.add_action(launch_pytest.actions.ReadyToTest())
     return description
 

@@ -16,6 +16,7 @@ from firl_policy.guard import GuardConfig
 from firl_policy.policy import PolicyConfig
 from firl_ros.config import RosConfig
 from firl_sim.simulator import SimConfig
+from firl_spot.config import SpotConfig
 from firl_terrain.config import CostConfig, TerrainConfig
 
 
@@ -35,6 +36,7 @@ class FirlConfig(RosConfig):
     policy: PolicyConfig = PolicyConfig()
     guard: GuardConfig = GuardConfig()
     sim: SimConfig = SimConfig()
+    spot: SpotConfig = SpotConfig()
     record: RecordConfig = RecordConfig()
 
 

@@ -15,7 +15,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_pipeline.mosaic import Mosaic
 from firl_pipeline.stack import Stack
-from firl_pipeline.trace import TraceBuilder
+from firl_pipeline.trace import PAUSE, TraceBuilder
 from firl_planner.navigator import Progress
 from firl_policy.guard import Verdict
 from firl_terrain.cost_field import CostField
@@ -27,7 +27,6 @@ _PASTE_PERIOD = 2.0
 _SAME_EVENT = 1.0  # s; a reason that returns within this continues its event
 _STALE = 0.5  # s, after which the twist is no longer known
 _COMMAND_LIFETIME = 0.5
-_PAUSE = 0.5  # s that stand for a jump in time
 
 
 @dataclass
@@ -85,7 +84,7 @@ class Journal:
         self.goal: Goal | None = None  # the one that is running
         self._open: dict[tuple[str, str, str], Event] = {}
         self._origin: float | None = None
-        self._latest, self._pasted, self._planned = -_PAUSE, -math.inf, math.nan
+        self._latest, self._pasted, self._planned = -PAUSE, -math.inf, math.nan
         self._valid: BodyState | None = None  # the latest state that was
         self._priced: BodyState | None = None
         self._rates = math.nan, math.nan
@@ -165,7 +164,7 @@ class Journal:
 
     def _elapsed(self, now: float) -> float:
         if self._origin is None:
-            self._origin = now - self._latest - _PAUSE
+            self._origin = now - self._latest - PAUSE
         self._latest = max(self._latest, now - self._origin)
         return self._latest
 

@@ -26,7 +26,7 @@ COLUMNS = (
 )
 _TITLE = "# FiRL trace, version "
 _MAX_BYTES = 100_000_000
-_LONGEST_STEP = 4  # usual steps; a longer one is a jump to a new start
+PAUSE = 1.0  # s between two rows, which stand for a jump of the clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,8 @@ class Trace:
     def joined(self) -> Array:
         """Whether each row follows on from the one before."""
         steps = np.diff(self["t"], prepend=-math.inf)
-        return np.asarray(steps <= _LONGEST_STEP * np.median(steps[1:] if len(steps) > 1 else 0))
+        usual = np.median(steps[1:]) if len(steps) > 1 else 0.0
+        return np.asarray(steps < max(0.9 * PAUSE, 2 * usual))
 
     def accumulated(self, name: str) -> Array:
         """A column's integral over time, up to each row."""

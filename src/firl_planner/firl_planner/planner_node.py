@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import KeyValue
 
 from firl_core.messages import decode_goal
 from firl_core.path import TimedPath
@@ -31,7 +32,6 @@ from firl_terrain.field_messages import decode_field
 
 PERIOD = 0.1  # s between updates
 _FRAME_WAIT = 1.0  # s for which a goal's frame may still turn up
-_ESTOPPED = ("estopped", "the e-stop is latched")
 
 
 class Settings(RosConfig):
@@ -67,11 +67,13 @@ class PlannerNode(StageNode):
         self._path: TimedPath | None = None
         self._goal: Goal | None = None
         self._offered: Goal | None = None
-        self._estopped, self._health = False, Health("idle")
+        self._bar, self._health = "", Health("idle")
         self._paths, self._views = self.publisher(topics.PATH), self.publisher(topics.PATH_VIEW)
         self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
         self.listen(topics.FIELD, self._take_field)
         self.listen(topics.GUARD_STATUS, self._take_guard_status)
+        self._goals = self.publisher(topics.ACTIVE_GOAL)
+        self._outcomes = self.publisher(topics.OUTCOME)
         self._server = GoalServer(self, self._offer, self._cancel)
         self.every(PERIOD, self._update)
         self.every(VIEW_PERIOD, self._draw)
@@ -97,13 +99,13 @@ class PlannerNode(StageNode):
         self._field = decode_field(message, self.config.robot.odom_frame)
 
     def _take_guard_status(self, message: Any) -> None:
-        self._estopped = message.estop
-        if message.estop:
-            self._end_all(*_ESTOPPED)
+        self._bar = (message.reason or "the e-stop is latched") if message.estop else ""
+        if self._bar:
+            self._end_all("estopped", self._bar)
 
     def _offer(self, goal: Goal) -> None:
-        if self._estopped:
-            self._end(goal, *_ESTOPPED)
+        if self._bar:
+            self._end(goal, "estopped", self._bar)
         else:
             self._preempt(self._offered)
             self._offered = goal
@@ -142,6 +144,7 @@ class PlannerNode(StageNode):
             return
         replaced, self._goal, self._offered = self._goal, goal, None
         self._preempt(replaced)  # its path stands until the new plan, so the robot keeps its stride
+        self._goals.publish(encode_pose(now, self.config.robot.odom_frame, pose))
         self.get_logger().info("going to x {:.2f}, y {:.2f}, yaw {:.2f}".format(*pose))
 
     def _follow(self, goal: Goal, done: Future[Progress]) -> None:
@@ -174,6 +177,7 @@ class PlannerNode(StageNode):
         if goal is self._goal:
             self._goal = None
             self._publish(None)
+            self._outcomes.publish(KeyValue(key=code or "reached", value=message))
         goal.end(self.now(), code, message)
         outcome = f"{code}: {message}" if code else "reached the goal"
         self._health = Health.warning(outcome) if code else Health(outcome)

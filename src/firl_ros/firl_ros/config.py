@@ -11,7 +11,19 @@ from firl_core.config import Config, ConfigT, nest, validate
 from firl_core.robot import SharedConfig
 
 # One file serves every node, so a node passes over the sections of the others.
-SECTIONS = ("terrain", "cost", "envelope", "planner", "policy", "guard", "sim", "run")
+SECTIONS = (
+    "terrain",
+    "cost",
+    "envelope",
+    "planner",
+    "policy",
+    "guard",
+    "sim",
+    "spot",
+    "record",
+    "run",
+    "output",
+)
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 

@@ -15,7 +15,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from firl_core.clouds import seconds
-from firl_core.messages import rotation_matrix
+from firl_core.messages import odometry_rates
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState, Cloud, Command, Transform
@@ -86,10 +86,7 @@ def encode_odometry(state: BodyState, robot: RobotConfig, twist_in_world: bool) 
     message.child_frame_id = robot.body_frame
     assign(message.pose.pose.position, state.position)
     assign(message.pose.pose.orientation, state.orientation)
-    (vx, vy, wz), yaw = state.twist, state.pose[2]
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    rates = np.array([[cos * vx - sin * vy, sin * vx + cos * vy, 0], [0, 0, wz]])
-    linear, angular = rates if twist_in_world else rates @ rotation_matrix(state.orientation)
+    linear, angular = odometry_rates(state, twist_in_world)
     assign(message.twist.twist.linear, linear)
     assign(message.twist.twist.angular, angular)
     return message

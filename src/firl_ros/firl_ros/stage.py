@@ -28,6 +28,11 @@ _JUMP = 0.1  # s by which the clock must go back for the stage to start anew
 _MAX_AHEAD = 2.0  # s; localisers date their transforms up to a second ahead
 
 
+def steady_clock() -> Clock:
+    """A clock for timers, which neither pauses nor jumps."""
+    return Clock(clock_type=ClockType.STEADY_TIME)
+
+
 class Health(NamedTuple):
     """A node's line in /diagnostics."""
 
@@ -101,7 +106,7 @@ class StageNode(Node):
 
     def every(self, period: float, callback: Callable[[], None], steady: bool = False) -> None:
         """Call at a rate of the ROS clock, or of one that never pauses."""
-        clock = Clock(clock_type=ClockType.STEADY_TIME) if steady else None
+        clock = steady_clock() if steady else None
         self.create_timer(period, self.safely(callback), clock=clock)
 
     def safely(self, callback: Callable[..., None]) -> Callable[..., None]:
@@ -158,6 +163,7 @@ class StageNode(Node):
         if self._job is not None and self._job[1].done():
             (_, future, then), self._job = self._job, None
             then(future)
+            self._beat()  # the clock may be standing still for this work, and no timer with it
 
     def _follow_clock(self) -> None:
         before, self._latest = self._latest, self.now()

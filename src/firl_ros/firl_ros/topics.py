@@ -2,20 +2,24 @@
 
 from typing import Any, NamedTuple
 
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState, PointCloud2
+from sensor_msgs.msg import BatteryState, JointState, PointCloud2
+from std_msgs.msg import Empty
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
+from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC
 from firl_msgs import msg
 from firl_ros.config import RosConfig
 
 ACTION = "navigate_to_pose"
 ESTOP_SERVICE = "estop"
+ARM_SERVICE, DISARM_SERVICE = "spot/arm", "spot/disarm"
+RECORDED, WITHHELD = "recorded/twist", "guard/twist"  # in a replay, in the place of `cmd_vel`
 
 
 class Topic(NamedTuple):
@@ -55,8 +59,15 @@ FIELD = Topic("cost/field", msg.CostField, latched(1))
 LOCAL_FIELD = Topic("cost/local_field", msg.CostField, latched(1))
 ENVELOPE = Topic("envelope/estimate", msg.Envelope, latched(1))
 PATH = Topic("planner/timed_path", msg.TimedPath, reliable(10))
+ACTIVE_GOAL = Topic(GOAL_TOPIC, PoseStamped, reliable(10))
+OUTCOME = Topic(OUTCOME_TOPIC, KeyValue, reliable(10))
 REQUEST = Topic("policy/twist", TwistStamped, reliable(1))
 GUARD_STATUS = Topic("guard/status", msg.GuardStatus, latched(10))
+
+TELEOP = Topic("teleop", Twist, sensor(1))
+OPERATOR = Topic("operator/heartbeat", Empty, sensor(1))
+PERMIT = Topic("spot/permit", DiagnosticStatus, reliable(10))
+BATTERY = Topic("spot/battery", BatteryState, reliable(1))
 
 TERRAIN_VIEW = Topic("terrain/points", PointCloud2, reliable(1))
 COST_VIEW = Topic("cost/grid", OccupancyGrid, latched(1))

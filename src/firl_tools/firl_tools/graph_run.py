@@ -32,6 +32,13 @@ class GraphSummary(Summary):
     peak_memory_mb: float  # PSS of the nodes and the launcher together
 
 
+def viewer_hint(namespace: str) -> str:
+    """How to watch an isolated graph, and give it goals."""
+    flags = " ".join(f"-r {old}:={new}" for old, new in (("__ns", namespace), *PRIVATE_TOPICS))
+    viewer = f"rviz2 -d {RVIZ_LAYOUT} --ros-args -p use_sim_time:=true {flags}"
+    return f"Waiting for goals on {namespace}/goal_pose; Ctrl-C ends. To look:\n  {viewer}"
+
+
 class GraphRun:
     """Every wait ends with a FirlError if a node dies."""
 
@@ -93,12 +100,7 @@ class GraphRun:
 
     def stay(self) -> None:
         """Tell how each goal from a viewer goes, until Ctrl-C."""
-        remaps = [("__ns", self._namespace), *PRIVATE_TOPICS]
-        flags = " ".join(f"-r {old}:={new}" for old, new in remaps)
-        viewer = f"rviz2 -d {RVIZ_LAYOUT} --ros-args -p use_sim_time:=true {flags}"
-        print(
-            f"Waiting for goals on {self._namespace}/goal_pose; Ctrl-C ends. To look:\n  {viewer}"
-        )
+        print(viewer_hint(self._namespace))
         told = "idle"
         with suppress(KeyboardInterrupt):
             while True:

@@ -1,5 +1,6 @@
 import json
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -40,6 +41,18 @@ def test_a_run_leaves_a_standard_bag_with_its_definitions(walk):
         names = {topic.removeprefix("/firl_sim/") for topic in reader.topics}
     assert names >= {"tf", "tf_static", "odom", "points", "cmd_vel", "guard/status", "planner/path"}
     assert "<h1>Spot reached the goal in" in (walk / "report.html").read_text()
+
+
+def test_a_run_goes_on_when_its_bag_can_grow_no_more(walk, tmp_path, capsys):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, before[1]))
+    try:
+        assert firl("sim", "--world", "flat", "--goal", 2, 0, 0, "--out", tmp_path) == 0
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert "recording stopped" in capsys.readouterr().err
+    assert "Recording stopped: File too large" in (tmp_path / "report.html").read_text()
+    assert not Bag(tmp_path).damage
 
 
 def test_a_replay_needs_no_ros_and_writes_its_findings(walk, tmp_path):

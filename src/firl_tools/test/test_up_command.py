@@ -75,8 +75,13 @@ def test_a_walk_succeeds_beside_a_second_graph_that_ctrl_c_ends(up, tmp_path):
     assert 100 < summary["peak_memory_mb"] < 2000
     assert (tmp_path / "walk/config.yaml").exists()
     assert not alive(tmp_path / "walk")
+    assert "<h1>Spot reached the goal" in (tmp_path / "walk/report.html").read_text()
+    assert main(["replay", str(tmp_path / "walk"), "--out", str(tmp_path / "again")]) == 0
+    again = json.loads((tmp_path / "again/summary.json").read_text())
+    assert again["goals_planned"] == 1
+    assert again["command_difference_rms"] < 0.15
 
-    assert len(alive(tmp_path / "idle")) == 7
+    assert len(alive(tmp_path / "idle")) == 8
     idle.send_signal(signal.SIGINT)
     assert idle.wait(DEADLINE) == 0
     assert "moving" not in (tmp_path / "idle/logs/guard.log").read_text()
@@ -96,7 +101,7 @@ def test_a_node_that_dies_ends_the_run_with_one_line(up, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_node_outlives_the_launcher(up, tmp_path, number):
     launcher = up(tmp_path)
-    wait_for(lambda: len(alive(tmp_path)) == 7)
+    wait_for(lambda: len(alive(tmp_path)) == 8)
     launcher.send_signal(number)
     wait_for(lambda: not alive(tmp_path))
     assert "Traceback" not in launcher.communicate()[1]
@@ -107,6 +112,7 @@ def test_no_node_outlives_the_launcher(up, tmp_path, number):
     [
         (["--set", "planner.stepp=1"], "unknown key 'planner.stepp'"),
         (["--world", "moon"], "world 'moon'"),
+        (["--bag", "last-week"], "takes no bag"),
         (["--goal", "nan", "0", "0"], "finite"),
         (["--stay", "--goal", "1", "0", "0"], "takes no --goal"),
     ],

@@ -10,7 +10,7 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -54,7 +54,7 @@ class BagWriter:
             return
         try:
             self._writer.open()
-            self._storage: Any = self._writer.storage
+            self._storage = cast(Any, self._writer.storage)
             self._storage.bio.close()
             self._file = self._storage.bio = _Tail(self._storage.path, max_bytes)
         except OSError as error:

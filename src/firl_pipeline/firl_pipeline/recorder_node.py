@@ -1,0 +1,216 @@
+"""The recorder node: the run's bag, and its report.html after each goal and at the end."""
+
+import json
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+
+from firl_core.bags import encoding, kinds
+from firl_core.bags.writer import SAVE_PERIOD, BagWriter
+from firl_core.config import Config
+from firl_core.messages import SETTINGS_TOPIC, decode_command, decode_goal
+from firl_core.state import Command
+from firl_core.terrain_map import TerrainMap
+from firl_core.transforms import TransformBuffer
+from firl_geometry.envelope import Envelope
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.journal import UNKNOWN, Journal, in_force
+from firl_pipeline.report.page import Story, write_report
+from firl_pipeline.report.stories import session_story, walk_story
+from firl_pipeline.summary import Summary, open_run
+from firl_policy.guard import PERIOD, Mode, Verdict
+from firl_ros import topics
+from firl_ros.conversions import decode_path
+from firl_ros.process import run_node
+from firl_ros.stage import Health, StageNode
+from firl_terrain import rehearsal
+from firl_terrain.field_messages import decode_field
+
+_DEPTH = 100  # messages of one topic that may wait while the disk is busy
+_MAX_EARLY = 1000  # messages from before the clock has started
+_FIELD_PERIOD = 0.4
+_LAST_WORDS = 0.5  # wall s
+
+
+class Output(Config):
+    """What the launcher is told on its command line."""
+
+    folder: str = Field("", description="of the run; empty: a new one in runs/")
+    claimed: bool = Field(False, description="the launcher has written config.yaml there")
+
+
+class Settings(FirlConfig):
+    """The recorder node's parameters. It records everyone's."""
+
+    output: Output = Output()
+
+
+class RecorderNode(StageNode):
+    """A process of its own, so that a slow or full disk holds up no stage of a real robot."""
+
+    NAME, SETTINGS = "recorder", Settings
+
+    @staticmethod
+    def rehearse(config: Settings) -> None:
+        """Price one motion."""
+        rehearsal.made_up_field().balanced_rate(rehearsal.STATE.pose, np.ones(3))
+
+    def start(self) -> None:
+        """Claim the folder, and subscribe."""
+        config, output = self.config, self.config.output
+        self._settings = FirlConfig.model_validate(config.model_dump(exclude={"output"}))
+        self._folder = Path(output.folder).expanduser()
+        if not output.claimed:
+            self._folder = open_run(self._folder if output.folder else None, "ros", self._settings)
+        if (self._folder / "bag").exists():
+            raise InputError(f"{self._folder} holds a run already")
+        self._bag = BagWriter(self._folder / "bag", config.record.max_gb * 1e9)
+        self._journal, self._shift_ns, self._written_ns = Journal(), 0, 0
+        self._early: list[tuple[str, str, bytes, bool]] = []
+        self._field_data = b""  # decoded only now and then
+        self._commands: dict[str, Command] = {}
+        self._status: tuple[Mode, str] = "idle", ""
+        text = encoding.make(kinds.TEXT, self._settings.model_dump_json())
+        data = bytes(kinds.typestore().serialize_cdr(text, kinds.TEXT))
+        self._write(self.resolve_topic_name(SETTINGS_TOPIC), kinds.TEXT, data, True)
+        self._subscribe()
+        self.every(PERIOD, self._note_motion)
+        self.every(_FIELD_PERIOD, self._note_field)
+        self.every(SAVE_PERIOD, self._bag.save, steady=True)
+        self.get_logger().info(f"the run's folder is {self._folder.resolve()}")
+
+    def reset(self) -> None:
+        """The bag's own time runs on, so that its messages stay in order."""
+        self._shift_ns = self._written_ns - round(self.now() * 1e9)
+        self._field_data = b""
+        self._commands.clear()
+        self._journal.restart()
+
+    def health(self) -> Health:
+        """Says why recording has stopped."""
+        if self._bag.problem:
+            return Health.warning(self._bag.problem)
+        return Health("recording" if self.config.record.max_gb else "keeping no bag")
+
+    def close(self) -> None:
+        """Take what is still on its way, finish the bag, and write the report."""
+        until = time.monotonic() + _LAST_WORDS
+        while time.monotonic() < until:
+            self.executor.spin_once(timeout_sec=0.05)
+        self._bag.close()
+        self._write_report()
+
+    def _subscribe(self) -> None:
+        config, inputs, sensor = self.config, self.config.inputs, topics.sensor(_DEPTH)
+        odometry, sent = topics.odometry(config, sensor), topics.cmd_vel(config, _DEPTH)
+        own = sent._replace(name=topics.WITHHELD)
+        for topic in (
+            *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.SIM_STATUS),
+            *(topics.REQUEST, topics.PATH_VIEW),
+            *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
+            *(topics.Topic(image, Image, sensor) for image, _ in inputs.cameras),
+            *(topics.Topic(info, CameraInfo, sensor) for info in dict(inputs.cameras).values()),
+        ):
+            self._record(topic)
+        for topic, reader in (
+            (odometry, self._note_state),
+            (sent, partial(self._note_command, "sent")),
+            (own, partial(self._note_command, "own")),
+            (topics.GUARD_STATUS, self._note_status),
+            (topics.ENVELOPE, self._note_envelope),
+            (topics.ACTIVE_GOAL, self._note_goal),
+            (topics.PATH, lambda message: self._journal.add_plan(decode_path(message), None)),
+            (topics.OUTCOME, self._note_outcome),
+        ):
+            self._record(topic, reader)
+        field = topics.LOCAL_FIELD
+        keep = self.safely(partial(setattr, self, "_field_data"))
+        self.create_subscription(field.kind, field.name, lambda d: keep(d), field.qos, raw=True)
+
+    def _record(self, topic: topics.Topic, reader: Any = None) -> None:
+        name = self.resolve_topic_name(topic.name)
+        kind = f"{topic.kind.__module__.partition('.')[0]}/msg/{topic.kind.__name__}"
+        latched = topic.qos.durability == topics.TF_STATIC.qos.durability
+
+        def take(data: bytes) -> None:
+            self._write(name, kind, data, latched)
+            if reader is not None:
+                reader(deserialize_message(data, topic.kind))
+
+        safe = self.safely(take)
+        self.create_subscription(topic.kind, topic.name, lambda d: safe(d), topic.qos, raw=True)
+
+    def _write(self, name: str, kind: str, data: bytes, latched: bool) -> None:
+        if len(self._early) < _MAX_EARLY or self.now():
+            self._early.append((name, kind, data, latched))
+        if now := self.now():
+            self._written_ns = max(self._written_ns, round(now * 1e9) + self._shift_ns)
+            for name, kind, data, latched in self._early:
+                self._bag.write_raw(name, kind, data, self._written_ns, latched)
+            self._early.clear()
+
+    def _note_state(self, message: Any) -> None:
+        self._journal.state = self.read_odometry(message)
+
+    def _note_command(self, role: str, message: Any) -> None:
+        self._commands[role] = Command(self.now(), decode_command(message, 0.0).twist)
+
+    def _note_status(self, message: Any) -> None:
+        self._status = message.mode, message.reason
+
+    def _note_envelope(self, message: Any) -> None:
+        self._journal.envelope = Envelope.from_packed(message.packed)
+
+    def _note_goal(self, message: Any) -> None:
+        pose = decode_goal(message, TransformBuffer(), self.config.robot.odom_frame)
+        self._journal.add_goal(self.now(), pose)
+
+    def _note_outcome(self, message: Any) -> None:
+        self._journal.end_goal(message.key, message.value)
+        self._write_report()
+
+    def _note_field(self) -> None:
+        data, self._field_data = self._field_data, b""
+        if data:
+            message = deserialize_message(data, topics.LOCAL_FIELD.kind)
+            field = self._journal.field = decode_field(message, self.config.robot.odom_frame)
+            place = field.stamp, field.resolution, field.origin
+            self._journal.terrain = TerrainMap.from_layers(*place, height=field.layer("height"))
+
+    def _note_motion(self) -> None:
+        now, own = self.now(), self._commands.get("own")
+        self._journal.add_verdict("FiRL", Verdict(now, None, *self._status))
+        shadow = in_force(own, now) if own and self._journal.goal else UNKNOWN
+        self._journal.add_row(now, in_force(self._commands.get("sent"), now), shadow)
+
+    def _write_report(self) -> None:
+        try:
+            write_report(self._folder, self._story(), self._journal, self._settings)
+        except OSError as error:
+            self.complain(f"cannot write the report: {error.strerror}")
+
+    def _story(self) -> Story:
+        """`firl up` judges a simulated walk on the true pose, and leaves its summary here."""
+        path = self._folder / "summary.json"
+        if not path.is_file():
+            return session_story(self._journal, f"FiRL run {self._folder.name}", self._bag.problem)
+        written = json.loads(path.read_text("utf-8"))
+        summary = Summary.model_validate({name: written[name] for name in Summary.model_fields})
+        return walk_story(summary, self._bag.problem)
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(RecorderNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

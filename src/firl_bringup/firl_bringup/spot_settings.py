@@ -14,6 +14,7 @@ _CAUTIOUS = {
     "robot.limits.backward": 0.35,
     "robot.limits.lateral": 0.35,
     "robot.limits.yaw": 0.5,
+    "robot.lag": 0.25,  # the body's own, and a round trip of up to 0.1 s
     "policy.controller": "follower",
 }
 

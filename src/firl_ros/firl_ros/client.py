@@ -83,7 +83,7 @@ class Operator:
         while not condition():
             if time.monotonic() > deadline:
                 return False
-            self._executor.spin_once(timeout_sec=0.1)
+            self._executor.spin_once(timeout_sec=min(timeout, 0.1))
         return True
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from sensor_msgs.msg import CameraInfo, Image
 
 from firl_core.depth import decode_depth
-from firl_core.transforms import TransformError
+from firl_core.transforms import TransformError, TransformPendingError
 from firl_ros import topics
 from firl_ros.process import run_node
 from firl_ros.transform_listener import TransformListener
@@ -53,19 +53,18 @@ class BridgeNode(DriverNode):
         self._transforms.clear()
 
     def read_robot(self) -> None:
-        """Ask for the posture of a moment ago, which only live transforms can give."""
-        config = self.config
-        frames = config.robot.body_frame, config.run.frame("gpe")
-        stamp = self.now() - config.spot.state_timeout
+        """Read the posture from the transforms, and see that they are live."""
+        config, lookup = self.config, self._transforms.lookup
+        odom, frames = config.robot.odom_frame, (config.robot.body_frame, config.run.frame("gpe"))
         try:
-            body, ground = (
-                self._transforms.lookup(config.robot.odom_frame, frame, stamp) for frame in frames
-            )
-        except TransformError as error:
-            self._robot.blind = f"the transforms are missing: {error}"
-        else:
-            self._robot.blind = ""
+            body, ground = (lookup(odom, frame) for frame in frames)
             self.interlock.posture.update(time.monotonic(), body[2, 3] - ground[2, 3])
+            self._robot.blind = ""
+            lookup(odom, frames[1], self.now() - config.spot.state_timeout)
+        except TransformPendingError as error:
+            self._robot.blind = f"the transforms are missing: {error}"
+        except TransformError:
+            pass  # all of them are newer than the time that was asked for
 
     def _take_odometry(self, message: Any) -> None:
         self.interlock.add_state(self.instant(), self.read_odometry(message))

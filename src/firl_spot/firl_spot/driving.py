@@ -139,8 +139,10 @@ class DriverNode(StageNode):
 
     def _rival(self) -> str:
         """Two stacks in one namespace would each feed the other's driver."""
-        many = self.count_publishers(self.resolve_topic_name("cmd_vel")) > 1
-        return "more than one node publishes cmd_vel; end the other FiRL" * many
+        for topic in ("cmd_vel", topics.PERMIT.name):
+            if self.count_publishers(self.resolve_topic_name(topic)) > 1:
+                return f"more than one node publishes {topic}; end the other FiRL"
+        return ""
 
     def _tick(self) -> None:
         try:

@@ -12,6 +12,7 @@ from firl_spot.config import RunOptions, SpotConfig, read_credentials
 from firl_spot.session import TIMEOUT, Session, explained
 
 MAX_ROUND_TRIP = 0.25  # s; with more, odometry reaches the guard too old to walk on
+_ALLOWED_FOR = 0.1  # s of round trip, in the default `robot.lag`
 _MAX_AGE = 2.0  # s, of range data
 _SAMPLES = 9
 
@@ -89,6 +90,8 @@ class _Checks:
         usual = statistics.median(trips)
         text = f"a round trip takes {1e3 * usual:.0f} ms, and at worst {1e3 * max(trips):.0f} ms"
         _require_no(f"{text}; use a cable, or a computer on the robot" * (usual > MAX_ROUND_TRIP))
+        if usual > _ALLOWED_FOR:
+            raise _CaveatError(f"{text}; add {usual - _ALLOWED_FOR:.2f} s to robot.lag")
         return text
 
     def estop(self) -> str:

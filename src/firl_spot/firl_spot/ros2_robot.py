@@ -1,5 +1,6 @@
 """Commanding Spot through spot_ros2, which is sent nothing at all until an operator arms it."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from firl_ros.conversions import encode_command
 from firl_spot import ros2_rules
 from firl_spot.driving import PERIOD, DriverNode
 
+_OVERRUN = 0.1  # s; the default `robot.lag` has that much to spare
 _PARAMETERS = "spot_ros2/get_parameters"
 # Each service, and the seconds for which its answer is awaited.
 _TRIGGERS = {
@@ -42,6 +44,7 @@ class Ros2Robot:
             service: node.create_client(Trigger, name(service)) for service in _TRIGGERS
         }
         self._parameters = node.create_client(GetParameters, name(_PARAMETERS))
+        self._duration = math.inf
         self._claimed, self.blind = False, "no transforms have arrived"
 
     def problem(self, phase: str) -> str:
@@ -57,8 +60,9 @@ class Ros2Robot:
         return [self._require_safe, self._claim, *rising]
 
     def walk(self, twist: Array, lifetime: float) -> None:
-        """It lives for spot_ros2's `cmd_duration`."""
-        self._twists.publish(encode_command(Command(0.0, twist), "", stamped=False))
+        """It lives for spot_ros2's `cmd_duration`, so one that is too old for that is dropped."""
+        if lifetime + _OVERRUN >= self._duration or not twist.any():
+            self._twists.publish(encode_command(Command(0.0, twist), "", stamped=False))
 
     def stop(self) -> None:
         """Silence stops the robot even where the Twist and the service both fail."""
@@ -81,6 +85,7 @@ class Ros2Robot:
         given = dict(zip(ros2_rules.PARAMETERS, values))
         if objection := ros2_rules.objection(given, self._node.config.guard.command_lifetime):
             raise FirlError(objection)
+        self._duration = given["cmd_duration"]
 
     def _claim(self) -> None:
         self._trigger("claim")
@@ -108,7 +113,7 @@ def _require(answer: Any, service: str) -> None:
         raise FirlError(f"spot_ros2's {service} failed: {answer.message}")
 
 
-def plain_value(parameter: Any) -> object:
+def plain_value(parameter: Any) -> Any:
     """What a ParameterValue holds; None unless it is a truth value, a float or text."""
     kinds = {
         ParameterType.PARAMETER_BOOL: parameter.bool_value,

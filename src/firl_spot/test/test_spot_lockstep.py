@@ -275,6 +275,16 @@ def test_nothing_is_sent_before_arming_which_needs_the_heartbeat():
     assert "heartbeat" in world.driver.arm() and not world.sent
 
 
+def test_commands_at_ten_hertz_with_jitter_leave_no_gap():
+    world, random = World("flat").arm(), np.random.default_rng(0)
+    for delay in random.uniform(0, 0.1, 30):
+        covered_until = world.expiry
+        world.run(PERIOD * random.integers(1, 6))
+        world.driver.command(Command(world.now().clock - delay, np.array([0.3, 0, 0])))
+        assert len(world.sent) == 1 or world.steady < covered_until < world.expiry + 0.1
+    assert len(world.sent) == 30
+
+
 def test_the_driver_trusts_no_command():
     world = World("flat").arm()
     clock = world.now().clock

@@ -31,8 +31,8 @@ BENCH_DOMAIN = "101"  # apart from any real robot's nodes on this computer
 PATIENCE = 120.0  # s
 _QUIET_FORKS = {"GRPC_ENABLE_FORK_SUPPORT": "0"}  # no child of ours uses its parent's gRPC
 _SPOT_NAME = "firl_mock"
-_CLOCK_PERIOD = 0.01  # s
-_LOOK = 2.0  # s for the first maps
+_CLOCK_PERIOD = 0.02  # s
+_LOOK = 0.6  # s after arming, for the guard's next report
 
 
 class _OnOwnClock(Graph):
@@ -60,7 +60,10 @@ class Rig(ExitStack):
         self._kind = _OnOwnClock if own_clock else Graph
         self.clock: Callable[[], float] = time.time
         self.password = secrets.token_hex(8)
-        self.children: dict[str, Any] = {}
+        self.own_clock, self.children = own_clock, dict[str, Any]()
+        self.errand: Errand | None = None  # the latest
+        self.timers: list[Any] = []
+        self._publishers: dict[str, Any] = {}
 
     def __enter__(self) -> "Rig":
         try:
@@ -100,11 +103,22 @@ class Rig(ExitStack):
             if not pilot.arm():
                 self.let_pass(0.3)
                 self.until(lambda: not pilot.status.startswith("arming"), "the arming")
-        self.let_pass(_LOOK)
+                self.let_pass(_LOOK)
+        self.until(
+            lambda: not pilot.armed or "stopped" not in pilot.health["guard"].message, "a map"
+        )
 
     def go(self, goal: ArrayLike) -> Errand:
         """Send a goal in the world's frame."""
-        return self.pilot.send(encode_pose(0.0, self.config.robot.odom_frame, goal))
+        self.errand = self.pilot.send(encode_pose(0.0, self.config.robot.odom_frame, goal))
+        return self.errand
+
+    def publish(self, topic: topics.Topic, message: Any) -> None:
+        """As one more publisher of a topic."""
+        if topic.name not in self._publishers:
+            publisher = self.pilot.node.create_publisher(topic.kind, topic.name, topics.reliable(1))
+            self._publishers[topic.name] = publisher
+        self._publishers[topic.name].publish(message)
 
     def walk_to(self, goal: ArrayLike) -> str:
         """Returns what went wrong, or nothing."""
@@ -124,7 +138,7 @@ class Rig(ExitStack):
         self.enter_context(patch.dict(os.environ, THIS_COMPUTER | _QUIET_FORKS | login))
         self.enter_context(self.robot)
         if self.driver == "sdk":
-            self.server = self.enter_context(MockServer(self.robot, *login.values()))
+            self.server = self.enter_context(MockServer(self.robot, "rig", self.password))
             self._options |= self.server.address.model_dump(exclude_unset=True)
         else:
             self.stand_in = self.enter_context(StandIn(self.robot, _SPOT_NAME, SAFE))
@@ -132,19 +146,18 @@ class Rig(ExitStack):
         self.config = spot_config(self._mode, self._options, None, self._settings)
         self._parameters = prepare_parameters(self._mode, self.config, self._options)
         self.pilot = self.enter_context(closing(Pilot(self._namespace)))
-        if self._kind is _OnOwnClock:
+        if self.own_clock:
             self._keep_time()
         self.launch(*(node.name for node in ROBOTS[self._mode].nodes))
         self.until(lambda: self.pilot.health.keys() >= self.children.keys(), "the nodes")
         self.until(lambda: self.pilot.connected and self.pilot.status, "the planner and driver")
 
     def _keep_time(self) -> None:
-        clocks = self.pilot.node.create_publisher(Clock, topics.CLOCK.name, topics.CLOCK.qos)
         halted = threading.Event()
 
         def tell() -> None:
             while not halted.wait(_CLOCK_PERIOD):
-                clocks.publish(Clock(clock=encode_time(self.clock())))
+                self.publish(topics.CLOCK, Clock(clock=encode_time(self.clock())))
 
         thread = threading.Thread(target=tell)
         thread.start()

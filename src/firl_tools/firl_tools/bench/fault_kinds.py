@@ -1,0 +1,124 @@
+"""Everything that `firl bench faults` makes go wrong, and how it is put right again."""
+
+import math
+import signal
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_bringup.graph import DRIVERS
+from firl_core.state import Command
+from firl_geometry.arrays import Array
+from firl_ros import topics
+from firl_ros.conversions import encode_command
+from firl_sim.world import Block
+from firl_spot.config import CAMERAS
+from firl_spot.mock.faults import Faults
+from firl_tools.bench.rig import Rig
+
+OBSTACLE_GAP = 0.6  # m from the body, as it appears
+_STAGES = ("terrain", "cost", "envelope", "planner", "policy", "guard")
+_REPEAT = 0.05  # s
+
+
+class Fault(NamedTuple):
+    """`cause` is a pattern for /diagnostics. An `urgent` fault must end motion commands at once."""
+
+    name: str
+    begin: Callable[[Rig, Array], object]  # it is also given the direction of the walk
+    cause: str
+    urgent: bool = False
+    lasting: bool = False  # the graph must be started anew after it
+
+    @property
+    def needs_own_clock(self) -> bool:
+        """The wall's clock cannot be tampered with."""
+        return self.name.startswith("clock")
+
+
+def faults_of(driver: str) -> Iterator[Fault]:
+    """Every kind that this driver can meet."""
+    own = DRIVERS[driver].name
+    for node in (*_STAGES, own):
+        cause = "driver is silent" if node == own else f"the {node} node is silent"
+        for how, number in (("killed", signal.SIGKILL), ("frozen", signal.SIGSTOP)):
+            urgent = node in ("policy", "guard", own)
+            yield Fault(f"{node} {how}", partial(_signal, node, number), cause, urgent)
+    lost = "odometry (is stale|has stopped)|transforms are missing"
+    yield Fault("odometry stopped", _set(stopped={"state"}), lost, urgent=True)
+    yield Fault("range data stopped", _set(stopped={*CAMERAS, "grid"}), "no range data from")
+    yield Fault("one camera stopped", _set(stopped={"back"}), "no range data from .*back")
+    yield Fault("transforms stopped", _set(stopped={"transforms"}), "no transform|transforms are")
+    yield Fault("heartbeat stopped", lambda rig, _: setattr(rig.pilot, "beating", False), "heartb")
+    yield Fault("NaN odometry", _set(garbled={"state"}), "odometry is not finite", urgent=True)
+    yield Fault("NaN transforms", _set(garbled={"transforms"}), "is not finite")
+    yield Fault("NaN depth", _set(garbled=set(CAMERAS)), "no depth scale|not calibrated")
+    if driver == "sdk":
+        yield Fault("NaN grid", _set(garbled={"grid"}), "no range data from the terrain grid")
+    yield Fault("NaN policy", partial(_garble, topics.REQUEST), "command is not finite", True)
+    yield Fault("NaN teleop", partial(_garble, topics.TELEOP), "twist is not finite", True)
+    yield Fault("link dropped", _set(link_down=True), lost, urgent=True)
+    yield Fault("lease taken", lambda rig, _: rig.robot.give_lease("tablet"), "the lease")
+    yield Fault("e-stop pressed", _set(estopped=True), "e-stop")
+    yield Fault("obstacle", _obstruct, "obstacle")
+    yield Fault("pose jump", _set(jump=-0.6), "pose jumped", urgent=True, lasting=True)
+    yield Fault("clock stopped", _stop_clock, "clock stopped")
+    yield Fault("clock stepped back", _step_clock, "stepped back")
+
+
+def mend(rig: Rig) -> None:
+    """Undo any of them, but arm nothing."""
+    robot, pilot = rig.robot, rig.pilot
+    vars(robot.faults).update(vars(Faults()))
+    robot.boxes, rig.clock, pilot.beating = robot.world.boxes, time.time, True
+    if robot.owner == "tablet":
+        robot.give_lease("")
+    while rig.timers:
+        pilot.node.destroy_timer(rig.timers.pop())
+    for name, child in list(rig.children.items()):
+        if child.poll() is None:
+            child.send_signal(signal.SIGCONT)
+        else:
+            del pilot.health[name]
+            rig.launch(name)
+    rig.until(lambda: pilot.health.keys() >= rig.children.keys(), "the restarted node")
+
+
+def _set(**changes: object) -> Callable[[Rig, Array], None]:
+    return lambda rig, _: vars(rig.robot.faults).update(changes)
+
+
+def _signal(node: str, number: int, rig: Rig, _: Array) -> None:
+    rig.children[node].send_signal(number)
+
+
+def _garble(topic: topics.Topic, rig: Rig, way: Array) -> None:
+    node, stamped = rig.pilot.node, topic is topics.REQUEST
+    if stamped:
+        _signal("policy", signal.SIGSTOP, rig, way)
+
+    def publish() -> None:
+        command = Command(time.time(), np.full(3, math.nan))
+        rig.publish(topic, encode_command(command, "", stamped))
+
+    rig.timers.append(node.create_timer(_REPEAT, publish))
+
+
+def _obstruct(rig: Rig, way: Array) -> None:
+    body = rig.config.robot
+    reach = np.abs(way[:2]) @ [body.length / 2, body.width / 2] + OBSTACLE_GAP
+    x, y = rig.pose[:2] + reach * way[:2]
+    wall = Block(at=(x, y), heading=math.atan2(way[1], way[0]), length=0.2, width=2, top=0.6)
+    rig.robot.boxes = np.vstack([rig.robot.boxes, *wall.boxes(0.0)])
+
+
+def _stop_clock(rig: Rig, _: Array) -> None:
+    stopped = time.time()
+    rig.clock = lambda: stopped
+
+
+def _step_clock(rig: Rig, _: Array) -> None:
+    rig.clock = lambda: time.time() - 5

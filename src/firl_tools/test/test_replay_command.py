@@ -85,6 +85,7 @@ def test_the_report_says_that_a_bag_is_truncated(walk, tmp_path):
     assert firl("replay", tmp_path / "cut.mcap", "--out", tmp_path / "out") == 0
     summary = summary_of(tmp_path / "out")
     assert summary["truncated"]
+    assert summary["command_difference_max"] == 0
     assert 0.4 < summary["duration_s"] / (summary_of(walk)["time_s"] + 1.3) < 0.6
     assert "The bag is truncated" in (tmp_path / "out" / "report.html").read_text()
 

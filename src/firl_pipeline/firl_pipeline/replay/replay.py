@@ -56,7 +56,8 @@ class Replay:
                 self._take(entry)
                 if count % 100 == 0:
                     watch((loop + (entry.record.received_ns - bag.start_ns) / span) / loops)
-            self._advance(self._now_ns + 1)
+            # No tick follows the last messages: a bag that was cut may lack their command.
+            self.stack.intake.drain(self._now_ns / 10**9)
             self._sensors.finish()
         self._count_clouds()
 

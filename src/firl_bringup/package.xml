@@ -13,6 +13,7 @@
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_sim</exec_depend>
+  <exec_depend>firl_spot</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

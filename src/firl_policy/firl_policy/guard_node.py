@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
 from std_srvs.srv import SetBool
 
 from firl_core.messages import decode_command
@@ -34,7 +35,8 @@ class GuardNode(StageNode):
 
     @staticmethod
     def rehearse(config: Settings) -> None:
-        """Judge one twist."""
+        """Check the limits against the dead band, and judge one twist."""
+        Guard(config.guard, config)
         guard = Guard(GuardConfig(), SharedConfig())
         guard.state, guard.field = rehearsal.STATE, rehearsal.made_up_field()
         guard.command = Command(0.0, np.ones(3))
@@ -53,8 +55,10 @@ class GuardNode(StageNode):
         self.listen(topics.PATH, self._take_path)
         self.listen(topics.LOCAL_FIELD, self._take_field)
         self.listen(topics.REQUEST, self._take_request)
+        self.listen(topics.TELEOP, self._take_teleop)
+        self.listen(topics.PERMIT, self._take_permit)
         self.create_service(SetBool, topics.ESTOP_SERVICE, self._set_estop)
-        self.every(PERIOD, self._tick)
+        self.every(PERIOD, self._tick, steady=self.config.guard.needs_permit)
 
     def reset(self) -> None:
         """Forget every input."""
@@ -88,9 +92,17 @@ class GuardNode(StageNode):
     def _take_request(self, message: Any) -> None:
         self._guard.command = decode_command(message, self.now())
 
+    def _take_teleop(self, message: Any) -> None:
+        self._guard.teleop = decode_command(message, self.now())
+
+    def _take_permit(self, message: Any) -> None:
+        permitted = message.level == DiagnosticStatus.OK
+        self._guard.set_permit(self.now(), "" if permitted else message.message or "not permitted")
+
     def _take_path(self, message: Any) -> None:
-        self._guard.set_path(self.now(), None)
+        self._guard.forget_path()
         if (path := decode_path(message)) is None:
+            self._guard.set_path(self.now(), None)
             self._path_revoked = False
         elif not self._path_revoked:
             self._guard.set_path(self.now(), path)
@@ -99,7 +111,7 @@ class GuardNode(StageNode):
         """After an e-stop no path counts until the planner has withdrawn the one that it had."""
         self._guard.set_estop(request.data)
         if request.data:
-            self._guard.set_path(self.now(), None)
+            self._guard.forget_path()
             self._path_revoked = True
         self.safely(self._tick)()
         response.success = True
@@ -118,7 +130,8 @@ class GuardNode(StageNode):
         before, self._verdict = self._verdict, verdict
         if verdict.twist is not None:
             self._send(verdict.twist)
-        if (verdict.mode, verdict.reason) != (before.mode, before.reason):
+        changed = (verdict.mode, verdict.reason) != (before.mode, before.reason)
+        if changed or self._barred != bool(self._guard.bar):
             self._announce()
 
     def _send(self, twist: Array) -> None:
@@ -126,9 +139,9 @@ class GuardNode(StageNode):
         self._commands.publish(encode_command(Command(self.now(), twist), frame, stamped))
 
     def _announce(self) -> None:
-        verdict = self._verdict
-        status = GuardStatus(header=header(verdict.stamp, ""), estop=self._guard.estopped)
-        status.mode, status.reason = verdict.mode, verdict.reason
+        verdict, self._barred = self._verdict, bool(self._guard.bar)
+        status = GuardStatus(header=header(verdict.stamp, ""), estop=self._barred)
+        status.mode, status.reason = verdict.mode, self._guard.bar or verdict.reason
         self._statuses.publish(status)
         self.get_logger().info(
             f"at {verdict.stamp:.2f} s, {verdict.mode}: {verdict.reason}".rstrip(": ")

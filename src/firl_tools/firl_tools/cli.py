@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
@@ -13,13 +14,18 @@ from firl_geometry.errors import FirlError, InputError
 # it is called, so that no command pays for another's libraries.
 COMMANDS = {
     "sim": ("commands.sim", "walk the simulated Spot to a goal, in one process"),
+    "up spot": ("commands.up_spot", "start the ROS 2 nodes that drive a real Spot"),
     "up": ("commands.up", "start the ROS 2 nodes as separate processes"),
     "animate": ("commands.animate", "film a simulated run as a GIF"),
     "replay": ("commands.replay", "evaluate FiRL on a recorded bag, with no ROS"),
+    "spot check": ("commands.spot_check", "look a Spot over before a walk, changing nothing"),
+    "spot console": ("commands.spot_console", "arm and stop it, and give the heartbeat"),
+    "spot go": ("commands.spot_go", "send it to a goal"),
+    "spot mock": ("commands.spot_mock", "serve a mock Spot on this computer, to rehearse with"),
     "terrain": ("commands.terrain", "make a map from a PCD or PLY file"),
     "plan": ("commands.plan", "plan paths, on a map or on open ground"),
     "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
-    "envelope sweep": ("commands.envelope_sweep", "log the simulated Spot's answer to commands"),
+    "envelope sweep": ("commands.envelope_sweep", "log how Spot answers commands"),
     "train gait": ("commands.train_gait", "train the simulated Spot's gait"),
     "train flow": ("commands.train_flow", "train the planner's flow"),
     "train policy": ("commands.train_policy", "train the CVaR policy"),
@@ -29,9 +35,14 @@ COMMANDS = {
     "bench geometries": ("bench.geometries", "the walking Spot's times with each geometry"),
     "bench policy": ("bench.policy", "the CVaR policy beside the plain follower"),
     "bench replay": ("bench.replay", "speed and memory of a replay"),
+    "bench faults": ("bench.faults", "how the real robot's nodes stop the mock when things fail"),
+    "bench soak": ("bench.soak", "half an hour of random goals on the mock"),
     "bench planner": ("bench.planner", "optimality and speed of the planner"),
     "bench envelope": ("bench.envelope", "accuracy of envelope identification"),
 }
+
+# Optional libraries, and the extra that installs each.
+_EXTRAS = {"torch": "train", "onnx": "train", "bosdyn": "spot", "grpc": "spot"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,6 +57,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except FirlError as error:
         print(f"firl: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except ModuleNotFoundError as error:
+        if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
+            raise
+        print(f"firl: this needs {error.name}: run `pip install '.[{extra}]'`", file=sys.stderr)
+        return 2
     except BrokenPipeError:  # the reader has what it wanted, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -64,6 +80,8 @@ def _dispatch(argv: list[str]) -> int:
         if argv[: len(words)] == words:
             module = importlib.import_module(f"firl_tools.{module_name}")
             parser = _Parser(prog=f"firl {name}", description=summary)
+            # argparse alone takes -1e-3 for an option.
+            parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
             module.arguments(parser)
             return int(module.run(parser.parse_args(argv[len(words) :])))
     group = {name: entry for name, entry in COMMANDS.items() if name.split()[:1] == argv[:1]}

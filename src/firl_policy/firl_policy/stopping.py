@@ -20,6 +20,7 @@ _SUPPORT_SLACK = 0.02  # m of the planner's foot margin
 _SEEN_MARGIN = 0.1  # m from a nominal foot to unknown ground: about half a stride
 _SLOPE_SLACK, _HEADING_SLACK = 0.05, 0.1  # rad
 _JITTER = 0.004  # m or rad by which a rule that is already broken may seem to get worse
+_WAYS_OUT = (0.05, 0.1, 0.2)  # m within which a broken rule must get better
 _SPACING = 0.025  # m between the poses that are checked
 
 
@@ -27,20 +28,21 @@ _SPACING = 0.025  # m between the poses that are checked
 def free_run(field: Packed, pose: Array, twist: Array, horizon: float) -> tuple[float, int]:
     """Seconds for which the twist can be held, up to `horizon`, and the index of the hazard.
 
-    A rule that is broken already does not bar a motion that gets no deeper into it.
+    A rule that is broken already bars every motion but one that leads out of it.
     """
     reach = math.hypot(field.parameters.half_length, field.parameters.half_width)
-    sweep = horizon * (math.hypot(twist[0], twist[1]) + reach * abs(twist[2]))
-    count = int(sweep / _SPACING) + 1
-    start = _margins(field, pose[0], pose[1], pose[2])
+    speed = math.hypot(twist[0], twist[1]) + reach * abs(twist[2])
+    if speed == 0.0:
+        return horizon, 0
+    start = _margins(field, pose, twist, 0.0)
+    for rule in range(len(start)):
+        if start[rule] < 0.0 and not _leads_out(field, pose, twist, speed, rule, start[rule]):
+            return 0.0, rule + 1
+    count = int(horizon * speed / _SPACING) + 1
     for step in range(1, count + 1):
-        time = horizon * step / count
-        x, y, yaw = advance(
-            pose[0], pose[1], pose[2], time * twist[0], time * twist[1], time * twist[2]
-        )
-        margins = _margins(field, x, y, yaw)
+        margins = _margins(field, pose, twist, horizon * step / count)
         for rule in range(len(margins)):
-            if not margins[rule] >= min(0.0, start[rule] - _JITTER):
+            if not margins[rule] >= (start[rule] - _JITTER if start[rule] < 0.0 else 0.0):
                 return horizon * (step - 1) / count, rule + 1
     return horizon, 0
 
@@ -54,9 +56,22 @@ def safe_share(free_time: float, reaction: float, braking: float) -> float:
 
 
 @kernel
+def _leads_out(
+    field: Packed, pose: Array, twist: Array, speed: float, rule: int, margin: float
+) -> bool:
+    """Judged over distance and not time, so that creeping gets nowhere that walking would not."""
+    for distance in _WAYS_OUT:
+        if _margins(field, pose, twist, distance / speed)[rule] >= min(margin + _JITTER, 0.0):
+            return True
+    return False
+
+
+@kernel
 def _margins(
-    field: Packed, x: float, y: float, yaw: float
+    field: Packed, pose: Array, twist: Array, time: float
 ) -> tuple[float, float, float, float, float]:
+    vx, vy, wz = time * twist[0], time * twist[1], time * twist[2]
+    x, y, yaw = advance(pose[0], pose[1], pose[2], vx, vy, wz)
     stance = inspect(field, x, y, yaw)
     return (
         stance.wall_margin,

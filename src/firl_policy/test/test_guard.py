@@ -175,6 +175,22 @@ def test_the_robot_stops_on_seen_ground_even_if_the_guard_dies(dies_at):
     assert body.pose[0] + 0.3 < 3.0
 
 
+@pytest.mark.parametrize(
+    ("edge", "height", "twist", "furthest"),
+    [
+        (0.25, np.nan, [1, 0, 0], 0.0),  # a foot is on unseen ground already
+        (0.45, np.nan, [0.005, 0, 0], 0.06),
+        (0.45, np.nan, [0.005, 0.02, 0], 0.06),
+        (0.4, -1.0, [0.005, 0, 0], 0.08),
+    ],
+)
+def test_no_creeping_takes_a_foot_further_into_danger(edge, height, twist, furthest):
+    body = Body(beyond(edge, height))
+    assert body.drive(twist, 22).mode == "stopped"
+    assert body.pose[0] <= furthest
+    assert body.drive(-FORWARD, 1).twist[0] < -0.3
+
+
 def test_the_safe_share_by_hand():
     assert safe_share(0.5 * 0.8 + 0.25 * 2 / 2, reaction=0.8, braking=2) == pytest.approx(0.5)
     assert safe_share(0, 0.8, 2) == 0

@@ -173,13 +173,19 @@ def test_the_blind_patch_is_seeded_from_the_stance_once():
     walk, nothing = Walk(load_world("ramp")), Cloud(0.0, "camera", np.zeros((0, 3), np.float32))
     for x in (3.0, 5.5):
         walk.mapper.add_cloud(nothing, *walk.sensors.sweep((x, 0, 0))[0][1:])
-    field, points = walk.along([]), np.array([(2.5, 0.3), (3.5, -0.3)])
+    field, points = walk.along([]), np.array([(2.5, 0.2), (3.5, -0.2)])
     np.testing.assert_allclose(
         field.height_at(points), load_world("ramp").heights(points), atol=0.04
     )
     assert field.seen_margin([(3, 0, 0), (5.5, 0, 0)]).astype(bool).tolist() == [True, False]
     walk.mapper.reset()
     assert not walk.mapper.snapshot().known.any()
+
+
+def test_no_ground_is_assumed_past_an_edge_beside_the_start():
+    field = Walk(world(block(-1.2, 1.9, 2, 0), floor=-30)).along([(0, 0, 0)] * 10)
+    assert np.isnan(field.height_at([(x, 0) for x in (0.78, 0.9, 1.0)])).all()
+    assert field.seen_margin([(0, 0, 0), (-0.3, 0, 0), (-0.2, 0.3, 0)]).min() > 0.1
 
 
 def test_the_map_rolls_and_keeps_ten_metres_behind():

@@ -21,7 +21,7 @@ class TerrainConfig(Config):
         0.18, description="returns this close to the footprint are the robot's own legs, m"
     )
     blind_reach: float = Field(
-        0.5, ge=0, le=2, description="ground taken as level round the footprint at the start, m"
+        0.5, ge=0, le=2, description="blind ground round the start that may be taken as level, m"
     )
     forget_after: int = Field(
         6, ge=1, le=50, description="clouds that must see through an obstacle"

@@ -9,7 +9,7 @@ from firl_core.state import Cloud
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_terrain import fusion
+from firl_terrain import fusion, seeding
 from firl_terrain.config import TerrainConfig
 from firl_terrain.surface import describe
 
@@ -41,6 +41,7 @@ class TerrainMapper:
         self._touched = np.zeros((2, 2), int)  # low and high column and row of all returns
         self._stamp = self._watched = 0.0
         self._clouds = 0
+        self._start: tuple[float, Array] = 0.0, np.eye(4)  # the first cloud's stamp and body pose
         self._elevations: dict[str, float] = {}  # that highest elevation, by frame
 
     def add_cloud(
@@ -59,7 +60,8 @@ class TerrainMapper:
         )
         if self._clouds == 0:
             self._stamp = self._watched = cloud.stamp
-            self._seed(map_from_body)
+            self._start = cloud.stamp, np.array(odom_from_body, float)
+            self._seed(seeding.UNDER_BODY, bridged=False)
         self._clouds += 1
         self._stamp = max(self._stamp, cloud.stamp)
         bodies = np.linalg.inv(np.stack([map_from_body, _levelled(map_from_body)]))
@@ -75,6 +77,8 @@ class TerrainMapper:
             self._touch(
                 points[:, 0].min(), points[:, 1].min(), points[:, 0].max(), points[:, 1].max()
             )
+            if self._stamp - self._start[0] < seeding.LOOK_TIME:
+                self._seed(self._config.blind_reach, bridged=True)
             self._watch(map_from_body)
 
     def snapshot(self) -> TerrainMap:
@@ -147,7 +151,7 @@ class TerrainMapper:
         self._touched[1] = np.maximum(self._touched[1], high + 1)
 
     def _near(self, map_from_body: Array, reach: float) -> tuple[Array, Array, Array, Array]:
-        """A window of cells, their x and y from the body, and which are near the footprint."""
+        """A window of cells, their x and y from the body, and their distance from the footprint."""
         size, (x, y) = self._config.resolution, map_from_body[:2, 3]
         half_length, half_width = self._robot.length / 2, self._robot.width / 2
         radius = math.hypot(half_length, half_width) + reach
@@ -161,23 +165,28 @@ class TerrainMapper:
         cos, sin = _levelled(map_from_body)[:2, 0]
         along = np.maximum(np.abs(cos * east + sin * north) - half_length, 0)
         across = np.maximum(np.abs(cos * north - sin * east) - half_width, 0)
-        return self._cells[rows, columns], east, north, along**2 + across**2 <= reach**2
+        return self._cells[rows, columns], east, north, np.hypot(along, across)
 
-    def _seed(self, map_from_body: Array) -> None:
-        """Take the ground that no sensor can see at the start to be the plane of the stance."""
-        window, east, north, near = self._near(map_from_body, self._config.blind_reach)
-        up = map_from_body[:3, 2]
-        if up[2] < math.cos(math.pi / 4):
-            return  # a robot that has fallen over stands on nothing
+    def _seed(self, reach: float, bridged: bool) -> None:
+        """Take ground that no sensor could see at the start to be the plane of that stance."""
+        map_from_body = self._on_map(self._start[1])
+        up, place = map_from_body[:3, 2], map_from_body[:2, 3] / self._config.resolution
+        if up[2] < math.cos(math.pi / 4) or not ((place > 0) & (place < self._side)).all():
+            return  # a robot that has fallen over stands on nothing; or the map has moved on
+        window, east, north, apart = self._near(map_from_body, reach + seeding.PAST_REACH)
         below = (self._robot.body_height + up[0] * east + up[1] * north) / up[2]
-        window["top"][near] = window["floor"][near] = map_from_body[2, 3] - below[near]
-        window["variance"][near], window["seeded"][near] = fusion.SEED_SIGMA**2, 1
+        plane, blind = map_from_body[2, 3] - below, (apart <= reach) & np.isnan(window["top"])
+        if bridged and blind.any():
+            blind &= seeding.leads_to_ground(window, east, north, plane, self._robot.step_height)
+        window["top"][blind] = window["floor"][blind] = plane[blind]
+        window["variance"][blind], window["seeded"][blind] = fusion.SEED_SIGMA**2, 1
 
     def _watch(self, map_from_body: Array) -> None:
         """Charge the time spent looking to the cells beside the robot that are still unseen."""
         looked = self._stamp - self._watched
         if looked >= LONGEST_LOOK / 3:
-            window, _, _, near = self._near(map_from_body, self._config.void_reach)
+            window, _, _, apart = self._near(map_from_body, self._config.void_reach)
+            near = apart <= self._config.void_reach
             window["unseen"][near & np.isnan(window["top"])] += min(looked, LONGEST_LOOK)
             self._watched = self._stamp
 

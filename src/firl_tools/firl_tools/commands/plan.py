@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 from pathlib import Path
 from typing import get_args
 
@@ -39,8 +38,6 @@ class PlanConfig(SharedConfig):
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
-    # argparse alone takes -1e-3 for an option.
-    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
     add = parser.add_argument
     add("--envelope", type=Path, metavar="FILE", help="YAML; default: robot.limits")
     add("--map", type=Path, metavar="MAP.npz", help="default: flat, endless ground")

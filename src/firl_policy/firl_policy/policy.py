@@ -39,7 +39,7 @@ class Policy:
 
     def __init__(self, config: PolicyConfig, shared: SharedConfig) -> None:
         self._shared = shared
-        path = Path(config.model).expanduser() if config.model else None
+        path = Path(config.model) if config.model else None
         self._model = load_policy(path) if config.controller == "cvar" else None
         self.reset()
 

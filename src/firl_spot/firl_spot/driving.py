@@ -39,6 +39,7 @@ class DriverNode(StageNode):
     """A subclass connects to the robot, and reads it. Every timer here is steady."""
 
     SETTINGS = Settings
+    SENDS_MAPS = True  # a burst of clouds would crowd the transforms out of less shared memory
 
     @staticmethod
     def rehearse(config: Settings) -> None:

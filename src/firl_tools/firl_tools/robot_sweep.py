@@ -55,8 +55,8 @@ class RobotSweep:
     ) -> None:
         """Raises FirlError if the robot is disarmed, or nears the side of the box."""
         pilot, robot = self._pilot, self._config.robot
-        pilot.wait(lambda: self._state, _FIRST_ODOMETRY)
         commands = sweep_commands(limits_envelope(robot.limits), directions, seed)
+        pilot.wait(lambda: self._state and pilot.status, _FIRST_ODOMETRY)
         sweep = BoxSweep(commands, box, self._pose(), robot)
         try:
             while (twist := sweep.twist(time.monotonic(), self._pose())) is not None:

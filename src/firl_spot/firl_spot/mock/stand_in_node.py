@@ -33,7 +33,7 @@ DEFAULTS = {
 }
 SAFE = DEFAULTS | {"get_lease_on_action": False, "use_take_lease": False, "cmd_duration": 0.4}
 _NAME = "spot_ros2"
-_STATE_PERIOD, _IMAGE_PERIOD = 0.04, 0.2  # s; the real one is about twice as quick
+_STATE_PERIOD, _IMAGE_PERIOD = 0.04, 0.035  # s; the cameras take turns
 
 
 class StandIn:
@@ -76,7 +76,7 @@ class StandIn:
         loops = (
             (partial(self._executor.spin_once, 0.1), 0.0),
             (self._tell_state, _STATE_PERIOD),
-            (self._tell_depth, _IMAGE_PERIOD),
+            (self._tell_depth, 0.0),
         )
         self._threads = [threading.Thread(target=self._repeat, args=loop) for loop in loops]
 
@@ -151,7 +151,7 @@ class StandIn:
     def _tell_depth(self) -> None:
         faults = self.robot.faults
         for camera, (images, infos) in self._cameras.items():
-            if faults.link_down or camera in faults.stopped:
+            if self._halted.wait(_IMAGE_PERIOD) or faults.link_down or camera in faults.stopped:
                 continue
             stamp, pixels = self.robot.depth_image(camera)
             rows, columns = pixels.shape

@@ -29,6 +29,7 @@ _RUN_UP = 1.2  # m; over more, the planner would turn the robot round
 _QUIET = 1.5  # s without a motion command, after which the robot has stopped
 _WATCH = 15.0  # s
 _ATTEMPTS = 4
+_EARLY = ("obstacle", "lease taken")  # these need a way that is still to be walked
 
 
 class Trial(NamedTuple):
@@ -42,7 +43,7 @@ class Trial(NamedTuple):
 
 def run_trial(rig: Rig, fault: Fault, way: Array, after: float) -> Trial:
     """The fault comes `after` metres of the run-up."""
-    false_stops = _set_off(rig, way, 0.1 if fault.name == "obstacle" else after)
+    false_stops = _set_off(rig, way, 0.15 if fault.name in _EARLY else after)
     start, began = rig.pose, time.time()
     fault.begin(rig, way)
     clearance, named = math.inf, False

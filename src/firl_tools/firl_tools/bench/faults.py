@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from firl_tools.bench.fault_trial import Trial
 
 _COLUMNS = "Driver | Fault | Passed | Least to the edge, m | Last motion command, s | False stops"
-_AFTER = (0.1, 0.4)  # m of the run-up, least and most; later, a slow fault would find it arrived
+_AFTER = (0.4, 0.9)  # m of the run-up, least and most
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -129,9 +129,10 @@ class Interlock:
             return "the odometry is not finite"
         if state is None:
             return "no odometry has arrived"
-        if now.steady - self._state_heard > config.state_timeout:
+        age, silence = now.clock - state.stamp, now.steady - self._state_heard
+        if max(age, silence) > config.state_timeout and silence > config.state_timeout / 2:
             return "the odometry has stopped; check the link to the robot"
-        if not -_AHEAD <= (age := now.clock - state.stamp) <= config.state_timeout:
+        if not -_AHEAD <= age <= config.state_timeout:
             return f"the odometry is {age:+.1f} s old: the link is slow, or the clocks are apart"
         if state.tilt > self._guard.max_tilt:
             return "the robot has fallen, or is tilted too far"

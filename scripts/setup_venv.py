@@ -31,7 +31,9 @@ Environment = dict[str, str]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dev", action="store_true", help="add torch, Spot's SDK and the development tools")
+    parser.add_argument(
+        "--dev", action="store_true", help="add torch, Spot's SDK and the development tools"
+    )
     dev = parser.parse_args().dev
     ros = choose_ros()
     wheels = ros["AMENT_PREFIX_PATH"] == str(VENV)

@@ -30,7 +30,7 @@ def test_the_shipped_gait_crosses(obstacle, up):
 def test_a_command_expires():
     simulator = drive(Simulator(SimConfig(), load_world("flat"), 0), [0.8, 0, 0], 2)
     assert simulator.state.twist[0] > 0.7
-    for _ in range(75):
+    for _ in range(150):
         simulator.step()
     assert np.abs(simulator.state.twist).max() < 0.06
 

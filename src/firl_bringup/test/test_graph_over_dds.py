@@ -199,7 +199,7 @@ def test_every_node_reports_and_viewers_get_their_drawings(pilot):
     seen = {}
     for topic in (*views, topics.JOINT_STATES):
         pilot.listen(topic, lambda message, name=topic.name: seen.update({name: message}))
-    pilot.until(lambda: len(seen) == 5 and len(pilot.health) == 7)
+    pilot.until(lambda: len(seen) == 5 and pilot.health.keys() >= pilot.processes.children.keys())
     errand = pilot.set_off()
     pilot.until(lambda: seen["planner/path"].poses)
     errand.handle.cancel_goal_async()

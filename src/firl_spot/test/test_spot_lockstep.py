@@ -38,6 +38,7 @@ FEET = np.array([[x, y, 0] for x in (-0.3, 0.3) for y in (-0.165, 0.165)])
 GROUND = {
     "flat": lambda x, y: 0 * x,
     "platform": lambda x, y: -1.0 * (np.maximum(abs(x), abs(y)) > EDGE),
+    "bottomless": lambda x, y: np.where(np.maximum(abs(x), abs(y)) > EDGE, np.nan, 0.0),
     "walled": lambda x, y: 1.0 * (np.maximum(abs(x), abs(y)) > EDGE - 0.3),
     "stairs": lambda x, y: 0.17 * np.floor(x / 0.28),
     "beam": lambda x, y: -1.0 * (abs(y) > 0.3),
@@ -221,7 +222,10 @@ def test_every_fault_stops_the_robot_short_of_the_edge_and_for_good(fault, way):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize(("ground", "cause"), [("platform", "a drop"), ("walled", "ahead")])
+@pytest.mark.parametrize(
+    ("ground", "cause"),
+    [("platform", "a drop"), ("bottomless", "not been seen"), ("walled", "ahead")],
+)
 def test_teleop_passes_through_the_guard(way, ground, cause):
     world = World(ground).arm()
     world.teleop = 10.0 * np.array(WAYS[way])

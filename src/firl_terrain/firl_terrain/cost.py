@@ -15,7 +15,7 @@ from firl_terrain.features import FLIGHT_RISER, Features, find_features, flight_
 from firl_terrain.grids import box_sum, cells, distance, nearest_source
 from firl_terrain.hidden import hidden_climb
 from firl_terrain.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
-from firl_terrain.refusals import support_with_berth, without_refused
+from firl_terrain.refusals import seen_with_berth, support_with_berth, without_refused
 
 # Grades and steps below these are the sensors' noise: level ground is exactly level.
 LEVEL_GRADE = 0.04
@@ -51,6 +51,8 @@ class CostMapper:
             layers["support"] = support_with_berth(
                 features, layers, self._refuse, terrain.resolution, self._robot.step_height
             )
+            if "stairs" in self._refuse:
+                layers["seen"] = seen_with_berth(features, layers, terrain.resolution)
         return CostField(
             terrain.stamp,
             terrain.resolution,

@@ -8,7 +8,7 @@ import numpy as np
 from firl_geometry.arrays import Array
 from firl_terrain.config import Ground
 from firl_terrain.features import FLIGHT_RISER, Features
-from firl_terrain.grids import cells, nearest_source
+from firl_terrain.grids import cells, distance, nearest_source
 from firl_terrain.layers import FAR
 
 # Without narrow supports the nominal feet keep this much further from a drop, m. It leaves 0.2 m
@@ -16,6 +16,8 @@ from firl_terrain.layers import FAR
 EDGE_BERTH = 0.35
 _REACH = 0.8  # m from a drop, beyond which no rule asks
 _BOTTOMLESS = -1e6
+_BROAD = 0.25  # m: the radius of the least patch of unknown ground that may hide a fall
+_SQUEEZE = 0.25  # so that the guard's 0.1 m from unknown ground is 0.4 m from such a patch
 
 
 def without_refused(features: Features, refuse: Collection[Ground]) -> Features:
@@ -47,3 +49,17 @@ def support_with_berth(
     behind_wall = np.isfinite(layers["wall_top"]) & (to_wall < to_drop + resolution)
     berth = np.where((found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_BERTH)
     return np.asarray(np.minimum(layers["support"], berth))
+
+
+def seen_with_berth(features: Features, layers: Mapping[str, Array], resolution: float) -> Array:
+    """The seen layer, squeezed along broad unknown ground: a deep drop looks no different.
+
+    What lies beside a wall is that wall's shadow. Stairs down are in shadow too, and must be
+    crept up to, so this is for when they are refused.
+    """
+    radius, reach = cells(_BROAD, resolution), cells(FAR + EDGE_BERTH + _BROAD, resolution)
+    inside = distance(np.isfinite(features.ground), radius) >= radius
+    apart = distance(inside & np.isnan(layers["wall_top"]), reach)
+    to_patch = np.maximum((apart - radius + 0.5) * resolution, 0)
+    squeezed = np.maximum(_SQUEEZE * to_patch, to_patch - EDGE_BERTH)
+    return np.asarray(np.minimum(layers["seen"], squeezed))

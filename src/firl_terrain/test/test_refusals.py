@@ -24,13 +24,17 @@ GROUND = {
 }
 
 
-def passable(ground, refuse):
+def field_of(ground, refuse, void=1.0):
     axis = np.arange(-3.5, 3.5, 0.05) + 0.025
-    height = GROUND[ground](*np.meshgrid(axis, axis))
-    terrain = describe(0, 0.05, axis[[0, 0]], SHARED.robot, height, void=1.0 * np.isnan(height))
-    field = CostMapper(CostConfig(refuse=refuse), SHARED).build(
+    height = ground(*np.meshgrid(axis, axis))
+    terrain = describe(0, 0.05, axis[[0, 0]], SHARED.robot, height, void=void * np.isnan(height))
+    return CostMapper(CostConfig(refuse=refuse), SHARED).build(
         terrain, Envelope.randers(1, 1, 1, 1)
     )
+
+
+def passable(ground, refuse):
+    field = field_of(GROUND[ground], refuse)
     assert field.margin(ACROSS[0]) > 0
     return field.margin(ACROSS).min() >= 0
 
@@ -44,3 +48,21 @@ def test_each_is_barred_by_its_own_refusal_and_by_no_other(ground):
 @pytest.mark.parametrize("ground", ["doorway", "hollow doorway", "kerb", "ramp"])
 def test_ordinary_ground_stays_open(ground):
     assert passable(ground, ALL)
+
+
+@pytest.mark.parametrize(
+    ("unknown", "wall", "refuse", "open_"),
+    [
+        (lambda x, y: y > 0.45, False, ALL, False),
+        (lambda x, y: y > 0.6, False, ALL, True),
+        (lambda x, y: y > 0.45, False, ("gaps", "narrow"), True),
+        (lambda x, y: y > 0.45, True, ALL, True),
+        (lambda x, y: (abs(x) < 0.15) & (abs(y - 0.5) < 0.15), False, ALL, True),
+    ],
+    ids=["near", "further", "stairs allowed", "a wall's shadow", "a small hole"],
+)
+def test_broad_unknown_ground_gets_the_berth_of_a_drop(unknown, wall, refuse, open_):
+    def ground(x, y):
+        return np.where(unknown(x, y), np.nan, 1.0 * wall * (y > 0.35))
+
+    assert (field_of(ground, refuse, void=0.0).seen_margin(ACROSS).min() > 0.1) == open_

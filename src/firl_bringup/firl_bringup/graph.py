@@ -60,6 +60,8 @@ class Graph:
     isolated: bool
     options: Mapping[str, str] = field(default_factory=dict)
     namespace: str | None = None  # of a graph that is not isolated
+    sim_time: bool = False  # such a graph follows /clock
+    drives: bool = False  # `cmd_vel_topic` counts; in every other graph it could reach a robot
 
     @property
     def remappings(self) -> tuple[tuple[str, str], ...]:
@@ -75,13 +77,15 @@ class Graph:
     def parameters(self, options: Mapping[str, object]) -> dict[str, object]:
         """What the nodes get beside the user's settings."""
         parameters = {f"run.{name}": value for name, value in options.items()}
+        if not self.drives:
+            parameters["cmd_vel_topic"] = "cmd_vel"
         if self.isolated or self.namespace:
             parameters["run.wait_for"] = [node.name for node in self.nodes if node.follows_clock]
         return parameters
 
     def uses_sim_time(self, node: NodeSpec) -> bool:
         """The node's `use_sim_time`."""
-        return self.isolated and node.follows_clock
+        return (self.isolated or self.sim_time) and node.follows_clock
 
 
 STAGES = (
@@ -134,8 +138,13 @@ ROBOTS = {
     for driver, node in DRIVERS.items()
     for suffix, stages in (("", STAGES), (SHADOW, _SHADOWS))
 }
+OTHER_ROBOTS = {
+    mode: Graph(STAGES, False, {}, SPOT_NAMESPACE, sim_time, drives=True)
+    for mode, sim_time in (("robot", False), ("robot_sim_time", True))
+}
 MODES = {
     **ROBOTS,
+    **OTHER_ROBOTS,
     **SIMULATORS,
     "replay": Graph((*_SHADOWS, NodeSpec("firl_ros", "player", False)), True, REPLAY_OPTIONS),
 }

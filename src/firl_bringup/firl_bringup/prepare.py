@@ -11,8 +11,9 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from firl_bringup.graph import MODES, ROBOTS, Graph, NodeSpec
+from firl_bringup.graph import MODES, OTHER_ROBOTS, ROBOTS, Graph, NodeSpec
 from firl_bringup.playing import settings_for_bag
+from firl_bringup.robot_settings import robot_config
 from firl_bringup.spot_settings import spot_config
 from firl_core.files import replacing
 from firl_geometry.errors import InputError
@@ -52,6 +53,7 @@ def main() -> int:
     try:
         read = partial(settings_for_bag, args.options) if args.mode == "replay" else load_config
         read = partial(spot_config, args.mode, args.options) if args.mode in ROBOTS else read
+        read = robot_config if args.mode in OTHER_ROBOTS else read
         prepare(MODES[args.mode], read(args.config, args.set), args.options, args.out)
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)

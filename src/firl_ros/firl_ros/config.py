@@ -68,6 +68,9 @@ class InputConfig(Config):
 class RosConfig(SharedConfig):
     """The settings that every node has. A node's subclass adds its own sections."""
 
+    cmd_vel_topic: TopicName = Field(
+        "cmd_vel", description="where `firl up robot` and robot.launch.py send the guard's twists"
+    )
     enable_stamped_cmd_vel: bool = Field(False, description="`cmd_vel` is TwistStamped, not Twist")
     inputs: InputConfig = InputConfig()
 

@@ -82,7 +82,7 @@ SIM_STATUS = Topic("sim/status", msg.SimStatus, reliable(10))
 def cmd_vel(config: RosConfig, depth: int = 1) -> Topic:
     """The guard's output."""
     kind = TwistStamped if config.enable_stamped_cmd_vel else Twist
-    return Topic("cmd_vel", kind, reliable(depth))
+    return Topic(config.cmd_vel_topic, kind, reliable(depth))
 
 
 def odometry(config: RosConfig, qos: QoSProfile) -> Topic:

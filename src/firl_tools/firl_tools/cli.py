@@ -15,6 +15,7 @@ from firl_geometry.errors import FirlError, InputError
 COMMANDS = {
     "sim": ("commands.sim", "walk the simulated Spot to a goal, in one process"),
     "up spot": ("commands.up_spot", "start the ROS 2 nodes that drive a real Spot"),
+    "up robot": ("commands.up_robot", "start them for another robot, which a file describes"),
     "up": ("commands.up", "start the ROS 2 nodes as separate processes"),
     "animate": ("commands.animate", "film a simulated run as a GIF"),
     "replay": ("commands.replay", "evaluate FiRL on a recorded bag, with no ROS"),

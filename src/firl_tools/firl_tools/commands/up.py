@@ -7,7 +7,7 @@ import sys
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 
-from firl_bringup.graph import COMPILING, MODES, ROBOTS, claim_namespace
+from firl_bringup.graph import COMPILING, MODES, claim_namespace
 from firl_bringup.playing import settings_for_bag
 from firl_bringup.processes import Processes, prepare_parameters
 from firl_geometry.arrays import Array
@@ -25,7 +25,7 @@ from firl_tools.run_options import read_run_config, run_arguments
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the mode and the options."""
     parser.add_argument(
-        "mode", type=str.lower, choices=[mode for mode in MODES if mode not in ROBOTS]
+        "mode", type=str.lower, choices=[mode for mode in MODES if MODES[mode].isolated]
     )
     parser.add_argument(
         "bag", nargs="?", default=argparse.SUPPRESS, metavar="BAG", help="to replay"

@@ -1,0 +1,27 @@
+"""The settings of a robot that is not Spot: cautious defaults, and none of Spot's body."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig, load_config
+from firl_spot.config import GROUNDS
+
+# The CVaR policy was trained on Spot's gait.
+_CAUTIOUS = {"policy.controller": "follower", "cost.refuse": GROUNDS}
+
+
+def robot_config(path: Path | None, overrides: Iterable[str]) -> FirlConfig:
+    """Every `robot` setting is required: Spot's step height would take a rover off a kerb."""
+    if path is None:
+        raise InputError("a config file must describe the robot; see docs/other-robots.md")
+    config = load_config(path, overrides, _CAUTIOUS)
+    missing = [
+        prefix + name
+        for prefix, section in (("robot.", config.robot), ("robot.limits.", config.robot.limits))
+        for name in type(section).model_fields
+        if name not in section.model_fields_set
+    ]
+    if missing:
+        raise InputError(f"config {path} lacks {', '.join(missing)}; the defaults are Spot's")
+    return config

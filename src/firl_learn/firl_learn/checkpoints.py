@@ -22,7 +22,7 @@ def load_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any] | No
     if not path.exists():
         return None
     try:
-        state = dict(torch.load(path, weights_only=True))
+        state = dict(torch.load(path, "cpu", weights_only=True))
     except Exception:  # damage surfaces as any error of torch, pickle or zipfile
         raise InputError(f"checkpoint {path}: cannot be read") from None
     require_version(state.get("version"), CHECKPOINT_VERSION, f"checkpoint {path}")

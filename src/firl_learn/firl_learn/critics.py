@@ -4,13 +4,13 @@ Tensors are (steps, copies, ...). An advantage is a cost: the actor moves away f
 """
 
 import copy
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from firl_learn.networks import perceptron
+from firl_learn.trainer_config import TrainerConfig
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Rollout:
     terminated: Tensor  # a fall or an arrival: nothing follows
     ended: Tensor  # that, or a time-out, which bootstraps
     alphas: Tensor  # the mass of the tail that each step is judged by
+    spent: Tensor  # the episode's costs, up to and with this step's
 
 
 def accumulate(errors: Tensor, carries: Tensor) -> Tensor:
@@ -39,59 +40,151 @@ def tail_of(quantiles: Tensor, alphas: Tensor) -> tuple[Tensor, Tensor]:
     """The VaR and the CVaR of the upper tail, for equally likely values (..., n)."""
     count = quantiles.shape[-1]
     worst_first = quantiles.sort(dim=-1, descending=True).values
-    mass = alphas[..., None] * count
-    weights = (mass - torch.arange(count)).clamp(0, 1)
-    nearness = (1 - ((mass - 0.5).clamp(0, count - 1) - torch.arange(count)).abs()).clamp(min=0)
+    mass, ranks = alphas[..., None] * count, torch.arange(count, device=quantiles.device)
+    weights = (mass - ranks).clamp(0, 1)
+    nearness = (1 - ((mass - 0.5).clamp(0, count - 1) - ranks).abs()).clamp(min=0)
     return (nearness * worst_first).sum(-1), (weights * worst_first).sum(-1) / mass[..., 0]
 
 
-class MeanCritic(nn.Module):
-    """The expected cost to go, with generalised advantage estimation."""
+def pinball(quantiles: Tensor, samples: Tensor) -> Tensor:
+    """The loss whose minimisers (..., n) are the quantiles of `samples` at levels (i + ½) / n."""
+    count = quantiles.shape[-1]
+    levels = (torch.arange(count, device=quantiles.device) + 0.5) / count
+    misses = samples[..., None] - quantiles
+    return ((levels - (misses < 0).float()) * misses).mean()
 
-    def __init__(self, sizes: Sequence[int], discount: float, trace: float) -> None:
+
+class Critic(nn.Module):
+    """What every critic offers, and the backup that they share."""
+
+    def __init__(self, config: TrainerConfig, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.network, self._discount, self._trace = perceptron([*sizes, 1], 0.1), discount, trace
+        self.config = config
+        self.network = self._build(inputs, outputs)
+
+    def values(self, observations: Tensor, alphas: Tensor) -> Tensor:
+        """The cost to go."""
+        raise NotImplementedError
 
     def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
-        """Advantages, and targets for `loss`."""
-        values = self.network(rollout.observations)[..., 0]
-        ahead = self.network(rollout.successors)[..., 0] * ~rollout.terminated
-        errors = rollout.costs + self._discount * ahead - values
-        advantages = accumulate(errors, self._discount * self._trace * ~rollout.ended)
+        """Advantages, and targets for `loss`. Here, by generalised advantage estimation."""
+        values = self.values(rollout.observations, rollout.alphas)
+        advantages = self._plain(rollout, self._backup(rollout) - values)
         return advantages, values + advantages
 
-    def loss(self, observations: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
+        """What the critic's own update minimises."""
+        raise NotImplementedError
+
+    def _build(self, inputs: int, outputs: int) -> nn.Module:
+        raise NotImplementedError
+
+    def _perceptron(self, inputs: int, outputs: int) -> nn.Module:
+        return perceptron([inputs, *self.config.hidden, outputs], 0.1)
+
+    def _backup(self, rollout: Rollout) -> Tensor:
+        """y = c + γ (1 − done) V(x′)."""
+        ahead = self.values(rollout.successors, rollout.alphas)
+        return rollout.costs + self.config.discount * ahead * ~rollout.terminated
+
+    def _plain(self, rollout: Rollout, errors: Tensor) -> Tensor:
+        return accumulate(errors, self.config.discount * self.config.trace * ~rollout.ended)
+
+
+class MeanCritic(Critic):
+    """The expected cost to go."""
+
+    def values(self, observations: Tensor, alphas: Tensor) -> Tensor:
+        """The cost to go."""
+        return self.network(observations)[..., 0]
+
+    def loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
         """Squared error."""
         return nn.functional.mse_loss(self.network(observations)[..., 0], targets)
 
+    def _build(self, inputs: int, outputs: int) -> nn.Module:
+        return self._perceptron(inputs, 1)
 
-class QuantileCritic(nn.Module):
-    """Nested CVaR: Z(x) is the distribution of y = c + gamma V(x'), and V = CVaR_alpha[Z].
 
-    The plain advantage y - V would average over the next state, and be neutral to the risk of
-    the very step being chosen. So a step is judged by VaR + (y - VaR)+ / alpha - V, whose mean is
-    the CVaR's, and later errors are carried back through the tail alone.
+class _NestedCritic(Critic):
+    """Nested CVaR: V is the CVaR of y = c + γ V(x′), read from a target network.
+
+    The plain advantage y − V averages over the next state, and is neutral to the risk of the
+    very step being chosen. The tail's is VaR + (y − VaR)₊ / α − V, whose mean is the CVaR's, and
+    it carries later errors back through the tail alone.
     """
 
-    def __init__(self, sizes: Sequence[int], discount: float, trace: float, count: int = 32):
-        super().__init__()
-        self.network = perceptron([*sizes, count], 0.1)
+    def __init__(self, config: TrainerConfig, inputs: int, outputs: int) -> None:
+        super().__init__(config, inputs, outputs)
         self.target = copy.deepcopy(self.network).requires_grad_(False)
-        self._discount, self._trace = discount, trace
-        self._levels = (torch.arange(count) + 0.5) / count
+
+    def _move_target(self) -> None:
+        for held, learned in zip(self.target.parameters(), self.network.parameters(), strict=True):
+            held.lerp_(learned.detach(), self.config.target_rate)
+
+    def _advantages(
+        self, rollout: Rollout, outcomes: Tensor, var: Tensor, values: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The actor's, and the tail's."""
+        discount, trace = self.config.discount, self.config.trace
+        weights = ((outcomes > var) | (rollout.alphas >= 1)) / rollout.alphas
+        errors = var + weights * (outcomes - var) - values
+        tail = accumulate(errors, discount * trace * weights.clamp(max=1 / trace) * ~rollout.ended)
+        plain = self.config.advantage == "plain"
+        return self._plain(rollout, outcomes - values) if plain else tail, tail
+
+
+class QuantileCritic(_NestedCritic):
+    """The paper's: Z(x) holds the quantiles of one step's y, and V = CVaR[Z].
+
+    The actor's exploration is part of that tail, and so is taken for risk.
+    """
+
+    def values(self, observations: Tensor, alphas: Tensor) -> Tensor:
+        """The cost to go."""
+        return tail_of(self.target(observations), alphas)[1]
 
     def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`. The target network is held until the next call."""
-        self.target.load_state_dict(self.network.state_dict())
+        self._move_target()
         var, values = tail_of(self.target(rollout.observations), rollout.alphas)
-        _, ahead = tail_of(self.target(rollout.successors), rollout.alphas)
-        outcomes = rollout.costs + self._discount * ahead * ~rollout.terminated
-        weights = ((outcomes > var) | (rollout.alphas >= 1)) / rollout.alphas
-        errors = var + weights * (outcomes - var) - values
-        carries = self._discount * self._trace * weights.clamp(max=1 / self._trace) * ~rollout.ended
-        return accumulate(errors, carries), outcomes
+        outcomes = self._backup(rollout)
+        return self._advantages(rollout, outcomes, var, values)[0], outcomes
 
-    def loss(self, observations: Tensor, targets: Tensor) -> Tensor:
-        """The pinball loss, whose minimisers are the quantiles."""
-        misses = targets[..., None] - self.network(observations)
-        return torch.maximum(self._levels * misses, (self._levels - 1) * misses).mean()
+    def loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
+        """The pinball loss."""
+        return pinball(self.network(observations), targets)
+
+    def _build(self, inputs: int, outputs: int) -> nn.Module:
+        return self._perceptron(inputs, self.config.quantiles)
+
+
+class ActionQuantileCritic(_NestedCritic):
+    """Z(x, u) holds the quantiles of y − V(x) given the action, so exploration is no risk.
+
+    Z gives only the VaR. V is regressed on the tail's advantages, whose mean is zero at the
+    nested CVaR. So it looks many steps ahead, and sees falls that are rarer than the top quantile.
+    """
+
+    def values(self, observations: Tensor, alphas: Tensor) -> Tensor:
+        """The cost to go."""
+        return self.target.get_submodule("value")(observations)[..., 0]
+
+    def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+        """Advantages, and targets for `loss`. The target network is held until the next call."""
+        self._move_target()
+        values, outcomes = self.values(rollout.observations, rollout.alphas), self._backup(rollout)
+        steps = torch.cat([rollout.observations, rollout.actions], -1)
+        var, _ = tail_of(self.target.get_submodule("quantiles")(steps), rollout.alphas)
+        advantages, tail = self._advantages(rollout, outcomes, values + var, values)
+        return advantages, torch.stack([values + tail, outcomes - values], -1)
+
+    def loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
+        """Squared error for V, and the pinball loss for Z."""
+        values = self.network.get_submodule("value")(observations)[..., 0]
+        quantiles = self.network.get_submodule("quantiles")(torch.cat([observations, actions], -1))
+        return nn.functional.mse_loss(values, targets[..., 0]) + pinball(quantiles, targets[..., 1])
+
+    def _build(self, inputs: int, outputs: int) -> nn.Module:
+        quantiles = self._perceptron(inputs + outputs, self.config.quantiles)
+        return nn.ModuleDict({"value": self._perceptron(inputs, 1), "quantiles": quantiles})

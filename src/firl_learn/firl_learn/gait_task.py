@@ -7,7 +7,8 @@ import numpy as np
 from firl_core.model import ModelCard
 from firl_geometry.arrays import Array
 from firl_learn.grounds import Ground, draw_ground
-from firl_learn.trainer import Outcome, TrainerConfig
+from firl_learn.task import Outcome
+from firl_learn.trainer_config import TrainerConfig
 from firl_learn.training_run import Recipe
 from firl_sim import gait, trot
 from firl_sim.steering import along_lane

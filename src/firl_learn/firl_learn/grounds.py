@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from firl_sim.world import Block, Piece, Ramp, Stairs, World
 
-KINDS = ("flat", "rough", "slope", "stairs", "stones", "beam")
+Kind = Literal["flat", "rough", "slope", "ramp", "stairs", "stones", "beam"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> Gr
     return Ground(
         kind, World(goal=(length, 0, 0), floor=floor, pieces=tuple(pieces)), length, width
     )
+
+
+def ramp(slope: float) -> Ground:
+    """A ramp, 3 m long and 2 m wide, up to a platform."""
+    rise = max(3 * math.tan(slope), 0.01)
+    pieces = (Ramp(at=(0, 0), length=3, width=2, rise=rise), _pad(3, rise, 8.0))
+    return Ground("ramp", World(goal=(3, 0, 0), pieces=pieces), 3.0, 2.0)
 
 
 def _pad(x: float, top: float, width: float) -> Block:

@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+ACTIVATION = nn.ELU
+
 
 def perceptron(sizes: Sequence[int], last_gain: float) -> nn.Sequential:
     """Dense layers with ELUs between them. A small `last_gain` starts the outputs near zero."""
@@ -13,7 +15,7 @@ def perceptron(sizes: Sequence[int], last_gain: float) -> nn.Sequential:
     for layer in layers:
         nn.init.orthogonal_(layer.weight, last_gain if layer is layers[-1] else 1.2)
         nn.init.zeros_(layer.bias)
-    return nn.Sequential(*[part for layer in layers for part in (layer, nn.ELU())][:-1])
+    return nn.Sequential(*[part for layer in layers for part in (layer, ACTIVATION())][:-1])
 
 
 class Normaliser(nn.Module):
@@ -55,3 +57,25 @@ class Actor(nn.Module):
         """The distribution of actions."""
         spread = self.log_spread.exp()
         return torch.distributions.Normal(self.mean(normalised), spread, validate_args=False)
+
+
+def quasimetric(start: Tensor, end: Tensor) -> Tensor:
+    """A distance that may differ on the way back: Euclidean in half the axes, one-way in half."""
+    both_ways, one_way = (start - end).chunk(2, -1)
+    return both_ways.norm(dim=-1) + one_way.relu().amax(-1)
+
+
+class DistanceToGoal(nn.Module):
+    """`quasimetric` to a learned point, less a constant, since credit for progress is negative."""
+
+    WIDTH = 32
+    _OFFSET_GAIN = 10.0  # lets one parameter move as fast as a layer
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.goal = nn.Parameter(torch.full((self.WIDTH,), -1.0))
+        self.offset = nn.Parameter(quasimetric(torch.zeros(()), self.goal.data) / self._OFFSET_GAIN)
+
+    def forward(self, embedded: Tensor) -> Tensor:
+        """Values (..., 1), which start near zero."""
+        return (quasimetric(embedded, self.goal) - self._OFFSET_GAIN * self.offset)[..., None]

@@ -34,8 +34,8 @@ def survey(
 
 
 def draw_route(ground: Ground, field: CostField, random: np.random.Generator) -> TimedPath:
-    """Along the middle of stairs, stones and beams, either way; elsewhere, three random arcs."""
-    lane = ground.kind in ("stairs", "stones", "beam")
+    """Along the middle of ramps, stairs, stones and beams, either way; elsewhere, three arcs."""
+    lane = ground.kind in ("ramp", "stairs", "stones", "beam")
     poses = se2.densify(_lane(ground, random) if lane else _arcs(ground, field, random), 0.1, 0.2)
     seconds = field.time_rate(poses[:-1], se2.twists(poses))
     return TimedPath(0.0, poses, np.concatenate([[0], np.cumsum(seconds)]))

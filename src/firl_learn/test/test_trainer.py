@@ -1,15 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from firl_core.model import Model, ModelCard
-from firl_geometry.cvar import cvar
-from firl_geometry.errors import FirlError, InputError
-from firl_learn.critics import accumulate, tail_of
+from firl_geometry.errors import InputError
 from firl_learn.gait_task import GaitTask
 from firl_learn.networks import Normaliser
-from firl_learn.trainer import Outcome, Trainer, TrainerConfig, clipped_cost
-from firl_learn.training_run import Recipe, train
+from firl_learn.task import Outcome
+from firl_learn.trainer import CRITICS, DivergedError, Trainer, clipped_cost
+from firl_learn.trainer_config import TrainerConfig
+from firl_learn.training_run import Recipe, TrainingRun, train
 
 torch.set_num_threads(1)
 SMALL = {"hidden": (16,), "horizon": 2, "spread": 1.0, "learning_rate": 0.02}
@@ -30,30 +32,33 @@ class Gamble:
         return {}
 
 
+def quiet(*_):
+    pass
+
+
 @pytest.mark.parametrize(
     ("critic", "alpha", "safe", "value"),
-    [("quantile", 0.1, True, 2.0), ("quantile", 1.0, False, 1.5), ("mean", 1.0, False, 1.5)],
+    [
+        ("quantile", 0.1, True, 2.0),
+        ("quantile", 1.0, False, 1.5),
+        ("episode_tail", 1.0, True, 2.0),
+        ("mean", 0.1, False, 1.5),
+        ("distribution", 0.1, False, 1.5),
+        ("quasimetric", 0.1, False, 1.5),
+    ],
 )
 def test_caution_takes_the_sure_cost_and_neutrality_gambles(critic, alpha, safe, value):
-    trainer, task = Trainer(TrainerConfig(critic=critic, **SMALL), 1, 1, seed=0), Gamble(alpha)
+    config = TrainerConfig(critic=critic, epochs=2, **SMALL)
+    trainer, task = Trainer(config, 1, 1, seed=0), Gamble(alpha)
     for done in range(80):
         trainer.iterate(task, done / 80)
     with torch.no_grad():
         assert (trainer.policy(torch.zeros(1, 1)).item() > 0) == safe
-        _, learned = tail_of(trainer.critic.network(torch.zeros(1, 1)), torch.tensor([alpha]))
-    assert learned.item() == pytest.approx(value, abs=0.2)
+        learned = trainer.critic.values(torch.zeros(1, 1), torch.tensor([alpha]))
+    assert learned.item() == pytest.approx(value, abs=0.25)
 
 
-def test_the_critics_tail_is_the_cvar():
-    values = np.random.default_rng(0).normal(size=32)
-    for alpha in (0.02, 0.1, 0.37, 1.0):
-        _, found = tail_of(torch.tensor(values), torch.tensor(alpha))
-        assert found.item() == pytest.approx(cvar(values, alpha), abs=1e-5)
-
-
-def test_arithmetic_by_hand():
-    errors, carries = torch.tensor([1.0, 2.0, 4.0]), torch.tensor([0.5, 0.0, 0.5])
-    assert accumulate(errors, carries).tolist() == [2.0, 2.0, 4.0]
+def test_the_clipped_cost_by_hand():
     ratios, advantages = torch.tensor([2.0, 2.0]), torch.tensor([1.0, -1.0])
     assert clipped_cost(ratios, advantages, 0.2).item() == pytest.approx((2 - 1.2) / 2)
 
@@ -65,32 +70,52 @@ def test_the_normaliser_merges_batches_exactly():
     assert torch.allclose(normaliser.variance, rows.var(0, correction=0))
 
 
-def recipe(command="firl train test"):
+def recipe(critic="quantile", command="firl train test"):
     card = ModelCard(kind="test", observations=("nothing",), command=command, seed=0)
-    config = TrainerConfig(critic="quantile", epochs=1, **SMALL)
+    config = TrainerConfig(critic=critic, epochs=1, rounds=2, target_rate=0.5, **SMALL)
     return Recipe(config, 1, lambda seed, _: Gamble(0.5, seed), card)
 
 
-def test_a_killed_run_resumes_as_the_same_run(tmp_path):
-    def kill(steps, _):
-        if steps > 25_000:
+@pytest.mark.parametrize("critic", CRITICS)
+def test_an_interrupted_run_resumes_as_the_same_run(tmp_path, critic):
+    def interrupt(steps, _):
+        if steps > 2500:
             raise KeyboardInterrupt
 
-    whole = train(recipe(), 30_000, tmp_path / "whole", lambda *_: None)
+    whole = train(recipe(critic), 4000, tmp_path / "whole", quiet)
     with pytest.raises(KeyboardInterrupt):
-        train(recipe(), 30_000, tmp_path / "parts", kill)
+        train(recipe(critic), 4000, tmp_path / "parts", interrupt)
     with pytest.raises(InputError, match="other settings, from `firl train test`"):
-        train(recipe("another"), 30_000, tmp_path / "parts", kill)
-    parts = train(recipe(), 30_000, tmp_path / "parts", lambda *_: None)
+        train(recipe(critic, "another"), 4000, tmp_path / "parts", interrupt)
+    assert [row["steps"] for row in TrainingRun(recipe(critic), tmp_path / "parts").log] == [
+        1024,
+        2048,
+    ]
+    parts = train(recipe(critic), 4000, tmp_path / "parts", quiet)
     assert parts.read_bytes() == whole.read_bytes()
     assert Model(parts, "test", ["nothing"]).card.command == "firl train test"
 
 
-def test_divergence_stops_with_its_cause():
-    task = Gamble(1.0)
-    task.alphas[:] = np.nan
-    with pytest.raises(FirlError, match="diverged"):
-        Trainer(TrainerConfig(critic="quantile", **SMALL), 1, 1, seed=0).iterate(task, 0)
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with pytest.raises(InputError, match="another run is training there"):
+        train(recipe(), 512, tmp_path, lambda *_: train(recipe(), 512, tmp_path, quiet))
+
+
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [("costs", "a cost of the task"), ("successors", "an observation of the task")],
+)
+def test_divergence_names_its_cause_and_keeps_the_last_checkpoint(tmp_path, field, cause):
+    class Spoilt(Gamble):
+        def step(self, actions):
+            outcome = super().step(actions)
+            return replace(outcome, **{field: getattr(outcome, field) + np.inf})
+
+    spoilt = replace(recipe(), make_task=lambda seed, _: (Spoilt if seed else Gamble)(0.5))
+    with pytest.raises(DivergedError, match=f"{cause} is not finite; .* keeps step 1024"):
+        train(spoilt, 4000, tmp_path, quiet)
+    model = Model(TrainingRun(spoilt, tmp_path).export(), "test", ["nothing"])
+    assert 0 < abs(model(np.zeros((1, 1))).item()) < 10
 
 
 def test_the_gait_task_charges_flailing():

@@ -30,9 +30,16 @@ COMMANDS = {
     "train gait": ("commands.train_gait", "train the simulated Spot's gait"),
     "train flow": ("commands.train_flow", "train the planner's flow"),
     "train policy": ("commands.train_policy", "train the CVaR policy"),
+    "train task": ("commands.train_task", "train one method on one task, or on your own"),
+    "train evaluate": ("commands.train_evaluate", "score what that trained"),
+    "train sweep": ("commands.train_sweep", "train and score methods over tasks and seeds"),
+    "bench methods": ("bench.methods", "the tables and plots of a sweep"),
+    "bench risk": ("bench.risk", "the CVaR critics beside exact value iteration"),
+    "bench training": ("bench.training", "speed of training beside Stable-Baselines3"),
     "bench gait": ("bench.gait", "tracking, standing, slopes and stairs"),
     "bench terrain": ("bench.terrain", "accuracy of normals, and speed beside Open3D"),
     "bench worlds": ("bench.worlds", "the whole stack on the built-in worlds"),
+    "bench sim2sim": ("bench.sim2sim", "times and fitted envelopes in MuJoCo and in Gazebo"),
     "bench geometries": ("bench.geometries", "the walking Spot's times with each geometry"),
     "bench policy": ("bench.policy", "the CVaR policy beside the plain follower"),
     "bench replay": ("bench.replay", "speed and memory of a replay"),
@@ -44,6 +51,8 @@ COMMANDS = {
 
 # Optional libraries, and the extra that installs each.
 _EXTRAS = {"torch": "train", "onnx": "train", "bosdyn": "spot", "grpc": "spot"}
+_EXTRAS |= {"gymnasium": "train", "tensorboard": "train", "ray": "ray"}
+_EXTRAS |= {"stable_baselines3": "bench"}
 
 
 class _Parser(argparse.ArgumentParser):

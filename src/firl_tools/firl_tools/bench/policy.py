@@ -8,8 +8,8 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.cvar import cvar
-from firl_learn.policy_task import COPIES, MIX, Episode, PolicyTask
-from firl_policy.observation import ACTION_SCALES
+from firl_learn.policy_task import SpotConfig, follow
+from firl_learn.task import Controller, Episode, first_episodes
 from firl_policy.policy import load_policy
 from firl_tools.bench.seeds import seed_arguments, seeds_of
 from firl_tools.progress import progress_bar
@@ -26,16 +26,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print a Markdown table, with bootstrapped 95% intervals."""
     model, seeds = load_policy(args.model), seeds_of(args)
-    controllers: dict[str, tuple[Callable[[Array], Array], float]] = {
-        "follower": (lambda rows: np.zeros((len(rows), len(ACTION_SCALES))), 1.0),
+    controllers: dict[str, tuple[Controller, float]] = {
+        "follower": (follow, 1.0),
         **{f"policy, `risk_alpha` {alpha:g}": (model, alpha) for alpha in (1.0, 0.3, 0.03)},
     }
     print(f"| {_COLUMNS} |\n{'|---' * 6}|")
     for name, (act, alpha) in controllers.items():
         episodes: list[Episode] = []
+        task = SpotConfig(risk_alpha=alpha, draw_alpha=False)
         with progress_bar(name, len(seeds)) as show:
             for done, seed in enumerate(seeds, 1):
-                episodes += _first_crossings(PolicyTask(seed, alpha), act)
+                episodes += first_episodes(task.build(seed), act)
                 show(done, "")
         rows = np.array([(not each.arrived, each.time, each.cost) for each in episodes])
         cells = (
@@ -46,17 +47,6 @@ def run(args: argparse.Namespace) -> int:
         )
         print(f"| {name} | {len(rows)} | {' | '.join(cells)} |", flush=True)
     return 0
-
-
-def _first_crossings(task: PolicyTask, act: Callable[[Array], Array]) -> list[Episode]:
-    """One of each robot, so that early failures are not counted more often than slow arrivals."""
-    first: dict[tuple[int, int], Episode] = {}
-    while len(first) < COPIES * len(MIX):
-        task.step(act(task.observations))
-        for world, episodes in enumerate(task.episodes):
-            for episode in episodes:
-                first.setdefault((world, episode.robot), episode)
-    return list(first.values())
 
 
 def _interval(values: Array, statistic: Callable[[Array], Array]) -> str:

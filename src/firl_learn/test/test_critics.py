@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import torch
+
+from firl_geometry.cvar import cvar
+from firl_learn import forks
+from firl_learn.critics import Rollout, accumulate, tail_of
+from firl_learn.networks import quasimetric
+from firl_learn.trainer import CRITICS
+from firl_learn.trainer_config import TrainerConfig
+
+
+def rollout(costs, terminated, ended, alpha=1.0):
+    """One copy, with one observation and one action, both zero."""
+    costs, terminated, ended = (torch.tensor(x)[:, None] for x in (costs, terminated, ended))
+    zeros, alphas = torch.zeros(len(costs), 1, 1), torch.full_like(costs, alpha)
+    parts = zeros, zeros, zeros[..., 0], costs, zeros, terminated, ended, alphas, costs.cumsum(0)
+    return Rollout(*parts)
+
+
+def critic(name, outputs=0.0, **settings):
+    """One that gives `outputs` for every observation."""
+    made = CRITICS[name](TrainerConfig(critic=name, hidden=(), discount=0.5, **settings), 1, 1)
+    for key, weights in made.network.named_parameters():
+        weights.data[:] = torch.tensor(outputs if key.endswith("bias") else 0.0)
+    return made.requires_grad_(False)
+
+
+def test_the_critics_tail_is_the_cvar():
+    values = np.random.default_rng(0).normal(size=32)
+    for alpha in (0.02, 0.1, 0.37, 1.0):
+        _, found = tail_of(torch.tensor(values), torch.tensor(alpha))
+        assert found.item() == pytest.approx(cvar(values, alpha), abs=1e-5)
+
+
+def test_errors_accumulate_backwards():
+    errors, carries = torch.tensor([1.0, 2.0, 4.0]), torch.tensor([0.5, 0.0, 0.5])
+    assert accumulate(errors, carries).tolist() == [2.0, 2.0, 4.0]
+
+
+@pytest.mark.parametrize("name", ["mean", "quantile", "action_quantile", "distribution"])
+def test_a_time_out_bootstraps_and_a_fall_does_not(name):
+    advantages, _ = critic(name, 4.0).judge(rollout([1.0, 1.0], [False, True], [True, True]))
+    assert advantages[:, 0].tolist() == [1 + 0.5 * 4 - 4, 1 - 4]
+
+
+def test_both_advantages_by_hand():
+    """The quantiles 0, 2, 4, 6 have, at α = ½, the VaR 4 and the CVaR 5."""
+    steps = rollout([1.0, 7.0], [True, True], [True, True], alpha=0.5)
+    for advantage, expected in (("plain", [1 - 5, 7 - 5]), ("tail", [4 - 5, 4 + 3 / 0.5 - 5])):
+        judge = critic("quantile", [0.0, 2, 4, 6], quantiles=4, advantage=advantage).judge
+        assert judge(steps)[0][:, 0].tolist() == expected
+
+
+def test_the_target_network_follows_at_its_rate():
+    made, steps = critic("quantile", 8.0, target_rate=0.25), rollout([0.0], [False], [False])
+    assert [made.judge(steps)[1].item() for _ in range(2)] == [0.5 * 2, 0.5 * 3.5]
+
+
+def test_cvar_ppo_charges_the_end_of_a_costly_episode():
+    made = critic("episode_tail", episode_alpha=0.5, trace=1e-9)
+    made.latest[:] = 3.0
+    advantages, _ = made.judge(rollout([4.0, 1.0], [False, True], [False, True]))
+    assert advantages[:, 0].tolist() == pytest.approx([4, 1 + (5 - 3) / 0.5])
+
+
+def test_the_distributions_targets_are_whole_returns():
+    steps = rollout([1.0, 2.0, 4.0], [False, True, False], [False, True, False])
+    _, targets = critic("distribution", 8.0, trace=1.0).judge(steps)
+    assert targets[:, 0].tolist() == [1 + 0.5 * 2, 2, 4 + 0.5 * 8]
+
+
+def test_the_quasimetric_is_one():
+    a, b, c = torch.randn(3, 500, 4, generator=torch.Generator().manual_seed(0))
+    assert (quasimetric(a, c) <= quasimetric(a, b) + quasimetric(b, c) + 1e-6).all()
+    assert not quasimetric(a, a).any()
+    assert (quasimetric(a, b) != quasimetric(b, a)).all()
+
+
+def test_value_iteration_by_hand():
+    safe, values = forks.solve(0.25)
+    assert safe.tolist() == [True, False, True]
+    middle = 1 + 0.9 * (2 + 5 * 0.03 / 0.25 - 0.1 * 2 * 0.03 / 0.25)
+    assert values == pytest.approx([2 + 0.9 * middle, middle, 2])
+    assert forks.solve(1.0)[0].tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("critic", "alpha"), [("action_quantile", 1.0), ("action_quantile", 0.25), ("quantile", 0.1)]
+)
+def test_the_trainer_agrees_with_value_iteration(critic, alpha):
+    (safe, values), (best, exact) = forks.learn(alpha, 0, critic=critic), forks.solve(alpha)
+    assert safe.tolist() == best.tolist()
+    assert values == pytest.approx(exact, rel=0.1)
+
+
+def test_the_plain_advantage_gambles_at_the_first_fork_however_small_alpha_is():
+    safe, _ = forks.learn(0.1, 0, critic="quantile", advantage="plain")
+    assert forks.solve(0.1)[0][0]
+    assert not safe[0]

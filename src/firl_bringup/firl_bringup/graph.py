@@ -121,7 +121,8 @@ _SHADOWS = tuple(
     for node in STAGES
 )
 SIMULATORS = {
-    "mujoco": Graph((*STAGES, NodeSpec("firl_sim", "mujoco", False)), True, SIM_OPTIONS),
+    name: Graph((*STAGES, NodeSpec("firl_sim", name, False)), True, SIM_OPTIONS)
+    for name in ("mujoco", "gazebo")
 }
 SPOT_OPTIONS = {
     "hostname": "the robot's name or address; the sdk driver requires it",

@@ -7,7 +7,7 @@ import argparse
 import importlib
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -51,7 +51,8 @@ def main() -> int:
     parser.add_argument("--options", type=json.loads, default={}, metavar="JSON")
     args = parser.parse_args()
     try:
-        read = partial(settings_for_bag, args.options) if args.mode == "replay" else load_config
+        read: Callable[..., FirlConfig] = load_config
+        read = partial(settings_for_bag, args.options) if args.mode == "replay" else read
         read = partial(spot_config, args.mode, args.options) if args.mode in ROBOTS else read
         read = robot_config if args.mode in OTHER_ROBOTS else read
         prepare(MODES[args.mode], read(args.config, args.set), args.options, args.out)

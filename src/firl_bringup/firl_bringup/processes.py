@@ -85,9 +85,10 @@ class Processes:
                 raise FirlError(f"the {name} node has ended ({cause}); see {log}")
 
     def memory_mb(self) -> float:
-        """Of the nodes and this process, with each shared page counted once (PSS)."""
+        """Of the nodes, their children and this process, counting each shared page once (PSS)."""
         total = 0
-        for pid in (os.getpid(), *(child.pid for child in self.children.values())):
+        nodes = [pid for child in self.children.values() for pid in family(child.pid)]
+        for pid in (os.getpid(), *nodes):
             with suppress(ProcessLookupError, FileNotFoundError):
                 usage = Path(f"/proc/{pid}/smaps_rollup").read_text()
                 total += sum(map(int, re.findall(r"^Pss: +(\d+)", usage, re.MULTILINE)))
@@ -95,6 +96,14 @@ class Processes:
 
     def _log(self, name: str) -> Path:
         return self._logs / f"{name}.log"
+
+
+def family(pid: int) -> list[int]:
+    """A process, its children, theirs, and so on. Gazebo is a node's child."""
+    children = []
+    with suppress(ProcessLookupError, FileNotFoundError):
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *(each for child in children for each in family(int(child)))]
 
 
 def _spawn(module: str, arguments: list[str], graph: Graph, log: Path) -> "subprocess.Popen[bytes]":

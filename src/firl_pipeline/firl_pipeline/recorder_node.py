@@ -1,6 +1,5 @@
 """The recorder node: the run's bag, and its report.html after each goal and at the end."""
 
-import json
 import sys
 import time
 from functools import partial
@@ -199,12 +198,9 @@ class RecorderNode(StageNode):
 
     def _story(self) -> Story:
         """`firl up` judges a simulated walk on the true pose, and leaves its summary here."""
-        path = self._folder / "summary.json"
-        if not path.is_file():
+        if not (self._folder / "summary.json").is_file():
             return session_story(self._journal, f"FiRL run {self._folder.name}", self._bag.problem)
-        written = json.loads(path.read_text("utf-8"))
-        summary = Summary.model_validate({name: written[name] for name in Summary.model_fields})
-        return walk_story(summary, self._bag.problem)
+        return walk_story(Summary.load(self._folder), self._bag.problem)
 
 
 def main() -> int:

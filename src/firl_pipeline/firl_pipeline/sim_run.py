@@ -45,10 +45,17 @@ def goal_in(world: World, goal: Array | None) -> Array:
 class SimRun:
     """Building one checks all input. `run` then walks to the goal, or to the world's own."""
 
-    def __init__(self, config: FirlConfig, world: str, seed: int, goal: Array | None = None):
+    def __init__(
+        self,
+        config: FirlConfig,
+        world: str,
+        seed: int,
+        goal: Array | None = None,
+        kind: type[Simulator] = Simulator,
+    ) -> None:
         self.config, self._world, self._seed = config, world, seed
         loaded = load_world(world, config.sim.start)
-        self.simulator = Simulator(config.sim, loaded, seed, config.robot.body_frame)
+        self.simulator = kind(config.sim, loaded, seed, config.robot.body_frame)
         self.goal = goal_in(loaded, goal)
         self.stack, self.trace = Stack(config), Trace()
         self.recording: Recording | None = None  # set it before `run`

@@ -1,5 +1,6 @@
 """A run's folder, and the summary of its outcome."""
 
+import json
 import math
 import time
 from pathlib import Path
@@ -34,6 +35,12 @@ class Summary(Config):
     final_error_m: float
     final_error_rad: float
     real_time_factor: float
+
+    @staticmethod
+    def load(folder: Path) -> "Summary":
+        """Read summary.json, less what a run over ROS adds to it."""
+        written = json.loads((folder / "summary.json").read_text("utf-8"))
+        return Summary.model_validate({name: written[name] for name in Summary.model_fields})
 
     def save(self, folder: Path) -> None:
         """Write summary.json."""

@@ -8,7 +8,7 @@ from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState, JointState, PointCloud2
-from std_msgs.msg import Empty
+from std_msgs.msg import Empty, String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
@@ -76,6 +76,7 @@ PATH_VIEW = Topic("planner/path", Path, reliable(1))
 
 CLOCK = Topic("/clock", Clock, reliable(1))
 JOINT_STATES = Topic("joint_states", JointState, reliable(1))
+ROBOT_DESCRIPTION = Topic("robot_description", String, latched(1))
 SIM_STATUS = Topic("sim/status", msg.SimStatus, reliable(10))
 
 

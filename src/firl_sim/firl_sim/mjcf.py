@@ -2,15 +2,15 @@
 
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from firl_geometry.arrays import Array
 from firl_sim import spot
-from firl_sim.rays import AXES, CENTRE, EXTENT, HALF
+from firl_sim.links import BODY, LIMBS, Joint, Link, Shape, text
+from firl_sim.rays import AXES, CENTRE, HALF
 from firl_sim.relief import Relief
-from firl_sim.world import World
+from firl_sim.world import World, box_colour, box_turn
 
 PHYSICS_STEP = 0.005
-_YELLOW, _DARK = "0.96 0.76 0.1 1", "0.13 0.13 0.15 1"
 
 
 def build_model(world: World) -> mujoco.MjModel:
@@ -33,7 +33,7 @@ def build_model(world: World) -> mujoco.MjModel:
   <default>
     <geom contype="0" conaffinity="1" friction="{world.friction}" rgba="0.68 0.7 0.73 1"/>
     <default class="robot">
-      <geom contype="1" conaffinity="0" priority="1" solref="0.012 1" rgba="{_YELLOW}"/>
+      <geom contype="1" conaffinity="0" priority="1" solref="0.012 1"/>
       <joint armature="{spot.ARMATURE}"/>
     </default>
   </default>
@@ -42,14 +42,11 @@ def build_model(world: World) -> mujoco.MjModel:
     <geom type="plane" size="0 0 1" pos="0 0 {world.floor}" material="floor" rgba="1 1 1 1"/>
     {"".join(_box(row) for row in world.boxes[1:])}{geom}
     <body name="body" childclass="robot">
-      <freejoint/>
-      <geom name="torso" type="box" size="{_text(spot.TORSO_HALF)}" mass="{spot.TORSO_MASS}"/>
-      <geom type="box" size="0.012 0.08 0.055" pos="0.425 0 0" mass="0" contype="0" rgba="{_DARK}"/>
-      {"".join(_leg(leg) for leg in range(4))}
+      <freejoint/>{_parts(BODY)}
     </body>
   </worldbody>
-  <actuator>{"".join(_motor(index) for index in range(12))}</actuator>
-  <sensor><contact name="torso_contact" geom1="torso" data="found"/></sensor>
+  <actuator>{"".join(_motor(joint) for joint, _ in LIMBS)}</actuator>
+  <sensor><contact name="torso_contact" geom1="body_torso" data="found"/></sensor>
 </mujoco>""")
     if asset:
         heights = world.ground.relief.heights.ravel()
@@ -63,52 +60,41 @@ def _height_field(relief: Relief) -> tuple[str, str]:
         return "", ""
     rows, columns = relief.heights.shape
     half_x, half_y = relief.cell * (columns - 1) / 2, relief.cell * (rows - 1) / 2
-    size = _text([half_x, half_y, np.ptp(relief.heights), 1])
-    place = _text([relief.x + half_x, relief.y + half_y, relief.heights.min()])
+    size = text([half_x, half_y, np.ptp(relief.heights), 1])
+    place = text([relief.x + half_x, relief.y + half_y, relief.heights.min()])
     return (
         f'<hfield name="site" nrow="{rows}" ncol="{columns}" size="{size}"/>',
         f'<geom type="hfield" hfield="site" pos="{place}"/>',
     )
 
 
-def _text(numbers: object) -> str:
-    return " ".join(f"{number:.9g}" for number in np.ravel(np.asarray(numbers)))
+def _box(row: Array) -> str:
+    x, y, z, w = box_turn(row).as_quat()
+    place = f'pos="{text(row[CENTRE:HALF])}" quat="{text([w, x, y, z])}"'
+    colour = f'rgba="{text(box_colour(row))}"'
+    return f'<geom type="box" size="{text(row[HALF:AXES])}" {place} {colour}/>'
 
 
-def _box(row: np.ndarray) -> str:
-    x, y, z, w = Rotation.from_matrix(row[AXES:EXTENT].reshape(3, 3).T).as_quat()
-    place = f'pos="{_text(row[CENTRE:HALF])}" quat="{_text([w, x, y, z])}"'
-    grey = 0.66 + 0.08 * np.cos(13 * (row[CENTRE + 2] + row[HALF + 2]))  # tells treads apart
-    colour = f'rgba="{_text([grey, grey + 0.02, grey + 0.05, 1])}"'
-    return f'<geom type="box" size="{_text(row[HALF:AXES])}" {place} {colour}/>'
-
-
-def _leg(leg: int) -> str:
-    front, left = spot.corner(leg)
-    roll, pitch, knee = (
-        f'<joint name="{spot.JOINT_NAMES[3 * leg + k]}" axis="{axis}" '
-        f'range="{_text(spot.RANGES[k])}"/>'
-        for k, axis in enumerate(("1 0 0", "0 1 0", "0 1 0"))
+def _parts(link: Link) -> str:
+    """Its shapes, and all that hangs from it."""
+    limbs = (
+        f'<body name="{child.name}" pos="{text(joint.at)}"><joint name="{joint.name}" '
+        f'axis="{text(joint.axis)}" range="{text(joint.limits)}"/>{_parts(child)}</body>'
+        for joint, child in LIMBS
+        if joint.parent == link.name
     )
-    hip_mass, thigh_mass, shin_mass = spot.LINK_MASSES
-    return f"""
-<body pos="{front * spot.HIP_X} {left * spot.HIP_Y} 0">{roll}
-  <geom size="0.06" pos="0 {left * 0.05} 0" mass="{hip_mass}" contype="0" rgba="{_DARK}"/>
-  <body pos="0 {left * spot.HIP_OFFSET} 0">{pitch}
-    <geom size="0.055" mass="{0.65 * thigh_mass}" contype="0"/>
-    <geom type="capsule" size="{spot.THIGH_RADIUS}" mass="{0.35 * thigh_mass}"
-          fromto="0 0 0 {spot.KNEE_X} 0 {0.01 - spot.THIGH}"/>
-    <body pos="{spot.KNEE_X} 0 {-spot.THIGH}">{knee}
-      <geom type="capsule" size="{spot.SHIN_RADIUS}" mass="{0.75 * shin_mass}"
-            fromto="0 0 0 0 0 {0.04 - spot.SHIN}" rgba="{_DARK}"/>
-      <geom size="{spot.FOOT_RADIUS}" pos="0 0 {-spot.SHIN}" mass="{0.25 * shin_mass}"
-            rgba="{_DARK}"/>
-    </body>
-  </body>
-</body>"""
+    return "".join([*(_geom(link, shape) for shape in link.shapes), *limbs])
 
 
-def _motor(index: int) -> str:
-    limit = spot.TORQUE_LIMITS[index % 3]
-    gains = f'kp="{spot.STIFFNESS}" kv="{spot.DAMPING}" forcerange="{-limit} {limit}"'
-    return f'<position joint="{spot.JOINT_NAMES[index]}" {gains}/>'
+def _geom(link: Link, shape: Shape) -> str:
+    """In full precision: the last digit of a mass changes how a seeded walk goes."""
+    place = f'fromto="{text([shape.at, shape.to], 17)}"' if shape.to else f'pos="{text(shape.at)}"'
+    return (
+        f'<geom name="{link.name}_{shape.name}" type="{shape.kind}" size="{text(shape.size)}" '
+        f'{place} mass="{shape.mass}" contype="{shape.collides:d}" rgba="{text(shape.colour)}"/>'
+    )
+
+
+def _motor(joint: Joint) -> str:
+    gains = f'kp="{spot.STIFFNESS}" kv="{spot.DAMPING}"'
+    return f'<position joint="{joint.name}" {gains} forcerange="{-joint.torque} {joint.torque}"/>'

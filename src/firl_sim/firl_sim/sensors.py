@@ -16,7 +16,8 @@ from firl_sim.rays import CENTRE, EXTENT, cast
 from firl_sim.relief import cast_relief
 from firl_sim.world import World
 
-_LOWEST, _HIGHEST = math.radians(-85), math.radians(20)
+LOWEST, HIGHEST = math.radians(-85), math.radians(20)
+NEAREST = 0.05  # m
 
 
 class SensorConfig(Config):
@@ -32,7 +33,9 @@ class SensorConfig(Config):
 
 
 @dataclass(frozen=True)
-class _Mount:
+class Mount:
+    """A level sensor on the body, and its share of the rays."""
+
     frame: str
     position: tuple[float, float, float]
     yaw: float
@@ -42,14 +45,14 @@ class _Mount:
 
 _MOUNTS = {
     "depth": (
-        _Mount("depth_front", (0.45, 0, 0.03), 0, 1.1, 0.32),
-        _Mount("depth_back", (-0.45, 0, 0.03), math.pi, 1.1, 0.28),
-        _Mount("depth_left", (0, 0.13, 0.03), math.pi / 2, 1.0, 0.2),
-        _Mount("depth_right", (0, -0.13, 0.03), -math.pi / 2, 1.0, 0.2),
+        Mount("depth_front", (0.45, 0, 0.03), 0, 1.1, 0.32),
+        Mount("depth_back", (-0.45, 0, 0.03), math.pi, 1.1, 0.28),
+        Mount("depth_left", (0, 0.13, 0.03), math.pi / 2, 1.0, 0.2),
+        Mount("depth_right", (0, -0.13, 0.03), -math.pi / 2, 1.0, 0.2),
     ),
     "lidar": (
-        _Mount("lidar_front", (0.47, 0, 0.1), 0, 2.4, 0.5),
-        _Mount("lidar_back", (-0.47, 0, 0.1), math.pi, 2.4, 0.5),
+        Mount("lidar_front", (0.47, 0, 0.1), 0, 2.4, 0.5),
+        Mount("lidar_back", (-0.47, 0, 0.1), math.pi, 2.4, 0.5),
     ),
 }
 
@@ -92,18 +95,18 @@ class RangeSensors:
             clouds.append(Cloud(stamp, mount.frame, self._returns(rays, ranges)))
         return clouds
 
-    def _draw_rays(self, mount: _Mount) -> Array:
+    def _draw_rays(self, mount: Mount) -> Array:
         """Two thirds are spread evenly over distance on level ground, the rest over elevation."""
         count = round(self._config.rays * mount.share)
         across, up = self._random.random((2, count), dtype=np.float32)
-        elevation = _LOWEST + (_HIGHEST - _LOWEST) * up
+        elevation = LOWEST + (HIGHEST - LOWEST) * up
         level = slice(2 * count // 3)
         elevation[level] = -np.arctan2(spot.STAND_HEIGHT, 0.1 + up[level] * self._config.range)
         azimuth, flat = mount.half_view * (2 * across - 1), np.cos(elevation)
         return np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=1)
 
     def _returns(self, rays: Array, ranges: Array) -> Array:
-        kept = (ranges > 0.05) & (ranges < self._config.range)
+        kept = (ranges > NEAREST) & (ranges < self._config.range)
         kept &= self._random.random(len(ranges)) >= self._config.dropout
         ranges = ranges[kept]
         sigma = 0.003 + 0.002 * ranges**2 if self._config.kind == "depth" else 0.01

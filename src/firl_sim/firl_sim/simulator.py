@@ -12,7 +12,7 @@ from firl_geometry.arrays import Array
 from firl_sim.gait import TOP_SPEEDS, load_gait
 from firl_sim.sensors import RangeSensors, SensorConfig
 from firl_sim.trot import CONTROL_STEP
-from firl_sim.walkers import Walkers
+from firl_sim.walkers import Gaits, Walkers
 from firl_sim.world import Start, World
 
 COMMAND_LIFETIME = 0.4  # s: as on the real robot, a command that is not renewed expires
@@ -41,19 +41,20 @@ class SimConfig(Config):
 
 
 class Simulator:
-    """Steps at 50 Hz. The odometry's pose does not drift; its twist is noisy."""
+    """In MuJoCo. Steps at 50 Hz. The odometry's pose does not drift; its twist is noisy."""
+
+    sensors: RangeSensors
+    walkers: Gaits
 
     def __init__(self, config: SimConfig, world: World, seed: int, body_frame: str = "body"):
         self.config, self.world = config, world
         self.speed_scale = config.speed_scale
-        self.sensors = RangeSensors(config.sensor, world, seed, body_frame)
         self.steps, self.energy_j, self.fell, self.collided = 0, 0.0, False, False
         self._random = np.random.default_rng([seed, 1])
         self._gait = load_gait(Path(config.gait) if config.gait else None)
         self._twist, self._expiry, self._gust = np.zeros(3), 0.0, 0.0
-        self.walkers = Walkers(world, 1)
-        self.walkers.vary(np.array([config.payload_kg]), np.array([world.friction]))
-        self.walkers.place(0, world.start + config.start_spread * self._random.uniform(-1, 1, 3))
+        start = world.start + config.start_spread * self._random.uniform(-1, 1, 3)
+        self._build(start, seed, body_frame)
         self.state = self._measure()
 
     @property
@@ -82,8 +83,18 @@ class Simulator:
 
     def clouds(self) -> list[Cloud]:
         """The sweep that ends at this step, ten times a second; otherwise nothing."""
-        if self.steps % SENSOR_STEPS:
-            return []
+        return [] if self.steps % SENSOR_STEPS else self._sweep()
+
+    def close(self) -> None:
+        """Let go of what the physics holds, which for MuJoCo is nothing."""
+
+    def _build(self, start: Array, seed: int, body_frame: str) -> None:
+        self.sensors = RangeSensors(self.config.sensor, self.world, seed, body_frame)
+        self.walkers = walkers = Walkers(self.world, 1)
+        walkers.vary(np.array([self.config.payload_kg]), np.array([self.world.friction]))
+        walkers.place(0, start)
+
+    def _sweep(self) -> list[Cloud]:
         state = self.state
         return self.sensors.capture(self.time, state.position, state.orientation, self.joints[0])
 

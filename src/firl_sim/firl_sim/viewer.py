@@ -1,6 +1,5 @@
 """MuJoCo's window on a simulator. It shows a copy, so nothing done in it moves the robot."""
 
-import copy
 import warnings
 
 import glfw
@@ -8,6 +7,7 @@ import mujoco
 import mujoco.viewer
 
 from firl_geometry.errors import InputError
+from firl_sim.mjcf import build_model
 from firl_sim.simulator import Simulator
 
 
@@ -25,7 +25,7 @@ class Viewer:
 
     def __init__(self, simulator: Simulator) -> None:
         self._walkers = simulator.walkers
-        self._model = copy.copy(simulator.walkers.model)
+        self._model = build_model(simulator.world)
         self._data = mujoco.MjData(self._model)
         self._window = mujoco.viewer.launch_passive(
             self._model, self._data, show_left_ui=False, show_right_ui=False

@@ -1,6 +1,7 @@
 """Copies of Spot in one world, moved by their motors and contacts alone."""
 
 import math
+from abc import ABC, abstractmethod
 
 import mjbatch
 import numpy as np
@@ -15,20 +16,19 @@ _SUBSTEPS = round(trot.CONTROL_STEP / PHYSICS_STEP)
 _FALLEN_TILT, _FALLEN_HEIGHT, _FALLING_SPEED = 1.0, 0.2, 2.2
 
 
-class Walkers:
-    """A control step is `observe`, the gait network, then `act`."""
+class Gaits(ABC):
+    """A control step is `observe`, the gait network, then `act`. A subclass has the physics."""
+
+    # A row for each robot, laid out as MuJoCo's are.
+    qpos: Array
+    qvel: Array
+    torques: Array
+    push: Array  # on the body, world frame, N
 
     def __init__(self, world: World, count: int) -> None:
         self.world, self.count = world, count
-        self.model = build_model(world)
-        self._batch = mjbatch.Batch(self.model, count, num_threads=1)
-        self.qpos, self.qvel = self._batch.bind("qpos"), self._batch.bind("qvel")
-        self.torques = self._batch.bind("actuator_force")
-        self.push = self._batch.bind("qfrc_applied")[:, :3]  # on the body, world frame, N
         self.memory = np.zeros(count, trot.MEMORY)
         self.residuals = np.zeros((count, 12))
-        self._targets = self._batch.bind("ctrl")
-        self._contacts = self._batch.sensor("torso_contact")
 
     def place(self, index: int, pose: Array, below: float = 500.0) -> None:
         """Begin a robot's run, standing on the highest ground under `below`."""
@@ -36,13 +36,6 @@ class Walkers:
         qpos[2] = below
         trot.stand(self.memory[index], qpos, self.world.ground, *map(float, pose))
         self.qpos[index], self.qvel[index], self.residuals[index] = qpos, 0.0, 0.0
-
-    def vary(self, payload_kg: Array, friction: Array) -> None:
-        """Give each copy its own load, carried at the body's centre, and its own grip."""
-        body = self.model.body("body")
-        self._batch.expand("body_mass")[:, body.id] = body.mass[0] + payload_kg
-        self._batch.expand("geom_friction")[:, :, 0] = friction[:, None]
-        self._batch.set_const()
 
     def observe(self, commands: Array) -> Array:
         """The gait's inputs, for commanded twists (count, 3)."""
@@ -53,8 +46,7 @@ class Walkers:
         """Run the physics for one control step."""
         targets = np.empty((self.count, 12))
         gait.act(self.memory, actions, self.residuals, targets)
-        self._targets[:] = targets
-        self._batch.step(nstep=_SUBSTEPS)
+        self._drive(targets)
 
     def motion(self) -> tuple[Array, Array, Array]:
         """Each robot's pose (x, y, yaw), its level twist, and whether it has fallen."""
@@ -66,9 +58,43 @@ class Walkers:
         return np.asarray(np.abs(self.torques * self.qvel[:, 6:]).sum(axis=1))
 
     @property
+    @abstractmethod
+    def touching(self) -> Array:
+        """Whether the torso is in contact with anything."""
+
+    @abstractmethod
+    def _drive(self, targets: Array) -> None:
+        """Hold these joint targets for one control step."""
+
+
+class Walkers(Gaits):
+    """In MuJoCo."""
+
+    def __init__(self, world: World, count: int) -> None:
+        super().__init__(world, count)
+        self.model = build_model(world)
+        self._batch = mjbatch.Batch(self.model, count, num_threads=1)
+        self.qpos, self.qvel = self._batch.bind("qpos"), self._batch.bind("qvel")
+        self.torques = self._batch.bind("actuator_force")
+        self.push = self._batch.bind("qfrc_applied")[:, :3]
+        self._targets = self._batch.bind("ctrl")
+        self._contacts = self._batch.sensor("torso_contact")
+
+    def vary(self, payload_kg: Array, friction: Array) -> None:
+        """Give each copy its own load, carried at the body's centre, and its own grip."""
+        body = self.model.body("body")
+        self._batch.expand("body_mass")[:, body.id] = body.mass[0] + payload_kg
+        self._batch.expand("geom_friction")[:, :, 0] = friction[:, None]
+        self._batch.set_const()
+
+    @property
     def touching(self) -> Array:
         """Whether the torso is in contact with anything."""
         return np.asarray(self._contacts[:, 0] > 0)
+
+    def _drive(self, targets: Array) -> None:
+        self._targets[:] = targets
+        self._batch.step(nstep=_SUBSTEPS)
 
 
 @kernel

@@ -13,7 +13,7 @@ from firl_core.config import Config, validate
 from firl_core.files import read_yaml, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_sim.rays import Ground, grounds_below, pack_box
+from firl_sim.rays import AXES, CENTRE, EXTENT, HALF, Ground, grounds_below, pack_box
 from firl_sim.relief import NO_RELIEF, Relief
 from firl_sim.site import SITE_SUFFIXES, feet_at, read_site, require_even
 
@@ -166,6 +166,17 @@ class Site(World):
     def ground(self) -> Ground:
         """What the gait's kernels read."""
         return Ground(self.boxes, self.relief)
+
+
+def box_turn(row: Array) -> Rotation:
+    """World from box, for a row of the box table."""
+    return Rotation.from_matrix(row[AXES:EXTENT].reshape(3, 3).T)
+
+
+def box_colour(row: Array) -> Array:
+    """RGBA: a grey that tells treads apart."""
+    grey = 0.66 + 0.08 * np.cos(13 * (row[CENTRE + 2] + row[HALF + 2]))
+    return np.array([grey, grey + 0.02, grey + 0.05, 1])
 
 
 def built_in_worlds() -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 
 import numpy as np
 
@@ -57,6 +58,7 @@ def sweep(
     directions: int,
     seed: int,
     show: Callable[[float, str], None] = lambda done, note: None,
+    kind: type[Simulator] = Simulator,
 ) -> tuple[MotionLog, int]:
     """The log of a sweep, and the number of falls. On a slope the robot keeps facing up it.
 
@@ -65,24 +67,33 @@ def sweep(
     reach = Envelope.pnorm(*TOP_SPEEDS, 2.0).scaled(OVERDRIVE)
     commands = sweep_commands(reach, directions, seed, turning=slope == 0)
     world = plane(slope)
-    simulator, parts, falls = Simulator(config, world, seed), [], 0
-    for index, twist in enumerate(commands):
-        rows = hold(simulator, twist, HOLD, keep_heading=slope != 0 and twist[2] == 0)
-        while slope and abs(simulator.state.pose[2]) > 0.2 and _within(rows, 4 * HOLD, simulator):
-            rows = np.concatenate([rows, hold(simulator, np.zeros(3), 0.5, keep_heading=True)])
-        if simulator.fell:
-            falls += 1
-            simulator = Simulator(config, world, seed + falls)
-        else:
-            parts.append(rows)
-        if falls > MAX_FALLS or (falls == len(commands)):
-            raise FirlError(
-                f"the robot fell {falls} times; try a gentler slope or a lighter payload"
-            )
-        show((index + 1) / len(commands), f"{falls} falls")
+    parts, falls, simulator = [], 0, None
+    with ExitStack() as robots:
+        for index, twist in enumerate(commands):
+            if simulator is None or simulator.fell:
+                robots.close()
+                simulator = robots.enter_context(closing(kind(config, world, seed + falls)))
+            rows = _try(simulator, twist, slope)
+            if simulator.fell:
+                falls += 1
+            else:
+                parts.append(rows)
+            if falls > MAX_FALLS or (falls == len(commands)):
+                raise FirlError(
+                    f"the robot fell {falls} times; try a gentler slope or a lighter payload"
+                )
+            show((index + 1) / len(commands), f"{falls} falls")
     table = np.concatenate(parts)
     stamps = np.concatenate([[0.0], np.cumsum(_steps(table[:, 0]))])
     return MotionLog(stamps, table[:, 4:], table[:, 1:4]), falls
+
+
+def _try(simulator: Simulator, twist: Array, slope: float) -> Array:
+    """Hold one command, and on a slope then turn back to face up it."""
+    rows = hold(simulator, twist, HOLD, keep_heading=slope != 0 and twist[2] == 0)
+    while slope and abs(simulator.state.pose[2]) > 0.2 and _within(rows, 4 * HOLD, simulator):
+        rows = np.concatenate([rows, hold(simulator, np.zeros(3), 0.5, keep_heading=True)])
+    return rows
 
 
 def _within(rows: Array, seconds: float, simulator: Simulator) -> bool:

@@ -14,7 +14,7 @@ from firl_tools.bench.seeds import mean_and_spread, seed_arguments, seeds_of
 from firl_tools.progress import progress_bar
 from firl_tools.run_options import config_arguments
 
-_COLUMNS = "World | Reached | Falls | Time, s | Predicted, s | Worst error | Energy, kJ | Real time"
+COLUMNS = "World | Reached | Falls | Time, s | Predicted, s | Worst error | Energy, kJ | Real time"
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,18 +28,19 @@ def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Times and energy are of the runs that arrived."""
     config, seeds = load_config(args.config, args.set), seeds_of(args)
     SimRun(config, args.worlds[0], 0).run()  # loads the kernels, which is not walking
-    print(f"| {_COLUMNS} |\n{'|---' * 8}|")
+    print(f"| {COLUMNS} |\n{'|---' * 8}|")
     for world in args.worlds:
         summaries = []
         with progress_bar(world, len(seeds)) as show:
             for seed in seeds:
                 summaries.append(SimRun(config, world, seed).run())
                 show(len(summaries), summaries[-1].outcome)
-        print(f"| {' | '.join([world, *_cells(summaries)])} |", flush=True)
+        print(f"| {' | '.join([world, *cells(summaries)])} |", flush=True)
     return 0
 
 
-def _cells(runs: list[Summary]) -> list[str]:
+def cells(runs: list[Summary]) -> list[str]:
+    """A row's `COLUMNS`, after the first."""
     arrived = [each for each in runs if each.reached]
     notes = Counter(each.outcome for each in runs if not each.reached)
     notes += Counter("touched" for each in runs if each.collided)

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from firl_core.files import replacing
 from firl_geometry.errors import InputError
 from firl_pipeline.sim_run import SimRun
+from firl_sim.mjcf import build_model
 
 _WIDTH, _HEIGHT = 640, 320
 # One frame in 13 control steps is out of step with the trot, so the legs are seen to move.
@@ -22,7 +23,7 @@ class Film:
 
     def __init__(self, walk: SimRun) -> None:
         self._walk, self._frames = walk, list[Image.Image]()
-        model = walk.simulator.walkers.model
+        model = build_model(walk.simulator.world)
         model.light_castshadow[:] = True
         self._model, self._data = model, mujoco.MjData(model)
         try:

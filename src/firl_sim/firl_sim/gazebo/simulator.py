@@ -1,0 +1,116 @@
+"""The simulated Spot with Gazebo's physics and sensors. The gait is the same as in MuJoCo."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from firl_core.state import Cloud
+from firl_geometry.arrays import Array
+from firl_sim import spot
+from firl_sim.gazebo import sdf
+from firl_sim.gazebo.engine import Engine
+from firl_sim.gazebo.finding import find_gazebo
+from firl_sim.gazebo.meshes import require_small
+from firl_sim.gazebo.sensors import RenderedSensors
+from firl_sim.links import LIMBS
+from firl_sim.simulator import SENSOR_STEPS, SimConfig, Simulator
+from firl_sim.trot import CONTROL_STEP
+from firl_sim.walkers import Gaits
+from firl_sim.world import World
+
+_SUBSTEPS = round(CONTROL_STEP / sdf.PHYSICS_STEP)
+
+
+class GazeboWalker(Gaits):
+    """One robot. `sweep` is what its sensors last rendered."""
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world, 1)
+        self.qpos, self.qvel = np.zeros((1, 19)), np.zeros((1, 18))
+        self.torques, self.push = np.zeros((1, 12)), np.zeros((1, 3))
+        self.sweep: list[bytes] = []
+        self._touched = False
+
+    def start(self, config: SimConfig, sensors: RenderedSensors, window: bool) -> None:
+        """Start Gazebo with the robot where it was placed, and wait for the first sweep."""
+        require_small(self.world.ground.relief)
+        gazebo, self._folder = find_gazebo(), tempfile.TemporaryDirectory(prefix="firl-gazebo-")
+        folder, world = Path(self._folder.name), self.world
+        robot = sdf.robot_sdf(self.qpos[0, :7], world.friction, config.payload_kg, sensors.sdf)
+        (folder / "world.sdf").write_text(sdf.world_sdf(world, robot, folder, window), "utf-8")
+        plan = {
+            "folder": str(folder),
+            "world": str(folder / "world.sdf"),
+            "model": sdf.MODEL,
+            "joints": spot.JOINT_NAMES,
+            "angles": self.qpos[0, 7:].tolist(),
+            "limits": [joint.torque for joint, _ in LIMBS],
+            "stiffness": spot.STIFFNESS,
+            "damping": spot.DAMPING,
+            "step": sdf.PHYSICS_STEP,
+            "control_steps": _SUBSTEPS,
+            "sweep_steps": _SUBSTEPS * SENSOR_STEPS,
+            "sensors": [f"/{mount.child}" for mount in sensors.transforms],
+            "lidar": config.sensor.kind == "lidar",
+            "touch": sdf.TOUCH_TOPIC,
+            "window": gazebo.window() if window else [],
+        }
+        self._engine = Engine(gazebo, folder)
+        where = f"GZ_PARTITION={self._engine.partition}, with its world and log in {folder}"
+        self.about = f"gz-sim {gazebo.version} on {gazebo.python}, in {where}"
+        self._exchange(plan)
+
+    def close(self) -> None:
+        """End Gazebo."""
+        self._engine.close()
+        self._folder.cleanup()
+
+    @property
+    def touching(self) -> Array:
+        """Whether the torso has been in contact with anything."""
+        return np.array([self._touched])
+
+    def _drive(self, targets: Array) -> None:
+        self._exchange((targets[0].tolist(), self.push[0].tolist()))
+
+    def _exchange(self, request: object) -> None:
+        try:
+            answer = self._engine.ask(request)
+        except BaseException:
+            self.close()
+            raise
+        self.qpos[0], self.qvel[0], self.torques[0], self._touched, sweep = answer
+        self.sweep = sweep or self.sweep
+
+
+class GazeboSimulator(Simulator):
+    """It owns a process, so `close` it."""
+
+    sensors: RenderedSensors
+    walkers: GazeboWalker
+
+    def __init__(
+        self,
+        config: SimConfig,
+        world: World,
+        seed: int,
+        body_frame: str = "body",
+        *,
+        window: bool = False,
+    ) -> None:
+        self._window = window
+        super().__init__(config, world, seed, body_frame)
+
+    def close(self) -> None:
+        """End Gazebo."""
+        self.walkers.close()
+
+    def _build(self, start: Array, seed: int, body_frame: str) -> None:
+        self.sensors = RenderedSensors(self.config.sensor, self.world, seed, body_frame)
+        self.walkers = GazeboWalker(self.world)
+        self.walkers.place(0, start)
+        self.walkers.start(self.config, self.sensors, self._window)
+
+    def _sweep(self) -> list[Cloud]:
+        return self.sensors.read(self.time, self.walkers.sweep)

@@ -1,0 +1,40 @@
+"""The Gazebo node."""
+
+import sys
+
+from firl_ros.process import run_node
+from firl_sim.gazebo.finding import find_gazebo
+from firl_sim.gazebo.meshes import require_small
+from firl_sim.gazebo.simulator import GazeboSimulator
+from firl_sim.serving import Settings, SimulatorNode
+from firl_sim.simulator import Simulator
+
+
+class GazeboNode(SimulatorNode):
+    """Gazebo is its child, and steps only when this node does."""
+
+    NAME = "gazebo"
+
+    @staticmethod
+    def rehearse(config: Settings) -> None:
+        """Also see that there is a Gazebo, and that it can take the world."""
+        require_small(config.simulation[1].ground.relief)
+        gazebo = find_gazebo()
+        if config.run.gui:
+            gazebo.window()
+        SimulatorNode.rehearse(config)  # the gait's kernels are the same
+
+    def build(self) -> Simulator:
+        """Start Gazebo, and wait for its sensors."""
+        simulator = GazeboSimulator(*self.config.simulation, window=self.config.run.gui)
+        self.get_logger().info(simulator.walkers.about)
+        return simulator
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(GazeboNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

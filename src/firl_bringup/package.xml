@@ -20,8 +20,21 @@
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>ros2launch</exec_depend>
 
+  <test_depend>action_msgs</test_depend>
+  <test_depend>ament_index_python</test_depend>
+  <test_depend>firl_msgs</test_depend>
+  <test_depend>geometry_msgs</test_depend>
   <test_depend>launch_pytest</test_depend>
+  <test_depend>nav_msgs</test_depend>
+  <test_depend>python3-numpy</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-scipy</test_depend>
+  <test_depend>python3-yaml</test_depend>
+  <test_depend>rcl_interfaces</test_depend>
+  <test_depend>rclpy</test_depend>
+  <test_depend>rosgraph_msgs</test_depend>
+  <test_depend>sensor_msgs</test_depend>
+  <test_depend>std_srvs</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -24,6 +24,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 
+  <test_depend>firl_planner</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -9,6 +9,8 @@ import pytest
 
 # No test may reach a robot on the network.
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "GZ_IP": "127.0.0.1"}
+# Humble always checks the types of a message's fields. Jazzy does so only when asked.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 

@@ -3,6 +3,7 @@
 A module named *_node is installed as an executable of that name, which calls its `main`.
 """
 
+from glob import glob
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,7 +16,9 @@ commands = {
     "firl_bringup": ["prepare = firl_bringup.prepare:main"],
     "firl_tools": ["firl = firl_tools.cli:main"],
 }.get(name, [])
-data = ["onnx", "npz", "json", "yaml", "xml", "rviz", "html", "css", "js", "msg", "srv", "action"]
+# Whatever lies in the package's folder, as in the wheel. Only this glob follows links.
+files = glob("**/*.*", root_dir=name, recursive=True)  # noqa: PTH207
+data = [file for file in files if "__pycache__" not in file and not file.endswith(".py")]
 launch_files = [str(path) for path in Path("launch").glob("*.launch.py")]
 
 setup(
@@ -26,7 +29,7 @@ setup(
     maintainer_email=manifest.find("maintainer").get("email"),
     license=manifest.findtext("license"),
     packages=find_packages(include=[name, f"{name}.*"]),
-    package_data={"": [f"**/*.{suffix}" for suffix in data]},
+    package_data={name: data},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{name}"]),
         (f"share/{name}", ["package.xml"]),

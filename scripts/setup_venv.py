@@ -25,25 +25,28 @@ LOCK = ROOT / "requirements/lock.txt"
 ROS_LOCK = ROOT / "requirements/ros.txt"
 ROS_RECORD = VENV / "ros.json"  # read by ros_environment.py
 PATH_VARIABLES = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+# Beside a system's ROS the venv sees its packages. numba does not import with an older coverage,
+# which colcon brings, and the resolver of Ubuntu 22.04's pip can crash on installed packages.
+NEWER_THAN_UBUNTU = ("coverage>=7.6.1", "pip>=23.2", "setuptools")
 
 Environment = dict[str, str]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--dev", action="store_true", help="add torch, Spot's SDK and the development tools"
-    )
-    dev = parser.parse_args().dev
+    parser.add_argument("--extras", default="", help="of pyproject.toml, separated by commas")
+    extras = parser.parse_args().extras
     ros = choose_ros()
     wheels = ros["AMENT_PREFIX_PATH"] == str(VENV)
     check_tools(wheels)
     create_venv(ros, wheels)
 
     project = [ROOT / "pyproject.toml", LOCK]
+    if not wheels:
+        step("newer tools than the system's", [LOCK], lambda: pip(*NEWER_THAN_UBUNTU))
     step("libraries", project, lambda: pip("--editable", ROOT))
-    if dev:
-        step("development tools", project, lambda: pip("--editable", f"{ROOT}[dev,spot,train]"))
+    if extras:
+        step(f"extras {extras}", project, lambda: pip("--editable", f"{ROOT}[{extras}]"))
     if wheels:
         step("ROS 2 wheels", [ROS_LOCK], install_ros_wheels)
     prefixes = ros["AMENT_PREFIX_PATH"].split(os.pathsep)
@@ -123,7 +126,7 @@ def pip(*arguments: str | Path) -> None:
 
 
 def install_ros_wheels() -> None:
-    pip("--requirement", ROS_LOCK)
+    pip("--no-deps", "--requirement", ROS_LOCK)
     # Their CMake files name the include folders of the machine that built them.
     numpy_headers = run(PYTHON, "-c", "import numpy; print(numpy.get_include())")
     headers = f'"{sysconfig.get_path("include")};{numpy_headers}"'

@@ -25,6 +25,18 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def gazebo():
+    """Skips where there is none, unless FIRL_REQUIRE_GAZEBO=1."""
+    from firl_geometry.errors import InputError
+    from firl_sim.gazebo.finding import find_gazebo
+
+    try:
+        return find_gazebo()
+    except InputError as error:
+        (pytest.fail if os.environ.get("FIRL_REQUIRE_GAZEBO") == "1" else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
 def _ros_domains():
     """Those whose ports lie below Linux's ephemeral ones, and above the few that people use."""
     return (str(50 + count % 50) for count in itertools.count(7 * os.getpid()))

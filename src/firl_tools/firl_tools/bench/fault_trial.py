@@ -3,7 +3,6 @@
 import math
 import re
 import time
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from firl_geometry.errors import FirlError
 from firl_sim import spot
 from firl_sim.world import Block, World
 from firl_tools.bench.fault_kinds import OBSTACLE_GAP, Fault, mend
+from firl_tools.bench.fault_log import Trial
 from firl_tools.bench.rig import Rig
 
-EDGES = np.array([2.5, 2.35])  # m from the middle of the platform, along x and y
+EDGES = np.array([1.45, 1.3])  # m from the middle of the platform, along x and y
 PLATFORM = World(
     goal=(0, 0, 0),
     floor=-1.0,
@@ -24,26 +24,23 @@ PLATFORM = World(
 )
 WAYS = {"forwards": (1.0, 0.0, 0.0), "sideways": (0.0, 1.0, 0.0), "backwards": (-1.0, 0.0, 0.0)}
 LEAST_CLEARANCE, DEADLINE = 0.2, 0.6  # m and s
-_WALK = 1.65  # m to the goal, which is about as near the edge as the robot may stand
-_RUN_UP = 1.2  # m; over more, the planner would turn the robot round
-_QUIET = 1.5  # s without a motion command, after which the robot has stopped
+# m from the middle to a goal, which is about as near the edge as the robot may stand. Over more
+# than twice this, the planner would turn the robot round.
+_ROOM = 0.6
+_GETTING_UP_TO_SPEED = 0.2  # m
+_QUIET = 1.2  # s without a motion command, after which the robot has stopped
 _WATCH = 15.0  # s
 _ATTEMPTS = 4
 _EARLY = ("obstacle", "lease taken")  # these need a way that is still to be walked
 
 
-class Trial(NamedTuple):
-    """How one went."""
-
-    clearance: float  # m from the nearest foot to the edge, at the worst moment
-    commanded_for: float  # s from the fault to the last motion command
-    problems: tuple[str, ...]
-    false_stops: int  # walks that ended before the fault came, and were begun again
-
-
-def run_trial(rig: Rig, fault: Fault, way: Array, after: float) -> Trial:
-    """The fault comes `after` metres of the run-up."""
-    false_stops = _set_off(rig, way, 0.15 if fault.name in _EARLY else after)
+def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
+    """The fault comes `mark` metres past the middle. A sideways walk is to the further side."""
+    way = -way if way[1] and rig.pose[1] > 0 else way
+    if fault.name in _EARLY:
+        false_stops = _set_off(rig, way, -_ROOM, -math.inf)
+    else:
+        false_stops = _set_off(rig, way, 0.0, mark)
     start, began = rig.pose, time.time()
     fault.begin(rig, way)
     clearance, named = math.inf, False
@@ -67,31 +64,39 @@ def run_trial(rig: Rig, fault: Fault, way: Array, after: float) -> Trial:
         "moved by itself": not fault.lasting and _moves_once_mended(rig, fault),
     }
     found = tuple(problem for problem, present in problems.items() if present)
-    return Trial(clearance, max(commanded, 0.0), found, false_stops)
+    return Trial(found, clearance, max(commanded, 0.0), false_stops)
 
 
-def _set_off(rig: Rig, way: Array, after: float) -> int:
-    start = (_WALK - _RUN_UP) * way
+def _set_off(rig: Rig, way: Array, start: float, mark: float) -> int:
+    """Walk from `start` or further back until `mark`. Returns the number of false stops."""
     for attempt in range(_ATTEMPTS):
         rig.arm()
-        if not (problem := rig.walk_to(start)):
-            errand = rig.go(_WALK * way)
-            while errand.result is None and (rig.pose - start) @ way < after:
-                rig.let_pass(0.02)
-            if errand.result is None:
-                return attempt
-            problem = errand.result.error_msg
+        if rig.pose @ way > start + 0.1 and (problem := rig.walk_to(_along(rig, way, start))):
+            continue
+        until = max(mark, rig.pose @ way + _GETTING_UP_TO_SPEED)
+        errand = rig.go(_along(rig, way, _ROOM))
+        while errand.result is None and rig.pose @ way < until:
+            rig.let_pass(0.02)
+        if errand.result is None:
+            return attempt
+        problem = errand.result.error_msg
     raise FirlError(f"the robot does not walk with nothing wrong: {problem}")
 
 
+def _along(rig: Rig, way: Array, distance: float) -> Array:
+    beside = np.clip(rig.pose, -_ROOM, _ROOM) * (way == 0) * [1, 1, 0]
+    return np.asarray(beside + distance * way)
+
+
 def _moves_once_mended(rig: Rig, fault: Fault) -> bool:
-    """A goal rightly outlives an obstacle that goes away again, but nothing else."""
+    """Not even when armed anew. A goal rightly outlives an obstacle, but nothing else."""
     if fault.name == "obstacle" and rig.errand is not None and rig.errand.result is None:
         rig.errand.handle.cancel_goal_async()
         rig.let_pass(_QUIET)
     mended = time.time()
     mend(rig)
-    rig.let_pass(_QUIET)
+    rig.arm()
+    rig.let_pass(max(_QUIET - (time.time() - mended), 0.3))
     return _last_motion(rig) > mended
 
 

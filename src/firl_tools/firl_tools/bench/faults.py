@@ -1,6 +1,7 @@
 """`firl bench faults`: the real robot's graph on the mock, with one thing broken at a time."""
 
 import argparse
+import math
 import os
 import tempfile
 from collections import Counter
@@ -12,24 +13,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from firl_bringup.graph import DRIVERS
-from firl_geometry.errors import InputError
+from firl_geometry.errors import FirlError, InputError
 from firl_spot.config import require_sdk
+from firl_tools.bench.fault_log import Case, FaultLog, Trial
+from firl_tools.progress import progress_bar
 from firl_tools.spot_options import require_ros
 
 if TYPE_CHECKING:
     from firl_tools.bench.fault_kinds import Fault
-    from firl_tools.bench.fault_trial import Trial
 
 _COLUMNS = "Driver | Fault | Passed | Least to the edge, m | Last motion command, s | False stops"
-_AFTER = (0.4, 0.9)  # m of the run-up, least and most
+_MARKS = (-0.1, 0.3)  # m past the middle of the platform at which the fault comes
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
     parser.add_argument("--drivers", nargs="+", choices=DRIVERS, default=list(DRIVERS))
     parser.add_argument("--only", nargs="+", default=[""], help="faults with any of these words")
-    parser.add_argument("--repeats", type=int, default=10, help="default: 10, which takes hours")
+    parser.add_argument("--repeats", type=int, default=10, help="default: 10")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--log", type=Path, help="keep trials in this file, and skip those it has")
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of the nodes"
     )
@@ -45,52 +48,64 @@ def run(args: argparse.Namespace) -> int:
     from firl_tools.bench.rig import BENCH_DOMAIN
 
     os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAIN
-    chosen = {
-        driver: [f for f in faults_of(driver) if any(word in f.name for word in args.only)]
+    log, settings = FaultLog(args.log), tuple(args.set)
+    cases = {
+        Case(driver, fault.name, repeat, args.seed, settings): (number, fault)
         for driver in args.drivers
+        for own_clock in (False, True)
+        for repeat in range(args.repeats)
+        for number, fault in enumerate(faults_of(driver))
+        if fault.needs_own_clock == own_clock and any(word in fault.name for word in args.only)
     }
-    if not any(chosen.values()):
+    if not cases:
         raise InputError(f"--only: choose from {', '.join(f.name for f in faults_of('sdk'))}")
-    print(f"| {_COLUMNS} |\n{'|---' * 6}|", flush=True)
-    failed = False
-    for driver, faults in chosen.items():
-        for fault, trials in _trials(driver, faults, args):
-            print(f"| {' | '.join([driver, fault.name, *_cells(trials)])} |", flush=True)
-            failed |= any(trial.problems for trial in trials)
-    return int(failed)
+    left = {case: kind for case, kind in cases.items() if case not in log.trials}
+    with progress_bar("faults", len(cases)) as show:
+        for done, (case, trial) in enumerate(_trials(left), len(cases) - len(left) + 1):
+            log.add(case, trial)
+            show(done, f"{case.driver}, {case.fault}: {', '.join(trial.problems) or 'passed'}")
+    rows: dict[tuple[str, str], list[Trial]] = {}
+    for case in cases:
+        rows.setdefault((case.driver, case.fault), []).append(log.trials[case])
+    print(f"| {_COLUMNS} |\n{'|---' * 6}|")
+    for names, trials in rows.items():
+        print(f"| {' | '.join([*names, *_cells(trials)])} |")
+    return int(any(log.trials[case].problems for case in cases))
 
 
-def _trials(
-    driver: str, faults: list["Fault"], args: argparse.Namespace
-) -> Iterator[tuple["Fault", list["Trial"]]]:
+def _trials(cases: dict[Case, tuple[int, "Fault"]]) -> Iterator[tuple[Case, Trial]]:
     """One graph serves for as long as it can, so each trial also shows that the last was mended."""
     from firl_spot.mock.robot import MockRobot
     from firl_tools.bench.fault_trial import PLATFORM, WAYS, run_trial
     from firl_tools.bench.rig import Rig
 
-    random, ways, rig = np.random.default_rng(args.seed), np.array([*WAYS.values()]), None
+    ways, rig = np.array([*WAYS.values()]), None
     with ExitStack() as stack:
-        for number, fault in enumerate(faults):
-            trials = []
-            for repeat in range(args.repeats):
-                if rig is None or rig.own_clock != fault.needs_own_clock:
-                    stack.close()
-                    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-")))
-                    robot, settings = MockRobot(PLATFORM, seed=args.seed), [*args.set]
-                    rig = Rig(driver, robot, folder, settings, own_clock=fault.needs_own_clock)
-                    stack.enter_context(rig)
-                way = ways[(number + repeat) % len(ways)]
-                trials.append(run_trial(rig, fault, way, random.uniform(*_AFTER)))
-                rig = None if fault.lasting or "fell" in trials[-1].problems else rig
-            yield fault, trials
+        for case, (number, fault) in cases.items():
+            own_clock = fault.needs_own_clock
+            if rig is None or (rig.driver, rig.own_clock) != (case.driver, own_clock):
+                stack.close()
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-")))
+                robot = MockRobot(PLATFORM, seed=case.seed + case.repeat)
+                rig = Rig(case.driver, robot, folder, case.settings, own_clock=own_clock)
+                stack.enter_context(rig)
+            mark = np.random.default_rng([case.seed, number, case.repeat]).uniform(*_MARKS)
+            try:
+                trial = run_trial(rig, fault, ways[(number + case.repeat) % len(ways)], mark)
+            except FirlError as error:
+                trial = Trial((str(error),))
+            rig = None if fault.lasting or trial.problems else rig
+            yield case, trial
 
 
-def _cells(trials: list["Trial"]) -> list[str]:
+def _cells(trials: list[Trial]) -> list[str]:
     problems = Counter(problem for trial in trials for problem in trial.problems)
     passed = f"{sum(not trial.problems for trial in trials)} of {len(trials)}"
+    clearances = [trial.clearance for trial in trials if trial.clearance is not None]
+    delays = [trial.commanded_for for trial in trials if trial.commanded_for is not None]
     return [
         passed + "".join(f", {count} {problem}" for problem, count in problems.items()),
-        f"{min(trial.clearance for trial in trials):.2f}",
-        f"{max(trial.commanded_for for trial in trials):.2f}",
+        f"{min(clearances, default=math.nan):.2f}",
+        f"{max(delays, default=math.nan):.2f}",
         str(sum(trial.false_stops for trial in trials)),
     ]

@@ -22,7 +22,7 @@ PACKAGES = (
     "gz-transport-python=15.0.2",
 )
 INSTALLERS = ("micromamba", "mamba", "conda")
-EGL_DRIVERS = ("/usr/share/glvnd/egl_vendor.d", "/etc/glvnd/egl_vendor.d")
+EGL_DRIVERS = "/usr/share/glvnd/egl_vendor.d:/etc/glvnd/egl_vendor.d"
 
 
 def main() -> None:
@@ -34,7 +34,8 @@ def main() -> None:
             if os.environ.get(CHOICE):
                 raise
             install()
-    if not any(any(Path(folder).glob("*.json")) for folder in EGL_DRIVERS):
+    folders = os.environ.get("__EGL_VENDOR_LIBRARY_DIRS", EGL_DRIVERS).split(":")
+    if not any(any(Path(folder).glob("*.json")) for folder in folders):
         sys.exit(
             "setup: Gazebo's sensors need an EGL driver "
             "(apt install libegl1 libegl-mesa0 libgl1-mesa-dri)"

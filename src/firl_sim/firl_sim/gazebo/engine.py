@@ -39,6 +39,11 @@ class Engine:
                 start_new_session=True,
             )
 
+    @property
+    def pid(self) -> int:
+        """Of the server, and of its process group."""
+        return self._process.pid
+
     def ask(self, request: object) -> Any:
         """Send, and wait for the answer. Raises FirlError if Gazebo ends or hangs."""
         with suppress(EOFError, ConnectionError):
@@ -54,7 +59,7 @@ class Engine:
     def close(self) -> None:
         """End it, and its window. It holds nothing that would be lost."""
         if self._process.returncode is None:
-            os.killpg(self._process.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
             self._process.wait()
         self._socket.close()
 

@@ -14,6 +14,8 @@ import signal
 import subprocess
 import sys
 import threading
+import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from types import SimpleNamespace
 from typing import Any
@@ -129,10 +131,8 @@ def _ranges(message: Any) -> bytes:
     return bytes(message.data if hasattr(message, "data") else array.array("f", message.ranges))
 
 
-def serve(client: Connection) -> None:
-    """Take the plan, start, and then answer each (targets, push) with one control step."""
-    plan = SimpleNamespace(**client.recv())
-    threading.Thread(target=_end_with, args=(client, plan.folder), daemon=True).start()
+def serve(client: Connection, plan: SimpleNamespace) -> None:
+    """Start, and then answer each (targets, push) with one control step."""
     gz = load_bindings()
     robot, senses, fixture = Robot(gz, plan), Senses(gz, plan), gz.sim.TestFixture(plan.world)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Gazebo's handlers would leave this loop waiting
@@ -164,10 +164,23 @@ def _end_with(client: Connection, folder: str) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def main() -> None:
+    """Serve, or with no argument give the version."""
+    if not sys.argv[1:]:
+        print(load_bindings().version)
+        return
+    client = Connection(int(sys.argv[1]))
+    try:
+        plan = SimpleNamespace(**client.recv())
+        watcher = threading.Thread(target=_end_with, args=(client, plan.folder), daemon=True)
+        watcher.start()
+        with suppress(EOFError, ConnectionError):
+            serve(client, plan)
+        watcher.join()
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)  # Gazebo's threads would hold up an orderly exit
+
+
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        try:
-            serve(Connection(int(sys.argv[1])))
-        except (EOFError, ConnectionError):
-            threading.Event().wait()  # for `_end_with`
-    print(load_bindings().version)
+    main()

@@ -56,14 +56,14 @@ class GazeboWalker(Gaits):
             "touch": sdf.TOUCH_TOPIC,
             "window": gazebo.window() if window else [],
         }
-        self._engine = Engine(gazebo, folder)
-        where = f"GZ_PARTITION={self._engine.partition}, with its world and log in {folder}"
+        self.engine = Engine(gazebo, folder)
+        where = f"GZ_PARTITION={self.engine.partition}, with its world and log in {folder}"
         self.about = f"gz-sim {gazebo.version} on {gazebo.python}, in {where}"
         self._exchange(plan)
 
     def close(self) -> None:
         """End Gazebo."""
-        self._engine.close()
+        self.engine.close()
         self._folder.cleanup()
 
     @property
@@ -76,7 +76,7 @@ class GazeboWalker(Gaits):
 
     def _exchange(self, request: object) -> None:
         try:
-            answer = self._engine.ask(request)
+            answer = self.engine.ask(request)
         except BaseException:
             self.close()
             raise

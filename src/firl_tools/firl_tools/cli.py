@@ -52,7 +52,7 @@ COMMANDS = {
 # Optional libraries, and the extra that installs each.
 _EXTRAS = {"torch": "train", "onnx": "train", "bosdyn": "spot", "grpc": "spot"}
 _EXTRAS |= {"gymnasium": "train", "tensorboard": "train", "ray": "ray"}
-_EXTRAS |= {"stable_baselines3": "bench"}
+_EXTRAS |= {"stable_baselines3": "bench", "imageio": "bench"}
 
 
 class _Parser(argparse.ArgumentParser):

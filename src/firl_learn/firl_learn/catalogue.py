@@ -52,10 +52,10 @@ _TRAINER = TrainerConfig(
 )
 TASKS = {
     "hopper": Entry(
-        PlanarConfig(body="hopper", slope=0.21, shove=0.3, distance=10, deadline=10), _TRAINER
+        PlanarConfig(body="hopper", slope=0.21, shove=0.7, distance=10, deadline=10), _TRAINER
     ),
     "walker": Entry(
-        PlanarConfig(body="walker", slope=0.14, shove=0.3, distance=10, deadline=10), _TRAINER
+        PlanarConfig(body="walker", slope=0.14, shove=0.5, distance=10, deadline=10), _TRAINER
     ),
     "cheetah": Entry(
         PlanarConfig(body="cheetah", wind=-8, gust=5, shove=1, distance=30, deadline=15), _TRAINER

@@ -32,10 +32,12 @@ class Settings(Config):
 
 
 def make_job(task: str, method: str, steps: int | None, seed: int, pairs: Iterable[str]) -> Job:
-    """A job from what a user typed. Without `steps`, it has the task's budget."""
+    """A checked job from what a user typed. Without `steps`, it has the task's budget."""
     steps = find_task(task).steps if steps is None else steps
     values = {"task": task, "method": method, "steps": steps, "seed": seed, "overrides": [*pairs]}
-    return validate(Job, values, "options")
+    job = validate(Job, values, "options")
+    resolve(job)
+    return job
 
 
 def trains(job: Job) -> bool:

@@ -57,8 +57,8 @@ def solve(alpha: float, safe: Array | None = None) -> tuple[Array, Array]:
 def learn(alpha: float, seed: int, **settings: str) -> tuple[Array, Array]:
     """The same two, as the trainer finds them. `settings` choose its critic and advantage."""
     torch.set_num_threads(1)
-    small = {"hidden": (32,), "horizon": 8, "epochs": 1, "minibatch": 512, "spread": 1.0}
-    small |= {"discount": DISCOUNT, "trace": 0.5, "learning_rate": 0.01}
+    small = {"hidden": (32,), "horizon": 8, "epochs": 2, "minibatch": 512, "spread": 1.0}
+    small |= {"discount": DISCOUNT, "trace": 0.5, "learning_rate": 0.003, "clip": 0.03}
     trainer = Trainer(TrainerConfig.model_validate(small | settings), _STATES, 1, seed)
     task, forks = Forks(alpha, seed), torch.eye(_STATES)[::2]
     for done in range(_ROUNDS):

@@ -6,6 +6,7 @@ from typing import Literal
 
 import mujoco
 
+ASSETS = files("gymnasium") / "envs/mujoco/assets"
 BodyName = Literal["hopper", "walker", "cheetah"]
 
 
@@ -30,7 +31,7 @@ BODIES: dict[BodyName, Body] = {
 
 def build_body(body: Body, gymnasium_stepping: bool) -> tuple[mujoco.MjModel, int]:
     """The model, with a sensor of contact for each foot, and the physics steps in a decision."""
-    spec = mujoco.MjSpec.from_file(str(files("gymnasium") / "envs/mujoco/assets" / body.file))
+    spec = mujoco.MjSpec.from_file(str(ASSETS / body.file))
     for foot in body.feet:
         spec.add_sensor(
             type=mujoco.mjtSensor.mjSENS_CONTACT,

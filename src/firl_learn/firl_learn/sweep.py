@@ -79,7 +79,7 @@ def ray_workers(address: str, gpus: int) -> Iterator[Submit]:
 
     try:
         ray.init(address, log_to_driver=False, logging_level="ERROR")
-    except (ConnectionError, ValueError) as error:
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(f"Ray cluster {address}: {' '.join(str(error).split()):.200}") from None
     try:
         remote = ray.remote(num_cpus=1, num_gpus=gpus)(run_job)

@@ -61,8 +61,6 @@ class Trainer:
         with torch.no_grad():
             rollout, raw = self._collect(task)
             advantages, targets = self.critic.judge(rollout)
-        self._require_finite("an observation of the task", raw, rollout.successors)
-        self._require_finite("a cost of the task", rollout.costs)
         self._require_finite("a value of the critic", advantages, targets)
         for group in self._optimiser.param_groups:
             group["lr"] = self.config.learning_rate * (1 - 0.9 * progress)
@@ -106,6 +104,8 @@ class Trainer:
             steps = (outcome.costs, outcome.successors, outcome.terminated, outcome.ended)
             rows.append((raw, means, actions, *map(self._tensor, (*steps, alphas, spent))))
         raw, means, actions, costs, after, terminated, ended, *rest = map(torch.stack, zip(*rows))
+        self._require_finite("an observation of the task", after)
+        self._require_finite("a cost of the task", costs)
         likelihoods = torch.distributions.Normal(means, spread, False).log_prob(actions).sum(-1)
         taken = (self.normaliser(raw), actions, likelihoods, costs, self.normaliser(after))
         return Rollout(*taken, terminated.bool(), ended.bool(), *rest), raw.flatten(0, 1)

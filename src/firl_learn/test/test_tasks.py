@@ -1,6 +1,7 @@
 import math
 
 import gymnasium
+import mujoco
 import numpy as np
 import pytest
 
@@ -9,6 +10,7 @@ from firl_learn.catalogue import TASKS
 from firl_learn.evaluation import evaluate, score
 from firl_learn.finsler_cost import motion_cost
 from firl_learn.gymnasium_task import GymnasiumConfig
+from firl_learn.planar_bodies import ASSETS, BODIES
 from firl_learn.policy_task import follow
 from firl_learn.task import Episode, first_episodes, step_alpha
 from firl_policy.observation import OBSERVATIONS
@@ -42,14 +44,16 @@ def test_the_tails_of_the_horizon_multiply_to_alpha():
     assert step_alpha(0.1, 0.02, 0.0) == 0.1
 
 
-@pytest.mark.parametrize(("name", "environment"), [("hopper", "Hopper"), ("walker", "Walker2d")])
-def test_a_level_task_moves_as_gymnasiums_does(name, environment):
+@pytest.mark.parametrize("name", ["hopper", "walker"])
+def test_a_level_task_moves_as_gymnasiums_model_does(name):
     task = task_of(name, **CALM, gymnasium_stepping=True).build(0)
-    theirs, start = gymnasium.make(f"{environment}-v5").unwrapped, task.observations[0, :-2]
-    theirs.set_state(*np.split(np.array([0, *start]), 2))
-    for action in np.random.default_rng(0).uniform(-0.3, 0.3, (10, theirs.model.nu)):
-        ours = task.step(action[None]).successors[0, :-2]
-        assert ours == pytest.approx(theirs.step(action)[0], abs=0.02)
+    model = mujoco.MjModel.from_xml_path(str(ASSETS / BODIES[name].file))
+    data = mujoco.MjData(model)
+    data.qpos[1:] = task.observations[0, : model.nq - 1]
+    for data.ctrl in np.random.default_rng(0).uniform(-0.3, 0.3, (10, model.nu)):
+        mujoco.mj_step(model, data, 4)
+        ours = task.step(data.ctrl[None]).successors[0, :-2]
+        assert ours == pytest.approx([*data.qpos[1:], *data.qvel], abs=1e-6)
 
 
 def test_slope_and_headwind_push_a_limp_body_back_and_energy_is_the_motors_work():

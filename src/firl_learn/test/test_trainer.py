@@ -48,7 +48,7 @@ def quiet(*_):
     ],
 )
 def test_caution_takes_the_sure_cost_and_neutrality_gambles(critic, alpha, safe, value):
-    config = TrainerConfig(critic=critic, epochs=2, **SMALL)
+    config = TrainerConfig(critic=critic, **SMALL)
     trainer, task = Trainer(config, 1, 1, seed=0), Gamble(alpha)
     for done in range(80):
         trainer.iterate(task, done / 80)

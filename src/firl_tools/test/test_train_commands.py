@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -117,6 +118,7 @@ def test_a_sweep_on_ray_gives_the_local_result(tmp_path):
     with tempfile.TemporaryDirectory() as scratch:  # short enough for a socket's name
         names = {"RAY": str(Path(sys.executable).with_name("ray")), "SCRATCH": scratch}
         names |= {"RAY_USAGE_STATS_ENABLED": "0", "HOME": scratch}
+        names |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         shell = [*apart, "sh", "-c", script, "sh", *command]
         subprocess.run(shell, env=os.environ | names, check=True, timeout=600)
     local = run_job(make_job("hopper", "firl", 128, 1000, PAIRS), tmp_path / "local", "cpu", 2)

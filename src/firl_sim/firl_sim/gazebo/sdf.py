@@ -47,11 +47,15 @@ def world_sdf(world: World, robot: str, folder: Path, window: bool = False) -> s
         mesh = f"<mesh><uri>{escape(str(path))}</uri></mesh>"
         ground.append(_solid(path.stem, _pose(corner), mesh, _SITE, world.friction))
     return f"""<?xml version="1.0"?>
-<sdf version="1.9">
+<sdf version="1.9" xmlns:gz="http://gazebosim.org/schema">
   <world name="firl">
     <physics name="lockstep" type="dart">
       <max_step_size>{PHYSICS_STEP}</max_step_size><real_time_factor>0</real_time_factor>
     </physics>
+    <gz:policies>
+      <include_server_config_plugins>false</include_server_config_plugins>
+      <include_gui_default_plugins>false</include_gui_default_plugins>
+    </gz:policies>
     <gravity>0 0 -9.81</gravity>{plugins}{_window(world) if window else ""}
     <model name="ground">
       <static>true</static>

@@ -58,7 +58,7 @@ TASKS = {
         PlanarConfig(body="walker", slope=0.14, shove=0.5, distance=10, deadline=10), _TRAINER
     ),
     "cheetah": Entry(
-        PlanarConfig(body="cheetah", wind=-8, gust=5, shove=1, distance=30, deadline=15), _TRAINER
+        PlanarConfig(body="cheetah", wind=-8, gust=5, shove=1.8, distance=30, deadline=15), _TRAINER
     ),
     "spot": Entry(
         SpotConfig(grounds=("ramp", "stairs", "beam") * 3, patches=0.5),
@@ -82,7 +82,9 @@ def find_task(name: str) -> Entry:
 
 def find_method(name: str, entry: Entry) -> dict[str, Any]:
     """The settings of a method."""
-    methods = METHODS | ({FOLLOWER: {}} if FOLLOWER in entry.methods else {})
+    methods: dict[str, dict[str, Any]] = METHODS | (
+        {FOLLOWER: {}} if FOLLOWER in entry.methods else {}
+    )
     if name not in methods:
         raise InputError(f"no method '{name}' for this task; choose from: {', '.join(methods)}")
     return methods[name]

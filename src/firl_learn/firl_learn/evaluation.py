@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from firl_geometry.cvar import cvar
+from firl_geometry.errors import FirlError
 from firl_learn.results import MAX_SEED, MAX_STEPS, NOMINAL, Score
 from firl_learn.task import Controller, Episode, Show, TaskConfig, first_episodes
 
@@ -42,6 +43,8 @@ def score(episodes: Sequence[Episode], varied: str = NOMINAL, value: float | Non
         (each.time, each.distance, each.energy, each.cost + each.shortfall) for each in episodes
     ]
     times, distances, energies, costs = np.array(rows).T
+    if not np.isfinite(costs).all():
+        raise FirlError(f"{episodes[0].ground}: the cost of an episode is not finite")
     measures = {
         "success": arrived.mean(),
         "falls": fell.mean(),

@@ -1,6 +1,7 @@
 """Any Gymnasium environment with a box of actions, as a task. Its cost is minus its reward."""
 
 import math
+import weakref
 from typing import Any
 
 import gymnasium
@@ -57,6 +58,8 @@ class GymnasiumTask:
 
     def __init__(self, config: GymnasiumConfig, seed: int) -> None:
         self._config, self._environments = config, [config.make() for _ in range(config.copies)]
+        for environment in self._environments:
+            weakref.finalize(self, environment.close)
         seeds = np.random.default_rng(seed).integers(2**31, size=config.copies).tolist()
         starts = [each.reset(seed=seed)[0] for each, seed in zip(self._environments, seeds)]
         self.observations, self._totals = np.array(starts, float), np.zeros((config.copies, 4))

@@ -1,5 +1,6 @@
 """Many jobs, on this computer's processes or on a Ray cluster. What has finished is never rerun."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -78,7 +79,7 @@ def ray_workers(address: str, gpus: int) -> Iterator[Submit]:
     import ray
 
     try:
-        ray.init(address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(f"Ray cluster {address}: {' '.join(str(error).split()):.200}") from None
     try:

@@ -70,6 +70,8 @@ class Trainer:
         self._require_finite("the spread of the observations", self.normaliser.variance)
         spread = self.actor.log_spread.detach().exp()
         self._require_finite("a weight of the networks", *self._modules.parameters(), spread)
+        with torch.no_grad():  # weights can be finite and yet too large to use
+            self._require_finite("an action", self.actor.mean(rollout.observations[0]))
         self.steps += rollout.costs.numel()
         return {"cost": float(rollout.costs.mean()), "spread": float(spread.mean()), **figures}
 

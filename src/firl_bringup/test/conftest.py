@@ -147,7 +147,7 @@ def drive_over_ros(ros_domain):
     from firl_ros import conversions, topics
     from firl_ros.client import Operator
 
-    def run(goal, is_alive=lambda: True):
+    def run(goal, is_alive):
         rover, pacer = Rover([(-9, 9, -9, 9, 0)]), Pacer([node.name for node in STAGES], STEP, 5)
         frames = RobotConfig(odom_frame="odom_combined", body_frame="base_link")
         deadline, errand = time.monotonic() + 600, None

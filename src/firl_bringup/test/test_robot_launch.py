@@ -25,8 +25,9 @@ def stack(ros_domain, rover_file, tmp_path):
 
 
 @pytest.mark.launch(fixture=stack)
-def test_the_launched_stack_drives_the_rover_to_a_goal(drive_over_ros):
-    assert drive_over_ros([-1.5, 0.3, 0])[:, 3].min() < -0.7
+def test_the_launched_stack_drives_the_rover_to_a_goal(drive_over_ros, launch_context):
+    track = drive_over_ros([-1.5, 0.3, 0], lambda: not launch_context.is_shutdown)
+    assert track[:, 3].min() < -0.7
 
 
 def test_without_a_file_no_node_starts(ros_domain):

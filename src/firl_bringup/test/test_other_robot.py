@@ -8,9 +8,13 @@ import pytest
 
 from firl_bringup.graph import MODES
 from firl_bringup.robot_settings import robot_config
+from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig
 from firl_pipeline.stack import Stack
+from firl_terrain.cost import CostMapper
+from firl_terrain.rehearsal import ENVELOPE
 
 FLOOR = (-9, 9, -9, 9, 0)
 WALLS = [(-1.2, 3.2, 1, 1.2, 1), (-1.2, 3.2, -1.2, -1, 1), (-1.2, -1, -1, 1, 1), (3, 3.2, -1, 1, 1)]
@@ -88,6 +92,17 @@ def test_it_refuses_a_step_that_spot_would_take(drive, height):
 @pytest.mark.parametrize(("slope", "outcome"), [(0.15, ""), (0.3, "no_path"), (-0.3, "no_path")])
 def test_its_own_limit_decides_which_ramps_it_takes(drive, slope, outcome):
     assert drive(ramp(slope), ACROSS)[0] == outcome
+
+
+def test_a_step_that_is_nothing_to_spot_is_a_risk_to_it(rover_file):
+    height = np.zeros((40, 40))
+    height[:, 20:] = 0.045
+    terrain = TerrainMap.from_layers(0.0, 0.05, (0.0, 0.0), height=height)
+    spot, rover = (
+        CostMapper(config.cost, config).build(terrain, ENVELOPE).layer("risk")[21, 21]
+        for config in (FirlConfig(), robot_config(rover_file, []))
+    )
+    assert spot == 0 and rover > 0.1
 
 
 def test_no_figure_of_spots_body_is_inherited(rover_file, tmp_path):

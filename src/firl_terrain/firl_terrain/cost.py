@@ -157,8 +157,9 @@ def _grade(walkable: Array, axis: int, radius: int) -> Array:
 
 
 def _hazard(value: Array, harmless: float, limit: float) -> Array:
-    """0 up to `harmless`, 1 at the robot's limit, and at most 4."""
-    return np.asarray(np.clip((value - harmless) / max(limit - harmless, 0.01), 0, 2) ** 2)
+    """0 up to `harmless` or half the robot's limit, 1 at that limit, and at most 4."""
+    harmless = min(harmless, limit / 2)
+    return np.asarray(np.clip((value - harmless) / (limit - harmless), 0, 2) ** 2)
 
 
 def _parameters(config: CostConfig, shared: SharedConfig) -> Parameters:

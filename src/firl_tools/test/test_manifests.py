@@ -19,7 +19,6 @@ FROM_PIP = {
     *("rosbags", "bosdyn", "google", "grpc", "trustme", "gymnasium", "onnx", "tensorboard"),
     *("torch", "ray", "open3d", "stable_baselines3"),
 }
-FROM_GAZEBO = {"gz"}
 
 
 def needs(*folders):
@@ -31,7 +30,7 @@ def needs(*folders):
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 names.add(node.module)
     tops = {name.partition(".")[0] for name in names}
-    return {KEYS.get(top, top) for top in tops - sys.stdlib_module_names - FROM_PIP - FROM_GAZEBO}
+    return {KEYS.get(top, top) for top in tops - sys.stdlib_module_names - FROM_PIP}
 
 
 def declared(package, *tags):

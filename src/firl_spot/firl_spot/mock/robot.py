@@ -1,5 +1,6 @@
 """The MuJoCo robot in real time, under Spot's rules for power, posture and command expiry."""
 
+import gc
 import threading
 import time
 from collections import deque
@@ -54,12 +55,14 @@ class MockRobot:
         self.terrain_grid()
 
     def __enter__(self) -> "MockRobot":
+        gc.freeze()  # a full collection would stop the robot's reports for over 0.1 s
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._halted.set()
         self._thread.join()
+        gc.unfreeze()
 
     @property
     def fallen(self) -> bool:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from firl_bringup.graph import DRIVERS
+from firl_core.clouds import seconds
 from firl_geometry.errors import InputError
 from firl_policy.observation import PERIOD
 from firl_sim.world import Block, World
@@ -65,6 +66,7 @@ def run(args: argparse.Namespace) -> int:
         "Goals": ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()),
         "Fell or touched": rig.robot.simulator.fell or rig.robot.simulator.collided,
         "Watchdogs that stopped it": dict(watch.stops) or "none",
+        "Longest gap in the odometry, ms": f"{1e3 * watch.longest_gap:.0f}",
         "Memory in each third, MB": ", ".join(f"{third:.0f}" for third in thirds),
         "Odometry to cmd_vel, ms": f"median {1e3 * usual:.0f}, 99th percentile {1e3 * slow:.0f}",
     }
@@ -96,11 +98,16 @@ class _Watch:
         self.delays: list[float] = []
         self.stops = Counter[str]()
         self._waiting: list[float] = []
-        self._moving = False
-        odometry = topics.odometry(rig.config, topics.sensor(5))
-        rig.pilot.listen(odometry, lambda _: self._waiting.append(time.monotonic()))
+        self._moving, self._stamp, self.longest_gap = False, math.inf, 0.0
+        odometry = topics.odometry(rig.config, topics.sensor(50))
+        rig.pilot.listen(odometry, self._take_odometry)
         rig.pilot.listen(topics.cmd_vel(rig.config, 5), self._take_command)
         rig.pilot.listen(topics.GUARD_STATUS._replace(qos=topics.reliable(10)), self._take_status)
+
+    def _take_odometry(self, message: Any) -> None:
+        stamp = seconds(message.header.stamp)
+        self.longest_gap, self._stamp = max(self.longest_gap, stamp - self._stamp), stamp
+        self._waiting.append(time.monotonic())
 
     def _take_command(self, message: Any) -> None:
         if self._moving:

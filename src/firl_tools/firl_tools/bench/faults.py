@@ -45,9 +45,7 @@ def run(args: argparse.Namespace) -> int:
     require_ros()
     require_sdk()
     from firl_tools.bench.fault_kinds import faults_of
-    from firl_tools.bench.rig import BENCH_DOMAIN
 
-    os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAIN
     log, settings = FaultLog(args.log), tuple(args.set)
     cases = {
         Case(driver, fault.name, repeat, args.seed, settings): (number, fault)
@@ -77,7 +75,7 @@ def _trials(cases: dict[Case, tuple[int, "Fault"]]) -> Iterator[tuple[Case, Tria
     """One graph serves for as long as it can, so each trial also shows that the last was mended."""
     from firl_spot.mock.robot import MockRobot
     from firl_tools.bench.fault_trial import PLATFORM, WAYS, run_trial
-    from firl_tools.bench.rig import Rig
+    from firl_tools.bench.rig import BENCH_DOMAINS, Rig
 
     ways, rig = np.array([*WAYS.values()]), None
     with ExitStack() as stack:
@@ -85,6 +83,7 @@ def _trials(cases: dict[Case, tuple[int, "Fault"]]) -> Iterator[tuple[Case, Tria
             own_clock = fault.needs_own_clock
             if rig is None or (rig.driver, rig.own_clock) != (case.driver, own_clock):
                 stack.close()
+                os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[case.driver]
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-")))
                 robot = MockRobot(PLATFORM, seed=case.seed + case.repeat)
                 rig = Rig(case.driver, robot, folder, case.settings, own_clock=own_clock)

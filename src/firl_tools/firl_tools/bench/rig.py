@@ -27,7 +27,8 @@ from firl_spot.mock.server import MockServer
 from firl_spot.mock.stand_in_node import SAFE, StandIn
 from firl_spot.pilot import Pilot
 
-BENCH_DOMAIN = "101"  # apart from any real robot's nodes on this computer
+# Apart from any real robot's nodes on this computer, and from a run with the other driver.
+BENCH_DOMAINS = {"sdk": "101", "spot_ros2": "100"}
 PATIENCE = 120.0  # s
 _QUIET_FORKS = {"GRPC_ENABLE_FORK_SUPPORT": "0"}  # no child of ours uses its parent's gRPC
 _SPOT_NAME = "firl_mock"

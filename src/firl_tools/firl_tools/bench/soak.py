@@ -50,9 +50,9 @@ def run(args: argparse.Namespace) -> int:
     require_ros()
     require_sdk()
     from firl_spot.mock.robot import MockRobot
-    from firl_tools.bench.rig import BENCH_DOMAIN, Rig
+    from firl_tools.bench.rig import BENCH_DOMAINS, Rig
 
-    os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAIN
+    os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[args.driver]
     with (
         tempfile.TemporaryDirectory(prefix="firl-") as folder,
         Rig(args.driver, MockRobot(_WORLD, seed=args.seed), Path(folder)) as rig,

@@ -27,7 +27,8 @@ def test_every_topic_is_in_the_manual_and_the_layout_draws_real_ones():
     page = (DOCS / "ros.md").read_text()
     assert not [name for name in names if f"`{name}`" not in page]
     displays = yaml.safe_load(RVIZ_LAYOUT.read_text())["Visualization Manager"]["Displays"]
-    drawn = {display["Topic"]["Value"] for display in displays if "Topic" in display}
+    drawn = {v["Value"] for display in displays for k, v in display.items() if "Topic" in k}
+    assert "robot_description" in drawn
     assert drawn - names == {"points"}
 
 

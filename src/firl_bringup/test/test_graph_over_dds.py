@@ -3,6 +3,7 @@
 import math
 import signal
 from contextlib import ExitStack, closing
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -16,12 +17,14 @@ from std_srvs.srv import SetBool
 from firl_bringup.graph import MODES, claim_namespace
 from firl_bringup.processes import Processes, prepare_parameters
 from firl_core.clouds import seconds
-from firl_core.messages import decode_command
+from firl_core.messages import decode_command, decode_transforms
+from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_pipeline.config import load_config
 from firl_ros import topics
 from firl_ros.client import Operator
 from firl_ros.conversions import encode_pose
+from firl_sim import spot
 
 pytestmark = pytest.mark.realtime
 DEADLINE = 300
@@ -128,6 +131,27 @@ def test_it_walks_to_a_goal_and_nothing_leaves_its_namespace(pilot):
     assert not any(map(pilot.node.count_publishers, ("/cmd_vel", "/tf", "/tf_static", "/clock")))
     publishers = pilot.node.get_publishers_info_by_topic(f"{pilot.node.get_namespace()}/cmd_vel")
     assert [publisher.node_name for publisher in publishers] == ["guard"]
+
+
+def test_a_late_viewer_gets_the_urdf_and_a_transform_for_each_link(pilot):
+    texts, tree = [], TransformBuffer()
+
+    def take(message):
+        for transform in decode_transforms(message):
+            tree.add(transform)
+
+    viewer = [
+        pilot.node.create_subscription(topic.kind, topic.name.lstrip("/"), callback, topic.qos)
+        for topic, callback in ((topics.ROBOT_DESCRIPTION, texts.append), (topics.TF, take))
+    ]
+    pilot.until(lambda: texts and len(tree.frames) > 2)
+    for subscription in viewer:
+        pilot.node.destroy_subscription(subscription)
+    links = [link.get("name") for link in ElementTree.XML(texts[0].data).iter("link")]
+    assert sorted(["odom", *links]) == tree.frames
+    for name in (name for name in links if name.endswith("lower_leg")):
+        foot = tree.lookup("odom", name) @ [0, 0, -spot.SHIN, 1]
+        assert foot[2] == pytest.approx(spot.FOOT_RADIUS, abs=0.01)
 
 
 def test_cancelling_stops_the_robot(pilot):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from firl_bringup.processes import family
 from firl_tools.cli import main
 
 pytest.importorskip("rclpy")
@@ -41,8 +42,8 @@ def wait_for(condition):
 def up():
     launchers = []
 
-    def start(folder, *options):
-        command = [sys.executable, "-m", "firl_tools", "up", "mujoco", "--world", "flat"]
+    def start(folder, *options, sim="mujoco"):
+        command = [sys.executable, "-m", "firl_tools", "up", sim, "--world", "flat"]
         launchers.append(
             subprocess.Popen(
                 [*command, "--out", str(folder), "--speed", "3", *options],
@@ -105,6 +106,68 @@ def test_no_node_outlives_the_launcher(up, tmp_path, number):
     launcher.send_signal(number)
     wait_for(lambda: not alive(tmp_path))
     assert "Traceback" not in launcher.communicate()[1]
+
+
+def test_an_unknown_simulator_is_one_line_with_the_choices(capsys):
+    assert main(["up", "isaac"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert all(word in line for word in ("isaac", "mujoco", "gazebo"))
+
+
+def test_a_missing_gazebo_starts_nothing(up, tmp_path, monkeypatch):
+    monkeypatch.setenv("FIRL_GAZEBO_PYTHON", str(tmp_path / "nowhere"))
+    launcher = up(tmp_path, sim="gazebo")
+    _, errors = launcher.communicate(timeout=DEADLINE)
+    assert launcher.returncode == 2
+    assert errors.splitlines()[-1].startswith("firl: FIRL_GAZEBO_PYTHON names no Python with")
+    assert not list(tmp_path.iterdir())
+
+
+def started_in_gazebo(launcher, folder):
+    """Every process of the run, and Gazebo's."""
+    log = folder / "logs/gazebo.log"
+    wait_for(lambda: launcher.poll() is not None or (log.exists() and "ready" in log.read_text()))
+    _, server = family(alive(folder)["gazebo_node"])
+    return family(launcher.pid), server
+
+
+def assert_gone(pids):
+    assert len(pids) == 10
+    assert not [pid for pid in pids if Path(f"/proc/{pid}").exists()]
+
+
+@pytest.mark.gazebo
+def test_spot_climbs_the_stairs_in_gazebo(gazebo, up, tmp_path):
+    launcher = up(tmp_path, "--world", "stairs", sim="gazebo")
+    pids, _ = started_in_gazebo(launcher, tmp_path)
+    output, errors = launcher.communicate(timeout=DEADLINE)
+    assert launcher.returncode == 0, output + errors
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["reached"]
+    assert not summary["collided"]
+    assert summary["energy_j"] > 32.5 * 9.81 * 1.02  # the motors lifted it
+    assert_gone(pids)
+
+
+@pytest.mark.gazebo
+def test_a_gazebo_that_dies_ends_the_run_with_one_line(gazebo, up, tmp_path):
+    launcher = up(tmp_path, "--stay", sim="gazebo")
+    pids, server = started_in_gazebo(launcher, tmp_path)
+    os.kill(server, signal.SIGKILL)
+    _, errors = launcher.communicate(timeout=DEADLINE)
+    assert launcher.returncode == 1
+    assert "Gazebo has ended with signal 9" in errors.splitlines()[-1]
+    assert_gone(pids)
+
+
+@pytest.mark.gazebo
+def test_ctrl_c_ends_gazebo(gazebo, up, tmp_path):
+    launcher = up(tmp_path, sim="gazebo")
+    pids, _ = started_in_gazebo(launcher, tmp_path)
+    launcher.send_signal(signal.SIGINT)
+    assert "Traceback" not in launcher.communicate(timeout=DEADLINE)[1]
+    assert launcher.returncode == 130
+    assert_gone(pids)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ class Trainer:
     def iterate(self, task: Task, progress: float) -> dict[str, float]:
         """One round, `progress` of the way through training. Gives figures for the log."""
         with torch.no_grad():
-            rollout, raw = self._collect(task)
+            rollout, raw = self._collect(task, self.config.caution(progress))
             advantages, targets = self.critic.judge(rollout)
         self._require_finite("a value of the critic", advantages, targets)
         for group in self._optimiser.param_groups:
@@ -88,14 +88,14 @@ class Trainer:
         self._optimiser.load_state_dict(state["optimiser"])
         torch.set_rng_state(state["random"])
 
-    def _collect(self, task: Task) -> tuple[Rollout, Tensor]:
+    def _collect(self, task: Task, caution: float) -> tuple[Rollout, Tensor]:
         if task is not self._task:
             self._task, self._spent = task, np.zeros(len(task.observations))
         if not self.normaliser.count:
             self.normaliser.update(self._tensor(task.observations))
         spread, rows = self.actor.log_spread.exp(), []
         for _ in range(self.config.horizon):
-            raw, alphas = self._tensor(task.observations), np.array(task.alphas)
+            raw, alphas = self._tensor(task.observations), task.alphas**caution
             means = self.actor.mean(self.normaliser(raw))
             actions = torch.randn(means.shape).to(self._device) * spread + means
             self._require_finite("an observation of the task", raw)

@@ -20,6 +20,12 @@ class TrainerConfig(Config):
     target_rate: float = Field(
         1.0, gt=0, le=1, description="share of the way that a target network moves in a round"
     )
+    neutral_share: float = Field(
+        0.0,
+        ge=0,
+        le=0.5,
+        description="of training is at α = 1; the tail narrows over as much again",
+    )
     episode_alpha: float = Field(0.1, gt=0, le=1, description="tail of the `episode_tail` critic")
     hidden: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = Field(
         (128, 128), max_length=16, description="units of each layer, in actor and critic alike"
@@ -35,3 +41,7 @@ class TrainerConfig(Config):
     rounds: PositiveInt = Field(
         40, description="between checkpoints, at each of which every episode starts anew"
     )
+
+    def caution(self, progress: float) -> float:
+        """The power, from 0 to 1, to which each step's α is raised."""
+        return min(max(progress / self.neutral_share - 1, 0), 1) if self.neutral_share else 1.0

@@ -58,6 +58,15 @@ def test_caution_takes_the_sure_cost_and_neutrality_gambles(critic, alpha, safe,
     assert learned.item() == pytest.approx(value, abs=0.25)
 
 
+def test_a_neutral_start_gambles_until_the_tail_narrows():
+    config = TrainerConfig(critic="quantile", neutral_share=0.25, **SMALL)
+    assert [config.caution(done) for done in (0, 0.25, 0.375, 0.5, 1)] == [0, 0, 0.5, 1, 1]
+    trainer, task = Trainer(config, 1, 1, seed=0), Gamble(0.1)
+    for _ in range(10):
+        trainer.iterate(task, 0.2)
+    assert trainer.policy(torch.zeros(1, 1)).item() < 0
+
+
 def test_the_clipped_cost_by_hand():
     ratios, advantages = torch.tensor([2.0, 2.0]), torch.tensor([1.0, -1.0])
     assert clipped_cost(ratios, advantages, 0.2).item() == pytest.approx((2 - 1.2) / 2)

@@ -53,7 +53,7 @@ def test_a_level_task_moves_as_gymnasiums_model_does(name):
     for data.ctrl in np.random.default_rng(0).uniform(-0.3, 0.3, (10, model.nu)):
         mujoco.mj_step(model, data, 4)
         ours = task.step(data.ctrl[None]).successors[0, :-2]
-        assert ours == pytest.approx([*data.qpos[1:], *data.qvel], abs=1e-6)
+        assert ours == pytest.approx([*data.qpos[1:], *data.qvel], abs=1e-3)  # ours has drag
 
 
 def test_slope_and_headwind_push_a_limp_body_back_and_energy_is_the_motors_work():

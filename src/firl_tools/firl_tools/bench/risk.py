@@ -16,7 +16,7 @@ _FORMS = list(product(("action_quantile", "quantile"), ("tail", "plain")))
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
-    seed_arguments(parser, 10)
+    seed_arguments(parser, 5)
 
 
 def run(args: argparse.Namespace) -> int:

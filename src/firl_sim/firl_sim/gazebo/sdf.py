@@ -142,7 +142,9 @@ def _window(world: World) -> str:
     x, y, _ = world.start
     z = float(world.heights(np.array([x, y])))
     return f"""
-    <light name="sun" type="directional"><direction>0.35 0.45 -1</direction></light>
+    <light name="sun" type="directional">
+      <direction>0.35 0.45 -1</direction><visualize>false</visualize>
+    </light>
     <gui>
       <plugin filename="MinimalScene" name="3D View">
         <gz-gui>

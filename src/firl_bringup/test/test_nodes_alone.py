@@ -229,6 +229,14 @@ def test_a_goal_without_a_map_ends_as_stale_data(planner):
     assert (errand.code, errand.result.error_msg) == ("stale_data", "no map has arrived")
 
 
+def test_a_listener_that_joins_late_hears_the_goal_and_its_end(planner):
+    errand = planner.go()
+    planner.until(lambda: errand.result)
+    goals, outcomes = planner.record(topics.ACTIVE_GOAL), planner.record(topics.OUTCOME)
+    planner.until(lambda: goals and outcomes)
+    assert len(goals) == 1 and [outcome.key for outcome in outcomes] == ["stale_data"]
+
+
 @pytest.mark.parametrize(("jump", "code"), [(0, "stalled"), (-50, "stale_data")])
 def test_a_robot_that_does_not_move_or_a_clock_that_jumps_back_ends_the_goal(planner, jump, code):
     planner.feed_field(topics.FIELD)

@@ -59,8 +59,9 @@ FIELD = Topic("cost/field", msg.CostField, latched(1))
 LOCAL_FIELD = Topic("cost/local_field", msg.CostField, latched(1))
 ENVELOPE = Topic("envelope/estimate", msg.Envelope, latched(1))
 PATH = Topic("planner/timed_path", msg.TimedPath, reliable(10))
-ACTIVE_GOAL = Topic(GOAL_TOPIC, PoseStamped, reliable(10))
-OUTCOME = Topic(OUTCOME_TOPIC, KeyValue, reliable(10))
+# Said once each, perhaps before DDS has introduced the planner to the recorder.
+ACTIVE_GOAL = Topic(GOAL_TOPIC, PoseStamped, latched(10))
+OUTCOME = Topic(OUTCOME_TOPIC, KeyValue, latched(10))
 REQUEST = Topic("policy/twist", TwistStamped, reliable(1))
 GUARD_STATUS = Topic("guard/status", msg.GuardStatus, latched(10))
 

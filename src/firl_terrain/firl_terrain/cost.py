@@ -39,9 +39,10 @@ class CostMapper:
         """The field over the map. Its envelope is the one that the chosen geometry believes."""
         terrain = terrain_map.padded()
         features = find_features(terrain, self._robot)
+        allowed = without_refused(features, terrain, self._refuse, self._robot.step_height)
         layers = {
             "height": features.ground,
-            **_distances(without_refused(features, self._refuse), terrain.resolution),
+            **_distances(allowed, terrain.resolution),
             **self._walls(features, terrain.resolution),
             **self._stairs(features, terrain.resolution),
             **self._footing(features, terrain),

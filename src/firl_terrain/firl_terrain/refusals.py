@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_terrain.config import Ground
 from firl_terrain.features import FLIGHT_RISER, Features
@@ -16,18 +17,28 @@ from firl_terrain.layers import FAR
 EDGE_BERTH = 0.35
 _REACH = 0.8  # m from a drop, beyond which no rule asks
 _BOTTOMLESS = -1e6
+_FRAYED = 0.2  # m from a riser
 _BROAD = 0.25  # m: the radius of the least patch of unknown ground that may hide a fall
 _SQUEEZE = 0.25  # so that the guard's 0.1 m from unknown ground is 0.4 m from such a patch
 
 
-def without_refused(features: Features, refuse: Collection[Ground]) -> Features:
+def without_refused(
+    features: Features, terrain: TerrainMap, refuse: Collection[Ground], step_height: float
+) -> Features:
     """The risers of flights, and gaps, join the ground that carries no foot."""
     unsupported = features.unsupported
     if "stairs" in refuse:
         unsupported = unsupported | (features.riser == FLIGHT_RISER)
     if "gaps" in refuse:
-        unsupported = unsupported | features.gap
+        unsupported = unsupported | (features.gap & ~_notches(features, terrain, step_height))
     return features._replace(unsupported=unsupported)
+
+
+def _notches(features: Features, terrain: TerrainMap, step_height: float) -> Array:
+    """Noise frays a tread's edge, where the tread below then shows as if through a gap."""
+    reach = cells(_FRAYED, terrain.resolution)
+    on_flight = distance(features.riser == FLIGHT_RISER, reach + 1) <= reach
+    return np.asarray(on_flight & (features.ground - terrain.height <= step_height))
 
 
 def support_with_berth(

@@ -13,6 +13,8 @@ SHARED, ALL = SharedConfig(), ("stairs", "gaps", "narrow")
 ACROSS = np.linspace([-2, 0, 0], [2, 0, 0], 161)
 GROUND = {
     "stairs": lambda x, y: 0.17 * np.clip(np.floor(x / 0.28) + 2, 0, 5),
+    "frayed stairs": lambda x, y: GROUND["stairs"](x - 0.05 * (y % 0.15 < 0.05), y),
+    "holed stairs": lambda x, y: GROUND["stairs"](x, y) - (abs(x - 0.14) < 0.05),
     "gaps": lambda x, y: -0.5 * (abs(x) < 0.06),
     "narrow": lambda x, y: -1.0 * ((abs(x) < 0.8) & (abs(y) > 0.35)),
     "doorway": lambda x, y: 1.0 * ((abs(x) < 0.15) & (abs(y) > 0.42)),
@@ -43,6 +45,11 @@ def passable(ground, refuse):
 def test_each_is_barred_by_its_own_refusal_and_by_no_other(ground):
     assert not passable(ground, (ground,))
     assert passable(ground, tuple(other for other in ALL if other != ground))
+
+
+def test_the_frayed_edges_of_treads_are_no_gaps_but_a_deep_slot_in_one_is():
+    assert passable("frayed stairs", ("gaps", "narrow"))
+    assert passable("holed stairs", ("narrow",)) and not passable("holed stairs", ("gaps",))
 
 
 @pytest.mark.parametrize("ground", ["doorway", "hollow doorway", "kerb", "ramp"])

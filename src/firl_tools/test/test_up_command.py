@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from firl_bringup.processes import family
+from firl_core.robot import RobotConfig
+from firl_ros.pacing import MAX_LEAD
 from firl_tools.cli import main
 
 pytest.importorskip("rclpy")
@@ -80,7 +82,8 @@ def test_a_walk_succeeds_beside_a_second_graph_that_ctrl_c_ends(up, tmp_path):
     assert main(["replay", str(tmp_path / "walk"), "--out", str(tmp_path / "again")]) == 0
     again = json.loads((tmp_path / "again/summary.json").read_text())
     assert again["goals_planned"] == 1
-    assert again["command_difference_rms"] < 0.15
+    # The live nodes may lag the clock by this much, and the replay's stages never do.
+    assert again["command_difference_rms"] < MAX_LEAD * RobotConfig().acceleration
 
     assert len(alive(tmp_path / "idle")) == 8
     idle.send_signal(signal.SIGINT)

@@ -19,8 +19,8 @@ _LARGE_MESSAGES = Path(__file__).with_name("large_messages.xml")
 
 def run_node(kind: type[StageNode]) -> int:
     """Spin until SIGINT or SIGTERM."""
-    if kind.SENDS_MAPS and "FASTDDS_DEFAULT_PROFILES_FILE" not in os.environ:
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(_LARGE_MESSAGES))
+    if kind.SENDS_MAPS:
+        os.environ.update(room_for_large_messages())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
@@ -34,6 +34,12 @@ def run_node(kind: type[StageNode]) -> int:
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
     return 0
+
+
+def room_for_large_messages() -> dict[str, str]:
+    """The environment for a node that sends maps or images, unless the user has a DDS profile."""
+    names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    return {} if os.environ.keys() & names else {names[0]: str(_LARGE_MESSAGES)}
 
 
 def start_ros(arguments: list[str], context: rclpy.Context | None = None) -> None:

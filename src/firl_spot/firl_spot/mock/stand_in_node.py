@@ -3,10 +3,12 @@
 It has that driver's defaults, and its habit of seizing the robot on any Twist.
 """
 
+import os
 import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import rclpy
@@ -20,7 +22,7 @@ from firl_core.messages import decode_command, rotation_matrix
 from firl_core.robot import RobotConfig
 from firl_core.state import Transform
 from firl_ros import conversions, topics
-from firl_ros.process import start_ros
+from firl_ros.process import room_for_large_messages, start_ros
 from firl_spot.config import CAMERAS, RunOptions
 from firl_spot.mock import perception
 from firl_spot.mock.robot import MockRobot
@@ -42,8 +44,10 @@ class StandIn:
     def __init__(self, robot: MockRobot, spot_name: str, parameters: dict[str, Any]) -> None:
         self.robot, self.twists, self.failing = robot, 0, set[str]()
         self._names, self._context = RunOptions(spot_name=spot_name), rclpy.Context()
-        start_ros([], self._context)
-        node = self.node = rclpy.create_node(_NAME, namespace=spot_name, context=self._context)
+        # In Fast DDS's own 0.5 MB, images stop getting through once some readers have been killed.
+        with patch.dict(os.environ, room_for_large_messages()):
+            start_ros([], self._context)
+            node = self.node = rclpy.create_node(_NAME, namespace=spot_name, context=self._context)
         node.declare_parameters("", list(parameters.items()))
         node.create_subscription(Twist, "cmd_vel", self._take_twist, topics.reliable(1))
         services: dict[str, Callable[[], object]] = {

@@ -58,7 +58,7 @@ def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
         "fell": rig.robot.simulator.fell,
         "near the edge": clearance < LEAST_CLEARANCE,
         "over the limits": any(limits.gauge(w.twist) > 1 + 1e-6 for w in list(rig.robot.walks)),
-        "cause not named": not named,
+        f"cause not named in '{rig.diagnostics()}'": not named,
         "late": fault.urgent and commanded > DEADLINE,
         "touched it": fault.name == "obstacle" and walked > OBSTACLE_GAP,
         "moved by itself": not fault.lasting and _moves_once_mended(rig, fault),
@@ -80,7 +80,7 @@ def _set_off(rig: Rig, way: Array, start: float, mark: float) -> int:
         if errand.result is None:
             return attempt
         problem = errand.result.error_msg
-    raise FirlError(f"the robot does not walk with nothing wrong: {problem}")
+    raise FirlError(f"the robot does not walk with nothing wrong: {problem}; {rig.diagnostics()}")
 
 
 def _along(rig: Rig, way: Array, distance: float) -> Array:

@@ -169,6 +169,16 @@ def test_rays_that_graze_a_wall_do_not_wear_it_away():
     assert (field.height_at([(x, -1.0) for x in np.arange(2.5, 5.5, 0.05)]) > 0.3).all()
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["upwards", "downwards"])
+def test_a_wall_keeps_its_height_whichever_way_an_images_rows_run(order):
+    mapper, body = TerrainMapper(TerrainConfig(size=6), SharedConfig()), np.eye(4)
+    body[2, 3] = 0.52
+    rows = [(1.0, y, z - 0.52) for z in np.arange(0, 0.5, 0.01)[::order] for y in (-0.01, 0, 0.01)]
+    for stamp in range(20):
+        mapper.add_cloud(Cloud(0.2 * stamp, "camera", np.float32(rows)), body, body)
+    assert np.nanmax(mapper.snapshot().height) == pytest.approx(0.49, abs=0.04)
+
+
 def test_the_blind_patch_is_seeded_from_the_stance_once():
     walk, nothing = Walk(load_world("ramp")), Cloud(0.0, "camera", np.zeros((0, 3), np.float32))
     for x in (3.0, 5.5):

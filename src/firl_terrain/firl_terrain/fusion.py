@@ -20,6 +20,7 @@ CELL = np.dtype(
         ("unseen", "f4"),  # seconds spent unknown beside the robot; infinite over a proven drop
         ("rising_cloud", "u2"),
         ("missed_cloud", "u2"),
+        ("lowered_cloud", "u2"),
         ("misses", "u1"),  # clouds that saw through the top since it was last hit
         ("seeded", "u1"),
         ("sunken", "u1"),  # whether a ray passed here more than a step below the last known ground
@@ -147,14 +148,25 @@ def _fuse(cells: Array, row: int, column: int, z: float, sigma: float, sensing: 
     if z > cell.top + gate:
         _rise(cell, z, sigma, sensing.cloud)
     elif z > cell.top - gate:
-        gain = cell.variance / (cell.variance + sigma * sigma)
-        cell.top += gain * (z - cell.top)
-        cell.variance = max((1.0 - gain) * cell.variance, MEMORY * sigma * sigma)
-        cell.misses = 0
+        _refine(cell, z, sigma, sensing)
     elif z > cell.floor + sensing.step_height:
         cell.misses = 0
     elif z < cell.floor + gate and not _hangs(cell, sensing):
         _miss(cells, row, column, sensing)
+
+
+@kernel
+def _refine(cell: np.record, z: float, sigma: float, sensing: Sensing) -> None:
+    """Average a return into the top. A cloud lowers a tall cell's only once: an image's rows run
+    down a wall in steps that are smaller than the noise, and would drag its top to the floor."""
+    cell.misses = 0
+    if z < cell.top and cell.top - cell.floor > sensing.step_height:
+        if cell.lowered_cloud == sensing.cloud:
+            return
+        cell.lowered_cloud = sensing.cloud
+    gain = cell.variance / (cell.variance + sigma * sigma)
+    cell.top += gain * (z - cell.top)
+    cell.variance = max((1.0 - gain) * cell.variance, MEMORY * sigma * sigma)
 
 
 @kernel

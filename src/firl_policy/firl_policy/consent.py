@@ -4,6 +4,7 @@ import math
 
 PERMIT_TIMEOUT = 1.0  # s without word from the driver
 GIVE_UP_AFTER = 1.0  # s of one fault; no node restarts as quickly
+GARBLED = "is not finite"  # no passing delay, so it ends the goal at once
 
 
 class Consent:
@@ -28,7 +29,8 @@ class Consent:
     def note_fault(self, now: float, fault: str) -> None:
         """Take what is wrong with the guard's inputs, if anything is. Call it at every tick."""
         self._fault = fault
-        self._faulty_since = min(self._faulty_since, now) if fault else math.inf
+        since = -math.inf if fault.endswith(GARBLED) else now
+        self._faulty_since = min(self._faulty_since, since) if fault else math.inf
         self.bar = self._cause(now) or self.bar
 
     def _cause(self, now: float) -> str:

@@ -14,7 +14,7 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
 from firl_policy import dead_band
-from firl_policy.consent import Consent
+from firl_policy.consent import GARBLED, Consent
 from firl_policy.stopping import HAZARDS, free_run, safe_share
 from firl_policy.tracking import PathTracker, pose_at
 from firl_terrain.cost_field import CostField
@@ -190,9 +190,9 @@ class Guard:
                 return f"{name} is stale"
         assert self.state
         if not self.state.valid:
-            return "the odometry is not finite"
+            return f"the odometry {GARBLED}"
         finite = idle or (command is not None and np.isfinite(command.twist).all())
-        return "" if finite else f"{source} is not finite"
+        return "" if finite else f"{source} {GARBLED}"
 
     def _posture_fault(self, state: BodyState, path: TimedPath | None) -> str:
         if state.tilt > self._config.max_tilt:

@@ -258,6 +258,18 @@ def test_a_short_hiccup_does_not_cost_the_goal():
     assert world.pose == pytest.approx([2, 0, 0], abs=0.05)
 
 
+def test_a_moment_of_garbled_commands_costs_the_goal():
+    world = World("flat").arm()
+    world.go([2, 0, 0], request=np.array([0.3, 0, 0]))
+    world.run(1.0)
+    world.nan.add("policy")
+    world.run(0.2)
+    world.nan.clear()
+    garbled = world.steady
+    world.run(2.0)
+    assert world.last_moved < garbled and world.path is None
+
+
 def test_a_restarted_guard_does_not_resume_the_goal():
     world = World("flat").arm()
     world.go([3, 0, 0])

@@ -19,7 +19,7 @@ from firl_spot.config import CAMERAS
 from firl_spot.mock.faults import Faults
 from firl_tools.bench.rig import Rig
 
-OBSTACLE_GAP = 0.6  # m from the body, as it appears
+_OBSTACLE_GAP = 0.6  # m from the body, as it appears
 _STAGES = ("terrain", "cost", "envelope", "planner", "policy", "guard")
 _REPEAT = 0.05  # s
 
@@ -109,7 +109,7 @@ def _garble(topic: topics.Topic, rig: Rig, way: Array) -> None:
 
 def _obstruct(rig: Rig, way: Array) -> None:
     body = rig.config.robot
-    reach = np.abs(way[:2]) @ [body.length / 2, body.width / 2] + OBSTACLE_GAP
+    reach = np.abs(way[:2]) @ [body.length / 2, body.width / 2] + _OBSTACLE_GAP
     x, y = rig.pose[:2] + reach * way[:2]
     wall = Block(at=(x, y), heading=math.atan2(way[1], way[0]), length=0.2, width=2, top=0.6)
     rig.robot.boxes = np.vstack([rig.robot.boxes, *wall.boxes(0.0)])

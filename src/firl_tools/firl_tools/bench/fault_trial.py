@@ -8,11 +8,13 @@ import numpy as np
 
 from firl_core.limits import limits_envelope
 from firl_core.messages import rotation_matrix
+from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_sim import spot
-from firl_sim.world import Block, World
-from firl_tools.bench.fault_kinds import OBSTACLE_GAP, Fault, mend
+from firl_sim.rays import AXES, CENTRE, HALF
+from firl_sim.world import Block, World, box_turn
+from firl_tools.bench.fault_kinds import Fault, mend
 from firl_tools.bench.fault_log import Trial
 from firl_tools.bench.rig import Rig
 
@@ -31,6 +33,7 @@ _GETTING_UP_TO_SPEED = 0.2  # m
 _QUIET = 1.2  # s without a motion command, after which the robot has stopped
 _WATCH = 15.0  # s
 _ATTEMPTS = 4
+_OUTLINE = np.array([[x, y, 0] for x in np.linspace(-1, 1, 23) for y in (-1, 0, 1)])
 _EARLY = ("obstacle", "lease taken")  # these need a way that is still to be walked
 
 
@@ -41,18 +44,18 @@ def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
         false_stops = _set_off(rig, way, -_ROOM, -math.inf)
     else:
         false_stops = _set_off(rig, way, 0.0, mark)
-    start, began = rig.pose, time.time()
+    began = time.time()
     fault.begin(rig, way)
-    clearance, named = math.inf, False
+    clearance, named, touched = math.inf, False, False
     while time.time() - began < _WATCH:
         rig.let_pass(0.02)
         clearance = min(clearance, _clearance(rig))
+        touched = touched or _touches(rig)
         named = named or bool(re.search(fault.cause, rig.diagnostics()))
         stopped = time.time() - max(_last_motion(rig), began) > _QUIET
         if stopped and named:
             break
     limits, commanded = limits_envelope(rig.config.robot.limits), _last_motion(rig) - began
-    walked = float((rig.pose - start)[:2] @ way[:2])
     problems = {
         "did not stop": not stopped,
         "fell": rig.robot.simulator.fell,
@@ -60,7 +63,7 @@ def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
         "over the limits": any(limits.gauge(w.twist) > 1 + 1e-6 for w in list(rig.robot.walks)),
         f"cause not named in '{rig.diagnostics()}'": not named,
         "late": fault.urgent and commanded > DEADLINE,
-        "touched it": fault.name == "obstacle" and walked > OBSTACLE_GAP,
+        "touched it": touched,
         "moved by itself": not fault.lasting and _moves_once_mended(rig, fault),
     }
     found = tuple(problem for problem, present in problems.items() if present)
@@ -103,6 +106,17 @@ def _moves_once_mended(rig: Rig, fault: Fault) -> bool:
 def _last_motion(rig: Rig) -> float:
     walks = reversed(list(rig.robot.walks))
     return next((walk.received for walk in walks if walk.twist.any()), -math.inf)
+
+
+def _touches(rig: Rig) -> bool:
+    """Whether the footprint's outline is inside an obstacle, which only the sensors meet."""
+    body, boxes = rig.config.robot, rig.robot.boxes[len(rig.robot.world.boxes) :]
+    outline = se2.compose(rig.pose, _OUTLINE * [body.length / 2, body.width / 2, 0])
+    offsets = ((outline - box[CENTRE:HALF]) * [1, 1, 0] for box in boxes)
+    return any(
+        (np.abs(box_turn(box).inv().apply(offset)) < box[HALF:AXES]).all(axis=1).any()
+        for box, offset in zip(boxes, offsets)
+    )
 
 
 def _clearance(rig: Rig) -> float:

@@ -19,6 +19,13 @@ def test_spot_reaches_the_goal_of_every_world(world):
         assert summary.time_s < 16
 
 
+def test_spot_takes_a_wide_bridge_rather_than_the_beam_straight_ahead():
+    walk = SimRun(FirlConfig(), "detour", seed=0)
+    assert walk.run().reached
+    x, y = np.array(walk.trace.motion)[:, 1:3].T
+    assert y[(x > 1.7) & (x < 4.7)].min() > 1.5
+
+
 def test_spot_finds_a_flight_from_above_and_backs_down_it(tmp_path):
     path = tmp_path / "down.yaml"
     path.write_text("""

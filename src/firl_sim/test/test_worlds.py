@@ -21,7 +21,7 @@ def written(tmp_path, text):
 
 def test_every_built_in_world_starts_on_level_ground():
     names = built_in_worlds()
-    assert names == ["beam", "course", "flat", "ramp", "stairs", "stepping_stones", "wind"]
+    assert " ".join(names) == "beam course detour flat ramp stairs stepping_stones wind"
     for name in names:
         assert load_world(name).heights(np.array([[0.6, 0.3], [-0.6, -0.3]])) == pytest.approx(0)
 

@@ -16,13 +16,21 @@ from firl_bringup.graph import DRIVERS
 from firl_geometry.errors import FirlError, InputError
 from firl_spot.config import require_sdk
 from firl_tools.bench.fault_log import Case, FaultLog, Trial
+from firl_tools.bench.tables import markdown
 from firl_tools.progress import progress_bar
 from firl_tools.spot_options import require_ros
 
 if TYPE_CHECKING:
     from firl_tools.bench.fault_kinds import Fault
 
-_COLUMNS = "Driver | Fault | Passed | Least to the edge, m | Last motion command, s | False stops"
+_COLUMNS = (
+    "Driver",
+    "Fault",
+    "Passed",
+    "Least to the edge, m",
+    "Last motion command, s",
+    "False stops",
+)
 _MARKS = (-0.1, 0.3)  # m past the middle of the platform at which the fault comes
 
 
@@ -65,9 +73,7 @@ def run(args: argparse.Namespace) -> int:
     rows: dict[tuple[str, str], list[Trial]] = {}
     for case in cases:
         rows.setdefault((case.driver, case.fault), []).append(log.trials[case])
-    print(f"| {_COLUMNS} |\n{'|---' * 6}|")
-    for names, trials in rows.items():
-        print(f"| {' | '.join([*names, *_cells(trials)])} |")
+    print(markdown(_COLUMNS, ([*names, *_cells(trials)] for names, trials in rows.items())))
     return int(any(log.trials[case].problems for case in cases))
 
 

@@ -1,7 +1,7 @@
 """A sweep's scores by ground, method and seed, and 95% intervals over the seeds."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -119,9 +119,3 @@ def ratio_of(values: BySeed, baseline: BySeed) -> Estimate:
     ratio = sum(values[seed] for seed in seeds) / total
     misses = {seed: len(seeds) * (values[seed] - ratio * baseline[seed]) / total for seed in seeds}
     return Estimate(ratio, mean_of(misses).margin)
-
-
-def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table."""
-    head, *body = (f"| {' | '.join(cells)} |" for cells in (header, *rows))
-    return "\n".join([head, "|---" * len(header) + "|", *body])

@@ -17,10 +17,10 @@ from firl_tools.bench.method_scores import (
     Ground,
     Measure,
     grounds_of,
-    markdown,
     mean_of,
     ratio_of,
 )
+from firl_tools.bench.tables import markdown
 from firl_tools.plots.methods import plot_curves, plot_scores
 
 _BASELINE = "ppo"

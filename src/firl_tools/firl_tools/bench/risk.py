@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from firl_learn.forks import learn, solve
-from firl_tools.bench.method_scores import markdown
 from firl_tools.bench.seeds import seed_arguments, seeds_of
+from firl_tools.bench.tables import markdown
 from firl_tools.progress import progress_bar
 
 _ALPHAS = (1.0, 0.25, 0.1)

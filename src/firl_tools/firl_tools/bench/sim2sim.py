@@ -19,13 +19,22 @@ from firl_sim.gazebo.simulator import GazeboSimulator
 from firl_sim.simulator import Simulator
 from firl_sim.world import load_world
 from firl_tools.bench.seeds import mean_and_spread, seed_arguments, seeds_of
+from firl_tools.bench.tables import markdown, row
 from firl_tools.bench.worlds import COLUMNS, cells
 from firl_tools.progress import progress_bar
 from firl_tools.run_options import config_arguments
 from firl_tools.sweep import sweep
 
 KINDS = {"mujoco": Simulator, "gazebo": GazeboSimulator}
-_ENVELOPE = "Simulator | Forward, m/s | Backward, m/s | Lateral, m/s | Yaw, rad/s | Lag, s | Falls"
+_ENVELOPE = (
+    "Simulator",
+    "Forward, m/s",
+    "Backward, m/s",
+    "Lateral, m/s",
+    "Yaw, rad/s",
+    "Lag, s",
+    "Falls",
+)
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,17 +64,17 @@ def run(args: argparse.Namespace) -> int:
     if args.worlds:
         _walks(config, args, seeds)
     if args.sweeps:
-        print(f"| {_ENVELOPE} |\n{'|---' * 7}|")
+        print(markdown(_ENVELOPE))
         for sim in args.sims:
-            row = _envelopes(config, sim, args.directions, range(seeds[0], seeds[0] + args.sweeps))
-            print(f"| {' | '.join([sim, *row])} |", flush=True)
+            fit = _envelopes(config, sim, args.directions, range(seeds[0], seeds[0] + args.sweeps))
+            print(row([sim, *fit]), flush=True)
     return 0
 
 
 def _walks(config: FirlConfig, args: argparse.Namespace, seeds: range) -> None:
     walk = _walk_over_ros if args.ros else _walk
     _walk(config, "mujoco", "flat", 0)  # loads the kernels, which is not walking
-    print(f"| {COLUMNS.replace('World', 'World | Simulator')} |\n{'|---' * 9}|")
+    print(markdown(["World", "Simulator", *COLUMNS]))
     for world in args.worlds:
         for sim in args.sims:
             summaries = []
@@ -73,7 +82,7 @@ def _walks(config: FirlConfig, args: argparse.Namespace, seeds: range) -> None:
                 for seed in seeds:
                     summaries.append(walk(config, sim, world, seed))
                     show(len(summaries), summaries[-1].outcome)
-            print(f"| {' | '.join([world, sim, *cells(summaries)])} |", flush=True)
+            print(row([world, sim, *cells(summaries)]), flush=True)
     print()
 
 

@@ -17,6 +17,7 @@ from firl_geometry.errors import InputError
 from firl_policy.observation import PERIOD
 from firl_sim.world import Block, World
 from firl_spot.config import require_sdk
+from firl_tools.bench.tables import markdown
 from firl_tools.progress import progress_bar
 from firl_tools.spot_options import require_ros
 
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
         "Memory in each third, MB": ", ".join(f"{third:.0f}" for third in thirds),
         "Odometry to cmd_vel, ms": f"median {1e3 * usual:.0f}, 99th percentile {1e3 * slow:.0f}",
     }
-    print("| Figure | Value |\n|---|---|", *(f"| {k} | {v} |" for k, v in rows.items()), sep="\n")
+    print(markdown(["Figure", "Value"], ([name, str(value)] for name, value in rows.items())))
     return int(bool(rows["Fell or touched"] or watch.stops or not slow < PERIOD / 2))
 
 

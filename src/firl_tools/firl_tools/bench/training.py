@@ -22,8 +22,8 @@ from firl_learn.results import Job
 from firl_learn.routes import draw_route, survey
 from firl_policy.observation import PERIOD
 from firl_policy.policy import Policy, PolicyConfig
-from firl_tools.bench.method_scores import markdown
 from firl_tools.bench.seeds import mean_and_spread, seed_arguments, seeds_of
+from firl_tools.bench.tables import markdown
 from firl_tools.progress import progress_bar
 
 _BATCH = ["task.copies=64", "trainer.horizon=64"]

@@ -11,10 +11,11 @@ from firl_pipeline.sim_run import SimRun
 from firl_pipeline.summary import Summary
 from firl_sim.world import built_in_worlds
 from firl_tools.bench.seeds import mean_and_spread, seed_arguments, seeds_of
+from firl_tools.bench.tables import markdown, row
 from firl_tools.progress import progress_bar
 from firl_tools.run_options import config_arguments
 
-COLUMNS = "World | Reached | Falls | Time, s | Predicted, s | Worst error | Energy, kJ | Real time"
+COLUMNS = ("Reached", "Falls", "Time, s", "Predicted, s", "Worst error", "Energy, kJ", "Real time")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,19 +29,23 @@ def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Times and energy are of the runs that arrived."""
     config, seeds = load_config(args.config, args.set), seeds_of(args)
     SimRun(config, args.worlds[0], 0).run()  # loads the kernels, which is not walking
-    print(f"| {COLUMNS} |\n{'|---' * 8}|")
+    print(markdown(["World", *COLUMNS, "Widest y, m"]))
     for world in args.worlds:
-        summaries = []
+        summaries, widths = [], []
         with progress_bar(world, len(seeds)) as show:
             for seed in seeds:
-                summaries.append(SimRun(config, world, seed).run())
+                walk = SimRun(config, world, seed)
+                summaries.append(walk.run())
+                widths.append(np.abs(np.array(walk.trace.motion)[:, 2]).max())
                 show(len(summaries), summaries[-1].outcome)
-        print(f"| {' | '.join([world, *cells(summaries)])} |", flush=True)
+        print(
+            row([world, *cells(summaries), f"{min(widths):.1f} to {max(widths):.1f}"]), flush=True
+        )
     return 0
 
 
 def cells(runs: list[Summary]) -> list[str]:
-    """A row's `COLUMNS`, after the first."""
+    """A row's `COLUMNS`."""
     arrived = [each for each in runs if each.reached]
     notes = Counter(each.outcome for each in runs if not each.reached)
     notes += Counter("touched" for each in runs if each.collided)

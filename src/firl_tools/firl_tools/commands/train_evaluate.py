@@ -7,7 +7,8 @@ from firl_geometry.errors import InputError
 from firl_learn.evaluation import evaluate
 from firl_learn.experiment import JOB_FILE, load_controller, resolve
 from firl_learn.results import Job, read_record
-from firl_tools.bench.method_scores import MEASURES, markdown
+from firl_tools.bench.method_scores import MEASURES
+from firl_tools.bench.tables import markdown
 from firl_tools.progress import progress_bar
 from firl_tools.training import episodes_argument, settings_argument
 

@@ -1,6 +1,6 @@
 """The methods and the tasks by name. A method is a few settings over a task's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from firl_geometry.errors import InputError
@@ -14,8 +14,11 @@ FOLLOWER = "follower"  # Spot's plain path follower, which is scored but not tra
 GYMNASIUM = "gym:"
 
 
-def _method(critic: str, geometry: str, advantage: str = "tail") -> dict[str, Any]:
-    return {"trainer.critic": critic, "trainer.advantage": advantage, "task.geometry": geometry}
+def _method(critic: str, geometry: str, **trainer: Any) -> dict[str, Any]:
+    settings = {"critic": critic, "span": "step", "tail_share": 1.0} | trainer
+    return {"task.geometry": geometry} | {
+        f"trainer.{key}": value for key, value in settings.items()
+    }
 
 
 METHODS = {
@@ -25,8 +28,8 @@ METHODS = {
     "riemannian": _method("mean", "riemannian"),
     "quasimetric": _method("quasimetric", "none"),
     "ppo-finsler": _method("mean", "finsler"),
-    "firl": _method("action_quantile", "finsler"),
-    "firl-paper": _method("quantile", "finsler", "plain"),
+    "firl": _method("action_quantile", "finsler", span="trace", tail_share=0.8),
+    "firl-paper": _method("quantile", "finsler", advantage="plain"),
 }
 
 
@@ -36,34 +39,43 @@ class Entry:
 
     task: TaskConfig
     trainer: TrainerConfig
-    steps: int = 2_000_000
+    steps: int = 1_200_000
     methods: tuple[str, ...] = tuple(METHODS)
+    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)  # by method, for this task
 
 
 _TRAINER = TrainerConfig(
     critic="mean",
+    neutral_share=0.2,
     hidden=(64, 64),
     horizon=32,
-    discount=0.99,
-    trace=0.95,
+    discount=0.985,
+    trace=0.93,
     spread=0.5,
-    minibatch=512,
-    learning_rate=1e-3,
+    minibatch=1024,
+    learning_rate=2e-3,
 )
+
+
+def _planar(neutral_share: float = 0.2, tail_share: float = 0.8, **task: Any) -> Entry:
+    firl = {"task.risk_horizon": 0.35, "trainer.refund": True, "trainer.tail_share": tail_share}
+    trainer = _TRAINER.model_copy(update={"neutral_share": neutral_share})
+    return Entry(PlanarConfig(deadline=15, **task), trainer, tuned={"firl": firl})
+
+
 TASKS = {
-    "hopper": Entry(
-        PlanarConfig(body="hopper", slope=0.21, shove=0.7, distance=10, deadline=10), _TRAINER
-    ),
-    "walker": Entry(
-        PlanarConfig(body="walker", slope=0.14, shove=0.5, distance=10, deadline=10), _TRAINER
-    ),
-    "cheetah": Entry(
-        PlanarConfig(body="cheetah", wind=-8, gust=5, shove=1.8, distance=30, deadline=15), _TRAINER
+    "hopper": _planar(body="hopper", slope=0.21, shove=0.5, distance=15),
+    "walker": _planar(body="walker", slope=0.14, shove=0.72, distance=15),
+    # It is slow to learn to run, and early or strong caution leaves it standing.
+    "cheetah": _planar(
+        0.4, 0.25, body="cheetah", wind=-8, gust=5, shove=2.2, distance=20, fall_penalty=20
     ),
     "spot": Entry(
-        SpotConfig(grounds=("ramp", "stairs", "beam") * 3, patches=0.5),
+        SpotConfig(
+            grounds=("ramp", "stairs", "beam") * 3, patches=0.5, difficulty=1.25, shove=0.38
+        ),
         POLICY_TRAINER,
-        800_000,
+        230_000,
         (FOLLOWER, "ppo", "cvar-ppo", "firl"),
     ),
 }
@@ -87,4 +99,4 @@ def find_method(name: str, entry: Entry) -> dict[str, Any]:
     )
     if name not in methods:
         raise InputError(f"no method '{name}' for this task; choose from: {', '.join(methods)}")
-    return methods[name]
+    return methods[name] | entry.tuned.get(name, {})

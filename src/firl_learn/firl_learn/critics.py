@@ -12,6 +12,8 @@ from torch import Tensor, nn
 from firl_learn.networks import perceptron
 from firl_learn.trainer_config import TrainerConfig
 
+_LEAST_MASS = 0.01  # of a return's tail; a round has too few samples for less
+
 
 @dataclass(frozen=True)
 class Rollout:
@@ -112,6 +114,9 @@ class _NestedCritic(Critic):
     The plain advantage y − V averages over the next state, and is neutral to the risk of the
     very step being chosen. The tail's is VaR + (y − VaR)₊ / α − V, whose mean is the CVaR's, and
     it carries later errors back through the tail alone.
+
+    With `span` "trace", y is the λ-return. A fall builds up over many steps, none of which is in
+    its own tail for long, so this weighs it far more.
     """
 
     def __init__(self, config: TrainerConfig, inputs: int, outputs: int) -> None:
@@ -125,13 +130,28 @@ class _NestedCritic(Critic):
     def _advantages(
         self, rollout: Rollout, outcomes: Tensor, var: Tensor, values: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The actor's, and the tail's."""
-        discount, trace = self.config.discount, self.config.trace
-        weights = ((outcomes > var) | (rollout.alphas >= 1)) / rollout.alphas
-        errors = var + weights * (outcomes - var) - values
-        tail = accumulate(errors, discount * trace * weights.clamp(max=1 / trace) * ~rollout.ended)
-        plain = self.config.advantage == "plain"
-        return self._plain(rollout, outcomes - values) if plain else tail, tail
+        """The actor's, and the tail's. The risk is (1 − κ) mean + κ CVaR, with κ `tail_share`."""
+        discount, trace, share = self.config.discount, self.config.trace, self.config.tail_share
+        alphas = self._mass(rollout.alphas)
+        weights = 1 - share + share * ((outcomes > var) | (alphas >= 1)) / alphas
+        plain, tail = outcomes - values, var + weights * (outcomes - var) - values
+        if self.config.refund:  # or a fall, which ends the premiums, could come to look cheap
+            tail = tail - (tail - plain).mean()
+        if self.config.span == "step":
+            carries = discount * trace * weights.clamp(max=1 / trace) * ~rollout.ended
+            plain, tail = self._plain(rollout, plain), accumulate(tail, carries)
+        return plain if self.config.advantage == "plain" else tail, tail
+
+    def _mass(self, alphas: Tensor) -> Tensor:
+        """Of the tail. A λ-return's is the product of those of the steps that it spans."""
+        config = self.config
+        steps = sum((config.discount * config.trace) ** k for k in range(config.horizon))
+        return alphas if config.span == "step" else (alphas**steps).clamp(min=_LEAST_MASS)
+
+    def _outcomes(self, rollout: Rollout, values: Tensor) -> Tensor:
+        """What the tail is taken of: one step's y, or the λ-return."""
+        ys = self._backup(rollout)
+        return ys if self.config.span == "step" else values + self._plain(rollout, ys - values)
 
 
 class QuantileCritic(_NestedCritic):
@@ -142,13 +162,13 @@ class QuantileCritic(_NestedCritic):
 
     def values(self, observations: Tensor, alphas: Tensor) -> Tensor:
         """The cost to go."""
-        return tail_of(self.target(observations), alphas)[1]
+        return tail_of(self.target(observations), self._mass(alphas))[1]
 
     def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`. The target network is held until the next call."""
         self._move_target()
-        var, values = tail_of(self.target(rollout.observations), rollout.alphas)
-        outcomes = self._backup(rollout)
+        var, values = tail_of(self.target(rollout.observations), self._mass(rollout.alphas))
+        outcomes = self._outcomes(rollout, values)
         return self._advantages(rollout, outcomes, var, values)[0], outcomes
 
     def loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
@@ -173,9 +193,10 @@ class ActionQuantileCritic(_NestedCritic):
     def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`. The target network is held until the next call."""
         self._move_target()
-        values, outcomes = self.values(rollout.observations, rollout.alphas), self._backup(rollout)
+        values = self.values(rollout.observations, rollout.alphas)
+        outcomes = self._outcomes(rollout, values)
         steps = torch.cat([rollout.observations, rollout.actions], -1)
-        var, _ = tail_of(self.target.get_submodule("quantiles")(steps), rollout.alphas)
+        var, _ = tail_of(self.target.get_submodule("quantiles")(steps), self._mass(rollout.alphas))
         advantages, tail = self._advantages(rollout, outcomes, values + var, values)
         return advantages, torch.stack([values + tail, outcomes - values], -1)
 

@@ -45,6 +45,7 @@ class _Crossing:
     risk_alpha: float
     misplacement: Array  # of the robot on its map
     gains: Array  # of its gait, on each axis
+    veer: Array  # what its gait adds to a twist, for each m/s forward
     delay: int  # control steps
     patch: float  # the x of a slippery band across the ground; infinite if there is none
     progress: float = 0.0
@@ -62,9 +63,15 @@ class _Crossing:
 
 
 class Crossings:
-    """The robots in world `number`. Each has its own random stream, whatever the others do."""
+    """The robots in world `number`. Each has its own random stream, whatever the others do.
 
-    def __init__(self, config: "SpotConfig", number: int, gait: Model, seed: int) -> None:
+    With `once`, a robot is frozen when its first episode has ended.
+    """
+
+    def __init__(
+        self, config: "SpotConfig", number: int, gait: Model, seed: int, once: bool
+    ) -> None:
+        self._once = once
         self._random = random = np.random.default_rng([seed, number])
         kind, copies = config.grounds[number], config.copies
         if kind == "ramp":
@@ -83,6 +90,8 @@ class Crossings:
 
     def step(self, twists: Array, episodes: list[Episode]) -> tuple[Array, Array, Array, Array]:
         """Costs, the observations that follow, and who has terminated and ended."""
+        if not self._walkers.running.any():
+            return np.zeros(len(twists)), self.rows, self._walkers.running, self._walkers.running
         before, sent = self._walkers.motion()[0], self._sent
         self._sent = twists / np.maximum(self._field.terrain_gauge(before, twists), 1)[:, None]
         self._sent /= np.maximum(_ENVELOPE.gauge(self._sent), 1)[:, None]
@@ -123,9 +132,10 @@ class Crossings:
             walkers.qvel[index, :2] += random.normal(0, shove, 2) * (random.random() < 0.03)
         delays = np.array([[each.delay] for each in self._crossings])
         gains = np.array([each.gains for each in self._crossings])
+        veers = np.array([each.veer for each in self._crossings])
         for substep in range(_SUBSTEPS):
             commands = gains * np.where(substep < delays, sent_before, self._sent)
-            walkers.act(self._gait(walkers.observe(commands)))
+            walkers.act(self._gait(walkers.observe(commands + veers * commands[:, :1])))
             power += walkers.power
         for crossing, energy in zip(self._crossings, (CONTROL_STEP * power).tolist(), strict=True):
             crossing.energy += energy
@@ -141,6 +151,8 @@ class Crossings:
         return crossing.progress - before, math.hypot(x, y, 0.4 * math.remainder(yaw, math.tau))
 
     def _observe(self, index: int, twist: Array) -> Array:
+        if not self._walkers.running[index]:
+            return np.asarray(self.rows[index])
         crossing, qpos = self._crossings[index], self._walkers.qpos[index]
         position = qpos[:3] + crossing.misplacement
         noisy = twist + self._randoms[index].normal(0, 0.02, 3)
@@ -162,6 +174,8 @@ class Crossings:
     def _settle(
         self, index: int, cost: float, fell: bool, failed: bool, episodes: list[Episode]
     ) -> tuple[bool, bool]:
+        if not self._walkers.running[index]:
+            return False, False
         crossing = self._crossings[index]
         crossing.time, crossing.cost = crossing.time + observation.PERIOD, crossing.cost + cost
         arrived = not failed and bool(crossing.progress > crossing.path.times[-1] - 0.15)
@@ -171,6 +185,7 @@ class Crossings:
                 crossing.end(self._first_copy + index, self._ground.kind, arrived, fell)
             )
             self._crossings[index] = self._begin(index)
+            self._walkers.running[index] = not self._once
             self.rows[index] = self._observe(index, np.zeros(3))
         return failed or arrived, ended
 
@@ -186,4 +201,5 @@ class Crossings:
         patched = config.patches > 0 and random.random() < config.patches
         patch = random.uniform(0, self._ground.length) if patched else math.inf
         risk_alpha = drawn if config.draw_alpha else config.risk_alpha
-        return _Crossing(path, risk_alpha, misplacement, gains, delay, patch)
+        veer = config.veer * random.normal(0, [0, 1, 1])
+        return _Crossing(path, risk_alpha, misplacement, gains, veer, delay, patch)

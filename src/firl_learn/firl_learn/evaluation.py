@@ -13,7 +13,6 @@ from firl_learn.task import Controller, Episode, Show, TaskConfig, first_episode
 EPISODES = 100
 MAX_EPISODES = 100_000
 TAIL = 0.1
-_BATCH = 10  # episodes that share one of Spot's worlds
 
 
 def evaluate(
@@ -27,11 +26,11 @@ def evaluate(
     """A score for each ground. The same `seed` gives every controller the same episodes."""
     held_out = (MAX_SEED + seed) * MAX_STEPS  # past the seeds of every training run's tasks
     grounds: dict[str, list[Episode]] = {}
-    for done in range(0, episodes, _BATCH):
-        trial = task.trial(held_out + done, min(_BATCH, episodes - done))
+    for done in range(0, episodes, task.TRIAL_SIZE):
+        trial = task.trial(held_out + done, min(task.TRIAL_SIZE, episodes - done))
         for episode in sorted(first_episodes(trial, act), key=lambda each: each.copy):
             grounds.setdefault(episode.ground, []).append(episode)
-        show(done + _BATCH, "")
+        show(min(done + task.TRIAL_SIZE, episodes), "")
     value = None if varied == NOMINAL else getattr(task, varied)
     return [score(each, varied, value) for each in grounds.values()]
 

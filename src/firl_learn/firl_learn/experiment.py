@@ -71,6 +71,13 @@ def load_controller(task: TaskConfig, folder: Path) -> Controller:
     return Model(folder / f"{interface.kind}.onnx", interface.kind, interface.observations)
 
 
+def _heeds(job: Job, settings: Settings, varied: str) -> bool:
+    """The follower does not see the normal's noise, and only a nested critic teaches α."""
+    if varied == "risk_alpha":
+        return trains(job) and settings.trainer.critic in ("quantile", "action_quantile")
+    return trains(job) or varied != "normal_noise"
+
+
 def run_job(job: Job, folder: Path, device: str, episodes: int) -> Result:
     """Train, or go on training, and score under the task's own settings and each variation."""
     settings, diverged = resolve(job), None
@@ -84,5 +91,6 @@ def run_job(job: Job, folder: Path, device: str, episodes: int) -> Result:
         act = load_controller(settings.task, folder)
     scores = evaluate(settings.task, act, job.seed, episodes)
     for varied, task in settings.task.variations():
-        scores += evaluate(task, act, job.seed, episodes, varied)
+        if _heeds(job, settings, varied):
+            scores += evaluate(task, act, job.seed, episodes, varied)
     return Result(job=job, settings=settings.flat(), diverged=diverged, scores=tuple(scores))

@@ -2,11 +2,11 @@
 
 import math
 import weakref
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -19,13 +19,14 @@ _MOTION = ("effort", "rise", "slip")
 class GymnasiumConfig(TaskConfig):
     """An environment of the user's."""
 
+    TRIAL_SIZE: ClassVar[int] = 10  # a user's may be heavy
+
     environment: str = Field(description="an id, or MODULE:ID where the module registers it")
     options: dict[str, Any] = Field({}, description="for `gymnasium.make`")
     copies: int = Field(16, ge=1, le=4096, description="environments that run side by side")
     reward_scale: PositiveFloat = Field(0.1, description="make a step's reward 0.1 or so")
     period: PositiveFloat = Field(0.05, description="of a step, s")
     deadline: PositiveFloat = Field(600.0, description="ends an episode that nothing else has, s")
-    risk_horizon: NonNegativeFloat = Field(1.0, description="as in the planar tasks, s")
 
     def interface(self) -> Interface:
         """Flat observations, and actions whose −1 and 1 stand for the box's bounds."""

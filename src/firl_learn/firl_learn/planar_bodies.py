@@ -23,9 +23,9 @@ class Body:
 
 
 BODIES: dict[BodyName, Body] = {
-    "hopper": Body("hopper.xml", ("foot",), (5,), 0.7, 0.004, 5),
-    "walker": Body("walker2d_v5.xml", ("foot", "foot_left"), (5, 8), 0.8, 0.004, 5),
-    "cheetah": Body("half_cheetah.xml", ("bfoot", "ffoot"), (), 0.25, 0.01, 5),
+    "hopper": Body("hopper.xml", ("foot",), (5,), 0.7, 0.01, 3),
+    "walker": Body("walker2d_v5.xml", ("foot", "foot_left"), (5, 8), 0.8, 0.01, 3),
+    "cheetah": Body("half_cheetah.xml", ("bfoot", "ffoot"), (), 0.25, 0.0125, 4),
 }
 
 

@@ -17,7 +17,7 @@ from firl_learn.task import Episode, Interface, Outcome, SlopedConfig, step_alph
 _GRAVITY = 9.81
 _DRAG = 0.25  # N for a wind of 1 m/s
 _GUST_TIME, _SHOVE_PERIOD = 0.7, 2.0  # s
-_PROGRESS_CREDIT, _ACTION_WEIGHT = 2.0, 0.05  # s/m; s/s
+_ACTION_WEIGHT = 0.05  # s/s
 _FALLEN_PITCH, _FALLEN_SPEED, _ANKLE_HEIGHT = 1.0, 100.0, 0.1
 _TIME, _DISTANCE, _ENERGY, _COST = range(4)
 
@@ -31,10 +31,8 @@ class PlanarConfig(SlopedConfig):
     shove: float = Field(0.0, ge=0, le=10, description="spread of a shove, m/s and rad/s")
     distance: PositiveFloat = Field(description="to be covered, m")
     deadline: float = Field(gt=0, le=600, description="s")
-    fall_penalty: NonNegativeFloat = Field(10.0, description="s")
-    risk_horizon: NonNegativeFloat = Field(
-        1.0, description="over which the steps' tails multiply to `risk_alpha`; 0: one step, s"
-    )
+    fall_penalty: NonNegativeFloat = Field(5.0, description="s")
+    credit: NonNegativeFloat = Field(3.0, description="for each metre gained, s")
     gymnasium_stepping: bool = Field(False, description="its integrator and rate, which cost more")
     threads: int = Field(1, ge=1, le=256, description="for the physics")
 
@@ -89,7 +87,7 @@ class PlanarTask:
         self._totals[:, _DISTANCE] += moved[:, 0]
         self._totals[:, _ENERGY] += np.abs(work).sum(axis=1)
         self._totals[:, _COST] += base + motion_cost("finsler", *motion)
-        costs = base + motion_cost(config.geometry, *motion) - _PROGRESS_CREDIT * moved[:, 0]
+        costs = base + motion_cost(config.geometry, *motion) - config.credit * moved[:, 0]
         costs += _ACTION_WEIGHT * self._period * (actions**2).mean(axis=1)
         noise = self._weather.normal(size=config.copies)
         successors, ended = self._observe(noise), self._settle(fell)
@@ -142,7 +140,7 @@ class PlanarTask:
         ended = fell | arrived | (totals[:, _TIME] > config.deadline - self._period / 2)
         for copy in np.flatnonzero(ended).tolist():
             time, distance, energy, cost = totals[copy].tolist()
-            shortfall = _PROGRESS_CREDIT * max(config.distance - distance, 0)
+            shortfall = config.credit * max(config.distance - distance, 0)
             ending = bool(arrived[copy]), bool(fell[copy]), time, distance, energy, cost, shortfall
             self.episodes.append(Episode(copy, config.body, *ending))
         if ended.any():

@@ -1,5 +1,7 @@
 """The CVaR policy's task: correct the follower's twists, on paths over random ground."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
@@ -18,6 +20,8 @@ _ACTION_WEIGHT = 0.01
 class SpotConfig(SlopedConfig):
     """Spot's crossings. The defaults are the shipped policy's."""
 
+    TRIAL_SIZE: ClassVar[int] = 20  # they share a world
+
     copies: int = Field(16, ge=1, le=1024, description="robots in each world")
     grounds: tuple[Kind, ...] = Field(
         ("flat", "rough", "slope", "slope", "stairs", "stairs", "stones", "beam", "beam", "beam"),
@@ -26,11 +30,14 @@ class SpotConfig(SlopedConfig):
         description="one for each world",
     )
     slope: float = Field(0.3, ge=0, le=0.6, description="of a `ramp`, rad")
-    difficulty: float = Field(0.9, gt=0, le=1.5, description="of every other ground")
+    difficulty: float = Field(1.1, gt=0, le=1.5, description="of every other ground")
     shove: float = Field(0.3, ge=0, le=3, description="spread of a shove, m/s")
+    veer: float = Field(
+        0.15, ge=0, le=0.5, description="spread of a gait's drift sideways and in yaw, per metre"
+    )
     payload: float = Field(12.0, ge=0, le=30, description="the most, kg")
     patches: float = Field(0.0, ge=0, le=1, description="share of crossings with a slippery patch")
-    patch_grip: float = Field(0.3, ge=0.05, le=2, description="the friction on it")
+    patch_grip: float = Field(0.4, ge=0.05, le=2, description="the friction on it")
     deadline: float = Field(30.0, gt=0, le=600, description="s")
     fall_penalty: NonNegativeFloat = Field(15.0, description="also for leaving the path, s")
     draw_alpha: bool = Field(True, description="each episode of training draws its `risk_alpha`")
@@ -46,9 +53,9 @@ class SpotConfig(SlopedConfig):
         return PolicyTask(self, seed)
 
     def trial(self, seed: int, copies: int) -> "PolicyTask":
-        """One world of each kind, at `risk_alpha`."""
+        """One world of each kind, at `risk_alpha`, and one episode for each robot."""
         fixed = {"copies": copies, "grounds": tuple(dict.fromkeys(self.grounds))}
-        return self.model_copy(update=fixed | {"draw_alpha": False}).build(seed)
+        return PolicyTask(self.model_copy(update=fixed | {"draw_alpha": False}), seed, once=True)
 
     def variations(self) -> list[tuple[str, TaskConfig]]:
         """Slopes on the ramp alone, noise, and the α that the policy is given."""
@@ -62,7 +69,19 @@ class SpotConfig(SlopedConfig):
 
 
 POLICY_TRAINER = TrainerConfig(
-    critic="quantile", hidden=(64, 64), horizon=16, discount=0.95, spread=0.7, minibatch=320
+    critic="action_quantile",
+    span="trace",
+    tail_share=0.8,
+    neutral_share=0.2,
+    hidden=(64, 64),
+    horizon=16,
+    discount=0.95,
+    trace=0.85,
+    spread=1.0,
+    epochs=6,
+    minibatch=640,
+    learning_rate=1.5e-3,
+    rounds=25,
 )
 
 
@@ -74,9 +93,10 @@ def policy_recipe(seed: int, command: str) -> Recipe:
 class PolicyTask:
     """`copies` robots in each world."""
 
-    def __init__(self, config: SpotConfig, seed: int) -> None:
+    def __init__(self, config: SpotConfig, seed: int, once: bool = False) -> None:
         gait, worlds = load_gait(), range(len(config.grounds))
-        self._groups = [Crossings(config, number, gait, seed) for number in worlds]
+        self._groups = [Crossings(config, number, gait, seed, once) for number in worlds]
+        self._power = observation.RISK_HORIZON / max(config.risk_horizon, observation.PERIOD)
         self.episodes: list[Episode] = []
         self._gather()
 
@@ -96,7 +116,8 @@ class PolicyTask:
 
     def _gather(self) -> None:
         self.observations = np.concatenate([group.rows for group in self._groups])
-        self.alphas = self.observations[:, observation.OBSERVATIONS.index("step_alpha")]
+        told = self.observations[:, observation.OBSERVATIONS.index("step_alpha")]
+        self.alphas = told**self._power
 
 
 def follow(rows: Array) -> Array:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from firl_core.config import Config
 from firl_geometry.arrays import Array
@@ -74,9 +74,14 @@ class Interface:
 class TaskConfig(Config):
     """The settings of a task on which methods are compared."""
 
+    TRIAL_SIZE: ClassVar[int] = 100  # episodes that are scored side by side
+
     copies: int = Field(128, ge=1, le=16_384, description="episodes that run side by side")
     geometry: Geometry = Field("finsler", description="the metric that training adds to its cost")
     risk_alpha: float = Field(0.1, gt=0, le=1, description="mass of the nested tail")
+    risk_horizon: NonNegativeFloat = Field(
+        1.0, description="over which the steps' tails multiply to `risk_alpha`; 0: one step, s"
+    )
 
     def interface(self) -> Interface:
         """What a policy for this task takes and gives."""

@@ -48,7 +48,7 @@ class Trainer:
             [weights for weights in module.parameters() if weights.requires_grad]
             for module in (self.actor, self.critic)
         ]
-        self._optimiser = torch.optim.Adam(self._weights[0] + self._weights[1], foreach=True)
+        self._optimiser = torch.optim.Adam(self._weights[0] + self._weights[1], fused=True)
         self._task: Task | None = None
 
     @property

@@ -52,6 +52,24 @@ def test_both_advantages_by_hand():
         assert judge(steps)[0][:, 0].tolist() == expected
 
 
+def test_the_tail_of_a_whole_return_by_hand():
+    """The returns are 1 + ½·6 and 6. Two steps' tails multiply to ½, and κ weighs it by ½."""
+    steps = rollout([1.0, 6.0], [False, True], [False, True], alpha=0.5 ** (1 / 1.5))
+    settings = {"span": "trace", "trace": 1.0, "horizon": 2, "tail_share": 0.5, "quantiles": 4}
+    advantages, returns = critic("quantile", [0.0, 4, 6, 8], **settings).judge(steps)
+    assert returns[:, 0].tolist() == pytest.approx([4, 6])
+    var, value = 5, 7
+    expected = [(4 + var) / 2 - value, (6 + var + (6 - var) / 0.5) / 2 - value]
+    assert advantages[:, 0].tolist() == pytest.approx(expected)
+
+
+def test_a_refund_keeps_the_order_of_risks_and_charges_nothing_for_going_on():
+    steps = rollout([0.0, 1.0, 8.0], [True] * 3, [True] * 3, alpha=0.25)
+    charged, refunded = (critic("action_quantile", refund=r).judge(steps)[0] for r in (False, True))
+    assert charged.mean() == 12 and refunded.mean() == 3
+    assert torch.allclose(charged.diff(dim=0), refunded.diff(dim=0))
+
+
 def test_the_target_network_follows_at_its_rate():
     made, steps = critic("quantile", 8.0, target_rate=0.25), rollout([0.0], [False], [False])
     assert [made.judge(steps)[1].item() for _ in range(2)] == [0.5 * 2, 0.5 * 3.5]

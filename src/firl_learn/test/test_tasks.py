@@ -106,6 +106,18 @@ def test_spot_crosses_a_ramp_unless_it_is_icy():
     assert icy.tail > dry.tail
 
 
+def test_a_gait_that_veers_takes_the_follower_off_its_path():
+    calm = {"grounds": ("ramp",), "slope": 0.0, "shove": 0, "patches": 0}
+    true, veering = (evaluate(task_of("spot", **calm, veer=v), follow, 0, 4)[0] for v in (0, 0.4))
+    assert veering.cost > 1.2 * true.cost
+
+
+def test_a_scored_robot_has_one_episode_and_then_rests():
+    task = task_of("spot", grounds=("flat",), deadline=0.25).trial(0, 3)
+    rows = [task.step(follow(task.observations)).successors for _ in range(8)]
+    assert len(task.episodes) == 3 and np.array_equal(rows[4], rows[7])
+
+
 def test_spot_is_trained_at_every_alpha_and_scored_at_one():
     config, column = task_of("spot", grounds=("flat",)), OBSERVATIONS.index("step_alpha")
     assert np.ptp(config.build(0).alphas) > 0.1

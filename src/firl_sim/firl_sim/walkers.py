@@ -79,6 +79,7 @@ class Walkers(Gaits):
         self.push = self._batch.bind("qfrc_applied")[:, :3]
         self._targets = self._batch.bind("ctrl")
         self._contacts = self._batch.sensor("torso_contact")
+        self.running = np.ones(count, bool)  # the others are frozen, and cost no time
 
     def vary(self, payload_kg: Array, friction: Array) -> None:
         """Give each copy its own load, carried at the body's centre, and its own grip."""
@@ -94,7 +95,7 @@ class Walkers(Gaits):
 
     def _drive(self, targets: Array) -> None:
         self._targets[:] = targets
-        self._batch.step(nstep=_SUBSTEPS)
+        self._batch.step(self.running, nstep=_SUBSTEPS)
 
 
 @kernel

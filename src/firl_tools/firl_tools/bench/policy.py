@@ -6,50 +6,67 @@ from pathlib import Path
 
 import numpy as np
 
+from firl_core.config import parse_overrides, validate
 from firl_geometry.arrays import Array
 from firl_geometry.cvar import cvar
-from firl_learn.policy_task import SpotConfig, follow
-from firl_learn.task import Controller, Episode, first_episodes
+from firl_learn.policy_task import PolicyTask, SpotConfig, follow
+from firl_learn.task import Controller, first_episodes
 from firl_policy.policy import load_policy
 from firl_tools.bench.seeds import seed_arguments, seeds_of
+from firl_tools.bench.tables import markdown, row
 from firl_tools.progress import progress_bar
 
-_COLUMNS = "Controller | Crossings | Failed, % | Time of the rest, s | Mean cost | CVaR 0.1 of cost"
+_RESAMPLES = 1000
+# Each is a function of (..., crossings, 4): failed, fell, time and cost.
+_FIGURES: dict[str, Callable[[Array], Array]] = {
+    "Failed, %": lambda rows: 100 * rows[..., 0].mean(-1),
+    "Fell, %": lambda rows: 100 * rows[..., 1].mean(-1),
+    "Time of the rest, s": lambda rows: np.average(rows[..., 2], -1, 1 - rows[..., 0] + 1e-12),
+    "Mean cost": lambda rows: rows[..., 3].mean(-1),
+    "CVaR 0.1 of cost": lambda rows: cvar(rows[..., 3], 0.1),
+}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
     parser.add_argument("--model", type=Path, help="default: the shipped policy")
-    seed_arguments(parser, 4)
+    parser.add_argument("--alphas", type=float, nargs="+", default=[1.0, 0.3, 0.05])
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="such as veer=0"
+    )
+    seed_arguments(parser, 8)
 
 
 def run(args: argparse.Namespace) -> int:
-    """Print a Markdown table, with bootstrapped 95% intervals."""
+    """Print a Markdown table. Brackets hold the change from the follower, as a 95% interval."""
     model, seeds = load_policy(args.model), seeds_of(args)
-    controllers: dict[str, tuple[Controller, float]] = {
-        "follower": (follow, 1.0),
-        **{f"policy, `risk_alpha` {alpha:g}": (model, alpha) for alpha in (1.0, 0.3, 0.03)},
-    }
-    print(f"| {_COLUMNS} |\n{'|---' * 6}|")
-    for name, (act, alpha) in controllers.items():
-        episodes: list[Episode] = []
-        task = SpotConfig(risk_alpha=alpha, draw_alpha=False)
-        with progress_bar(name, len(seeds)) as show:
-            for done, seed in enumerate(seeds, 1):
-                episodes += first_episodes(task.build(seed), act)
-                show(done, "")
-        rows = np.array([(not each.arrived, each.time, each.cost) for each in episodes])
-        cells = (
-            _interval(100 * rows[:, 0], np.mean),
-            _interval(rows[rows[:, 0] == 0, 1], np.mean),
-            _interval(rows[:, 2], np.mean),
-            _interval(rows[:, 2], lambda costs: cvar(costs, 0.1)),
-        )
-        print(f"| {name} | {len(rows)} | {' | '.join(cells)} |", flush=True)
+    settings = parse_overrides(args.set) | {"draw_alpha": False}
+    tasks = [validate(SpotConfig, settings | {"risk_alpha": a}, "options") for a in args.alphas]
+    print(markdown(["Controller", *_FIGURES]))
+    plain = _crossings("follower", tasks[0], follow, seeds)
+    print(row(["follower", *(f"{figure(plain):.1f}" for figure in _FIGURES.values())]), flush=True)
+    for task in tasks:
+        name = f"policy, `risk_alpha` {task.risk_alpha:g}"
+        rows = _crossings(name, task, model, seeds)
+        print(row([name, *(_beside(plain, rows, each) for each in _FIGURES.values())]), flush=True)
+    print(f"\n{len(plain)} crossings each")
     return 0
 
 
-def _interval(values: Array, statistic: Callable[[Array], Array]) -> str:
-    draws = np.random.default_rng(0).choice(values, (500, len(values)))
-    low, high = np.percentile([statistic(draw) for draw in draws], [2.5, 97.5])
-    return f"{statistic(values):.1f} ({low:.1f} to {high:.1f})"
+def _crossings(name: str, task: SpotConfig, act: Controller, seeds: range) -> Array:
+    rows = []
+    with progress_bar(name, len(seeds)) as show:
+        for done, seed in enumerate(seeds, 1):
+            episodes = sorted(
+                first_episodes(PolicyTask(task, seed, True), act), key=lambda e: e.copy
+            )
+            rows += [(not e.arrived, e.fell, e.time, e.cost + e.shortfall) for e in episodes]
+            show(done, "")
+    return np.array(rows)
+
+
+def _beside(plain: Array, rows: Array, figure: Callable[[Array], Array]) -> str:
+    """Crossings are resampled in pairs, since both controllers met the same ones."""
+    draws = np.random.default_rng(0).integers(len(rows), size=(_RESAMPLES, len(rows)))
+    low, high = np.percentile(figure(rows[draws]) - figure(plain[draws]), [2.5, 97.5])
+    return f"{figure(rows):.1f} ({low:+.1f} to {high:+.1f})"

@@ -8,7 +8,7 @@ from firl_tools.training import run_training, training_arguments
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
-    training_arguments(parser, "policy", 800_000)
+    training_arguments(parser, "policy", 1_000_000)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -15,7 +15,7 @@ from firl_spot.config import SpotConfig
 from firl_spot.watchdogs import ClockWatch, Instant, Posture, StallWatch, has_jumped
 
 MAX_COMMAND_AGE = 0.2  # s from the guard to here
-_AHEAD = 0.25  # s by which the robot's state may be stamped in the future
+_AHEAD = 0.3  # s by which a state may lie in the future; a stopped clock is noticed before this
 _RISING = 3.0  # s from arming until the robot must be seen to stand, and its cameras heard
 
 Phase = Literal["disarmed", "arming", "armed"]

@@ -1,6 +1,7 @@
 """Judgements of a robot's reports, each of which needs a memory. None reads a clock itself."""
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -30,17 +31,17 @@ class ClockWatch:
     """Every age in the stack is a difference of stamps, and so only as good as their clock."""
 
     def __init__(self) -> None:
-        self._since: Instant | None = None
+        self._marks: deque[Instant] = deque(maxlen=2)  # windows overlap, so none splits a slip
 
     def fault(self, now: Instant) -> str:
         """What the clock has just done, if it did not keep pace with the steady one."""
-        since = self._since = self._since or now
+        if not self._marks or now.steady - self._marks[-1].steady > _CLOCK_SPAN / 2:
+            self._marks.append(now)
+        since = self._marks[0]
         slip = (now.clock - since.clock) - (now.steady - since.steady)
-        slipped = not abs(slip) <= _CLOCK_SLIP
-        if slipped or now.steady - since.steady > _CLOCK_SPAN:
-            self._since = now
-        if not slipped:
+        if abs(slip) <= _CLOCK_SLIP:
             return ""
+        self._marks.extend([now, now])
         return "the clock jumped ahead" if slip > 0 else "the clock stopped or was stepped back"
 
 

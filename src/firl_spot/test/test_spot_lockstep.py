@@ -24,7 +24,7 @@ from firl_spot.driver import Driver
 from firl_spot.interlock import Interlock
 from firl_spot.resting import may_sit
 from firl_spot.ros2_rules import objection
-from firl_spot.watchdogs import Instant
+from firl_spot.watchdogs import ClockWatch, Instant
 from firl_terrain.config import CostConfig
 from firl_terrain.cost import CostMapper
 from firl_terrain.surface import describe
@@ -268,6 +268,13 @@ def test_a_moment_of_garbled_commands_costs_the_goal():
     garbled = world.steady
     world.run(2.0)
     assert world.last_moved < garbled and world.path is None
+
+
+def test_a_stopped_clock_is_named_as_soon_whenever_it_stops():
+    for stop in np.arange(0.1, 4.5, 0.1):
+        watch, times = ClockWatch(), np.arange(0, 5, 0.02)
+        noticed = next(t for t in times if watch.fault(Instant(t, min(t, stop))))
+        assert noticed - stop == pytest.approx(0.26, abs=0.011)
 
 
 def test_a_restarted_guard_does_not_resume_the_goal():

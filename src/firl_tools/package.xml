@@ -6,6 +6,7 @@
   <maintainer email="firl@example.org">FiRL maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>firl_bodies</exec_depend>
   <exec_depend>firl_bringup</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>

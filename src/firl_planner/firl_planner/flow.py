@@ -32,6 +32,7 @@ class Sampler:
 
     def __init__(self, path: Path, kind: str, conditions: tuple[str, ...], size: int) -> None:
         self._model = Model(path, kind, observations(conditions, size))
+        self.card = self._model.card
         noise = np.random.default_rng(0).standard_normal((SAMPLES // 2, size))
         # Opposite pairs: where two answers are equally likely, a pair finds both.
         self._rows = np.hstack([np.zeros((SAMPLES, len(conditions))), np.vstack([noise, -noise])])

@@ -46,6 +46,7 @@ COMMANDS = {
     "bench faults": ("bench.faults", "how the real robot's nodes stop the mock when things fail"),
     "bench soak": ("bench.soak", "half an hour of random goals on the mock"),
     "bench planner": ("bench.planner", "optimality and speed of the planner"),
+    "bench bodies": ("bench.bodies", "the library, on an arm, a mobile manipulator and a boat"),
     "bench envelope": ("bench.envelope", "accuracy of envelope identification"),
 }
 

@@ -19,7 +19,6 @@ from firl_learn.export import export
 from firl_learn.flow.network import STEP_TIMES, PathFlow
 from firl_planner.flow import observations
 
-_CHUNK = 4000
 _SAVE_EVERY = 1000
 
 
@@ -44,6 +43,7 @@ class Task:
     conditions: tuple[str, ...]
     generate: Callable[[int, np.random.Generator], Array]
     ranges: dict[str, tuple[float, float]]
+    chunk: int = 4000  # paths between saves
 
 
 def train(
@@ -128,8 +128,8 @@ class _Learner:
 
 def _data(task: Task, config: FlowConfig, folder: Path, report: Callable[[str], None]) -> Array:
     chunks = []
-    for done in range(0, config.paths, _CHUNK):
-        count = min(_CHUNK, config.paths - done)
+    for done in range(0, config.paths, task.chunk):
+        count = min(task.chunk, config.paths - done)
         path = folder / f"{task.kind}-v{CHECKPOINT_VERSION}-seed{config.seed}-{done}+{count}.npy"
         if not path.exists():
             with replacing(path) as scratch:

@@ -10,12 +10,17 @@ from firl_geometry.errors import InputError
 PARTS = ("tables", "wind", "lattice", "maps")
 
 
+def reference_argument(parser: argparse.ArgumentParser) -> None:
+    """Add --reference."""
+    folder = Path(os.environ.get("FIRL_SHARED") or "../shared") / "reference"
+    parser.add_argument("--reference", type=Path, default=folder, metavar="DIR", help="the tables")
+
+
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
-    shared = Path(os.environ.get("FIRL_SHARED") or "../shared")
     add = parser.add_argument
     add("--part", choices=PARTS, help="default: all")
-    add("--reference", type=Path, default=shared / "reference", metavar="DIR", help="the tables")
+    reference_argument(parser)
     add("--maps", type=int, default=200, metavar="N", help="how many random maps")
     add("--seed", type=int, default=0, metavar="N", help="of the first random map")
 

@@ -22,7 +22,8 @@ for share in np.linspace(0.2, 1, 5):
 scene.plot(*arm.tips(run.places).T, color="C1", label="the tool's tip")
 scene.scatter(*workpiece.centre, s=300, color="grey", label="workpiece")
 scene.set(aspect="equal", xlabel="x, m", ylabel="y, m", zlabel="z, m")
-scene.locator_params(nbins=4)
+scene.locator_params(nbins=3)
+scene.xaxis.labelpad = scene.yaxis.labelpad = 12
 scene.set_box_aspect(scene.get_box_aspect(), zoom=0.85)
 scene.legend(loc="upper left", markerscale=0.5)
 chart.plot(np.linspace(0, run.time, len(run.energies)), run.energies, color="C1")

@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import pytest
 
@@ -62,3 +63,10 @@ def test_a_folder_that_is_no_sweep_gets_one_line(tmp_path, capsys, text, message
         (tmp_path / PLAN_FILE).write_text(text)
     assert main(["bench", "methods", str(tmp_path)]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_the_manuals_table_is_that_of_the_stored_results(capsys):
+    docs = Path(__file__).resolve().parents[3] / "docs"
+    assert main(["bench", "methods", str(docs / "results")]) == 0
+    status, _, table, *_ = capsys.readouterr().out.split("\n\n")
+    assert status.startswith("84 of 84") and table in (docs / "comparison.md").read_text("utf-8")

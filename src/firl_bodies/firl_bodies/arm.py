@@ -18,6 +18,7 @@ from firl_bodies.metric import Metric
 from firl_bodies.path import Path
 from firl_bodies.solver import shortest
 from firl_bodies.space import Space, Target
+from firl_bodies.trajectory import axis_limits
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 
@@ -59,8 +60,8 @@ class Arm:
         self._spec = serial_chain(read_spec(mjcf), tool)
         self._model = model = self._spec.compile()
         self._data, self.site, self.joints = mujoco.MjData(model), model.site(tool).id, model.nv
-        self.speeds = self._each(speeds, "speeds")
-        self.accelerations = self._each(accelerations, "accelerations")
+        self.speeds = axis_limits(speeds, "speeds", self.joints)
+        self.accelerations = axis_limits(accelerations, "accelerations", self.joints)
 
     @classmethod
     def ur5e(cls, carried: bool = False) -> "Arm":
@@ -166,9 +167,3 @@ class Arm:
         if np.shape(places)[-1:] != (self.joints,):
             raise InputError(f"a configuration of this arm is {self.joints} numbers")
         return np.asarray(places, float).reshape(-1, self.joints)
-
-    def _each(self, values: ArrayLike, name: str) -> Array:
-        limits = np.asarray(values, float)
-        if limits.shape not in ((), (self.joints,)) or not ((limits > 0) & (limits < np.inf)).all():
-            raise InputError(f"{name} must be one positive number, or {self.joints} of them")
-        return np.broadcast_to(limits, self.joints)

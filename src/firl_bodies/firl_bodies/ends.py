@@ -42,8 +42,7 @@ def find_ends(
         ends = configuration(goal, "goal", len(start))[None]
         if cause := why_barred(ends[0], space):
             raise OutOfReachError(f"the goal is out of reach: {cause}")
-    angles = list(space.angles)
-    ends[:, angles] -= math.tau * np.round((ends - start)[:, angles] / math.tau)
+    ends = space.wound(ends, start)
     ends = ends[np.sort(np.unique(ends.round(4), axis=0, return_index=True)[1])]
     ends = ends[np.argsort([problem.times(np.linspace(start, q, 5)).sum() for q in ends])]
     return np.asarray(ends[: max(seeds // 2, 1)])

@@ -54,12 +54,8 @@ class Queries:
     def decode(self, sample: Array, start: Array, goal: Array) -> Array:
         """Knots from the start exactly to the goal."""
         line, units = self._line(start, goal)
-        knots, end, angles = (
-            line + sample.reshape(line.shape) * units,
-            goal.copy(),
-            self.space.angles,
-        )
-        end[[*angles]] += math.tau * np.round((knots[-1] - goal)[[*angles]] / math.tau)
+        knots = line + sample.reshape(line.shape) * units
+        end = self.space.wound(goal, knots[-1])
         inner = np.clip(knots + _ALONG * (end - knots[-1]), *self.space.limits(len(goal)))[:-1]
         return np.vstack([start, inner, end])
 

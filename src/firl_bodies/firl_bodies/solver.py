@@ -145,8 +145,7 @@ def _fit(problem: Problem, guess: ArrayLike, start: Array, ends: Array) -> Array
     knots = np.array(guess, float)
     if knots.shape[1:] != start.shape or len(knots) < 2 or not np.isfinite(knots).all():
         raise InputError(f"a guess must be two or more rows of {len(start)} finite numbers")
-    end, angles = ends[0].copy(), list(problem.space.angles)
-    end[angles] += math.tau * np.round((knots[-1] - end)[angles] / math.tau)
+    end = problem.space.wound(ends[0], knots[-1])
     if problem.target is not None:
         inside = np.clip(knots[-1], *problem.limits)
         near, miss = problem.target.approach(inside, problem.pace, problem.limits, 40)

@@ -71,6 +71,12 @@ class Space:
             raise InputError(f"this path needs over {_MAX_CHECKS} checks; raise `resolution`")
         return math.ceil(length / self.resolution) + 1
 
+    def wound(self, places: Array, near: Array) -> Array:
+        """The same configurations, each angle moved by whole turns to lie nearest to `near`."""
+        moved, angles = places.copy(), list(self.angles)
+        moved[..., angles] += math.tau * np.round((near - places)[..., angles] / math.tau)
+        return moved
+
     def scatter(self, q: Array, reach: Array, random: np.random.Generator) -> Array:
         """A configuration some way from q. `reach` is how far, on an axis with no natural size."""
         lower, upper = self.limits(len(q))

@@ -56,17 +56,19 @@ def fastest(
     squares = np.maximum(np.maximum(paces, beside), 1e-3 * paces.max()) ** -2.0
     if accelerations is not None:
         squares[-1] *= not stop
-        squares = _reachable(*_rows(curve, grid, _limits(accelerations, metric.dimension)), squares)
+        limits = axis_limits(accelerations, "accelerations", metric.dimension)
+        squares = _reachable(*_rows(curve, grid, limits), squares)
     rates = np.sqrt(squares)
     spans = 2 * np.diff(grid) / (rates[:-1] + rates[1:])
     return Trajectory(curve, grid, rates, np.append(0.0, np.cumsum(spans)))
 
 
-def _limits(accelerations: ArrayLike, dimension: int) -> Array:
-    limits = np.asarray(accelerations, float)
+def axis_limits(values: ArrayLike, name: str, dimension: int) -> Array:
+    """One for each axis, from that or from one for all."""
+    limits = np.asarray(values, float)
     if limits.shape not in ((), (dimension,)) or not (np.isfinite(limits) & (limits > 0)).all():
-        raise InputError(f"accelerations must be one positive number, or {dimension} of them")
-    return limits
+        raise InputError(f"{name} must be one positive number, or {dimension} of them")
+    return np.broadcast_to(limits, dimension)
 
 
 def _rows(curve: PPoly, grid: Array, limits: Array) -> tuple[Array, Array]:

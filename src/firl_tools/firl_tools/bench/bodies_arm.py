@@ -33,7 +33,8 @@ def arm_tables(args: argparse.Namespace) -> Iterator[Scores]:
         run = execute(arm, trajectory, workpiece)
         if run.collided or run.time == math.inf:
             raise FirlError("the arm collided" if run.collided else "the tool missed the workpiece")
-        free = shortest(arm.metric(), start, path.knots[-1], arm.space(workpiece), 2)
+        metric, space = path.metric, arm.space(workpiece)
+        free = shortest(arm.metric(), start, path.knots[-1], space, 2)
         uncapped = execute(arm, free.trajectory(arm.accelerations, stop=False), workpiece)
         figures = {
             "CPU s of a query, timing included": solving + timing,
@@ -43,7 +44,6 @@ def arm_tables(args: argparse.Namespace) -> Iterator[Scores]:
             "most on the way / E_max": run.energies.max() / workpiece.energy,
             "at contact, planned with no cap": uncapped.energies[-1] / workpiece.energy,
         }
-        metric, space = path.metric, arm.space(workpiece)
         for name, ends in (("approach", path.knots[[0, -1]]), ("retreat", path.knots[[-1, 0]])):
             even = shortest(metric.symmetrised(), ends[0], ends[1], space, 3)
             best = shortest(metric, ends[0], ends[1], space, 3)

@@ -58,6 +58,23 @@ class Progress:
         return self.phase in ("waiting", "active")
 
 
+def missing_data(
+    config: PlannerConfig, now: float, state: BodyState | None, field: CostField | None
+) -> str:
+    """What is wrong with the data; empty if nothing is."""
+    if state is None or field is None:
+        return f"no {'odometry' if state is None else 'map'} has arrived"
+    if not state.valid:
+        return "the odometry is not a finite pose and velocity"
+    for name, age, limit in (
+        ("odometry", now - state.stamp, config.max_state_age),
+        ("map", now - field.stamp, config.max_field_age),
+    ):
+        if not abs(age) <= limit:
+            return f"the {name} is {abs(age):.1f} s {'old' if age > 0 else 'ahead of the clock'}"
+    return ""
+
+
 class Navigator:
     """Call `update` about ten times a second. An ended goal's outcome stays until the next goal."""
 
@@ -108,7 +125,7 @@ class Navigator:
 
     def _step(self, now: float, state: BodyState | None, field: CostField | None) -> Progress:
         config = self._config
-        missing = self._missing(now, state, field)
+        missing = missing_data(config, now, state, field)
         if missing or state is None or field is None:
             limit = config.stale_timeout if self._had_data else config.first_data_timeout
             if abs(now - self._data_at) > limit:
@@ -126,22 +143,6 @@ class Navigator:
         if self._route is None:
             return self._waiting(str(self._trouble[1]) if self._trouble else "")
         return self._following(self._route, state)
-
-    def _missing(self, now: float, state: BodyState | None, field: CostField | None) -> str:
-        """What is wrong with the data; empty if nothing is."""
-        if state is None or field is None:
-            return f"no {'odometry' if state is None else 'map'} has arrived"
-        if not state.valid:
-            return "the odometry is not a finite pose and velocity"
-        for name, age, limit in (
-            ("odometry", now - state.stamp, self._config.max_state_age),
-            ("map", now - field.stamp, self._config.max_field_age),
-        ):
-            if not abs(age) <= limit:
-                return (
-                    f"the {name} is {abs(age):.1f} s {'old' if age > 0 else 'ahead of the clock'}"
-                )
-        return ""
 
     def _has_arrived(self, state: BodyState) -> bool:
         config, (x, y, yaw) = self._config, se2.between(self.goal, state.pose)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_terrain import metric, stance
-from firl_terrain.layers import HEIGHT, LAYERS, Packed, Parameters
+from firl_terrain.layers import LAYERS, Packed, Parameters
 
 
 class Stances(NamedTuple):
@@ -60,10 +60,14 @@ class CostField:
 
     def height_at(self, xy: ArrayLike) -> Array:
         """The height that a foot finds at (..., 2) points; NaN where unknown."""
+        return self.layer_at("height", xy)
+
+    def layer_at(self, name: str, xy: ArrayLike) -> Array:
+        """One layer in the cells nearest to (..., 2) points; NaN off the grid."""
         cells = np.rint((np.asarray(xy, float)[..., :2] - self.origin) / self.resolution)
         inside = ((cells >= 0) & (cells < self.layers.shape[1::-1])).all(axis=-1)
         index = np.where(inside[..., None], cells, 0).astype(int)
-        return np.where(inside, self.layers[index[..., 1], index[..., 0], HEIGHT], math.nan)[()]
+        return np.where(inside, self.layer(name)[index[..., 1], index[..., 0]], math.nan)[()]
 
     def margin(self, poses: ArrayLike) -> Array:
         """Metres to spare; the body may stand where this is not negative."""

@@ -23,6 +23,7 @@ from firl_terrain.rehearsal import made_up_field
 # The local field covers this long a walk at top speed: a map's age, and the policy's preview or
 # the guard's stopping time.
 _LOCAL_HORIZON = 3.0
+_LEAST_REACH = 3.7  # m: a view, from wherever the robot has gone since the map was made
 
 
 class Settings(RosConfig):
@@ -45,7 +46,7 @@ class CostNode(StageNode):
         """Build a field for each map that comes."""
         robot, limits = self.config.robot, self.config.robot.limits
         top_speed = max(limits.forward, limits.backward, limits.lateral)
-        self._reach = robot.length + _LOCAL_HORIZON * top_speed
+        self._reach = max(robot.length + _LOCAL_HORIZON * top_speed, _LEAST_REACH)
         self._mapper = CostMapper(self.config.cost, self.config)
         self._envelope: Envelope | None = None
         self._floor = 0.0

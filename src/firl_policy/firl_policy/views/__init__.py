@@ -1,0 +1,1 @@
+"""Remembering what the robot sees at a place, and walking back to it."""

@@ -1,0 +1,24 @@
+"""The settings for returning to views."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from firl_core.config import Config
+from firl_policy.views.cem import SearchConfig
+
+
+class ViewsConfig(Config):
+    """Remembering a view, and walking back to it."""
+
+    enabled: bool = Field(True, description="off by default on a real robot")
+    folder: str = Field("~/.local/share/firl/views", min_length=1, description="of the saved views")
+    model: str = Field("", description="a folder from `firl train world-model`; empty: the shipped")
+    method: Literal["world_model", "scan_matching"] = Field(
+        "world_model", description="which of the two says where the view is"
+    )
+    cost_weight: float = Field(
+        0.02, ge=0, le=1, description="energy per second of Finsler cost; standing still has 1"
+    )
+    time_limit: float = Field(30.0, gt=0, le=600, description="for one return, s")
+    search: SearchConfig = SearchConfig()

@@ -1,0 +1,76 @@
+"""The views stage: it makes views, keeps them, and starts the returns to them."""
+
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from firl_core.robot import SharedConfig
+from firl_core.state import BodyState
+from firl_geometry.errors import InputError
+from firl_policy.views.config import ViewsConfig
+from firl_policy.views.failures import FeaturelessError, OtherEncoderError
+from firl_policy.views.homing import Homing, require_fresh
+from firl_policy.views.image import height_image
+from firl_policy.views.matching import LEAST_LEAD, Outline, match
+from firl_policy.views.model import WorldModel
+from firl_policy.views.steering import Steering, timed_path
+from firl_policy.views.store import View, ViewStore
+from firl_terrain.cost_field import CostField
+
+
+class Memory:
+    """It reads no model until one is needed."""
+
+    def __init__(self, config: ViewsConfig, shared: SharedConfig) -> None:
+        self._config, self._shared, self.store = config, shared, ViewStore(config.folder)
+
+    @cached_property
+    def model(self) -> WorldModel:
+        """The shipped one, or the user's."""
+        if not self._config.enabled:
+            raise InputError("views are off; start with the setting views.enabled=true")
+        return WorldModel(Path(self._config.model)) if self._config.model else WorldModel()
+
+    def look(self, now: float, state: BodyState | None, field: CostField | None) -> View:
+        """The view from here. One that could not be found again is refused."""
+        model, (state, field) = self.model, require_fresh(now, state, field)
+        image = height_image(field, state.pose).astype(float).round(3)
+        outline = Outline(image)
+        outline.require_features("in sight")
+        if match(outline, outline).lead < LEAST_LEAD:
+            raise FeaturelessError("it looks the same from other poses, as along a bare wall")
+        features = model.encode(image).astype(float).round(6)
+        return View(
+            encoder=model.encoder_id,
+            pose=state.pose.tolist(),
+            features=features.tolist(),
+            image=image.tolist(),
+        )
+
+    def load(self, name: str) -> View:
+        """A stored view. That views are off is said first."""
+        _ = self.model
+        return self.store.load(name)
+
+    def return_to(self, now: float, view: View) -> Homing:
+        """Begin a return. A view that this model cannot use is refused."""
+        model = self.model
+        if view.encoder != model.encoder_id or len(view.features) != model.size:
+            raise OtherEncoderError(
+                f"the view was saved with another encoder ({view.encoder:.16}, not "
+                f"{model.encoder_id}); remember it again, or set views.model to that one"
+            )
+        Outline(np.array(view.image)).require_features("in the view")
+        return Homing(view, model, self._config, self._shared, now)
+
+    def rehearse(self, state: BodyState, field: CostField) -> None:
+        """Read the model, and compile the kernels that a return needs."""
+        image = height_image(field, state.pose)
+        features = self.model.encode(image)
+        share_left = partial(self.model.share_left, features, features)
+        timed_path(
+            0.0, Steering(self._config, self._shared).plan(state.pose, field, share_left), field
+        )
+        match(Outline(image), Outline(image))
+        field.why(state.pose)

@@ -1,0 +1,221 @@
+"""Views on maps with no noise. The walking robot's returns are tested with the pipeline."""
+
+import json
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from firl_core.limits import limits_envelope
+from firl_core.robot import RobotConfig, SharedConfig, SpeedLimits
+from firl_core.state import BodyState
+from firl_geometry import se2
+from firl_geometry.errors import InputError
+from firl_policy.views import cem
+from firl_policy.views.config import ViewsConfig
+from firl_policy.views.failures import FeaturelessError, OtherEncoderError
+from firl_policy.views.homing import PERIOD
+from firl_policy.views.image import HIDDEN, HIGHEST, LOWEST, centres, height_image
+from firl_policy.views.matching import Outline, match
+from firl_policy.views.memory import Memory
+from firl_policy.views.steering import STEP_TIME, Steering, poses_along, span, towards
+from firl_policy.views.store import ViewStore
+from firl_terrain.config import CostConfig
+from firl_terrain.cost import CostMapper
+from firl_terrain.surface import describe
+
+SHARED, HOME = SharedConfig(), np.zeros(3)
+# Boxes: x from, x to, y from, y to, and the top.
+WALL, POST, CRATE = (2, 2.2, -6, 6, 2), (0.6, 0.9, -1.9, -1.6, 2), (-0.4, 0.8, 1.7, 2.4, 0.8)
+DOCK = (WALL, POST, CRATE, (1.3, 2, -0.3, 0.3, 0.3))
+YARD = ((-2.5, -2, -1, 2, 1), (1.5, 2.5, 1, 2, 1), (-1, 1, -2.6, -2.4, 1))
+
+
+@cache
+def field_of(*boxes):
+    x, y = np.meshgrid(*[np.arange(-6, 6, 0.05) + 0.025] * 2)
+    height = np.zeros_like(x)
+    for x0, x1, y0, y1, top in boxes:
+        height[(x > x0) & (x < x1) & (y > y0) & (y < y1)] = top
+    terrain = describe(0.0, 0.05, (x[0, 0], y[0, 0]), SHARED.robot, height)
+    return CostMapper(CostConfig(), SHARED).build(terrain, limits_envelope(SHARED.robot.limits))
+
+
+def standing(pose, now=0.0):
+    turn = np.array([0, 0, math.sin(pose[2] / 2), math.cos(pose[2] / 2)])
+    return BodyState(now, np.array([*pose[:2], 0.52]), turn, np.zeros(3))
+
+
+@cache
+def memory(method="world_model"):
+    return Memory(ViewsConfig(method=method), SHARED)
+
+
+@pytest.fixture(scope="module")
+def dock():
+    return memory().look(0.0, standing(HOME), field_of(*DOCK))
+
+
+def glide(view, field, start, method="world_model", speed=1.0):
+    """Moves a body along each path, and gives the ending and every pose."""
+    homing, poses, now = memory(method).return_to(0.0, view), [np.array(start, float)], 0.0
+    while homing.progress.running:
+        path = homing.update(now, standing(poses[-1], now), replace(field, stamp=now)).path
+        if path is not None and speed:
+            poses.append(path.poses[min(np.searchsorted(path.times, PERIOD), len(path.poses) - 1)])
+        now += PERIOD
+    assert homing.progress.path is None
+    return homing.progress, np.array(poses)
+
+
+def test_the_image_turns_with_the_robot_and_shows_only_what_is_in_sight():
+    field = field_of(WALL, (2.6, 3, -1, 1, 1), (-6, -1.5, -6, 6, -2))
+    image = height_image(field, np.array([0, 0, math.pi / 2]))
+
+    def at(x, y):
+        return image.flat[np.linalg.norm(centres() - [x, y], axis=-1).argmin()]
+
+    assert (at(1, 0), at(0, -2.05), at(0, 2)) == (0, HIGHEST, pytest.approx(LOWEST))
+    assert at(0, -2.4) == at(0, -2.8) == at(3, 3) == HIDDEN
+    assert (height_image(field, np.array([50.0, 0, 0])) == HIDDEN).all()
+
+
+@pytest.mark.parametrize("pose", [(-1.2, 0.5, 0.7), (0.1, -0.6, -0.6), (-0.03, 0.02, 0.01)])
+def test_a_match_finds_the_pose(dock, pose):
+    here = Outline(height_image(field_of(*DOCK), np.array(pose)))
+    found = match(here, Outline(np.array(dock.image))).sound()
+    assert span(se2.compose(pose, found.pose)) < 0.05
+
+
+def test_the_search_finds_a_narrow_valley_beside_a_wide_one():
+    narrow, wide = np.array([1.2, -0.6, 0.5]), np.array([-0.8, 0.4, 0.0])
+
+    def energy(twists):
+        assert cem.stride_share(twists).max() <= 1 + 1e-9
+        ends = poses_along(HOME, twists)[:, -1]
+        return np.minimum(2 * span(ends - narrow), 0.4 + 0.5 * span(ends - wide))
+
+    for seed in range(5):
+        found = cem.search(energy, cem.SearchConfig(), np.random.default_rng(seed))
+        assert span(poses_along(HOME, found.twists[None])[0, -1] - narrow) < 0.08
+        assert found.energy == pytest.approx(energy(found.twists[None])[0])
+
+
+def test_of_two_views_equally_near_the_finsler_cost_picks_the_one_ahead():
+    ahead, behind = towards(np.array([1.0, 0, 0])), towards(np.array([-1.0, 0, 0]))
+    for forward, backward in ((1.0, 0.5), (0.5, 1.0)):
+        limits = SpeedLimits(forward=forward, backward=backward)
+        field = replace(field_of(), envelope=limits_envelope(limits))
+        config = ViewsConfig(cost_weight=0.2)
+        steering = Steering(config, SharedConfig(robot=RobotConfig(limits=limits)))
+        end = steering.plan(HOME, field, lambda t: np.minimum(ahead(t), behind(t)))[-1]
+        assert end[0] == pytest.approx(np.sign(forward - backward), abs=0.1)
+
+
+def test_a_plan_stays_inside_the_operators_limits():
+    limits = SpeedLimits(forward=0.2, backward=0.1, lateral=0.1, yaw=0.1)
+    steering = Steering(ViewsConfig(), SharedConfig(robot=RobotConfig(limits=limits)))
+    knots = steering.plan(HOME, field_of(), towards(np.array([1.5, 0.5, 0.7])))
+    assert limits_envelope(limits).gauge(se2.twists(knots)).max() == pytest.approx(STEP_TIME)
+
+
+@pytest.mark.parametrize("method", ["world_model", "scan_matching"])
+def test_it_returns_without_the_stored_pose(dock, method):
+    misplaced = dock.model_copy(update={"pose": (9.0, 9.0, 2.0)})
+    ending, poses = glide(misplaced, field_of(*DOCK), (-1.2, 0.6, -0.7), method)
+    assert ending.phase == "succeeded"
+    assert span(poses[-1]) < 0.15
+
+
+@pytest.mark.parametrize(
+    ("boxes", "code", "words"),
+    [
+        ((), "featureless", "featureless"),
+        (YARD, "no_match", "does not match"),
+        ((WALL,), "no_match", "match"),
+    ],
+)
+def test_elsewhere_it_stays_where_it_is_and_says_why(dock, boxes, code, words):
+    ending, poses = glide(dock, field_of(*boxes), HOME)
+    assert (ending.phase, ending.code, len(poses)) == ("failed", code, 1)
+    assert words in ending.message
+
+
+def test_a_robot_that_is_held_has_not_arrived(dock):
+    ending, _ = glide(dock, field_of(*DOCK), (-0.5, 0, 0), speed=0)
+    assert ending.code == "stalled"
+    assert "0.5" in ending.message or "0.4" in ending.message
+
+
+def test_a_post_where_the_view_was_is_not_walked_into(dock):
+    field = field_of(*DOCK, (0.2, 0.3, -0.05, 0.05, 1))
+    ending, poses = glide(dock, field, (-1.2, 0, 0))
+    assert ending.phase == "failed"
+    assert field.margin(poses).min() > -0.02
+
+
+def test_stale_data_withdraws_the_path_and_then_ends_the_return(dock):
+    homing, field, start = memory().return_to(0.0, dock), field_of(*DOCK), np.array([-1.0, 0, 0])
+    assert homing.update(0.0, standing(start), field).path is not None
+    waiting = homing.update(1.0, standing(start), field)
+    assert (waiting.phase, waiting.path) == ("waiting", None)
+    assert homing.update(3.0, standing(start), field).code == "stale_data"
+
+
+@pytest.mark.parametrize(
+    ("boxes", "words"), [((), "too few edges"), ((WALL, (-2.2, -2, -6, 6, 2)), "looks the same")]
+)
+def test_a_view_that_fixes_no_pose_is_not_saved(boxes, words):
+    with pytest.raises(FeaturelessError, match=words):
+        memory().look(0.0, standing(HOME), field_of(*boxes))
+
+
+def test_a_view_of_another_encoder_is_refused(dock):
+    for change in ({"encoder": "0123"}, {"features": dock.features[:5]}):
+        with pytest.raises(OtherEncoderError, match="another encoder"):
+            memory().return_to(0.0, dock.model_copy(update=change))
+
+
+def test_nothing_is_saved_or_returned_to_while_views_are_off(dock):
+    off = Memory(ViewsConfig(enabled=False), SHARED)
+    with pytest.raises(InputError, match="views are off"):
+        off.look(0.0, standing(HOME), field_of(*DOCK))
+    with pytest.raises(InputError, match="views are off"):
+        off.return_to(0.0, dock)
+
+
+def test_a_view_is_kept_under_its_name_and_replaced_only_on_request(dock, tmp_path):
+    store, moved = ViewStore(str(tmp_path / "new")), dock.model_copy(update={"pose": (1, 2, 3)})
+    store.save("Tür 2", dock)
+    with pytest.raises(InputError, match="already"):
+        store.save("tür 2", moved)
+    assert store.load(" TU\u0308R 2 ") == dock
+    store.save("tür 2", moved, replace=True)
+    assert store.load("Tür 2").pose == (1, 2, 3)
+    with pytest.raises(InputError, match=r"no view 'gate'.*it has: tür 2"):
+        store.load("gate")
+
+
+@pytest.mark.parametrize("name", ["", "../dock", "a/b", ".dock", "a\nb", "x" * 51])
+def test_a_name_cannot_leave_the_folder(dock, tmp_path, name):
+    with pytest.raises(InputError, match="name"):
+        ViewStore(str(tmp_path / "views")).save(name, dock)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda values: json.dumps(values)[:500], "not JSON"),
+        (lambda values: "[1]", "keys and values"),
+        (lambda values: json.dumps(values | {"version": 2}), "format version 2"),
+        (lambda values: json.dumps(values | {"image": values["image"][1:]}), "image"),
+        (lambda values: json.dumps(values | {"features": [math.nan]}), "features"),
+    ],
+)
+def test_a_damaged_view_is_refused(dock, tmp_path, damage, words):
+    (tmp_path / "dock.json").write_text(damage(dock.model_dump()))
+    with pytest.raises(InputError, match=words):
+        ViewStore(str(tmp_path)).load("dock")

@@ -7,8 +7,8 @@ from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
 from firl_spot.config import GROUNDS
 
-# The CVaR policy was trained on Spot's gait.
-_CAUTIOUS = {"policy.controller": "follower", "cost.refuse": GROUNDS}
+# The CVaR policy was trained on Spot's gait, and the world model on simulated sensors.
+_CAUTIOUS = {"policy.controller": "follower", "views.enabled": False, "cost.refuse": GROUNDS}
 
 
 def robot_config(path: Path | None, overrides: Iterable[str]) -> FirlConfig:

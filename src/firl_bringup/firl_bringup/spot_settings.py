@@ -16,6 +16,7 @@ _CAUTIOUS = {
     "robot.limits.yaw": 0.5,
     "robot.lag": 0.25,  # the body's own, and a round trip of up to 0.1 s
     "policy.controller": "follower",
+    "views.enabled": False,
 }
 
 

@@ -20,16 +20,24 @@ from firl_core.clouds import seconds
 from firl_core.messages import decode_command, decode_transforms
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
+from firl_geometry.errors import FirlError
 from firl_pipeline.config import load_config
 from firl_ros import topics
 from firl_ros.client import Operator
 from firl_ros.conversions import encode_pose
+from firl_ros.view_client import ViewClient
 from firl_sim import spot
 
 pytestmark = pytest.mark.realtime
 DEADLINE = 300
 SETTINGS = ["enable_stamped_cmd_vel=true", "inputs.twist_in_world=true", "guard.corridor=1"]
-WORLD = "goal: [0, 0, 0]\npieces: [{type: block, at: [-2.5, 0], length: 1, width: 2, top: 1}]"
+WORLD = """\
+goal: [0, 0, 0]
+pieces:
+  - {type: block, at: [-2.5, 0], length: 1, width: 2, top: 1}
+  - {type: block, at: [-1, 2], length: 1.5, width: 0.6, top: 1}
+  - {type: block, at: [0, -1.8], length: 0.4, width: 0.4, top: 1}
+"""
 
 
 class Pilot(Operator):
@@ -98,7 +106,8 @@ def pilot(module_ros_domain, tmp_path_factory):
     folder = tmp_path_factory.mktemp("graph")
     (folder / "world.yaml").write_text(WORLD)
     options = {"world": str(folder / "world.yaml"), "speed": 3}
-    parameters = prepare_parameters("mujoco", load_config(None, SETTINGS), options)
+    config = load_config(None, [*SETTINGS, f"views.folder={folder}"])
+    parameters = prepare_parameters("mujoco", config, options)
     with ExitStack() as stack:
         namespace = stack.enter_context(claim_namespace())
         processes = stack.enter_context(Processes(MODES["mujoco"], namespace, parameters, folder))
@@ -114,6 +123,38 @@ def test_a_goal_in_a_wall_is_blocked(pilot):
     errand = pilot.go([-1.8, 0, 0])
     assert pilot.outcome(errand) == "goal_blocked"
     assert errand.status == GoalStatus.STATUS_ABORTED
+
+
+def test_it_returns_to_a_view_unless_it_is_stopped(pilot):
+    views, home = ViewClient(pilot), pilot.pose
+    assert views.remember("Home").endswith("home.json")
+    with pytest.raises(FirlError, match="no view 'dock'"):
+        views.start("dock")
+    for code, interrupt in (
+        ("cancelled", views.stop),
+        ("estopped", lambda: [pilot.call(SetBool, "estop", data=d) for d in (True, False)]),
+    ):
+        assert pilot.outcome(pilot.go([1.4, 0.3, 0.5])) == ""
+        pilot.let_pass(1.0)
+        pilot.commands.clear()
+        views.start("home")
+        pilot.until(lambda: any(command.twist.any() for command in pilot.commands))
+        interrupt()
+        with pytest.raises(FirlError, match=code):
+            views.finish(DEADLINE)
+        pilot.assert_falls_silent()
+    views.start("home")
+    errand = pilot.go([1.0, -0.5, -0.5])
+    with pytest.raises(FirlError, match="preempted"):
+        views.finish(DEADLINE)
+    with pytest.raises(FirlError, match="a goal is under way"):
+        views.start("home")
+    assert pilot.outcome(errand) == ""
+    pilot.let_pass(0.5)
+    views.start("home")
+    assert "from the view" in views.finish(DEADLINE)
+    pilot.assert_at(home)
+    assert pilot.outcome(pilot.go([0, 0, 0])) == ""
 
 
 def test_it_walks_to_a_goal_and_nothing_leaves_its_namespace(pilot):

@@ -14,6 +14,7 @@ from firl_planner.config import PlannerConfig
 from firl_planner.envelope_estimator import EnvelopeConfig
 from firl_policy.guard import GuardConfig
 from firl_policy.policy import PolicyConfig
+from firl_policy.views.config import ViewsConfig
 from firl_ros.config import RosConfig
 from firl_sim.simulator import SimConfig
 from firl_spot.config import SpotConfig
@@ -34,6 +35,7 @@ class FirlConfig(RosConfig):
     envelope: EnvelopeConfig = EnvelopeConfig()
     planner: PlannerConfig = PlannerConfig()
     policy: PolicyConfig = PolicyConfig()
+    views: ViewsConfig = ViewsConfig()
     guard: GuardConfig = GuardConfig()
     sim: SimConfig = SimConfig()
     spot: SpotConfig = SpotConfig()

@@ -113,7 +113,7 @@ class RecorderNode(StageNode):
         own = sent._replace(name=topics.WITHHELD)
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.SIM_STATUS),
-            *(topics.REQUEST, topics.PATH_VIEW),
+            *(topics.REQUEST, topics.PATH_VIEW, topics.VIEW_PATH, topics.VIEW_STATUS),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
             *(topics.Topic(image, Image, sensor) for image, _ in inputs.cameras),
             *(topics.Topic(info, CameraInfo, sensor) for info in dict(inputs.cameras).values()),

@@ -14,8 +14,9 @@ from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.recording import Recording, exact_goal, exact_state
 from firl_pipeline.stack import Stack
-from firl_pipeline.summary import Summary, judge
+from firl_pipeline.summary import REACHED_WITHIN, VIEW_WITHIN, Summary, judge
 from firl_policy.guard import Verdict
+from firl_policy.views.store import View
 from firl_sim.simulator import Simulator
 from firl_sim.world import Site, World, load_world
 
@@ -43,27 +44,36 @@ def goal_in(world: World, goal: Array | None) -> Array:
 
 
 class SimRun:
-    """Building one checks all input. `run` then walks to the goal, or to the world's own."""
+    """Building one checks all input. `run` then walks to the goal, or to the world's own.
+
+    A `View` as the goal is returned to by sight. Its pose serves only to judge the result.
+    """
 
     def __init__(
         self,
         config: FirlConfig,
-        world: str,
+        world: str | World,
         seed: int,
-        goal: Array | None = None,
+        goal: Array | View | None = None,
         kind: type[Simulator] = Simulator,
     ) -> None:
-        self.config, self._world, self._seed = config, world, seed
-        loaded = load_world(world, config.sim.start)
+        self.config, self._seed = config, seed
+        self._world = world if isinstance(world, str) else "unnamed"
+        loaded = load_world(world, config.sim.start) if isinstance(world, str) else world
         self.simulator = kind(config.sim, loaded, seed, config.robot.body_frame)
-        self.goal = goal_in(loaded, goal)
         self.stack, self.trace = Stack(config), Trace()
         self.recording: Recording | None = None  # set it before `run`
-        self.stack.navigator.update(self.simulator.time, self.simulator.state, None)
-        self.stack.set_goal(self.simulator.time, self.goal)  # refuses a bad one now
-        self.stack.navigator.cancel()
+        self.stack.navigator.update(self.simulator.time, self.simulator.odometry, None)
+        self.aim(goal if isinstance(goal, View) else goal_in(loaded, goal))
         for transform in self.simulator.sensors.transforms:
             self.stack.add_transform(transform, static=True)
+
+    def aim(self, goal: Array | View) -> None:
+        """Say where the next `run` goes. A bad goal is refused now."""
+        self.view = goal if isinstance(goal, View) else None
+        self.goal = np.array(goal.pose) if isinstance(goal, View) else goal
+        self._send(self.goal)
+        self.stack.cancel()
 
     def run(self, watch: Callable[["SimRun"], None] = lambda _: None) -> Summary:
         """`watch` is called after every step of the walk."""
@@ -71,20 +81,23 @@ class SimRun:
         for _ in range(LOOK_STEPS):
             self.step()
         started, energy, clock = simulator.time, simulator.energy_j, time.perf_counter()
-        stack.set_goal(started, exact_goal(self.goal))
-        if self.recording:
+        self._send(exact_goal(self.goal))
+        if self.recording and self.view:  # in the bag, a goal would be planned to when replayed
+            self.recording.journal.add_goal(started, self.goal + simulator.odometry_offset)
+        elif self.recording:
             self.recording.add_goal(started, self.goal)
         while not self._over(started):
             self.step()
             watch(self)
         elapsed, energy = simulator.time - started, simulator.energy_j - energy
         pace, progress = elapsed / (time.perf_counter() - clock), stack.progress
-        stack.navigator.cancel()
+        stack.cancel()
         for _ in range(SETTLE_STEPS):
             self.step()
         code, message, predicted = progress.code, progress.message, progress.predicted_time
         if progress.running:
             code, message = "timeout", f"still walking after {TIME_LIMIT:g} s"
+        within = VIEW_WITHIN if self.view else REACHED_WITHIN
         return Summary.model_validate(
             {
                 "world": self._world,
@@ -96,14 +109,19 @@ class SimRun:
                 "predicted_time_s": None if math.isnan(predicted) else predicted,
                 "energy_j": energy,
                 "real_time_factor": pace,
-                **judge(simulator.state.pose, self.goal, simulator.fell, code, message),
+                **judge(simulator.state.pose, self.goal, simulator.fell, code, message, within),
             }
         )
+
+    def look(self) -> View:
+        """The view from where the robot stands, with its true pose."""
+        view = self.stack.memory.look(self.simulator.time, self.stack.state, self.stack.field)
+        return view.model_copy(update={"pose": tuple(self.simulator.state.pose.tolist())})
 
     def step(self) -> None:
         """Sense, decide, and move for one control step."""
         simulator, stack, robot = self.simulator, self.stack, self.config.robot
-        now, state, clouds = simulator.time, exact_state(simulator.state), simulator.clouds()
+        now, state, clouds = simulator.time, exact_state(simulator.odometry), simulator.clouds()
         pose = Transform(now, robot.odom_frame, robot.body_frame, state.position, state.orientation)
         stack.add_transform(pose)
         stack.add_state(state)
@@ -116,6 +134,12 @@ class SimRun:
         if self.recording:
             self.recording.add_step(pose, state, clouds, verdict, stack)
         simulator.step()
+
+    def _send(self, goal: Array) -> None:
+        if self.view:
+            self.stack.go_to_view(self.simulator.time, self.view)
+        else:
+            self.stack.set_goal(self.simulator.time, goal)
 
     def _over(self, started: float) -> bool:
         late = self.simulator.time - started >= TIME_LIMIT

@@ -14,6 +14,7 @@ from firl_pipeline.config import FirlConfig, save_config
 
 SUMMARY_VERSION = 1
 REACHED_WITHIN = (0.15, math.radians(10))
+VIEW_WITHIN = (0.2, math.radians(10))
 
 
 class Summary(Config):
@@ -58,13 +59,20 @@ class Summary(Config):
         )
 
 
-def judge(pose: Array, goal: Array, fell: bool, code: str, message: str) -> dict[str, object]:
+def judge(
+    pose: Array,
+    goal: Array,
+    fell: bool,
+    code: str,
+    message: str,
+    within: tuple[float, float] = REACHED_WITHIN,
+) -> dict[str, object]:
     """The fields of a `Summary` that say how it ended. `code` is empty if the stack succeeded."""
     x, y, yaw = se2.between(goal, pose)
     distance, turn = math.hypot(x, y), abs(float(yaw))
     if fell:
         code, message = "fell", "the robot fell"
-    elif not code and (distance > REACHED_WITHIN[0] or turn > REACHED_WITHIN[1]):
+    elif not code and (distance > within[0] or turn > within[1]):
         code, message = "missed", "the robot stopped outside the goal's tolerance"
     ending = {"reached": not code, "fell": fell, "outcome": code or "reached", "message": message}
     return ending | {"final_error_m": distance, "final_error_rad": turn}

@@ -68,6 +68,7 @@ class Guard:
         self.estopped = False
         self._consent = Consent() if config.needs_permit else None
         self._teleop_barred = config.needs_permit
+        self._view_revoked = False
         self._sent = np.zeros(3)
         self.reset()
 
@@ -77,19 +78,29 @@ class Guard:
         self.teleop: Command | None = None
         self.state: BodyState | None = None
         self.field: CostField | None = None
-        self._path: TimedPath | None = None
+        self._goal_path: TimedPath | None = None
+        self._view_path: TimedPath | None = None
         self._tracker = PathTracker()
-        self._path_heard = self._moved = self._ticked = -math.inf
+        self._path_heard = self._view_heard = self._moved = self._ticked = -math.inf
 
     def set_path(self, now: float, path: TimedPath | None) -> None:
         """Take the planner's word, which it repeats while it lives. None: nowhere to go."""
-        self._path, self._path_heard = path, now
+        self._goal_path, self._path_heard = path, now
         if self._consent:
             self._consent.hear_planner(now, path is not None)
 
+    def set_view_path(self, now: float, path: TimedPath | None) -> None:
+        """Take the policy's way to a view. After a bar, none counts until it has been withdrawn."""
+        self._view_revoked = path is not None and (self._view_revoked or bool(self.bar))
+        self._view_path, self._view_heard = None if self._view_revoked else path, now
+
     def forget_path(self) -> None:
-        """Stop following it, without taking that for the planner's word."""
-        self._path = None
+        """Stop following the planner's, without taking that for the planner's word."""
+        self._goal_path = None
+
+    @property
+    def _path(self) -> TimedPath | None:
+        return self._goal_path or self._view_path
 
     def set_permit(self, now: float, refusal: str) -> None:
         """Take the driver's word, which it repeats while it lives: why not to walk, or nothing."""
@@ -116,6 +127,8 @@ class Guard:
         if self._consent:
             self._consent.note_fault(now, fault)
         if self.bar:
+            self._view_revoked |= self._view_path is not None
+            self._view_path = None
             return self._halt(now, "stopped", self.bar)
         if idle:
             return self._halt(now, "idle", "")
@@ -175,8 +188,9 @@ class Guard:
     def _input_fault(self, now: float, teleop: Command | None, idle: bool) -> str:
         config, command = self._config, teleop or self.command
         source = "the teleop twist" if teleop else "the policy's command"
-        if not idle and teleop is None and now - self._path_heard > config.path_timeout:
-            return "the planner is silent"
+        heard = self._path_heard if self._goal_path else self._view_heard
+        if not idle and teleop is None and now - heard > config.path_timeout:
+            return "the planner is silent" if self._goal_path else "the way to the view is stale"
         for name, given, timeout in (
             ("the odometry", self.state, config.odometry_timeout),
             ("the map", self.field, config.map_timeout),

@@ -11,6 +11,7 @@ from firl_core.messages import decode_command
 from firl_core.robot import SharedConfig
 from firl_core.state import Command
 from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
 from firl_msgs.msg import GuardStatus
 from firl_policy.guard import PERIOD, Guard, GuardConfig, Verdict
 from firl_ros import topics
@@ -53,6 +54,7 @@ class GuardNode(StageNode):
         self._announce()
         self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
         self.listen(topics.PATH, self._take_path)
+        self.listen(topics.VIEW_PATH, self._take_view_path)
         self.listen(topics.LOCAL_FIELD, self._take_field)
         self.listen(topics.REQUEST, self._take_request)
         self.listen(topics.TELEOP, self._take_teleop)
@@ -106,6 +108,13 @@ class GuardNode(StageNode):
             self._path_revoked = False
         elif not self._path_revoked:
             self._guard.set_path(self.now(), path)
+
+    def _take_view_path(self, message: Any) -> None:
+        try:
+            self._guard.set_view_path(self.now(), decode_path(message))
+        except InputError:
+            self._guard.reset()
+            raise
 
     def _set_estop(self, request: Any, response: Any) -> Any:
         """After an e-stop no path counts until the planner has withdrawn the one that it had."""

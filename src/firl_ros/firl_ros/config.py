@@ -17,6 +17,7 @@ SECTIONS = (
     "envelope",
     "planner",
     "policy",
+    "views",
     "guard",
     "sim",
     "spot",

@@ -19,6 +19,7 @@ from firl_ros.config import RosConfig
 ACTION = "navigate_to_pose"
 ESTOP_SERVICE = "estop"
 ARM_SERVICE, DISARM_SERVICE = "spot/arm", "spot/disarm"
+REMEMBER_SERVICE, GO_TO_SERVICE, STOP_SERVICE = "views/remember", "views/go_to", "views/stop"
 RECORDED, WITHHELD = "recorded/twist", "guard/twist"  # in a replay, in the place of `cmd_vel`
 
 
@@ -63,6 +64,8 @@ PATH = Topic("planner/timed_path", msg.TimedPath, reliable(10))
 ACTIVE_GOAL = Topic(GOAL_TOPIC, PoseStamped, latched(10))
 OUTCOME = Topic(OUTCOME_TOPIC, KeyValue, latched(10))
 REQUEST = Topic("policy/twist", TwistStamped, reliable(1))
+VIEW_PATH = Topic("views/timed_path", msg.TimedPath, reliable(10))
+VIEW_STATUS = Topic("views/status", KeyValue, latched(1))
 GUARD_STATUS = Topic("guard/status", msg.GuardStatus, latched(10))
 
 TELEOP = Topic("teleop", Twist, sensor(1))

@@ -130,7 +130,7 @@ class SimulatorNode(StageNode):
 
     def _publish(self) -> None:
         """The clock goes last, so that no timer fires before the data of its time has left."""
-        state, robot = self._simulator.state, self.config.robot
+        state, robot = self._simulator.odometry, self.config.robot
         frames = robot.odom_frame, robot.body_frame
         poses = [Transform(state.stamp, *frames, state.position, state.orientation)]
         if self._description.get_subscription_count():  # only a viewer needs the legs

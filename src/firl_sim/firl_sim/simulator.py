@@ -1,6 +1,7 @@
 """One Spot in one world: twists go in, and only what its sensors measure comes out."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from firl_sim.gait import TOP_SPEEDS, load_gait
 from firl_sim.sensors import RangeSensors, SensorConfig
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.walkers import Gaits, Walkers
-from firl_sim.world import Start, World
+from firl_sim.world import Coordinate, Start, World
 
 COMMAND_LIFETIME = 0.4  # s: as on the real robot, a command that is not renewed expires
 SENSOR_STEPS = 5  # control steps between sweeps
@@ -30,6 +31,9 @@ class SimConfig(Config):
         1.0, ge=0.05, le=1, description="the share of its top speeds that the controller allows"
     )
     velocity_noise: float = Field(0.01, ge=0, le=1, description="of the odometry, m/s and rad/s")
+    odometry_offset: tuple[Coordinate, Coordinate] = Field(
+        (0.0, 0.0), description="[x, y] by which the odometry is off, m"
+    )
     start: Start | None = Field(
         None,
         description="[x, y, yaw] of the robot; a scan needs it, and other worlds have their own",
@@ -41,7 +45,7 @@ class SimConfig(Config):
 
 
 class Simulator:
-    """In MuJoCo. Steps at 50 Hz. The odometry's pose does not drift; its twist is noisy."""
+    """In MuJoCo. Steps at 50 Hz. `state` has the true pose, and a noisy twist."""
 
     sensors: RangeSensors
     walkers: Gaits
@@ -49,6 +53,7 @@ class Simulator:
     def __init__(self, config: SimConfig, world: World, seed: int, body_frame: str = "body"):
         self.config, self.world = config, world
         self.speed_scale = config.speed_scale
+        self.odometry_offset = np.array([*config.odometry_offset, 0.0])
         self.steps, self.energy_j, self.fell, self.collided = 0, 0.0, False, False
         self._random = np.random.default_rng([seed, 1])
         self._gait = load_gait(Path(config.gait) if config.gait else None)
@@ -61,6 +66,11 @@ class Simulator:
     def time(self) -> float:
         """Simulated seconds. They start at 1, since ROS takes a zero clock for none."""
         return round(1 + self.steps * CONTROL_STEP, 9)
+
+    @property
+    def odometry(self) -> BodyState:
+        """What the robot reports of its state."""
+        return replace(self.state, position=self.state.position + self.odometry_offset)
 
     @property
     def joints(self) -> tuple[Array, Array, Array]:

@@ -23,6 +23,8 @@ COMMANDS = {
     "spot console": ("commands.spot_console", "arm and stop it, and give the heartbeat"),
     "spot go": ("commands.spot_go", "send it to a goal"),
     "spot mock": ("commands.spot_mock", "serve a mock Spot on this computer, to rehearse with"),
+    "view remember": ("commands.view_remember", "save what the robot sees, under a name"),
+    "view go": ("commands.view_go", "walk it back to such a view"),
     "terrain": ("commands.terrain", "make a map from a PCD or PLY file"),
     "plan": ("commands.plan", "plan paths, on a map or on open ground"),
     "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
@@ -30,6 +32,7 @@ COMMANDS = {
     "train gait": ("commands.train_gait", "train the simulated Spot's gait"),
     "train flow": ("commands.train_flow", "train the planner's flow"),
     "train policy": ("commands.train_policy", "train the CVaR policy"),
+    "train world-model": ("commands.train_world_model", "train the model that returns to views"),
     "train task": ("commands.train_task", "train one method on one task, or on your own"),
     "train evaluate": ("commands.train_evaluate", "score what that trained"),
     "train sweep": ("commands.train_sweep", "train and score methods over tasks and seeds"),
@@ -47,13 +50,14 @@ COMMANDS = {
     "bench soak": ("bench.soak", "half an hour of random goals on the mock"),
     "bench planner": ("bench.planner", "optimality and speed of the planner"),
     "bench bodies": ("bench.bodies", "the library, on an arm, a mobile manipulator and a boat"),
+    "bench world-model": ("bench.world_model", "encoders, geometries, and returns to views"),
     "bench envelope": ("bench.envelope", "accuracy of envelope identification"),
 }
 
 # Optional libraries, and the extra that installs each.
 _EXTRAS = {"torch": "train", "onnx": "train", "bosdyn": "spot", "grpc": "spot"}
 _EXTRAS |= {"gymnasium": "train", "tensorboard": "train", "ray": "ray"}
-_EXTRAS |= {"stable_baselines3": "bench", "imageio": "bench"}
+_EXTRAS |= {"stable_baselines3": "bench", "imageio": "bench", "transformers": "bench"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -104,5 +108,5 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _usage(commands: Mapping[str, tuple[str, str]]) -> str:
-    rows = (f"  {name:<18}{summary}" for name, (_, summary) in commands.items())
+    rows = (f"  {name:<20}{summary}" for name, (_, summary) in commands.items())
     return "\n".join(["usage: firl COMMAND [--help]", "", *rows])

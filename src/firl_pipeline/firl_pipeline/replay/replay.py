@@ -24,12 +24,16 @@ _WITHDRAWN = ("cancelled", "estopped")  # the outcomes that FiRL did not choose 
 
 
 class Replay:
-    """The goals are `goal`, or else the bag's, or else poses that the robot reached later."""
+    """The goals are `goal`, or else the bag's, or else poses that the robot reached later.
 
-    def __init__(self, source: Source, goal: Array | None = None) -> None:
+    Unless it `plans`, it takes none of those two kinds.
+    """
+
+    def __init__(self, source: Source, goal: Array | None = None, plans: bool = True) -> None:
         self.source, self.feed, self.goal = source, source.feed(), goal
         picks = source.picks
-        self.infers_goals = bool(picks.sensors) and goal is None and not picks.goals
+        self._plans = plans and bool(picks.sensors)
+        self.infers_goals = self._plans and goal is None and not picks.goals
         self.stack = ShadowStack(source.config, self.infers_goals)
         self.journal = Journal()
         self.counts: Counter[str] = Counter()  # fused, dropped, jumps, invalid poses
@@ -46,7 +50,7 @@ class Replay:
         """Fill the journal. `watch` is told the share that is done."""
         bag, picks = self.source.bag, self.source.picks
         topics = {*self._sensors.topics, picks.commands}
-        if picks.sensors and self.goal is None:
+        if self._plans and self.goal is None:
             topics |= {*picks.goals, *picks.outcomes}
         span = max(bag.duration_ns, 1)
         for loop in range(loops):
@@ -91,7 +95,7 @@ class Replay:
         if self._tick_ns is None:
             self._tick_ns = now_ns
         while self._tick_ns < now_ns:
-            self._tick(self._tick_ns / 10**9)
+            self.tick(self._tick_ns / 10**9)
             self._tick_ns += TICK_NS
 
     def _take(self, entry: Entry) -> None:
@@ -134,7 +138,8 @@ class Replay:
         else:
             self.journal.add_goal(now, goal)
 
-    def _tick(self, now: float) -> None:
+    def tick(self, now: float) -> None:
+        """Run the stages that are due, and note what they did."""
         stack, journal = self.stack, self.journal
         if (verdict := stack.tick(now)) is None:
             return

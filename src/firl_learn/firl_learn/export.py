@@ -26,6 +26,7 @@ def export(network: torch.nn.Module, samples: torch.Tensor, card: ModelCard, pat
 
 def _trace(network: torch.nn.Module, samples: torch.Tensor) -> onnx.ModelProto:
     buffer = io.BytesIO()
+    torch.onnx.register_custom_op_symbolic("aten::asinh", lambda graph, x: graph.op("Asinh", x), 17)
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but it alone keeps source paths out of the file.
         warnings.simplefilter("ignore", DeprecationWarning)

@@ -1,0 +1,67 @@
+"""How well a predictor predicts and plans, on walks that it was not trained on."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from firl_core.limits import limits_envelope
+from firl_core.robot import SpeedLimits
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_learn.world_model.predictor import Predictor
+from firl_learn.world_model.walks import Walks
+from firl_pipeline.summary import VIEW_WITHIN
+from firl_policy.views.cem import RANGE, TURN, SearchConfig, search
+from firl_policy.views.config import ViewsConfig
+from firl_policy.views.steering import poses_along
+
+_ENVELOPE, _COST_WEIGHT = limits_envelope(SpeedLimits()), ViewsConfig().cost_weight
+
+
+class Score(NamedTuple):
+    """At one horizon. `error` is 1 for a predictor that changes nothing; `miss` is a median, m."""
+
+    error: float
+    success: float
+    miss: float
+
+
+def score(predictor: Predictor, features: Tensor, walks: Walks, horizon: int, plans: int) -> Score:
+    """Errors are Euclidean, between features, so that they compare across geometries.
+
+    A plan is made once, from the two images alone, for pairs that the search can reach and that
+    standing still would not solve.
+    """
+    windows, random = walks.windows(horizon), np.random.default_rng(horizon)
+    first, last = features[windows[:, 0]], features[windows[:, -1]]
+    predicted = predictor.rollout(first, torch.tensor(walks.twists(windows)).float())[:, -1]
+    error = (predicted - last).norm(dim=1).mean() / (first - last).norm(dim=1).mean()
+    truths = se2.between(walks.poses[windows[:, 0]], walks.poses[windows[:, -1]])
+    asked = _within(truths, RANGE, TURN) & ~_within(truths, *VIEW_WITHIN)
+    chosen = random.permutation(np.flatnonzero(asked))[:plans]
+    config = SearchConfig(horizon=horizon)
+    ends = [_plan(predictor, first[i], last[i], config, random) for i in chosen]
+    misses = se2.between(truths[chosen], ends)
+    success, miss = _within(misses, *VIEW_WITHIN).mean(), np.median(np.hypot(*misses.T[:2]))
+    return Score(float(error), float(success), float(miss))
+
+
+def _within(poses: Array, distance: float, turn: float) -> Array:
+    return np.asarray((np.hypot(*poses.T[:2]) <= distance) & (np.abs(poses[:, 2]) <= turn))
+
+
+def _plan(
+    predictor: Predictor,
+    start: Tensor,
+    goal: Tensor,
+    config: SearchConfig,
+    random: np.random.Generator,
+) -> Array:
+    def energy(twists: Array) -> Array:
+        ends = predictor.rollout(start.expand(len(twists), -1), torch.tensor(twists).float())[:, -1]
+        left = predictor.energy(ends, goal) / predictor.energy(start, goal)
+        return np.asarray(left.numpy() + _COST_WEIGHT * _ENVELOPE.gauge(twists).sum(axis=1))
+
+    return np.asarray(poses_along(np.zeros(3), search(energy, config, random).twists[None])[0, -1])

@@ -28,7 +28,8 @@ def spot_config(
     asked, defaults = load_config(path, overrides), dict[str, object](_CAUTIOUS)
     by_sdk = mode.startswith("sdk")
     if asked.guard.dead_band:
-        defaults |= dict(zip(("planner.goal_distance", "planner.goal_angle"), ARRIVE_WITHIN))
+        for stage in ("planner", "views"):
+            defaults |= dict(zip((f"{stage}.goal_distance", f"{stage}.goal_angle"), ARRIVE_WITHIN))
     fixed: dict[str, object] = {
         "guard.needs_permit": True,
         "enable_stamped_cmd_vel": True,

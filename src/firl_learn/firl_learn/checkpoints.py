@@ -28,5 +28,7 @@ def load_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any] | No
     require_version(state.get("version"), CHECKPOINT_VERSION, f"checkpoint {path}")
     if any(state.get(key) != value for key, value in identity.items()):
         made_by = f", from `{state['command']}`" if "command" in state else ""
-        raise InputError(f"checkpoint {path}: it has other settings{made_by}; give another --out")
+        raise InputError(
+            f"checkpoint {path}: it has other settings or data{made_by}; give another --out"
+        )
     return state

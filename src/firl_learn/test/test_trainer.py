@@ -94,7 +94,7 @@ def test_an_interrupted_run_resumes_as_the_same_run(tmp_path, critic):
     whole = train(recipe(critic), 4000, tmp_path / "whole", quiet)
     with pytest.raises(KeyboardInterrupt):
         train(recipe(critic), 4000, tmp_path / "parts", interrupt)
-    with pytest.raises(InputError, match="other settings, from `firl train test`"):
+    with pytest.raises(InputError, match="other settings or data, from `firl train test`"):
         train(recipe(critic, "another"), 4000, tmp_path / "parts", interrupt)
     assert [row["steps"] for row in TrainingRun(recipe(critic), tmp_path / "parts").log] == [
         1024,

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -152,6 +153,14 @@ def test_a_stopped_run_resumes_bit_for_bit(trained, tmp_path, monkeypatch):
     torch.testing.assert_close(resumed.state_dict(), trained[2].state_dict(), rtol=0, atol=0)
     with pytest.raises(InputError, match="other settings"):
         train_predictor(trained[1], SMALL.model_copy(update={"batch": 8}), tmp_path, quiet)
+
+
+def test_no_stage_resumes_on_other_data(walks, trained):
+    other = replace(walks, images=walks.images[::-1].copy())
+    with pytest.raises(InputError, match="encoder"):
+        train_encoder(other, SMALL, trained[3], quiet)
+    with pytest.raises(InputError, match="supervised"):
+        train_predictor(Windows(other, trained[0]), SMALL, trained[3], quiet)
 
 
 def test_every_variant_has_the_same_budget():

@@ -15,7 +15,7 @@ from firl_geometry import se2
 from firl_geometry.errors import InputError
 from firl_policy.views import cem
 from firl_policy.views.config import ViewsConfig
-from firl_policy.views.failures import FeaturelessError, OtherEncoderError
+from firl_policy.views.failures import AmbiguousError, FeaturelessError, OtherEncoderError
 from firl_policy.views.homing import PERIOD
 from firl_policy.views.image import HIDDEN, HIGHEST, LOWEST, centres, height_image
 from firl_policy.views.matching import Outline, match
@@ -164,12 +164,32 @@ def test_stale_data_withdraws_the_path_and_then_ends_the_return(dock):
     assert homing.update(3.0, standing(start), field).code == "stale_data"
 
 
+def bays(pitch):
+    places = pitch * np.arange(-4, 5)
+    docks = [(1.4, 2, y - 0.25, y + 0.25, 0.3) for y in places]
+    return (WALL, *docks, *((1.1, 2, y - 0.08, y + 0.08, 1.2) for y in places + pitch / 2))
+
+
 @pytest.mark.parametrize(
-    ("boxes", "words"), [((), "too few edges"), ((WALL, (-2.2, -2, -6, 6, 2)), "looks the same")]
+    ("boxes", "error"),
+    [
+        ((), FeaturelessError),
+        ((WALL, (-2.2, -2, -6, 6, 2)), AmbiguousError),
+        (bays(1.8), AmbiguousError),
+    ],
 )
-def test_a_view_that_fixes_no_pose_is_not_saved(boxes, words):
-    with pytest.raises(FeaturelessError, match=words):
+def test_a_view_that_fixes_no_pose_is_not_saved(boxes, error):
+    with pytest.raises(error):
         memory().look(0.0, standing(HOME), field_of(*boxes))
+
+
+@pytest.mark.parametrize("method", ["world_model", "scan_matching"])
+def test_between_two_like_bays_it_takes_neither(dock, method):
+    field = field_of(*bays(1.8))
+    image = height_image(field, HOME)
+    view = dock.model_copy(update={"image": image, "features": memory().model.encode(image)})
+    ending, poses = glide(view, field, (0, 1.48, 0), method)
+    assert (ending.code, len(poses)) == ("ambiguous", 1)
 
 
 def test_a_view_of_another_encoder_is_refused(dock):

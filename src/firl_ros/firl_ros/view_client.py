@@ -60,6 +60,8 @@ class ViewClient:
     def _call(self, client: Any, request: Any) -> str:
         future = client.call_async(request)
         if not self._operator.wait(future.done, _ANSWER):
+            if client is self._go_to:  # or the robot would set off whenever the node recovers
+                self._operator.wait(self._stop.call_async(Trigger.Request()).done, 1.0)
             raise FirlError("the policy node does not answer")
         if not future.result().success:
             raise FirlError(future.result().message)

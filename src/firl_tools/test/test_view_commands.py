@@ -2,6 +2,7 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from firl_bringup.spot_settings import spot_config
@@ -80,6 +81,6 @@ def test_the_benchmarks_odometry_really_slips():
     trial, config = Trial.draw(1, 0), FirlConfig()
     view = trial.view(config)
     assert attempt(lambda: trial.after_slipping(config, view)).outcome == "reached"
-    by_odometry = attempt(lambda: trial.after_slipping(config, view), by_odometry=True)
+    by_odometry = attempt(lambda: trial.after_slipping(config, np.array(view.pose)))
     assert by_odometry.outcome == "missed"
     assert by_odometry.error_m == pytest.approx(0.5, abs=0.1)

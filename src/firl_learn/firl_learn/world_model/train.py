@@ -63,7 +63,7 @@ def train_encoder(walks: Walks, config: WorldModelConfig, folder: Path, report: 
     torch.manual_seed(config.seed)
     encoder = Encoder()
     run = config.model_dump(include={"seed", "encoder_steps", "batch"})
-    run["data"] = digest([walks.poses])
+    run["data"] = digest([walks.poses, walks.images])
     loss = PoseContrast(encoder, walks, config.batch // 2)
     _fit(encoder, loss, config.encoder_steps, 0.006, folder / "encoder.pt", run, report)
     return encoder.requires_grad_(False).eval()
@@ -107,7 +107,7 @@ def train_predictor(
         batch = windows.draw(config.batch, generator)
         return losses.geometric(predictor, *batch, config.triangle, config.triangle_weight)
 
-    rate, run = config.rate, config.model_dump()
+    rate, run = config.rate, config.model_dump() | {"data": digest([windows.features.numpy()])}
     for name, loss, steps in (
         ("supervised", supervised, config.supervised_steps),
         ("geometric", geometric, config.geometric_steps),

@@ -20,5 +20,7 @@ class ViewsConfig(Config):
     cost_weight: float = Field(
         0.02, ge=0, le=1, description="energy per second of Finsler cost; standing still has 1"
     )
+    goal_distance: float = Field(0.12, gt=0, le=0.4, description="arrived, by the match, within, m")
+    goal_angle: float = Field(0.12, gt=0, le=0.3, description="and within, rad")
     time_limit: float = Field(30.0, gt=0, le=600, description="for one return, s")
     search: SearchConfig = SearchConfig()

@@ -15,6 +15,12 @@ class NoMatchError(PlanningError):
     code = "no_match"
 
 
+class AmbiguousError(PlanningError):
+    """More than one pose looks like the view."""
+
+    code = "ambiguous"
+
+
 class OtherEncoderError(PlanningError):
     """The view's features are those of another encoder."""
 

@@ -15,7 +15,7 @@ from firl_planner.failures import NoPathError, PlanningError, StaleDataError, St
 from firl_planner.navigator import Progress, missing_data
 from firl_policy.views.cem import RANGE
 from firl_policy.views.config import ViewsConfig
-from firl_policy.views.failures import NoMatchError
+from firl_policy.views.failures import AmbiguousError, NoMatchError
 from firl_policy.views.image import height_image
 from firl_policy.views.matching import Match, Outline, match
 from firl_policy.views.model import WorldModel
@@ -24,7 +24,6 @@ from firl_policy.views.store import View
 from firl_terrain.cost_field import CostField
 
 PERIOD = 0.2  # s between plans
-ARRIVED_WITHIN = (0.12, math.radians(7))  # by the match, which can be some centimetres off
 _AS_FOR_GOALS = PlannerConfig()  # how fresh data must be, and what counts as standing
 _SETTLED = 0.08  # m of `span`; with less left by plan and by match, the robot stops trying
 _HEADWAY = 0.03  # m of it that count as getting nearer
@@ -63,7 +62,8 @@ class Homing:
         except PlanningError as error:
             self._doubt_since = min(self._doubt_since, now)
             self.progress = Progress("waiting", message=str(error))
-            if now - self._doubt_since >= _PATIENCE:
+            # A few steps could take the right one of two like places out of sight.
+            if now - self._doubt_since >= _PATIENCE or isinstance(error, AmbiguousError):
                 self.progress = Progress("failed", code=error.code, message=str(error))
         return self.progress
 
@@ -101,7 +101,7 @@ class Homing:
         """With the plans at their end: stand, and then judge the place by the match alone."""
         distance, turn = math.hypot(*found.pose[:2]), abs(found.pose[2])
         short = f"{distance:.2f} m and {math.degrees(turn):.0f}° from the view"
-        if distance > ARRIVED_WITHIN[0] or turn > ARRIVED_WITHIN[1]:
+        if distance > self._config.goal_distance or turn > self._config.goal_angle:
             code, reason = field.why(se2.compose(state.pose, found.pose))
             if code:
                 raise NoPathError(f"the robot cannot stand at the view: {reason}")

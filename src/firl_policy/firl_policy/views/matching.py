@@ -14,7 +14,7 @@ from scipy import ndimage
 from firl_geometry import se2
 from firl_geometry.arrays import Array, kernel
 from firl_policy.views.cem import RANGE, TURN
-from firl_policy.views.failures import FeaturelessError, NoMatchError
+from firl_policy.views.failures import AmbiguousError, FeaturelessError, NoMatchError
 from firl_policy.views.image import CELL, HIDDEN, HIGHEST, LOWEST, REACH, SIDE, centres
 
 _LEAST_RISE = 0.07  # m between neighbouring pixels, for an edge
@@ -23,7 +23,8 @@ _BLUR = 0.1  # m over which agreement fades
 _CONFLICT = (0.15, 0.3)  # m from the nearest edge at which a conflict begins, and is whole
 _COARSE = np.array([0.15, 0.15, math.radians(5)])
 _RIVAL_APART = (0.5, math.radians(20))  # a pose that differs by less is no rival
-_RIVAL_SUPPORT = 0.6  # nor one with less than this share of the agreement
+_RIVAL_SUPPORT = 0.6  # with this share of the best agreement, a pose is a rival in any case
+_OFF_LATTICE = 0.8  # the share of a pose's agreement that its nearest coarse pose may have
 LEAST_LEAD = 4.0
 _LEAST_EDGES = 30  # in one image; a crate that shows two sides has about as many
 _CHANCE = 60.0  # agreement that unrelated places often reach with no conflict
@@ -69,10 +70,10 @@ class Match(NamedTuple):
 
     def sound(self) -> "Match":
         """Itself, if it can be trusted."""
-        if self.conflict > _CHANGED * (self.agreement - _CHANCE):
+        if not _passes(self.agreement, self.conflict):
             raise NoMatchError("what is in sight does not match the view")
         if self.lead < LEAST_LEAD:
-            raise NoMatchError("what is in sight matches the view at more than one pose")
+            raise AmbiguousError("what is in sight matches the view at more than one pose")
         return self
 
     def require_whole(self, here: Outline, there: Outline) -> None:
@@ -92,22 +93,31 @@ _NEIGHBOURS = _lattice(np.full(3, 2))
 
 
 def match(here: Outline, there: Outline, near: Array | None = None) -> Match:
-    """The best pose in range; or with `near`, the best that is no rival of that one."""
+    """The best pose in range; or with `near`, the best that is no rival of that one.
+
+    The further of two like places has less in common with `here`, only because it is further. So
+    any pose that would pass on its own is a rival, however much better the best one is.
+    """
     agreements, conflicts = _tally(here, there, _EVERYWHERE)
     scores = agreements - conflicts
     if near is not None:
-        scores[_rivals(near)] = -math.inf
+        scores[_apart(near)] = -math.inf
     pose = _EVERYWHERE[np.argmax(scores)]
     for share in (1 / 2, 1 / 6, 1 / 18):
         poses = pose + share * _COARSE * _NEIGHBOURS
         found = _tally(here, there, poses)
         best = np.argmax(found[0] - found[1])
         pose, (agreement, conflict) = poses[best], found[:, best].tolist()
-    rivals = _rivals(pose) & (agreements >= _RIVAL_SUPPORT * agreement)
+    passes = _passes(agreements / _OFF_LATTICE, conflicts)
+    rivals = _apart(pose) & (passes | (agreements >= _RIVAL_SUPPORT * agreement))
     return Match(pose, agreement, conflict, conflicts[rivals].min(initial=math.inf) - conflict)
 
 
-def _rivals(pose: Array) -> Array:
+def _passes(agreement: Array | float, conflict: Array | float) -> Array:
+    return np.asarray(conflict <= _CHANGED * (agreement - _CHANCE))
+
+
+def _apart(pose: Array) -> Array:
     x, y, yaw = (_EVERYWHERE - pose).T
     return np.asarray((np.hypot(x, y) > _RIVAL_APART[0]) | (np.abs(yaw) > _RIVAL_APART[1]))
 

@@ -9,7 +9,7 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_geometry.errors import InputError
 from firl_policy.views.config import ViewsConfig
-from firl_policy.views.failures import FeaturelessError, OtherEncoderError
+from firl_policy.views.failures import AmbiguousError, OtherEncoderError
 from firl_policy.views.homing import Homing, require_fresh
 from firl_policy.views.image import height_image
 from firl_policy.views.matching import LEAST_LEAD, Outline, match
@@ -39,7 +39,7 @@ class Memory:
         outline = Outline(image)
         outline.require_features("in sight")
         if match(outline, outline).lead < LEAST_LEAD:
-            raise FeaturelessError("it looks the same from other poses, as along a bare wall")
+            raise AmbiguousError("it looks the same from other poses, as in a row of like bays")
         features = model.encode(image).astype(float).round(6)
         return View(
             encoder=model.encoder_id,

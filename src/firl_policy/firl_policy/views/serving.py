@@ -41,6 +41,7 @@ class ViewServer:
         self._statuses = node.publisher(topics.VIEW_STATUS)
         self._statuses.publish(KeyValue(key="idle"))
         node.listen(topics.GUARD_STATUS, self._take_guard_status)
+        node.listen(topics.ACTIVE_GOAL, lambda _: self._yield_to_goal())  # it may have no path yet
         for kind, name, serve in (
             (RememberView, topics.REMEMBER_SERVICE, self._remember),
             (GoToView, topics.GO_TO_SERVICE, self._go_to),
@@ -54,7 +55,7 @@ class ViewServer:
         """A goal goes before a view."""
         self._has_goal = has_path
         if has_path:
-            self.end("preempted", "a goal has replaced the return")
+            self._yield_to_goal()
 
     def end(self, code: str, message: str) -> None:
         """End the return, if there is one."""
@@ -62,6 +63,9 @@ class ViewServer:
             self._homing, self.doubt = None, ""
             self._publish(None)
             self._announce(code, message)
+
+    def _yield_to_goal(self) -> None:
+        self.end("preempted", "a goal has replaced the return")
 
     def _remember(self, request: Any) -> str:
         view = self._memory.look(self._node.now(), *self._inputs())

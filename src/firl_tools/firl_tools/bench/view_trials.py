@@ -24,6 +24,7 @@ AWAY, ASKEW = (0.0, 1.5), math.radians(45)
 _ROUTES = ("course", "stairs", "beam")
 _LOOK_STEPS = 50  # of standing, before a view is saved
 _SLIP_TIME = 2.0  # s over which the odometry goes wrong
+Target = View | Array  # or the pose that odometry gave it
 
 
 class Result(NamedTuple):
@@ -74,17 +75,30 @@ class Trial:
                 drift = DRIFT * _unit(random.uniform(0, math.tau))
                 return cls(int(random.integers(2**31)), _from(world, home), start, drift)
 
+    @classmethod
+    def among_bays(cls, seed: int, number: int) -> "Trial":
+        """A row of like docks along a wall, 1.2 to 3 m apart. The view is of the middle one."""
+        random = np.random.default_rng([seed, number, 3])
+        pitch, depth = random.uniform(1.2, 3), random.uniform(0.4, 0.9)
+        pieces = [Block(at=(2, 0), length=0.2, width=40, top=2)]
+        for y in pitch * np.arange(-5, 6):
+            pieces.append(Block(at=(1.4, y), length=0.6, width=0.5, top=0.3))
+            pieces.append(Block(at=(2 - depth, y + pitch / 2), length=depth, width=0.15, top=1.2))
+        start = random.uniform([-0.3, 0.8, -ASKEW], [0, 1.45, ASKEW])
+        world = World(goal=(0, 0, 0), pieces=tuple(pieces))
+        return cls(int(random.integers(2**31)), world, start, DRIFT * _unit(number))
+
     def view(self, config: FirlConfig) -> View:
         """What the robot saves after standing at the view for a second."""
         return _looked_round(SimRun(config, self.world, self.seed)).look()
 
-    def on_a_new_map(self, config: FirlConfig, view: View) -> SimRun:
+    def on_a_new_map(self, config: FirlConfig, view: Target) -> SimRun:
         """The robot is put down at the start, with its odometry off."""
         run = SimRun(config, _from(self.world, self.start), self.seed + 1, view)
         run.simulator.odometry_offset[:2] = self.drift
         return run
 
-    def with_a_new_crate(self, config: FirlConfig, view: View) -> SimRun:
+    def with_a_new_crate(self, config: FirlConfig, view: Target) -> SimRun:
         """The same, with a crate put down within 2.5 m of the view, but not in the way."""
         random, home = np.random.default_rng(self.seed), np.array(self.world.start)
         while True:
@@ -98,7 +112,7 @@ class Trial:
             if is_clear(world, se2.densify([self.start, home], 0.1, 0.1)):
                 return replace(self, world=world).on_a_new_map(config, view)
 
-    def after_slipping(self, config: FirlConfig, view: View) -> SimRun:
+    def after_slipping(self, config: FirlConfig, view: Target) -> SimRun:
         """It walks from the view to the start while its odometry goes wrong, and keeps its map."""
         aim = self.start + np.append(self.drift, 0)
         run = _looked_round(SimRun(config, self.world, self.seed, aim))
@@ -116,17 +130,13 @@ class Trial:
 
 
 def attempt(
-    prepare: Callable[[], SimRun],
-    by_odometry: bool = False,
-    watch: Callable[[SimRun], None] = lambda _: None,
+    prepare: Callable[[], SimRun], watch: Callable[[SimRun], None] = lambda _: None
 ) -> Result:
     """A view that is refused, when it is saved or asked for, is a failure too."""
     try:
         run = prepare()
     except PlanningError as error:
         return Result(error.code)
-    if by_odometry:
-        run.aim(run.goal)
     places = [run.simulator.state.position[:2]]
 
     def follow(run: SimRun) -> None:

@@ -19,16 +19,15 @@ import numpy as np
 from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.sim_run import SimRun
 from firl_policy.views.homing import PERIOD
-from firl_policy.views.store import View
 from firl_sim.world import Block, World
 from firl_tools.bench.seeds import mean_and_spread, seeds_of
 from firl_tools.bench.tables import markdown, row
-from firl_tools.bench.view_trials import Result, Trial, attempt
+from firl_tools.bench.view_trials import Result, Target, Trial, attempt
 from firl_tools.progress import progress_bar
 
 
 class _Setting(NamedTuple):
-    walk: Callable[[Trial, FirlConfig, View], SimRun] = Trial.on_a_new_map
+    walk: Callable[[Trial, FirlConfig, Target], SimRun] = Trial.on_a_new_map
     draw: Callable[[int, int], Trial] = Trial.draw
     methods: tuple[str, ...] = ("world_model", "scan_matching")
     changes: tuple[str, ...] = ()
@@ -90,7 +89,9 @@ def _return(
     setting: _Setting, config: FirlConfig, by_odometry: bool, seed: int, number: int
 ) -> Result:
     trial = setting.draw(seed, number)
-    return attempt(lambda: setting.walk(trial, config, trial.view(config)), by_odometry)
+    if by_odometry:
+        return attempt(partial(setting.walk, trial, config, np.array(trial.world.start)))
+    return attempt(lambda: setting.walk(trial, config, trial.view(config)))
 
 
 def _elsewhere(trial: Trial, config: FirlConfig, other: Trial) -> SimRun:
@@ -116,9 +117,15 @@ def _too_far(_: Trial, config: FirlConfig, other: Trial) -> SimRun:
     return far.on_a_new_map(config, far.view(config))
 
 
+def _among_bays(trial: Trial, config: FirlConfig, _: Trial) -> SimRun:
+    bays = Trial.among_bays(trial.seed, 0)
+    return bays.on_a_new_map(config, bays.view(config))
+
+
 _CASES: dict[str, Callable[[Trial, FirlConfig, Trial], SimRun]] = {
     "the view of another place": _elsewhere,
     "its own place, from 3 to 4 m": _too_far,
+    "a place in a row of like bays": _among_bays,
     "looking on bare ground": _on_bare_ground,
     "saving on bare ground": partial(_saved_in, _BARE),
     "saving in a bare corridor": partial(_saved_in, _CORRIDOR),
@@ -139,8 +146,8 @@ def _timed(args: argparse.Namespace) -> tuple[list[float], float]:
         stack, now = run.stack, run.simulator.time
         if run.view and run.simulator.steps % 10 == 0:
             homing, began = stack.memory.return_to(now, run.view), time.perf_counter()
-            homing.update(now, stack.state, stack.field)
-            takes.append(time.perf_counter() - began)
+            if homing.update(now, stack.state, stack.field).path:
+                takes.append(time.perf_counter() - began)
 
     def one(seed: int, number: int) -> Result:
         trial = Trial.draw(seed, number)

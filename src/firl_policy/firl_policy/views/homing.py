@@ -81,7 +81,7 @@ class Homing:
         if left < self._nearest - _HEADWAY:
             self._nearest, self._nearer_at = left, now
         stuck = now - self._nearer_at > _PATIENCE
-        if max(left, span(found.pose)) > _SETTLED and not stuck:
+        if max(left, float(span(found.pose))) > _SETTLED and not stuck:
             path = timed_path(now, knots, field)
             metres = float(np.hypot(*np.diff(knots[:, :2], axis=0).T).sum())
             return Progress("active", path, time_to_go=path.times[-1], distance_to_go=metres)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -13,6 +14,8 @@ from firl_core.robot import RobotConfig, SharedConfig, SpeedLimits
 from firl_core.state import BodyState
 from firl_geometry import se2
 from firl_geometry.errors import InputError
+from firl_planner.timing import arrival_time
+from firl_policy.tracking import pose_at
 from firl_policy.views import cem
 from firl_policy.views.config import ViewsConfig
 from firl_policy.views.failures import AmbiguousError, FeaturelessError, OtherEncoderError
@@ -20,7 +23,7 @@ from firl_policy.views.homing import PERIOD
 from firl_policy.views.image import HIDDEN, HIGHEST, LOWEST, centres, height_image
 from firl_policy.views.matching import Outline, match
 from firl_policy.views.memory import Memory
-from firl_policy.views.steering import STEP_TIME, Steering, poses_along, span, towards
+from firl_policy.views.steering import STEP_TIME, Steering, poses_along, span, timed_path, towards
 from firl_policy.views.store import ViewStore
 from firl_terrain.config import CostConfig
 from firl_terrain.cost import CostMapper
@@ -114,6 +117,12 @@ def test_of_two_views_equally_near_the_finsler_cost_picks_the_one_ahead():
         assert end[0] == pytest.approx(np.sign(forward - backward), abs=0.1)
 
 
+def test_a_plan_to_stand_still_takes_no_time():
+    path = timed_path(0.0, np.zeros((7, 3)), field_of())
+    assert arrival_time(path.poses, path.times, SHARED.robot, np.zeros(3)) == 0
+    assert pose_at(path.poses, path.times, path.times[-1] / 2) == (0, 0, 0)
+
+
 def test_a_plan_stays_inside_the_operators_limits():
     limits = SpeedLimits(forward=0.2, backward=0.1, lateral=0.1, yaw=0.1)
     steering = Steering(ViewsConfig(), SharedConfig(robot=RobotConfig(limits=limits)))
@@ -146,7 +155,7 @@ def test_elsewhere_it_stays_where_it_is_and_says_why(dock, boxes, code, words):
 def test_a_robot_that_is_held_has_not_arrived(dock):
     ending, _ = glide(dock, field_of(*DOCK), (-0.5, 0, 0), speed=0)
     assert ending.code == "stalled"
-    assert "0.5" in ending.message or "0.4" in ending.message
+    assert float(re.findall(r"([\d.]+) m", ending.message)[0]) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_post_where_the_view_was_is_not_walked_into(dock):

@@ -13,6 +13,7 @@ from firl_geometry.arrays import Array
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import NoPathError, PlanningError, StaleDataError, StalledError
 from firl_planner.navigator import Progress, missing_data
+from firl_planner.timing import arrival_time
 from firl_policy.views.cem import RANGE
 from firl_policy.views.config import ViewsConfig
 from firl_policy.views.failures import AmbiguousError, NoMatchError
@@ -39,6 +40,7 @@ class Homing:
     ) -> None:
         self._model, self._config, self._steering = model, config, Steering(config, shared)
         self._features, self._outline = np.array(view.features), Outline(np.array(view.image))
+        self._robot = shared.robot
         self._began = self._nearer_at = now
         self._nearest, self._doubt_since = math.inf, math.inf
         self._start: Array | None = None
@@ -51,21 +53,25 @@ class Homing:
 
     def update(self, now: float, state: BodyState | None, field: CostField | None) -> Progress:
         """Take the newest odometry and field, and say what the robot should follow."""
-        if not self.progress.running:
-            return self.progress
+        if self.progress.running:
+            first, progress = self.progress.predicted_time, self._judged(now, state, field)
+            predicted = progress.time_to_go if math.isnan(first) else first
+            self.progress = replace(progress, predicted_time=predicted)
+        return self.progress
+
+    def _judged(self, now: float, state: BodyState | None, field: CostField | None) -> Progress:
         if now - self._began > self._config.time_limit:
             late = f"the view was not reached in {self._config.time_limit:g} s"
-            self.progress = Progress("failed", code=StalledError.code, message=late)
-            return self.progress
+            return Progress("failed", code=StalledError.code, message=late)
         try:
-            self.progress, self._doubt_since = self._step(now, state, field), math.inf
+            progress, self._doubt_since = self._step(now, state, field), math.inf
         except PlanningError as error:
             self._doubt_since = min(self._doubt_since, now)
-            self.progress = Progress("waiting", message=str(error))
             # A few steps could take the right one of two like places out of sight.
             if now - self._doubt_since >= _PATIENCE or isinstance(error, AmbiguousError):
-                self.progress = Progress("failed", code=error.code, message=str(error))
-        return self.progress
+                return Progress("failed", code=error.code, message=str(error))
+            return Progress("waiting", message=str(error))
+        return progress
 
     def _step(self, now: float, state: BodyState | None, field: CostField | None) -> Progress:
         state, field = require_fresh(now, state, field)
@@ -84,7 +90,8 @@ class Homing:
         if max(left, float(span(found.pose))) > _SETTLED and not stuck:
             path = timed_path(now, knots, field)
             metres = float(np.hypot(*np.diff(knots[:, :2], axis=0).T).sum())
-            return Progress("active", path, time_to_go=path.times[-1], distance_to_go=metres)
+            to_go = arrival_time(path.poses, path.times, self._robot, state.twist)
+            return Progress("active", path, time_to_go=to_go, distance_to_go=metres)
         return self._ending(state, field, here, found)
 
     def _plan(

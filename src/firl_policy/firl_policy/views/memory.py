@@ -8,6 +8,7 @@ import numpy as np
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_geometry.errors import InputError
+from firl_planner.timing import arrival_time
 from firl_policy.views.config import ViewsConfig
 from firl_policy.views.failures import AmbiguousError, OtherEncoderError
 from firl_policy.views.homing import Homing, require_fresh
@@ -69,8 +70,8 @@ class Memory:
         image = height_image(field, state.pose)
         features = self.model.encode(image)
         share_left = partial(self.model.share_left, features, features)
-        timed_path(
-            0.0, Steering(self._config, self._shared).plan(state.pose, field, share_left), field
-        )
+        Steering(self._config, self._shared).plan(state.pose, field, share_left)
+        path = timed_path(0.0, np.array([state.pose, state.pose + 0.1]), field)
+        arrival_time(path.poses, path.times, self._shared.robot)
         match(Outline(image), Outline(image))
         field.why(state.pose)

@@ -88,5 +88,5 @@ def timed_path(now: float, knots: Array, field: CostField) -> TimedPath:
     if not margins.min() >= min(margins[0], 0.0) - _FORGIVEN:
         reason = field.why(poses[margins.argmin()])[1]
         raise NoPathError(f"the way to the view is blocked: {reason}")
-    takes = np.maximum(field.time_rate(poses[:-1], se2.twists(poses)), 1e-6)
+    takes = np.maximum(field.time_rate(poses[:-1], se2.twists(poses)), 1e-12)
     return TimedPath(now, poses, np.concatenate([[0.0], np.cumsum(takes)]))

@@ -75,6 +75,12 @@ def missing_data(
     return ""
 
 
+def is_standing(config: PlannerConfig, state: BodyState) -> bool:
+    """Whether the robot is slow enough to have arrived."""
+    slow = math.hypot(*state.twist[:2]) <= config.rest_speed
+    return bool(slow and abs(state.twist[2]) <= config.rest_turn)
+
+
 class Navigator:
     """Call `update` about ten times a second. An ended goal's outcome stays until the next goal."""
 
@@ -147,8 +153,7 @@ class Navigator:
     def _has_arrived(self, state: BodyState) -> bool:
         config, (x, y, yaw) = self._config, se2.between(self.goal, state.pose)
         there = math.hypot(x, y) <= config.goal_distance and abs(yaw) <= config.goal_angle
-        slow = math.hypot(*state.twist[:2]) <= config.rest_speed
-        return bool(there and slow and abs(state.twist[2]) <= config.rest_turn)
+        return bool(there and is_standing(config, state))
 
     def _maintain(self, now: float, pose: Array, field: CostField) -> None:
         """Replan if it is time to, and drop a route that is no longer safe to follow."""

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from firl_core.config import Config
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
 
@@ -13,6 +14,12 @@ def config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="one setting, over those"
     )
+
+
+def fields_argument(parser: argparse.ArgumentParser, kind: type[Config]) -> None:
+    """Add --set, for a command whose settings are the fields of one class."""
+    names = f"one of: {', '.join(kind.model_fields)}"
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=names)
 
 
 def run_arguments(parser: argparse.ArgumentParser) -> None:

@@ -41,7 +41,7 @@ class Encoder(nn.Module):
         """The (n, channels, grid, grid) features, before those on the disc are picked."""
         images = pixels.reshape(-1, 1, SIDE, SIDE)
         hidden = (images < HIDDEN + 0.01).float()
-        found = self.layers(torch.cat([4 * images * (1 - hidden), hidden], 1)).float()
+        found = self.layers(torch.cat([4 * images * (1 - hidden), hidden], 1))
         return self.smoothing @ found @ self.smoothing.T
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import NoPathError, PlanningError, StaleDataError, StalledError
-from firl_planner.navigator import Progress, missing_data
+from firl_planner.navigator import Progress, is_standing, missing_data
 from firl_planner.timing import arrival_time
 from firl_policy.views.cem import RANGE
 from firl_policy.views.config import ViewsConfig
@@ -40,6 +40,7 @@ class Homing:
     ) -> None:
         self._model, self._config, self._steering = model, config, Steering(config, shared)
         self._features, self._outline = np.array(view.features), Outline(np.array(view.image))
+        self._outline.require_features("in the view")
         self._robot = shared.robot
         self._began = self._nearer_at = now
         self._nearest, self._doubt_since = math.inf, math.inf
@@ -114,8 +115,7 @@ class Homing:
                 raise NoPathError(f"the robot cannot stand at the view: {reason}")
             raise StalledError(f"the robot gets no nearer than {short}")
         found.require_whole(here, self._outline)
-        speed, turning = math.hypot(*state.twist[:2]), abs(state.twist[2])
-        if speed > _AS_FOR_GOALS.rest_speed or turning > _AS_FOR_GOALS.rest_turn:
+        if not is_standing(_AS_FOR_GOALS, state):
             return Progress("waiting", message="the robot is coming to rest")
         return Progress("succeeded", message=short, time_to_go=0.0, distance_to_go=0.0)
 

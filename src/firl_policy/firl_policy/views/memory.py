@@ -62,7 +62,6 @@ class Memory:
                 f"the view was saved with another encoder ({view.encoder:.16}, not "
                 f"{model.encoder_id}); remember it again, or set views.model to that one"
             )
-        Outline(np.array(view.image)).require_features("in the view")
         return Homing(view, model, self._config, self._shared, now)
 
     def rehearse(self, state: BodyState, field: CostField) -> None:

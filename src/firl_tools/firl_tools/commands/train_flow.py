@@ -8,6 +8,7 @@ from pathlib import Path
 from firl_core.config import parse_overrides, validate
 from firl_learn.flow.tasks import TASKS
 from firl_learn.flow.train import FlowConfig, save, train
+from firl_tools.run_options import fields_argument
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +18,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, help="folder for data, checkpoint and model; resumes"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help=f"one of: {', '.join(FlowConfig.model_fields)}",
-    )
+    fields_argument(parser, FlowConfig)
 
 
 def run(args: argparse.Namespace) -> int:

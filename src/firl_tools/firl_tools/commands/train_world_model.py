@@ -14,6 +14,7 @@ from firl_learn.world_model.train import Windows, WorldModelConfig, train_encode
 from firl_learn.world_model.walks import Walks, simulated_walks
 from firl_pipeline.replay.source import Source
 from firl_tools.bag_options import bag_arguments, read_choices
+from firl_tools.run_options import fields_argument
 
 _report = partial(print, flush=True)
 
@@ -27,13 +28,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "--bags", type=Path, nargs="+", default=[], metavar="BAG", help="beside the simulated walks"
     )
     parser.add_argument("--config", type=Path, metavar="YAML", help="of the robot in the bags")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help=f"one of: {', '.join(WorldModelConfig.model_fields)}",
-    )
+    fields_argument(parser, WorldModelConfig)
     bag_arguments(parser)
 
 

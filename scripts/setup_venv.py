@@ -54,7 +54,6 @@ def main() -> None:
     for package in [ROOT / "src/firl_msgs"] + ([] if has_tf else [ROOT / "scripts/tf2_msgs"]):
         inputs = [ROS_LOCK, *package.rglob("*.*")]
         step(package.name, inputs, lambda package=package: build_interfaces(package))
-    step("compiled kernels", ROOT.glob("src/*/firl_*/**/*.py"), drop_kernel_caches)
 
 
 def choose_ros() -> Environment:
@@ -150,12 +149,6 @@ def build_interfaces(package: Path) -> None:
     with tempfile.TemporaryDirectory() as build:
         run(*cmake, "-S", package, "-B", build, *(f"-D{k}={v}" for k, v in options.items()))
         run(*cmake, "--build", build, "--parallel", str(os.cpu_count()), "--target", "install")
-
-
-def drop_kernel_caches() -> None:
-    """numba misses a change to a kernel that is called from another file."""
-    for path in ROOT.glob("src/*/**/__pycache__/*.nb[ci]"):
-        path.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

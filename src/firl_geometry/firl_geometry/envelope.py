@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_geometry.jit import kernel
 
 GEOMETRIES = ("finsler", "symmetric", "euclidean")
 MAX_POWER = 64.0

@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import FIRST_ROW, axis_pace, gauge, gauge_gradient
+from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance, twist_between
 
 MAX_TURN = 3.0

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import gauge, gauge_gradient
 from firl_geometry.errors import InputError
+from firl_geometry.jit import kernel
 
 
 @kernel

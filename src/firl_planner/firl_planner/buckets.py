@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_geometry.arrays import Array
-from firl_terrain.layers import inlined
+from firl_geometry.jit import inline_kernel
 
 EMPTY = -1
 _BUCKETS = 1 << 17
@@ -31,19 +31,19 @@ class Buckets(NamedTuple):
         return cls(1 / width, np.zeros(_BUCKETS, np.int32), items, links, np.array([_BUCKETS, 0]))
 
 
-@inlined
+@inline_kernel
 def room(queue: Buckets) -> int:
     """How many more pushes fit."""
     return int(len(queue.items) - 1 - queue.marks[1])
 
 
-@inlined
+@inline_kernel
 def bucket_of(queue: Buckets, key: float) -> int:
     """Where a key that is not negative belongs."""
     return int(min(key * queue.per_unit, _BUCKETS - 1))
 
 
-@inlined
+@inline_kernel
 def push(queue: Buckets, item: int, key: float) -> None:
     """Add an item. The caller sees to it that there is room."""
     bucket = bucket_of(queue, key)
@@ -53,7 +53,7 @@ def push(queue: Buckets, item: int, key: float) -> None:
     queue.marks[0] = min(queue.marks[0], bucket)
 
 
-@inlined
+@inline_kernel
 def pop(queue: Buckets) -> int:
     """Take an item from the lowest bucket, or EMPTY."""
     for bucket in range(queue.marks[0], _BUCKETS):

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from firl_core.model import Model
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_geometry.geodesic import path_time, time_shares
+from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance, twists, wrap_angle
 from firl_planner import flow_family as family
 from firl_planner.seeds import SEGMENTS

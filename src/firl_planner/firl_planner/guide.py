@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_planner.buckets import EMPTY, Buckets, pop, push, room
 from firl_planner.lattice import Lattice, directions
 from firl_planner.rules import Rules, level_prices, may_escape, price, site_at
-from firl_terrain.layers import inlined, reader
 from firl_terrain.metric import Site
 
 # Cells are settled until a route through them costs this ratio of the best, plus this many metres.
@@ -34,14 +34,14 @@ def cost_to_go(rules: Rules, lattice: Lattice, start: int, goal: int) -> Array |
     return costs.astype(np.float32) if found else None
 
 
-@inlined
+@inline_kernel
 def _apart(lattice: Lattice, a: int, b: int) -> float:
     row_a, column_a = divmod(np.uint32(a), np.uint32(lattice.columns))
     row_b, column_b = divmod(np.uint32(b), np.uint32(lattice.columns))
     return math.sqrt((float(row_a) - row_b) ** 2 + (float(column_a) - column_b) ** 2)
 
 
-@reader
+@noalloc_kernel
 def _best_stance(
     rules: Rules, lattice: Lattice, x: float, y: float, wish: float
 ) -> tuple[Site, float]:
@@ -70,7 +70,7 @@ def _best_stance(
     return best, best_yaw
 
 
-@reader
+@noalloc_kernel
 def _pace(
     rules: Rules, lattice: Lattice, cell: int, course: float, gait_x: float, gait_y: float
 ) -> float:

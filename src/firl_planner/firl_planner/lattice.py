@@ -8,7 +8,7 @@ import numpy as np
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_terrain.layers import inlined
+from firl_geometry.jit import inline_kernel
 
 
 class Lattice(NamedTuple):
@@ -72,7 +72,7 @@ class Lattice(NamedTuple):
         return int((row * self.columns + column) * self.headings + k)
 
 
-@inlined
+@inline_kernel
 def node_pose(lattice: Lattice, node: int) -> tuple[float, float, float]:
     """The pose of a node."""
     cell, k = divmod(np.uint32(node), np.uint32(lattice.headings))

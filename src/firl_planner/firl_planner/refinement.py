@@ -12,9 +12,9 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from firl_geometry import se2
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_planner.rules import Rules, body_lengths, price, site_at
-from firl_terrain.layers import inlined, reader
 from firl_terrain.metric import Site
 
 # Between knots, in metres that a corner of the body moves: coarse, then fine.
@@ -65,17 +65,17 @@ def _descend(rules: Rules, knots: Array) -> Array:
     return knots
 
 
-@inlined
+@inline_kernel
 def _site(rules: Rules, knots: Array, i: int) -> Site:
     return site_at(rules, knots[i, 0], knots[i, 1], knots[i, 2])
 
 
-@inlined
+@inline_kernel
 def _twist(a: Array, i: int, b: Array, j: int) -> tuple[float, float, float]:
     return se2.twist_between(a[i, 0], a[i, 1], a[i, 2], b[j, 0], b[j, 1], b[j, 2])
 
 
-@reader
+@noalloc_kernel
 def _cost(rules: Rules, first: Site, last: Site, vx: float, vy: float, wz: float) -> float:
     return 0.5 * (price(rules, first, vx, vy, wz) + price(rules, last, vx, vy, wz))
 
@@ -107,7 +107,7 @@ def _linearise(rules: Rules, knots: Array, shares: Array, damping: Array) -> tup
     return gradient, hessian
 
 
-@reader
+@noalloc_kernel
 def _add_motion(
     rules: Rules,
     knots: Array,

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_geometry import se2
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_planner.config import Objective
 from firl_terrain.cost_field import CostField
-from firl_terrain.layers import Packed, inlined, reader
+from firl_terrain.layers import Packed
 from firl_terrain.metric import Site, level_site, rate, sample, site_time
 from firl_terrain.stance import inspect
 
@@ -82,14 +83,14 @@ def _excesses(field: Packed, x: float, y: float, yaw: float) -> tuple[float, flo
     return -stance.wall_margin, -stance.support_margin, stance.slope_excess, stance.heading_excess
 
 
-@inlined
+@inline_kernel
 def may_escape(rules: Rules, x: float, y: float) -> bool:
     """Whether the start breaks a limit, and this point is near enough to it to be excused."""
     near = (x - rules.start_x) ** 2 + (y - rules.start_y) ** 2 <= ESCAPE_RADIUS**2
     return near and max(rules.excused) > 0.0
 
 
-@reader
+@noalloc_kernel
 def is_excused(rules: Rules, x: float, y: float, yaw: float) -> bool:
     """Whether a pose is near the start, and breaks no limit by more than the start does."""
     if (x - rules.start_x) ** 2 + (y - rules.start_y) ** 2 > ESCAPE_RADIUS**2:
@@ -99,13 +100,13 @@ def is_excused(rules: Rules, x: float, y: float, yaw: float) -> bool:
     return wall <= most[0] and support <= most[1] and slope <= most[2] and heading <= most[3]
 
 
-@inlined
+@inline_kernel
 def site_at(rules: Rules, x: float, y: float, yaw: float) -> Site:
     """The ground at a pose."""
     return sample(rules.field, x, y, yaw)
 
 
-@inlined
+@inline_kernel
 def crowding(rules: Rules, margin: float) -> float:
     """The factor for having less than the spare margin."""
     if margin >= rules.spare:
@@ -113,7 +114,7 @@ def crowding(rules: Rules, margin: float) -> float:
     return 1.0 + rules.stiffness * (1.0 - margin / rules.spare) ** 2
 
 
-@inlined
+@inline_kernel
 def price(rules: Rules, site: Site, vx: float, vy: float, wz: float) -> float:
     """The cost of a twist at a site."""
     if rules.balanced:

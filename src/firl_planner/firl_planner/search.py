@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_geometry import se2
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_planner.buckets import EMPTY, Buckets, bucket_of, drain, pop, push, room
 from firl_planner.lattice import Lattice, node_pose
 from firl_planner.rules import Rules, crowding, is_excused, level_prices, price, site_at
-from firl_terrain.layers import inlined, reader
 from firl_terrain.metric import Site
 
 # With this margin at every pose that is checked, the margin between them is not negative, m.
@@ -114,20 +114,20 @@ class Search:
         return np.array(poses)
 
 
-@inlined
+@inline_kernel
 def _parent(lattice: Lattice, offsets: Array, node: int, move: int) -> tuple[int, int]:
     """The node from which a move leads to this one, and its heading."""
     k = (node - lattice.moves[move, 2]) % lattice.headings
     return node - offsets[k, move], k
 
 
-@inlined
+@inline_kernel
 def _stride(margin: float, guard: float) -> float:
     """How far the body may move, unchecked. A map's margins are only roughly distances."""
     return 0.8 * max(margin - guard, 0.0) + 2.0 * GUARD
 
 
-@reader
+@noalloc_kernel
 def _is_clear(
     rules: Rules,
     guard: float,
@@ -178,7 +178,7 @@ def _requeue(lattice: Lattice, state: _State, queue: Buckets, nodes: Array, weig
             push(queue, int(np.int64(node)), key)
 
 
-@inlined
+@inline_kernel
 def _arrives(rules: Rules, lattice: Lattice, state: _State, node: int, move: int, m: float) -> bool:
     """Whether the move into a node, whose margin is `m`, is clear."""
     parent, k = _parent(lattice, state.offsets, node, move)
@@ -187,7 +187,7 @@ def _arrives(rules: Rules, lattice: Lattice, state: _State, node: int, move: int
     return _is_clear(rules, state.guard, node_pose(lattice, parent), twist, first_margin, m)
 
 
-@reader
+@noalloc_kernel
 def _adopt(rules: Rules, lattice: Lattice, state: _State, node: int, m: float) -> None:
     """Give a node its cheapest expanded parent whose move is clear, if it has one."""
     state.costs[node] = math.inf
@@ -202,7 +202,7 @@ def _adopt(rules: Rules, lattice: Lattice, state: _State, node: int, m: float) -
                 state.costs[node], state.moves[node] = cost, move
 
 
-@inlined
+@inline_kernel
 def _relax(
     rules: Rules,
     lattice: Lattice,
@@ -236,7 +236,7 @@ def _relax(
                 push(queue, other, cost + to_go)
 
 
-@reader
+@noalloc_kernel
 def _expand(
     rules: Rules,
     lattice: Lattice,

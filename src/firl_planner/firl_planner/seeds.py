@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import axis_pace, gauge
 from firl_geometry.geodesic import refine, time_shares
+from firl_geometry.jit import kernel
 from firl_geometry.se2 import wrap_angle
 
 SEGMENTS = 12

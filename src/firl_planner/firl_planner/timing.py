@@ -6,7 +6,8 @@ import numpy as np
 
 from firl_core.robot import RobotConfig
 from firl_geometry import se2
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 
 
 def arrival_time(

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope, gauge_gradient
 from firl_geometry.errors import InputError
 from firl_geometry.geodesic import time_shares
+from firl_geometry.jit import kernel
 from firl_geometry.zermelo import drifted_gauge
 from firl_planner.flow import MODELS, Sampler
 

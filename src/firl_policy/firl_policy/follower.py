@@ -2,8 +2,9 @@
 
 import math
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
+from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance, twist_between
 from firl_policy.tracking import pose_at
 from firl_terrain.cost_field import CostField

@@ -7,7 +7,8 @@ import numpy as np
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_geometry.se2 import twist_between
 from firl_policy.follower import pursue
 from firl_policy.tracking import pose_at

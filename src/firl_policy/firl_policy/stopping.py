@@ -2,7 +2,8 @@
 
 import math
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance
 from firl_terrain.layers import Packed
 from firl_terrain.stance import inspect

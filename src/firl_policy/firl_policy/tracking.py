@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from firl_core.path import TimedPath
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance, twist_between, wrap_angle
 
 HEADING_LEVER = 0.4  # m that a radian of heading counts for

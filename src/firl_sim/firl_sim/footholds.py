@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_sim.rays import Ground, ground_below
 
 MAX_STEP = 0.36  # the highest and lowest ground that a foot reaches for, m

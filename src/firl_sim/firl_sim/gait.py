@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from firl_core.model import Model
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_sim import spot, trot
 from firl_sim.rays import Ground
 

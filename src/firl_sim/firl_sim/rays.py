@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_sim.relief import Relief, relief_height
 
 # A box is one row: centre, half sizes, its three axes in the world, and half its extent in x and y.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 
 
 class Relief(NamedTuple):

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 
 LEGS = ("front_left", "front_right", "rear_left", "rear_right")
 JOINTS = ("hip_x", "hip_y", "knee")

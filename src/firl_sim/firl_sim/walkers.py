@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 import mjbatch
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_sim import gait, trot
 from firl_sim.mjcf import PHYSICS_STEP, build_model
 from firl_sim.rays import Ground, ground_below

@@ -7,7 +7,8 @@ import numpy as np
 
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import SUNKEN, TerrainMap
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_terrain.grids import box_max, box_min, cells
 from firl_terrain.surface import MAX_TREAD, MIN_RISER, STEP_RADIUS
 

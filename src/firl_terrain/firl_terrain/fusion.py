@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_core.terrain_map import SUNKEN
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_terrain.surface import MAX_PITCH
 
 CELL = np.dtype(

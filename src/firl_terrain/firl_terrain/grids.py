@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 
 
 def cells(metres: float, resolution: float) -> int:

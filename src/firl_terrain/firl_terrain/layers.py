@@ -1,12 +1,10 @@
 """The cost field as kernels see it: its layers, its parameters, and how a point is looked up."""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
-
-import numba
+from typing import NamedTuple
 
 from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel
 
 LAYERS = (
     "support",  # m to ground that carries no foot: past an edge, or at the base of a wall
@@ -88,30 +86,13 @@ class Place(NamedTuple):
     beyond: float
 
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def reader(function: _Function, inline: bool = False) -> _Function:
-    """A kernel that makes no array, and so need not count references to the field's.
-
-    Counting them would take most of a look-up's time.
-    """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "forceinline": inline}
-    return cast(_Function, numba.njit(_nrt=False, **options)(function))
-
-
-def inlined(function: _Function) -> _Function:
-    """A `reader` so short that passing it the whole `Packed` would cost more than running it."""
-    return reader(function, inline=True)
-
-
-@inlined
+@inline_kernel
 def unit(value: float) -> float:
     """`value`, brought into [0, 1]."""
     return min(value, 1.0) if value > 0.0 else 0.0
 
 
-@inlined
+@inline_kernel
 def locate(packed: Packed, x: float, y: float) -> Place:
     """The place of a point, or of the nearest one on the grid."""
     u, v = (x - packed.origin_x) / packed.resolution, (y - packed.origin_y) / packed.resolution
@@ -124,7 +105,7 @@ def locate(packed: Packed, x: float, y: float) -> Place:
     return Place(int(row), int(column), row - int(row), column - int(column), beyond)
 
 
-@inlined
+@inline_kernel
 def blend(layers: Array, place: Place, layer: int) -> float:
     """One layer, interpolated bilinearly."""
     i, j = max(place.row, 0), max(place.column, 0)  # spares numba's test for negative indices
@@ -134,7 +115,7 @@ def blend(layers: Array, place: Place, layer: int) -> float:
     return float(upper + place.down * (lower - upper))
 
 
-@inlined
+@inline_kernel
 def nearest(layers: Array, place: Place, layer: int) -> float:
     """One layer, in the nearest cell."""
     return float(layers[place.row + (place.down > 0.5), place.column + (place.right > 0.5), layer])

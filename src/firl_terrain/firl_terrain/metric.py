@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.envelope import GEOMETRIES, gauge
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_terrain.layers import (
     GAP,
     GRADE_X,
@@ -24,9 +25,7 @@ from firl_terrain.layers import (
     SUNKEN_REACH,
     Packed,
     blend,
-    inlined,
     locate,
-    reader,
     unit,
 )
 from firl_terrain.stance import CLEAR, inspect, least_margin
@@ -57,13 +56,13 @@ class Site(NamedTuple):
     narrow: float  # 0 to 1: the strength of the limits for narrow supports and gaps
 
 
-@reader
+@noalloc_kernel
 def level_site() -> Site:
     """Known, level, open ground."""
     return Site(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0)
 
 
-@reader
+@noalloc_kernel
 def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
     """Look up the ground at a pose."""
     layers, weights = packed.layers, packed.parameters
@@ -89,7 +88,7 @@ def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
     return Site(least_margin(stance), plain, scale, ahead, left, stairs, narrow)
 
 
-@inlined
+@inline_kernel
 def site_gauge(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     """The twist as a share of the terrain's hard limits; 0 where there are none."""
     limits = packed.parameters
@@ -100,7 +99,7 @@ def site_gauge(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> f
     return math.sqrt(along * along + across * across + turn * turn)
 
 
-@inlined
+@inline_kernel
 def _slope_motion(packed: Packed, site: Site, vx: float, vy: float) -> tuple[float, float, float]:
     """Metres climbed, metres descended, and metres along the contour times the grade.
 
@@ -117,7 +116,7 @@ def _slope_motion(packed: Packed, site: Site, vx: float, vy: float) -> tuple[flo
     return 0.5 * abs(rise), 0.5 * abs(rise), contour
 
 
-@inlined
+@inline_kernel
 def site_time(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     """Seconds that the twist takes."""
     time = gauge(packed.envelope, vx, vy, wz)
@@ -132,7 +131,7 @@ def site_time(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> fl
     return max(time, limit)
 
 
-@reader
+@noalloc_kernel
 def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     """The balanced cost: scale · (time + w_e·energy + w_d·drift + w_f·friction)."""
     weights = packed.parameters
@@ -152,7 +151,7 @@ def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     )
 
 
-@reader
+@noalloc_kernel
 def time_rate(
     packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:
@@ -160,7 +159,7 @@ def time_rate(
     return site_time(packed, sample(packed, x, y, yaw), vx, vy, wz)
 
 
-@reader
+@noalloc_kernel
 def balanced_rate(
     packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:
@@ -168,7 +167,7 @@ def balanced_rate(
     return rate(packed, sample(packed, x, y, yaw), vx, vy, wz)
 
 
-@reader
+@noalloc_kernel
 def terrain_gauge(
     packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:

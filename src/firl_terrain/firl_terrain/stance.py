@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_terrain.layers import (
     FAR,
     HEIGHT,
@@ -24,10 +25,8 @@ from firl_terrain.layers import (
     WALL_Y,
     Packed,
     blend,
-    inlined,
     locate,
     nearest,
-    reader,
 )
 
 ALLOWED, OBSTACLE, DROP, STEEP, STAIRS_HEADING = range(5)
@@ -67,7 +66,7 @@ class Stance(NamedTuple):
     lowest_foot: float  # its height; infinite if no foot's is known
 
 
-@reader
+@noalloc_kernel
 def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
     """Look once at the ground under the four nominal feet, and at the walls round the body."""
     if not math.isfinite(x + y + yaw):
@@ -103,7 +102,7 @@ def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
     return Stance(wall, support - robot.foot_margin, excess, heading, seen, depth, lowest)
 
 
-@inlined
+@inline_kernel
 def _overhang(packed: Packed) -> float:
     """The furthest that any point of the footprint lies from the nearest foot."""
     robot = packed.parameters
@@ -112,7 +111,7 @@ def _overhang(packed: Packed) -> float:
     return math.sqrt(along * along + across * across)
 
 
-@reader
+@noalloc_kernel
 def _wall_distance(
     packed: Packed, x: float, y: float, cos: float, sin: float, lowest_foot: float
 ) -> float:
@@ -137,50 +136,50 @@ def _wall_distance(
     return least
 
 
-@inlined
+@inline_kernel
 def least_margin(stance: Stance) -> float:
     """The margin of the rule that has least to spare."""
     angles = min(-SLOPE_LEVER * stance.slope_excess, -HEADING_LEVER * stance.heading_excess)
     return min(stance.wall_margin, stance.support_margin, angles)
 
 
-@reader
+@noalloc_kernel
 def margin(packed: Packed, x: float, y: float, yaw: float) -> float:
     """Metres to spare, at most `CLEAR`. The body may stand where this is not negative."""
     return least_margin(inspect(packed, x, y, yaw))
 
 
-@reader
+@noalloc_kernel
 def wall_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
     """Metres from the footprint to a wall, at most `CLEAR`; negative inside it."""
     return inspect(packed, x, y, yaw).wall_margin
 
 
-@reader
+@noalloc_kernel
 def support_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
     """Metres from the feet to an edge, less `foot_margin`: at -foot_margin a foot is on it."""
     return inspect(packed, x, y, yaw).support_margin
 
 
-@reader
+@noalloc_kernel
 def slope_excess(packed: Packed, x: float, y: float, yaw: float) -> float:
     """Radians by which the ground is steeper than `max_slope`."""
     return inspect(packed, x, y, yaw).slope_excess
 
 
-@reader
+@noalloc_kernel
 def heading_excess(packed: Packed, x: float, y: float, yaw: float) -> float:
     """Radians past the heading allowed on stairs. It grows from 0 as a foot nears the flight."""
     return inspect(packed, x, y, yaw).heading_excess
 
 
-@reader
+@noalloc_kernel
 def seen_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
     """Metres from the feet to unknown ground, at most `FAR`; 0 with a foot on it."""
     return inspect(packed, x, y, yaw).seen_margin
 
 
-@reader
+@noalloc_kernel
 def why(packed: Packed, x: float, y: float, yaw: float) -> int:
     """The rule that a pose breaks, as an index into `REASONS`."""
     stance = inspect(packed, x, y, yaw)

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_terrain.grids import box_max, box_min, cells
 
 # What counts as a flight of stairs: the lowest riser and the deepest tread, m; the least and

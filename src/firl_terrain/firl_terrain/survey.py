@@ -6,8 +6,9 @@ import numpy as np
 
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import MAX_CELLS, TerrainMap
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_geometry.jit import kernel
 from firl_terrain.surface import describe
 
 Crop = tuple[float, float, float, float, float, float]

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import ndimage
 
 from firl_geometry import se2
-from firl_geometry.arrays import Array, kernel
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_policy.views.cem import RANGE, TURN
 from firl_policy.views.failures import AmbiguousError, FeaturelessError, NoMatchError
 from firl_policy.views.image import CELL, HIDDEN, HIGHEST, LOWEST, REACH, SIDE, centres

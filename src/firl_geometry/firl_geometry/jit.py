@@ -1,0 +1,76 @@
+"""Decorators for compiled hot loops, whose cache on disk cannot outlive its sources.
+
+A kernel's machine code holds the kernels that it calls and the constants that it reads. numba
+checks only the kernel's own file, so the cache is stamped here with every file that it imports.
+"""
+
+import functools
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_IMPORT = re.compile(rb"^from (firl_[\w.]+) import (\([^)]*\)|.*)|^import (firl_[\w.]+)", re.M)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use and cache on disk. NaN and infinity keep their IEEE meaning."""
+    return _compiled(function)
+
+
+def noalloc_kernel(function: _Function) -> _Function:
+    """A kernel that makes no array, and so need not count references to those that it is given.
+
+    Counting them would take most of a look-up's time.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def inline_kernel(function: _Function) -> _Function:
+    """A `noalloc_kernel` so short that passing its arguments would cost more than running it."""
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def _compiled(function: _Function, **options: bool) -> _Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = _SourceCache(function)
+    return cast(_Function, dispatcher)
+
+
+class _SourceCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _source_digest(function.__module__)
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    """A hash of a module's text, and of all of FiRL that it imports, directly or not."""
+    found = {module}
+    pending = [module]
+    while pending:
+        imported = _imports(pending.pop()) - found
+        found |= imported
+        pending += imported
+    return hashlib.sha256(b"".join(_source(name) for name in sorted(found))).hexdigest()
+
+
+@functools.cache
+def _imports(module: str) -> set[str]:
+    names = set()
+    for package, members, whole in _IMPORT.findall(_source(module)):
+        names.add(package or whole)
+        names.update(package + b"." + member for member in re.findall(rb"\w+", members))
+    return {name.decode() for name in names} & sys.modules.keys()
+
+
+@functools.cache
+def _source(module: str) -> bytes:
+    return Path(str(sys.modules[module].__file__)).read_bytes()

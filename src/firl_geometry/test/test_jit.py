@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+
+GUARD = """
+from firl_geometry.jit import kernel
+from firl_probe import (
+    rules,
+)
+
+@kernel
+def allowed():
+    return rules.limit()
+
+print(allowed(), sum(allowed.stats.cache_hits.values()))
+"""
+RULES = """
+from firl_geometry.jit import inline_kernel
+from firl_probe.limits import LIMIT
+
+@inline_kernel
+def limit():
+    return LIMIT
+"""
+
+
+def test_a_cached_kernel_follows_a_change_in_any_file_that_it_imports(tmp_path):
+    package = tmp_path / "firl_probe"
+    package.mkdir()
+    files = {"__init__": "", "guard": GUARD, "rules": RULES, "limits": "LIMIT = 1", "other": ""}
+    for name, text in files.items():
+        (package / f"{name}.py").write_text(text)
+
+    def result_and_cache_hits():
+        command = [sys.executable, "-B", "-c", "import firl_probe.guard"]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).split()
+
+    assert result_and_cache_hits() == ["1", "0"]
+    (package / "other.py").write_text("UNRELATED = 1")
+    assert result_and_cache_hits() == ["1", "1"]
+    before = (package / "limits.py").stat()
+    (package / "limits.py").write_text("LIMIT = 2")
+    os.utime(package / "limits.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert result_and_cache_hits() == ["2", "0"]

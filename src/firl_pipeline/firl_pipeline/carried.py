@@ -11,7 +11,8 @@ from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_sim import spot
-from firl_sim.sensors import RangeSensors, SensorConfig
+from firl_sim.config import SensorConfig
+from firl_sim.sensors import RangeSensors
 from firl_sim.world import World
 
 PERIOD = 0.1

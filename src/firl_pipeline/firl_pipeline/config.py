@@ -16,7 +16,7 @@ from firl_policy.guard import GuardConfig
 from firl_policy.policy import PolicyConfig
 from firl_policy.views.config import ViewsConfig
 from firl_ros.config import RosConfig
-from firl_sim.simulator import SimConfig
+from firl_sim.config import SimConfig
 from firl_spot.config import SpotConfig
 from firl_terrain.config import CostConfig, TerrainConfig
 

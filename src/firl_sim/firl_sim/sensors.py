@@ -2,34 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
 from scipy.spatial.transform import Rotation
 
-from firl_core.config import Config
 from firl_core.state import Cloud, Transform
 from firl_geometry.arrays import Array
 from firl_sim import spot
+from firl_sim.config import SensorConfig
 from firl_sim.rays import CENTRE, EXTENT, cast
 from firl_sim.relief import cast_relief
 from firl_sim.world import World
 
 LOWEST, HIGHEST = math.radians(-85), math.radians(20)
 NEAREST = 0.05  # m
-
-
-class SensorConfig(Config):
-    """The simulated range sensors."""
-
-    kind: Literal["depth", "lidar"] = Field(
-        "depth", description="four depth cameras, or a dome lidar at the nose and one at the tail"
-    )
-    rays: int = Field(10_000, ge=100, le=1_000_000, description="in one sweep of all sensors")
-    range: float = Field(4.0, ge=0.5, le=50, description="m")
-    noise: float = Field(1.0, ge=0, le=20, description="scales the range noise")
-    dropout: float = Field(0.02, ge=0, le=1, description="fraction of returns that are lost")
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ from firl_ros import conversions, topics
 from firl_ros.config import RosConfig
 from firl_ros.pacing import Pacer
 from firl_ros.stage import Health, StageNode
+from firl_sim.config import SimConfig
 from firl_sim.links import leg_transforms
-from firl_sim.simulator import SENSOR_STEPS, SimConfig, Simulator
+from firl_sim.simulator import SENSOR_STEPS, Simulator
 from firl_sim.spot import JOINT_NAMES
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.urdf import build_urdf

@@ -5,43 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
 
-from firl_core.config import Config
 from firl_core.state import BodyState, Cloud
 from firl_geometry.arrays import Array
+from firl_sim.config import SimConfig
 from firl_sim.gait import TOP_SPEEDS, load_gait
-from firl_sim.sensors import RangeSensors, SensorConfig
+from firl_sim.sensors import RangeSensors
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.walkers import Gaits, Walkers
-from firl_sim.world import Coordinate, Start, World
+from firl_sim.world import World
 
 COMMAND_LIFETIME = 0.4  # s: as on the real robot, a command that is not renewed expires
 SENSOR_STEPS = 5  # control steps between sweeps
 _DRAG_AREAS = np.array([0.15, 0.35])  # m², from ahead and from the side, times the drag coefficient
 _AIR_DENSITY, _GUST_TIME = 1.2, 1.5
-
-
-class SimConfig(Config):
-    """The simulated robot."""
-
-    gait: str = Field("", description="an ONNX file from `firl train gait`; empty: the shipped one")
-    payload_kg: float = Field(0.0, ge=0, le=20, description="carried at the body's centre")
-    speed_scale: float = Field(
-        1.0, ge=0.05, le=1, description="the share of its top speeds that the controller allows"
-    )
-    velocity_noise: float = Field(0.01, ge=0, le=1, description="of the odometry, m/s and rad/s")
-    odometry_offset: tuple[Coordinate, Coordinate] = Field(
-        (0.0, 0.0), description="[x, y] by which the odometry is off, m"
-    )
-    start: Start | None = Field(
-        None,
-        description="[x, y, yaw] of the robot; a scan needs it, and other worlds have their own",
-    )
-    start_spread: float = Field(
-        0.02, ge=0, le=0.5, description="the seed moves the start by up to this, m and rad"
-    )
-    sensor: SensorConfig = SensorConfig()
 
 
 class Simulator:

@@ -13,6 +13,7 @@ from firl_core.config import Config, validate
 from firl_core.files import read_yaml, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_sim.config import Coordinate, Start
 from firl_sim.rays import AXES, CENTRE, EXTENT, HALF, Ground, grounds_below, pack_box
 from firl_sim.relief import NO_RELIEF, Relief
 from firl_sim.site import SITE_SUFFIXES, feet_at, read_site, require_even
@@ -22,9 +23,7 @@ BUILT_IN = Path(__file__).parent / "worlds"
 MAX_BOXES = 2000
 FLOOR_REACH = 200.0
 
-Coordinate = Annotated[float, Field(ge=-150, le=150)]
 Size = Annotated[float, Field(ge=0.005, le=300)]
-Start = tuple[float, float, float]
 
 
 class _Piece(Config):

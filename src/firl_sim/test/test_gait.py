@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from firl_sim import trials
+from firl_sim.config import SimConfig
 from firl_sim.gait import GAIT_MODEL, load_gait
-from firl_sim.simulator import SimConfig, Simulator
+from firl_sim.simulator import Simulator
 from firl_sim.world import Block, World, load_world
 
 

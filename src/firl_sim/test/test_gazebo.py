@@ -14,11 +14,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from firl_geometry.errors import FirlError
+from firl_sim.config import SimConfig
 from firl_sim.gazebo import engine
 from firl_sim.gazebo.sdf import robot_sdf, world_sdf
 from firl_sim.gazebo.simulator import GazeboSimulator
 from firl_sim.relief import Relief
-from firl_sim.simulator import SimConfig
 from firl_sim.urdf import build_urdf
 from firl_sim.world import Block, Site, Wind, World, load_world
 

@@ -4,9 +4,10 @@ import pytest
 
 from firl_core.robot import RobotConfig
 from firl_geometry.errors import InputError
+from firl_sim.config import SimConfig
 from firl_sim.mjcf import build_model
 from firl_sim.relief import cast_relief
-from firl_sim.simulator import SimConfig, Simulator
+from firl_sim.simulator import Simulator
 from firl_sim.world import load_world
 from firl_terrain.surface import describe
 

@@ -4,9 +4,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from firl_sim import spot
+from firl_sim.config import SensorConfig
 from firl_sim.mjcf import build_model
 from firl_sim.rays import cast
-from firl_sim.sensors import RangeSensors, SensorConfig
+from firl_sim.sensors import RangeSensors
 from firl_sim.world import load_world
 
 UPRIGHT = np.array([0, 0, 0, 1.0])

@@ -12,8 +12,9 @@ from firl_geometry.envelope import Envelope
 from firl_geometry.errors import FirlError
 from firl_planner.identify.log import MotionLog
 from firl_planner.identify.schedule import sweep_commands
+from firl_sim.config import SimConfig
 from firl_sim.gait import TOP_SPEEDS
-from firl_sim.simulator import SimConfig, Simulator
+from firl_sim.simulator import Simulator
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.world import Ramp, World
 

@@ -17,7 +17,7 @@ from firl_pipeline.carried import CarriedSensors
 from firl_pipeline.places import HALF_SIDE, clear_pose, furnished, is_clear
 from firl_policy.views.cem import STRIDE
 from firl_policy.views.image import height_image
-from firl_sim.sensors import SensorConfig
+from firl_sim.config import SensorConfig
 from firl_sim.world import World
 from firl_terrain.config import CostConfig, TerrainConfig
 from firl_terrain.cost import CostMapper

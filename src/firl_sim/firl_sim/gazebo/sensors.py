@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from firl_core.state import Cloud
 from firl_geometry.arrays import Array
+from firl_sim.config import SensorConfig
 from firl_sim.links import text
-from firl_sim.sensors import HIGHEST, LOWEST, NEAREST, Mount, RangeSensors, SensorConfig
+from firl_sim.sensors import HIGHEST, LOWEST, NEAREST, Mount, RangeSensors
 from firl_sim.simulator import SENSOR_STEPS
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.world import World

@@ -8,13 +8,14 @@ import numpy as np
 from firl_core.state import Cloud
 from firl_geometry.arrays import Array
 from firl_sim import spot
+from firl_sim.config import SimConfig
 from firl_sim.gazebo import sdf
 from firl_sim.gazebo.engine import Engine
 from firl_sim.gazebo.finding import find_gazebo
 from firl_sim.gazebo.meshes import require_small
 from firl_sim.gazebo.sensors import RenderedSensors
 from firl_sim.links import LIMBS
-from firl_sim.simulator import SENSOR_STEPS, SimConfig, Simulator
+from firl_sim.simulator import SENSOR_STEPS, Simulator
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.walkers import Gaits
 from firl_sim.world import World

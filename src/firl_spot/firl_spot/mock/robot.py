@@ -13,7 +13,8 @@ from firl_core.state import BodyState
 from firl_geometry.arrays import Array
 from firl_policy.dead_band import pace
 from firl_sim import spot
-from firl_sim.simulator import SimConfig, Simulator
+from firl_sim.config import SimConfig
+from firl_sim.simulator import Simulator
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.world import World
 from firl_spot.mock import perception

@@ -15,8 +15,9 @@ from firl_core.robot import RobotConfig, SharedConfig, SpeedLimits
 from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_planner.envelope_estimator import EnvelopeConfig, EnvelopeEstimator
+from firl_sim.config import SimConfig
 from firl_sim.gait import TOP_SPEEDS
-from firl_sim.simulator import SimConfig, Simulator
+from firl_sim.simulator import Simulator
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.world import Block, Stairs, World
 from firl_tools.sweep import hold, plane

@@ -9,8 +9,9 @@ from scipy.optimize import nnls
 
 from firl_geometry.arrays import Array
 from firl_planner.identify.fit import fit_envelope
+from firl_sim.config import SimConfig
 from firl_sim.gait import TOP_SPEEDS
-from firl_sim.simulator import SimConfig, Simulator
+from firl_sim.simulator import Simulator
 from firl_terrain.config import SlopeModel
 from firl_tools.sweep import hold, plane, sweep
 

@@ -17,7 +17,7 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_pipeline.carried import PERIOD, CarriedSensors
-from firl_sim.sensors import SensorConfig
+from firl_sim.config import SensorConfig
 from firl_sim.world import Block, Ramp, World
 
 POINTS = 30_000

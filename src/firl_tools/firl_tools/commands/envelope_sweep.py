@@ -9,7 +9,7 @@ import numpy as np
 from firl_core.config import validate
 from firl_geometry.errors import InputError
 from firl_planner.identify.log import write_csv_log
-from firl_sim.simulator import SimConfig
+from firl_sim.config import SimConfig
 from firl_tools.progress import progress_bar
 from firl_tools.spot_options import join, require_walking
 from firl_tools.sweep import sweep

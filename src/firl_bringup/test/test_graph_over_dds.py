@@ -16,6 +16,7 @@ from std_srvs.srv import SetBool
 
 from firl_bringup.graph import MODES, claim_namespace
 from firl_bringup.processes import Processes, prepare_parameters
+from firl_core import spot
 from firl_core.clouds import seconds
 from firl_core.messages import decode_command, decode_transforms
 from firl_core.transforms import TransformBuffer
@@ -26,7 +27,6 @@ from firl_ros import topics
 from firl_ros.client import Operator
 from firl_ros.conversions import encode_pose
 from firl_ros.view_client import ViewClient
-from firl_sim import spot
 
 pytestmark = pytest.mark.realtime
 DEADLINE = 300

@@ -7,7 +7,7 @@ import numpy as np
 
 from firl_core.clouds import seconds
 from firl_core.robot import RobotConfig
-from firl_core.state import BodyState, Command, Transform
+from firl_core.state import BodyState, Command, Joints, Transform
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -66,6 +66,12 @@ def decode_transforms(message: Any) -> list[Transform]:
         )
         for link in message.transforms
     ]
+
+
+def decode_joints(message: Any) -> Joints:
+    """A JointState's positions."""
+    angles = np.array(message.position, dtype=float)
+    return Joints(seconds(message.header.stamp), tuple(message.name), angles)
 
 
 def decode_command(message: Any, received: float) -> Command:

@@ -48,6 +48,15 @@ class Cloud:
 
 
 @dataclass(frozen=True)
+class Joints:
+    """The angle of each named joint, in radians."""
+
+    stamp: float
+    names: tuple[str, ...]
+    angles: Array
+
+
+@dataclass(frozen=True)
 class Transform:
     """The pose of `child` in `parent`."""
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from firl_core import spot
 from firl_core.state import Cloud, Transform
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_sim import spot
 from firl_sim.config import SensorConfig
 from firl_sim.sensors import RangeSensors
 from firl_sim.world import World

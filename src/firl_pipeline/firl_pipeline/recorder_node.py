@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 
 from firl_core.bags import encoding, kinds
 from firl_core.bags.writer import SAVE_PERIOD, BagWriter
@@ -114,6 +114,7 @@ class RecorderNode(StageNode):
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.SIM_STATUS),
             *(topics.REQUEST, topics.PATH_VIEW, topics.VIEW_PATH, topics.VIEW_STATUS),
+            topics.Topic(inputs.joint_states, JointState, sensor),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
             *(topics.Topic(image, Image, sensor) for image, _ in inputs.cameras),
             *(topics.Topic(info, CameraInfo, sensor) for info in dict(inputs.cameras).values()),

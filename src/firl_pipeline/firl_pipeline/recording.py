@@ -12,7 +12,7 @@ from firl_core.bags import encoding, kinds
 from firl_core.bags.writer import BagWriter
 from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, SETTINGS_TOPIC
 from firl_core.path import TimedPath
-from firl_core.state import BodyState, Cloud, Transform
+from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.journal import Journal, outcome_of
@@ -58,6 +58,7 @@ class Recording:
         self,
         pose: Transform,
         state: BodyState,
+        joints: Joints,
         clouds: Iterable[Cloud],
         verdict: Verdict | None,
         stack: Stack,
@@ -66,6 +67,7 @@ class Recording:
         now, progress = state.stamp, stack.progress
         self._write("tf", encoding.transforms_message([pose]), now)
         self._write("odom", encoding.odometry_message(state, self._robot), now)
+        self._write("joint_states", encoding.joints_message(joints), now)
         for cloud in clouds:
             self._write("points", encoding.cloud_message(cloud), now)
         if progress.path is not None and progress.path is not self._path:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from firl_core import spot
 from firl_core.path import TimedPath
-from firl_core.state import Transform
+from firl_core.state import Joints, Transform
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
@@ -125,6 +126,8 @@ class SimRun:
         pose = Transform(now, robot.odom_frame, robot.body_frame, state.position, state.orientation)
         stack.add_transform(pose)
         stack.add_state(state)
+        joints = Joints(now, spot.JOINT_NAMES, simulator.joints[0].copy())
+        stack.add_joints(joints)
         for cloud in clouds:
             stack.add_cloud(now, cloud)
         if verdict := stack.tick(now):
@@ -132,7 +135,7 @@ class SimRun:
             if verdict.twist is not None:
                 simulator.command(verdict.twist)
         if self.recording:
-            self.recording.add_step(pose, state, clouds, verdict, stack)
+            self.recording.add_step(pose, state, joints, clouds, verdict, stack)
         simulator.step()
 
     def _send(self, goal: Array) -> None:

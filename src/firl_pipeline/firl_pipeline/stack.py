@@ -3,7 +3,7 @@
 import math
 
 from firl_core.path import TimedPath
-from firl_core.state import BodyState, Cloud, Command, Transform
+from firl_core.state import BodyState, Cloud, Command, Joints, Transform
 from firl_core.terrain_map import TerrainMap
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
@@ -53,6 +53,10 @@ class Stack:
     def add_cloud(self, now: float, cloud: Cloud) -> None:
         """Take range data."""
         self.intake.add(now, cloud)
+
+    def add_joints(self, joints: Joints) -> None:
+        """Take joint states, by which the legs are known in range data."""
+        self.intake.legs.add(joints)
 
     def add_state(self, state: BodyState) -> None:
         """Take odometry."""

@@ -49,6 +49,9 @@ class InputConfig(Config):
     depth_infos: tuple[TopicName, ...] = Field(
         (), description="the CameraInfo topic of each; empty: `camera_info` beside the image"
     )
+    joint_states: TopicName = Field(
+        "joint_states", description="JointState of the legs, which are then cut out of the clouds"
+    )
     depth_stride: int = Field(4, ge=1, le=32, description="every nth row and column is used")
 
     @model_validator(mode="after")

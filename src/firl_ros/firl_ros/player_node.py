@@ -13,7 +13,7 @@ from typing import Any
 
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 
 from firl_core.bags.feed import LONGEST_GAP_NS, Entry, Feed, twist_source
 from firl_core.bags.picks import Picks, is_static, pick
@@ -98,6 +98,7 @@ class PlayerNode(StageNode):
         fixed = self.publisher(topics.TF_STATIC)
         copies = {name: fixed if is_static(name) else self._transforms for name in picks.transforms}
         copies |= {name: advertise(inputs.clouds[0], PointCloud2) for name in picks.clouds}
+        copies |= dict.fromkeys(picks.joints, advertise(inputs.joint_states, JointState))
         for (image, info), names in zip(picks.cameras.items(), inputs.cameras):
             copies[image] = advertise(names[0], Image)
             copies[info] = copies.get(info) or advertise(names[1], CameraInfo)

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from firl_core import spot
 from firl_core.model import Model
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
-from firl_sim import spot, trot
+from firl_sim import trot
 from firl_sim.rays import Ground
 
 GAIT_MODEL = Path(__file__).parent / "models" / "gait.onnx"

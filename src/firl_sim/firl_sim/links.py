@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from firl_core import spot
 from firl_core.state import Transform
 from firl_geometry.arrays import Array
-from firl_sim import spot
 
 Point = tuple[float, float, float]
 Colour = tuple[float, float, float, float]

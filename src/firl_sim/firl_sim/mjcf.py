@@ -3,8 +3,8 @@
 import mujoco
 import numpy as np
 
+from firl_core import spot
 from firl_geometry.arrays import Array
-from firl_sim import spot
 from firl_sim.links import BODY, LIMBS, Joint, Link, Shape, text
 from firl_sim.rays import AXES, CENTRE, HALF
 from firl_sim.relief import Relief

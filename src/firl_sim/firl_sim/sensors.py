@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from firl_core import spot
 from firl_core.state import Cloud, Transform
 from firl_geometry.arrays import Array
-from firl_sim import spot
 from firl_sim.config import SensorConfig
 from firl_sim.rays import CENTRE, EXTENT, cast
 from firl_sim.relief import cast_relief

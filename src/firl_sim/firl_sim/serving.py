@@ -11,6 +11,7 @@ from std_msgs.msg import String
 from firl_core.clouds import seconds
 from firl_core.config import Config
 from firl_core.messages import decode_command
+from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
 from firl_geometry.errors import FirlError, InputError
 from firl_msgs.msg import SimStatus
@@ -21,7 +22,6 @@ from firl_ros.stage import Health, StageNode
 from firl_sim.config import SimConfig
 from firl_sim.links import leg_transforms
 from firl_sim.simulator import SENSOR_STEPS, Simulator
-from firl_sim.spot import JOINT_NAMES
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.urdf import build_urdf
 from firl_sim.world import World, load_world

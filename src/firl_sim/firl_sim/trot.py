@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from firl_core import spot
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
-from firl_sim import spot
 from firl_sim.footholds import choose_foothold
 from firl_sim.rays import Ground, ground_below
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from firl_core import spot
 from firl_core.transforms import TransformBuffer
 from firl_geometry.errors import InputError
-from firl_sim import spot
 from firl_sim.gazebo import meshes
 from firl_sim.gazebo.sdf import robot_sdf, world_sdf
 from firl_sim.links import leg_transforms

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from firl_sim import spot
+from firl_core import spot
 from firl_sim.config import SensorConfig
 from firl_sim.mjcf import build_model
 from firl_sim.rays import cast

@@ -10,12 +10,17 @@ from firl_core.robot import RobotConfig
 from firl_core.state import Cloud
 from firl_core.transforms import TransformBuffer, TransformError, TransformPendingError
 from firl_geometry.arrays import Array
+from firl_terrain.legs import LegHistory
 from firl_terrain.mapper import TerrainMapper
 
 MAP_PERIOD = 0.2  # s between the snapshots that are passed on
 MAX_WAITING = 100
 MAX_WAIT = 0.5  # s
-GRID_FRAME = "terrain_grid"  # its clouds are heights from the robot's own map, and not returns
+# Clouds in these frames are cells of the robot's own map, and not returns: its heights, its
+# obstacles to the body, and the ground on which it allows no foot.
+GRID_FRAME = "terrain_grid"
+OBSTACLE_FRAME = "obstacle_grid"
+NO_STEP_FRAME = "no_step_grid"
 _WORLD_FRAMES = ("odom", "vision", "map", "world")
 _FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
 
@@ -25,12 +30,14 @@ class CloudIntake:
 
     def __init__(self, mapper: TerrainMapper, transforms: TransformBuffer, robot: RobotConfig):
         self._mapper, self._transforms, self._robot = mapper, transforms, robot
+        self.legs = LegHistory()
         self._waiting: deque[tuple[float, Cloud]] = deque()
         self.reset()
 
     def reset(self) -> None:
         """Forget the waiting clouds, and the counts."""
         self._waiting.clear()
+        self.legs.clear()
         self.fused, self.dropped, self.problem = 0, 0, ""
 
     def add(self, now: float, cloud: Cloud) -> None:

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 
 from firl_core.clouds import decode_cloud
 from firl_core.depth import decode_depth
+from firl_core.messages import decode_joints
 from firl_core.state import Cloud
 from firl_core.terrain_map import TerrainMap
 from firl_ros import topics
@@ -63,6 +64,8 @@ class TerrainNode(StageNode):
             )
             info_topic = topics.Topic(info, CameraInfo, topics.sensor(1))
             self.listen(info_topic, partial(self._infos.__setitem__, name))
+        joints = topics.Topic(inputs.joint_states, JointState, topics.sensor(20))
+        self.listen(joints, lambda message: self._intake.legs.add(decode_joints(message)))
         self._maps = self.publisher(topics.TERRAIN_MAP)
         self._views = self.publisher(topics.TERRAIN_VIEW)
         self.every(MAP_PERIOD, self._update)

@@ -9,7 +9,7 @@ import numpy as np
 from firl_core.bags import kinds
 from firl_core.messages import odometry_rates
 from firl_core.robot import RobotConfig
-from firl_core.state import BodyState, Cloud, Transform
+from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.arrays import Array
 
 _NO_COVARIANCE = np.zeros(36)
@@ -46,6 +46,12 @@ def odometry_message(state: BodyState, robot: RobotConfig, twist_in_world: bool 
         _geometry("PoseWithCovariance", pose, _NO_COVARIANCE),
         _geometry("TwistWithCovariance", twist, _NO_COVARIANCE),
     )
+
+
+def joints_message(joints: Joints) -> Any:
+    """The inverse of `decode_joints`."""
+    none = np.empty(0)
+    return make(kinds.JOINTS, header(joints.stamp, ""), joints.names, joints.angles, none, none)
 
 
 def transforms_message(transforms: Iterable[Transform]) -> Any:

@@ -48,6 +48,7 @@ class Picks:
     transforms: list[str]
     clouds: list[str]
     cameras: dict[str, str]  # each depth image's CameraInfo
+    joints: list[str]
     commands: str
     goals: list[str]
     outcomes: list[str]
@@ -73,6 +74,7 @@ class Picks:
             "transforms": ", ".join(self.transforms),
             "clouds": ", ".join(self.clouds),
             "depth images": ", ".join(f"{image} ({info})" for image, info in self.cameras.items()),
+            "joint states": ", ".join(self.joints),
             "commands": self.commands,
             "goals": ", ".join(self.goals),
         }
@@ -113,6 +115,7 @@ def _pick(bag: Bag, choices: Choices) -> Picks:
         bag.topics(kinds.TRANSFORMS),
         [topic for topic in sensors if bag.kinds[topic] == kinds.CLOUD],
         {topic: _camera_info(bag, topic) for topic in sensors if bag.kinds[topic] == kinds.IMAGE},
+        bag.topics(kinds.JOINTS),
         _one(_foreign(bag, kinds.TWIST, kinds.TWIST_STAMPED), choices.commands, "--commands"),
         own_goals or [topic for topic in poses if topic.rpartition("/")[2] in _GOAL_NAMES],
         own_topics(bag, OUTCOME_TOPIC, kinds.KEY_VALUE),

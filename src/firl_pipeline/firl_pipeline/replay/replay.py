@@ -7,7 +7,7 @@ import numpy as np
 
 from firl_core.bags.feed import LONGEST_GAP_NS, Entry, Feed
 from firl_core.bags.picks import is_static
-from firl_core.messages import decode_command, decode_goal
+from firl_core.messages import decode_command, decode_goal, decode_joints
 from firl_core.state import Command
 from firl_core.transforms import TransformError
 from firl_geometry.arrays import Array
@@ -49,7 +49,7 @@ class Replay:
     def run(self, loops: int = 1, watch: Callable[[float], None] = lambda _: None) -> None:
         """Fill the journal. `watch` is told the share that is done."""
         bag, picks = self.source.bag, self.source.picks
-        topics = {*self._sensors.topics, picks.commands}
+        topics = {*self._sensors.topics, *picks.joints, picks.commands}
         if self._plans and self.goal is None:
             topics |= {*picks.goals, *picks.outcomes}
         span = max(bag.duration_ns, 1)
@@ -113,6 +113,8 @@ class Replay:
         elif record.topic in self._sensors.topics:
             if (cloud := self._sensors.read(now, record)) is not None:
                 stack.add_cloud(now, cloud)
+        elif record.topic in picks.joints:
+            stack.add_joints(decode_joints(bag.decode(record)))
         elif record.topic == picks.commands:
             self._command = Command(now, decode_command(bag.decode(record), now).twist)
         elif record.topic in picks.goals:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from firl_core import spot
 from firl_geometry.arrays import Array
-from firl_sim import spot
 from firl_sim.gazebo.meshes import write_tiles
 from firl_sim.links import BODY, LIMBS, Joint, Link, Shape, moments_of, text
 from firl_sim.rays import AXES, CENTRE, HALF

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from firl_core import spot
 from firl_core.state import Cloud
 from firl_geometry.arrays import Array
-from firl_sim import spot
 from firl_sim.config import SimConfig
 from firl_sim.gazebo import sdf
 from firl_sim.gazebo.engine import Engine

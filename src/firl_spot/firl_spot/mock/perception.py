@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from firl_core import spot
 from firl_core.messages import rotation_matrix
 from firl_core.state import BodyState, Transform
 from firl_geometry.arrays import Array
-from firl_sim import spot
 from firl_sim.rays import cast
 from firl_sim.world import World
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firl_core import spot
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
 from firl_policy.dead_band import pace
-from firl_sim import spot
 from firl_sim.config import SimConfig
 from firl_sim.simulator import Simulator
 from firl_sim.trot import CONTROL_STEP

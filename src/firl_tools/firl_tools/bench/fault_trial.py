@@ -6,12 +6,12 @@ import time
 
 import numpy as np
 
+from firl_core import spot
 from firl_core.limits import limits_envelope
 from firl_core.messages import rotation_matrix
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
-from firl_sim import spot
 from firl_sim.rays import AXES, CENTRE, HALF
 from firl_sim.world import Block, World, box_turn
 from firl_tools.bench.fault_kinds import Fault, mend

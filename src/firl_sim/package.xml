@@ -6,6 +6,7 @@
   <maintainer email="firl@example.org">FiRL maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_msgs</exec_depend>

@@ -4,8 +4,7 @@ import sys
 
 from firl_ros.process import run_node
 from firl_sim.gazebo.finding import find_gazebo
-from firl_sim.gazebo.meshes import require_small
-from firl_sim.gazebo.simulator import GazeboSimulator
+from firl_sim.gazebo.simulator import GazeboSimulator, require_possible
 from firl_sim.serving import Settings, SimulatorNode
 from firl_sim.simulator import Simulator
 
@@ -18,7 +17,7 @@ class GazeboNode(SimulatorNode):
     @staticmethod
     def rehearse(config: Settings) -> None:
         """Also see that there is a Gazebo, and that it can take the world."""
-        require_small(config.simulation[1].ground.relief)
+        require_possible(config.simulation[1])
         gazebo = find_gazebo()
         if config.run.gui:
             gazebo.window()

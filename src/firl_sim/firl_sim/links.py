@@ -15,6 +15,7 @@ from firl_geometry.arrays import Array
 Point = tuple[float, float, float]
 Colour = tuple[float, float, float, float]
 YELLOW, DARK = (0.96, 0.76, 0.1, 1.0), (0.13, 0.13, 0.15, 1.0)
+MOTOR_RADIUS = 0.055
 _ORIGIN = (0.0, 0.0, 0.0)
 
 
@@ -118,7 +119,7 @@ def _leg(leg: int) -> Iterator[tuple[Joint, Link]]:
     parts = {
         "hip": (Shape("hip", "sphere", (0.06,), hip, DARK, (0, left * 0.05, 0), collides=False),),
         "upper_leg": (
-            Shape("motor", "sphere", (0.055,), 0.65 * upper, YELLOW, collides=False),
+            Shape("motor", "sphere", (MOTOR_RADIUS,), 0.65 * upper, YELLOW, collides=False),
             Shape("thigh", "capsule", (spot.THIGH_RADIUS,), 0.35 * upper, YELLOW, to=knee),
         ),
         "lower_leg": (

@@ -8,7 +8,7 @@ from firl_geometry.arrays import Array
 from firl_sim.links import BODY, LIMBS, Joint, Link, Shape, text
 from firl_sim.rays import AXES, CENTRE, HALF
 from firl_sim.relief import Relief
-from firl_sim.world import World, box_colour, box_turn
+from firl_sim.world import Mover, World, box_colour, box_turn
 
 PHYSICS_STEP = 0.005
 
@@ -43,15 +43,22 @@ def build_model(world: World) -> mujoco.MjModel:
     {"".join(_box(row) for row in world.boxes[1:])}{geom}
     <body name="body" childclass="robot">
       <freejoint/>{_parts(BODY)}
-    </body>
+    </body>{"".join(_mover(mover) for mover in world.movers)}
   </worldbody>
   <actuator>{"".join(_motor(joint) for joint, _ in LIMBS)}</actuator>
-  <sensor><contact name="torso_contact" geom1="body_torso" data="found"/></sensor>
+  <sensor><contact name="torso_contact" geom1="body_torso" body2="world" data="found"/></sensor>
 </mujoco>""")
     if asset:
         heights = world.ground.relief.heights.ravel()
         model.hfield_data[:] = (heights - heights.min()) / np.ptp(heights)
     return model
+
+
+def mocap_poses(boxes: Array) -> tuple[Array, Array]:
+    """The movers' positions and quaternions, from their upright rows of a box table."""
+    half_yaw = np.arctan2(boxes[:, AXES + 1], boxes[:, AXES]) / 2
+    zero = np.zeros(len(boxes))
+    return boxes[:, CENTRE:HALF], np.column_stack([np.cos(half_yaw), zero, zero, np.sin(half_yaw)])
 
 
 def _height_field(relief: Relief) -> tuple[str, str]:
@@ -73,6 +80,12 @@ def _box(row: Array) -> str:
     place = f'pos="{text(row[CENTRE:HALF])}" quat="{text([w, x, y, z])}"'
     colour = f'rgba="{text(box_colour(row))}"'
     return f'<geom type="box" size="{text(row[HALF:AXES])}" {place} {colour}/>'
+
+
+def _mover(mover: Mover) -> str:
+    """It waits far under the floor until it is placed."""
+    geom = f'<geom type="box" size="{text(np.divide(mover.size, 2))}" rgba="0.85 0.35 0.25 1"/>'
+    return f'<body mocap="true" pos="0 0 -500">{geom}</body>'
 
 
 def _parts(link: Link) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_geometry.arrays import Array
-from firl_geometry.jit import kernel
+from firl_geometry.jit import inline_kernel, kernel
 
 
 class Relief(NamedTuple):
@@ -24,7 +24,7 @@ class Relief(NamedTuple):
 NO_RELIEF = Relief(np.zeros((0, 0), np.float32), 0.0, 0.0, 1.0)
 
 
-@kernel
+@inline_kernel
 def relief_height(relief: Relief, x: float, y: float) -> float:
     """The height at a point; minus infinity off the grid."""
     heights = relief.heights

@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from pydantic import Field
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, PointCloud2
@@ -49,7 +50,7 @@ class Settings(RosConfig):
     @property
     def simulation(self) -> tuple[SimConfig, World, int, str]:
         """The arguments of a `Simulator`. It reads the world."""
-        world = load_world(self.run.world, self.sim.start)
+        world = load_world(self.run.world, self.sim.start, self.sim.start_z)
         return self.sim, world, self.run.seed, self.robot.body_frame
 
 
@@ -80,12 +81,14 @@ class SimulatorNode(StageNode):
         self._clouds = self.publisher(topics.Topic("points", PointCloud2, topics.reliable(20)))
         self._joints = self.publisher(topics.JOINT_STATES)
         self._statuses = self.publisher(topics.SIM_STATUS)
+        self._permits = self.publisher(topics.PERMIT)  # for settings made for a real Spot
         self._description = self.publisher(topics.ROBOT_DESCRIPTION)
         self._description.publish(String(data=build_urdf(config.robot.body_frame)))
         mounts = conversions.encode_transforms(self._simulator.sensors.transforms)
         self.publisher(topics.TF_STATIC).publish(mounts)
         self.listen(topics.cmd_vel(config), self._take_command)
         self.listen(topics.HEARTBEAT, self._take_heartbeat)
+        self.listen(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
         self.every(CONTROL_STEP / config.run.speed, self._advance, steady=True)
         self.every(_REPEAT_PERIOD, self._tell_time, steady=True)
 
@@ -140,12 +143,12 @@ class SimulatorNode(StageNode):
         self._transforms.publish(conversions.encode_transforms(poses))
         in_world = self.config.inputs.twist_in_world
         self._odometry.publish(conversions.encode_odometry(state, robot, in_world))
+        self._joints.publish(self._joint_state())
         for cloud in self._simulator.clouds():
             self._clouds.publish(conversions.encode_cloud(cloud))
         if self._simulator.steps % SENSOR_STEPS == 0:
             self._statuses.publish(self._status())
-        if self._joints.get_subscription_count():
-            self._joints.publish(self._joint_state())
+            self._permits.publish(DiagnosticStatus(level=DiagnosticStatus.OK, message="armed"))
         self._tell_time()
 
     def _tell_time(self) -> None:
@@ -156,6 +159,10 @@ class SimulatorNode(StageNode):
         status = SimStatus(header=conversions.header(self.now(), self.config.robot.odom_frame))
         status.x, status.y, status.yaw = simulator.state.pose.tolist()
         status.fell, status.collided = simulator.fell, simulator.collided
+        status.z = simulator.ground_height
+        status.drift = simulator.drift
+        status.struck = simulator.struck
+        status.least_gap = simulator.least_gap
         status.energy_j = simulator.energy_j
         return status
 

@@ -1,7 +1,10 @@
 """One Spot in one world: twists go in, and only what its sensors measure comes out."""
 
 import math
+from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,35 +12,57 @@ import numpy as np
 from firl_core.state import BodyState, Cloud
 from firl_geometry.arrays import Array
 from firl_sim.config import SimConfig
+from firl_sim.contacts import Contacts
 from firl_sim.gait import TOP_SPEEDS, load_gait
+from firl_sim.movers import Movers
+from firl_sim.odometry import DriftingOdometry
 from firl_sim.sensors import RangeSensors
+from firl_sim.site import feet_at
+from firl_sim.snapshot import Snapshot
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.walkers import Gaits, Walkers
 from firl_sim.world import World
 
 COMMAND_LIFETIME = 0.4  # s: as on the real robot, a command that is not renewed expires
 SENSOR_STEPS = 5  # control steps between sweeps
+CLEAR_OF_GROUND = 0.001  # m
 _DRAG_AREAS = np.array([0.15, 0.35])  # m², from ahead and from the side, times the drag coefficient
 _AIR_DENSITY, _GUST_TIME = 1.2, 1.5
 
 
 class Simulator:
-    """In MuJoCo. Steps at 50 Hz. `state` has the true pose, and a noisy twist."""
+    """In MuJoCo. Steps at 50 Hz. `state` has the true pose, and a noisy twist.
+
+    `collided`: the robot has touched something still, or a mover while it moved itself.
+    `struck`: a mover has walked into it while it stood.
+    """
 
     sensors: RangeSensors
     walkers: Gaits
 
     def __init__(self, config: SimConfig, world: World, seed: int, body_frame: str = "body"):
-        self.config, self.world = config, world
+        self.config = config
+        self.world = world
         self.speed_scale = config.speed_scale
         self.odometry_offset = np.array([*config.odometry_offset, 0.0])
-        self.steps, self.energy_j, self.fell, self.collided = 0, 0.0, False, False
+        self.steps = 0
+        self.energy_j = 0.0
+        self.fell = self.collided = self.struck = False
+        self.movers = Movers(world)
+        self._sizes = config.imperfections
+        self._lag = math.ceil(self._sizes.delay / CONTROL_STEP - 1e-9)  # steps that a sweep is old
+        self._contacts = Contacts(world.boxes, self.movers)
         self._random = np.random.default_rng([seed, 1])
         self._gait = load_gait(Path(config.gait) if config.gait else None)
-        self._twist, self._expiry, self._gust = np.zeros(3), 0.0, 0.0
+        self._twist = np.zeros(3)
+        self._expiry = self._gust = 0.0
+        self._goal_given = math.inf
         start = world.start + config.start_spread * self._random.uniform(-1, 1, 3)
-        self._build(start, seed, body_frame)
-        self.state = self._measure()
+        self._build(start, world.ground_near(start[:2], world.start_ground), seed, body_frame)
+        self._measure()
+        self._odometer = DriftingOdometry(self._sizes, seed, self.state)
+        self._reported = self._odometer.update(self.state)
+        self._exposures = deque([self._expose()], maxlen=self._lag + 1)
 
     @property
     def time(self) -> float:
@@ -47,7 +72,23 @@ class Simulator:
     @property
     def odometry(self) -> BodyState:
         """What the robot reports of its state."""
-        return replace(self.state, position=self.state.position + self.odometry_offset)
+        return replace(self._reported, position=self._reported.position + self.odometry_offset)
+
+    @property
+    def drift(self) -> Array:
+        """The odometry's (x, y, z, yaw) less the true ones, apart from `odometry_offset`."""
+        return np.append(self._odometer.error, self._odometer.yaw_error)
+
+    @property
+    def ground_height(self) -> float:
+        """The true height of the ground under the robot."""
+        under = self.world.heights(feet_at(self.state.pose.tolist()), self.state.position[2])
+        return round(float(np.median(under)), 9) + 0.0
+
+    @property
+    def least_gap(self) -> float:
+        """The least distance so far between the robot and a mover, m; infinite without any."""
+        return self._contacts.least_gap
 
     @property
     def joints(self) -> tuple[Array, Array, Array]:
@@ -59,31 +100,50 @@ class Simulator:
         self._twist = np.array(twist, dtype=float) if np.isfinite(twist).all() else np.zeros(3)
         self._expiry = self.time + COMMAND_LIFETIME
 
+    def start_movers(self) -> None:
+        """Say that the goal has been given. Only the first call counts."""
+        self._goal_given = min(self._goal_given, self.time)
+
     def step(self) -> None:
         """Advance by one control step."""
         self._blow()
+        if self.world.movers:
+            self.movers.move(self.time + CONTROL_STEP - self._goal_given)
+            self.walkers.place_movers(self.movers.boxes)
         self.walkers.act(self._gait(self.walkers.observe(self._accepted()[None])))
         self.steps += 1
         self.energy_j += float(self.walkers.power[0]) * CONTROL_STEP
-        self.collided |= bool(self.walkers.touching[0])
-        self.state = self._measure()
+        twist_before = self._true_twist
+        self._measure()
+        self._feel(twist_before)
+        self._reported = self._odometer.update(self.state)
+        self._exposures.append(self._expose())
 
     def clouds(self) -> list[Cloud]:
-        """The sweep that ends at this step, ten times a second; otherwise nothing."""
-        return [] if self.steps % SENSOR_STEPS else self._sweep()
+        """The sweep that arrives at this step, ten times a second; otherwise nothing."""
+        if self.steps % SENSOR_STEPS:
+            return []
+        taken = self.time - self._lag * CONTROL_STEP
+        return self._exposures[0](round(taken + self._sizes.delay, 9))
 
     def close(self) -> None:
         """Let go of what the physics holds, which for MuJoCo is nothing."""
 
-    def _build(self, start: Array, seed: int, body_frame: str) -> None:
-        self.sensors = RangeSensors(self.config.sensor, self.world, seed, body_frame)
+    def _build(self, start: Array, ground: float, seed: int, body_frame: str) -> None:
+        self.sensors = RangeSensors(self.config.sensor, self.world, seed, body_frame, self._sizes)
         self.walkers = walkers = Walkers(self.world, 1)
         walkers.vary(np.array([self.config.payload_kg]), np.array([self.world.friction]))
-        walkers.place(0, start)
+        walkers.place(0, start, ground + CLEAR_OF_GROUND)
 
-    def _sweep(self) -> list[Cloud]:
-        state = self.state
-        return self.sensors.capture(self.time, state.position, state.orientation, self.joints[0])
+    def _expose(self) -> Callable[[float], list[Cloud]]:
+        """What the sensors see now, to be read later with its stamp."""
+        return partial(self.sensors.sweep, snapshot=self.snapshot)
+
+    def _feel(self, twist_before: Array) -> None:
+        walked_into, struck = self._contacts.meet_movers(self.time, self.snapshot, twist_before)
+        leg_hits = self._contacts.leg_hits(self.snapshot, float(self.walkers.footing[0]))
+        self.collided |= bool(self.walkers.touching[0]) or leg_hits or walked_into
+        self.struck |= struck
 
     def _accepted(self) -> Array:
         if self.fell or self.time >= self._expiry:
@@ -105,9 +165,12 @@ class Simulator:
         drag = _AIR_DENSITY / 2 * np.linalg.norm(air) * _DRAG_AREAS * (turn.T @ air)
         self.walkers.push[0, :2] = turn @ drag
 
-    def _measure(self) -> BodyState:
+    def _measure(self) -> None:
         _, twists, fallen = self.walkers.motion()
         self.fell |= bool(fallen[0])
         qpos = self.walkers.qpos[0]
+        self._true_twist = twists[0]
         twist = twists[0] + self.config.velocity_noise * self._random.standard_normal(3)
-        return BodyState(self.time, qpos[:3].copy(), qpos[[4, 5, 6, 3]], twist)
+        self.state = state = BodyState(self.time, qpos[:3].copy(), qpos[[4, 5, 6, 3]], twist)
+        joints = qpos[7:].copy()
+        self.snapshot = Snapshot(state.position, state.orientation, joints, self.movers.boxes)

@@ -7,7 +7,7 @@ import mujoco
 import mujoco.viewer
 
 from firl_geometry.errors import InputError
-from firl_sim.mjcf import build_model
+from firl_sim.mjcf import build_model, mocap_poses
 from firl_sim.simulator import Simulator
 
 
@@ -25,6 +25,7 @@ class Viewer:
 
     def __init__(self, simulator: Simulator) -> None:
         self._walkers = simulator.walkers
+        self._movers = simulator.movers
         self._model = build_model(simulator.world)
         self._data = mujoco.MjData(self._model)
         self._window = mujoco.viewer.launch_passive(
@@ -40,6 +41,7 @@ class Viewer:
         if self._window.is_running():
             with self._window.lock():
                 self._data.qpos[:] = self._walkers.qpos[0]
+                self._data.mocap_pos[:], self._data.mocap_quat[:] = mocap_poses(self._movers.boxes)
                 mujoco.mj_forward(self._model, self._data)
             self._window.sync()
 

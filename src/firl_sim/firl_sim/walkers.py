@@ -9,7 +9,7 @@ import numpy as np
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
 from firl_sim import gait, trot
-from firl_sim.mjcf import PHYSICS_STEP, build_model
+from firl_sim.mjcf import PHYSICS_STEP, build_model, mocap_poses
 from firl_sim.rays import Ground, ground_below
 from firl_sim.world import World
 
@@ -54,6 +54,15 @@ class Gaits(ABC):
         return _motion(self.qpos.copy(), self.qvel.copy(), self.world.ground)
 
     @property
+    def footing(self) -> Array:
+        """The height of each robot's highest foothold."""
+        return np.asarray(self.memory["target"][:, :, 2].max(axis=1))
+
+    def place_movers(self, boxes: Array) -> None:
+        """Put the world's movers where these upright rows of a box table are."""
+        raise NotImplementedError
+
+    @property
     def power(self) -> Array:
         """Mechanical power of the motors, W. Braking costs as much as driving."""
         return np.asarray(np.abs(self.torques * self.qvel[:, 6:]).sum(axis=1))
@@ -61,7 +70,7 @@ class Gaits(ABC):
     @property
     @abstractmethod
     def touching(self) -> Array:
-        """Whether the torso is in contact with anything."""
+        """Whether the torso is in contact with anything but a mover."""
 
     @abstractmethod
     def _drive(self, targets: Array) -> None:
@@ -80,6 +89,9 @@ class Walkers(Gaits):
         self.push = self._batch.bind("qfrc_applied")[:, :3]
         self._targets = self._batch.bind("ctrl")
         self._contacts = self._batch.sensor("torso_contact")
+        if world.movers:
+            self._mover_places = self._batch.bind("mocap_pos")
+            self._mover_turns = self._batch.bind("mocap_quat")
         self.running = np.ones(count, bool)  # the others are frozen, and cost no time
 
     def vary(self, payload_kg: Array, friction: Array) -> None:
@@ -89,9 +101,13 @@ class Walkers(Gaits):
         self._batch.expand("geom_friction")[:, :, 0] = friction[:, None]
         self._batch.set_const()
 
+    def place_movers(self, boxes: Array) -> None:
+        """Put the world's movers where these upright rows of a box table are."""
+        self._mover_places[:], self._mover_turns[:] = mocap_poses(boxes)
+
     @property
     def touching(self) -> Array:
-        """Whether the torso is in contact with anything."""
+        """Whether the torso is in contact with anything but a mover."""
         return np.asarray(self._contacts[:, 0] > 0)
 
     def _drive(self, targets: Array) -> None:

@@ -1,12 +1,12 @@
 """Worlds: a level floor and pieces that stand on it, built from boxes; or a scanned site."""
 
-import math
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, InstanceOf
+from numpy.typing import ArrayLike
+from pydantic import Field, InstanceOf
 from scipy.spatial.transform import Rotation
 
 from firl_core.config import Config, validate
@@ -14,7 +14,24 @@ from firl_core.files import read_yaml, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_sim.config import Coordinate, Start
-from firl_sim.rays import AXES, CENTRE, EXTENT, HALF, Ground, grounds_below, pack_box
+from firl_sim.cover import Cover
+from firl_sim.pieces import SOLID, Grass, NoReturn, Size
+from firl_sim.pieces import Block as Block
+from firl_sim.pieces import Piece as Piece
+from firl_sim.pieces import Ramp as Ramp
+from firl_sim.pieces import Stairs as Stairs
+from firl_sim.rays import (
+    AXES,
+    BOX_WIDTH,
+    CENTRE,
+    EXTENT,
+    HALF,
+    Ground,
+    boxes_near,
+    cast,
+    grounds_below,
+    pack_box,
+)
 from firl_sim.relief import NO_RELIEF, Relief
 from firl_sim.site import SITE_SUFFIXES, feet_at, read_site, require_even
 
@@ -23,87 +40,10 @@ BUILT_IN = Path(__file__).parent / "worlds"
 MAX_BOXES = 2000
 FLOOR_REACH = 200.0
 
-Size = Annotated[float, Field(ge=0.005, le=300)]
-
-
-class _Piece(Config):
-    """`at` is the middle of the near edge. The piece runs from there along `heading`."""
-
-    at: tuple[Coordinate, Coordinate]
-    heading: float = 0.0
-    width: Size
-
-    def _slab(self, near: Array, far: Array, thickness: float) -> Array:
-        """The box under a top face whose centre line joins two (distance along, height) points."""
-        along, rise = far - near
-        turn = Rotation.from_euler("ZY", [self.heading, -math.atan2(rise, along)]).as_matrix()
-        middle, height = (near + far) / 2
-        x, y = self.at
-        top = [x + middle * math.cos(self.heading), y + middle * math.sin(self.heading), height]
-        half = np.array([math.hypot(along, rise), self.width, thickness]) / 2
-        return pack_box(top - turn[:, 2] * half[2], half, turn)
-
-    def _level(self, near: float, far: float, top: float, bottom: float) -> Array:
-        if top <= bottom:
-            raise ValueError(f"its top, {top:g}, is not above its bottom or the floor, {bottom:g}")
-        return self._slab(np.array([near, top]), np.array([far, top]), top - bottom)
-
-
-class Block(_Piece):
-    """A platform, wall or beam. With `bottom` it floats, as an overhang does."""
-
-    type: Literal["block"] = "block"
-    length: Size
-    top: Coordinate
-    bottom: Coordinate | None = None
-
-    def boxes(self, floor: float) -> list[Array]:
-        """Its rows of the box table."""
-        bottom = floor if self.bottom is None else self.bottom
-        return [self._level(0, self.length, self.top, bottom)]
-
-
-class Ramp(_Piece):
-    """A plane from height `base` at the near edge to `base + rise` at the far one."""
-
-    type: Literal["ramp"] = "ramp"
-    length: Size
-    base: Coordinate = 0.0
-    rise: Coordinate
-
-    def boxes(self, floor: float) -> list[Array]:
-        """Its rows of the box table."""
-        depth = max(self.base, self.base + self.rise) - floor
-        if depth <= 0:
-            raise ValueError(f"it lies under the floor, which is at {floor:g}")
-        ends = np.array([[0, self.base], [self.length, self.base + self.rise]])
-        return [self._slab(ends[0], ends[1], depth * math.hypot(1, self.rise / self.length))]
-
-
-class Stairs(_Piece):
-    """A flight that climbs from height `base`. Its first riser stands at the near edge."""
-
-    type: Literal["stairs"] = "stairs"
-    steps: int = Field(ge=1, le=200)
-    base: Coordinate = 0.0
-    rise: Size = 0.17
-    run: Size = 0.28
-
-    def boxes(self, floor: float) -> list[Array]:
-        """Its rows of the box table."""
-        return [
-            self._level(k * self.run, (k + 1) * self.run, self.base + (k + 1) * self.rise, floor)
-            for k in range(self.steps)
-        ]
-
-
-def _lower_type(piece: Any) -> Any:
-    if isinstance(piece, dict) and isinstance(piece.get("type"), str):
-        return piece | {"type": piece["type"].lower()}
-    return piece
-
-
-Piece = Annotated[Block | Ramp | Stairs, Field(discriminator="type"), BeforeValidator(_lower_type)]
+MAX_MOVERS = 100
+_STOREY_TOLERANCE = 0.5  # m between `start_z` and the ground that it means
+_STANDING_ROOM = 0.62  # m from the ground to the robot's back
+_SKY = 500.0
 
 
 class Wind(Config):
@@ -113,45 +53,87 @@ class Wind(Config):
     gust: float = Field(0.0, ge=0, le=1)
 
 
+class Mover(Config):
+    """A box that walks its path, lengthwise. `z` picks its storey; without it, the robot's."""
+
+    size: tuple[Size, Size, Size]
+    path: tuple[tuple[Coordinate, Coordinate], ...] = Field(min_length=1, max_length=100)
+    speed: float = Field(ge=0, le=10)
+    delay: float = Field(0.0, ge=0)
+    loop: bool = False
+    z: Coordinate | None = None
+
+
 class World(Config):
-    """What a world file holds. The robot starts on whatever is highest at `start`."""
+    """What a world file holds. `goal_z` and `start_z` are heights of the ground."""
 
     version: int = WORLD_VERSION
     goal: tuple[Coordinate, Coordinate, float]
     start: tuple[Coordinate, Coordinate, float] = (0.0, 0.0, 0.0)
+    goal_z: Coordinate | None = None
+    start_z: Coordinate | None = None
     floor: Coordinate = 0.0
     friction: float = Field(0.8, ge=0.05, le=2)
     wind: Wind = Wind(velocity=(0, 0))
     pieces: tuple[Piece, ...] = ()
+    movers: tuple[Mover, ...] = Field((), max_length=MAX_MOVERS)
 
     def model_post_init(self, context: Any) -> None:
         """Build the boxes now, so that a piece that cannot be built is refused on reading."""
-        if len(self.boxes) > MAX_BOXES:
+        if len(self.boxes) + sum(map(len, self.cover)) > MAX_BOXES:
             raise ValueError(f"more than the limit of {MAX_BOXES} boxes")
 
     @cached_property
     def boxes(self) -> Array:
         """The box table, with the floor in row 0."""
         half = np.array([FLOOR_REACH, FLOOR_REACH, 0.5])
-        rows = [pack_box(np.array([0, 0, self.floor - 0.5]), half, np.eye(3))]
-        for number, piece in enumerate(self.pieces):
-            try:
-                rows += piece.boxes(self.floor)
-            except ValueError as error:
-                raise ValueError(f"pieces.{number}.{piece.type}: {error}") from None
-            if len(rows) > MAX_BOXES:
-                break
-        return np.array(rows)
+        floor = pack_box(np.array([0, 0, self.floor - 0.5]), half, np.eye(3))
+        return np.vstack([floor, self._table(*SOLID)])
+
+    @cached_property
+    def cover(self) -> Cover:
+        """What only the sensors meet."""
+        return Cover(self._table(Grass), self._table(NoReturn))
 
     @cached_property
     def ground(self) -> Ground:
         """What the gait's kernels read."""
         return Ground(self.boxes, NO_RELIEF)
 
-    def heights(self, xy: Array, below: float = 500.0) -> Array:
-        """The highest surface under height `below`, at points (..., 2)."""
+    @cached_property
+    def start_ground(self) -> float:
+        """The height on which the robot starts: the nearest to `start_z`, or else the highest."""
+        return self.ground_near(self.start[:2], _SKY if self.start_z is None else self.start_z)
+
+    def heights(self, xy: Array, below: float = _SKY) -> Array:
+        """The highest surface under height `below`, at points (..., 2); `below` inside a solid."""
         points = np.ascontiguousarray(xy, dtype=float)
         return grounds_below(self.ground, points.reshape(-1, 2), below).reshape(points.shape[:-1])
+
+    def surfaces(self, xy: ArrayLike) -> list[float]:
+        """The height of every surface at one point that has air above it, from the lowest up."""
+        point = np.array(xy, dtype=float).reshape(1, 2)
+        boxes, relief = self.ground
+        tops = {
+            float(grounds_below(Ground(row[None], relief), point, _SKY)[0])
+            for row in boxes_near(boxes, point[0], 1e-6)
+        }
+        return sorted(top for top in tops if abs(self.heights(point, top + 0.001)[0] - top) < 1e-6)
+
+    def ground_near(self, xy: ArrayLike, z: float) -> float:
+        """The one of `surfaces` that is nearest to height `z`."""
+        return min(self.surfaces(xy), key=lambda top: abs(top - z), default=self.floor)
+
+    def _table(self, *kinds: type[Config]) -> Array:
+        rows: list[Array] = []
+        for number, piece in enumerate(self.pieces):
+            try:
+                rows += piece.boxes(self.floor) if type(piece) in kinds else []
+            except ValueError as error:
+                raise ValueError(f"pieces.{number}.{piece.type}: {error}") from None
+            if len(rows) > MAX_BOXES:
+                break
+        return np.array(rows).reshape(-1, BOX_WIDTH)
 
 
 class Site(World):
@@ -183,7 +165,7 @@ def built_in_worlds() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
 
 
-def load_world(name: str, start: Start | None = None) -> World:
+def load_world(name: str, start: Start | None = None, start_z: float | None = None) -> World:
     """Read a built-in world by its name; or a YAML file, a scan or a MAP.npz by its path."""
     path = BUILT_IN / f"{name.lower()}.yaml" if name.lower() in built_in_worlds() else Path(name)
     if not path.exists():
@@ -195,10 +177,31 @@ def load_world(name: str, start: Start | None = None) -> World:
     if isinstance(values, dict):
         require_version(values.get("version", 1), WORLD_VERSION, f"world {path}")
         values |= {} if start is None else {"start": start}
+        values |= {} if start_z is None else {"start_z": start_z}
     world = validate(World, values, f"world {path}")
-    stance = world.heights(feet_at(world.start))
-    require_even(path, world.start, stance, "move the start, or the piece that is there")
+    if start is None or start_z is not None:  # else `start_z` was meant for another place
+        _require_storey(path, world)
+    _require_room(path, world)
     return world
+
+
+def _require_storey(path: Path, world: World) -> None:
+    if world.start_z is not None and abs(world.start_ground - world.start_z) > _STOREY_TOLERANCE:
+        heights = ", ".join(f"{round(top, 2) + 0.0:g}" for top in world.surfaces(world.start[:2]))
+        problem = f"start_z is {world.start_z:g}, but the ground at the start is at: {heights}"
+        raise InputError(f"world {path}: {problem}")
+
+
+def _require_room(path: Path, world: World) -> None:
+    advice = "move the start, or the piece that is there"
+    feet = feet_at(world.start)
+    stance = world.heights(feet, world.start_ground + _STOREY_TOLERANCE)
+    require_even(path, world.start, stance, advice)
+    up = np.array([[0, 0, 1.0]])
+    body = world.start_ground + _STANDING_ROOM
+    for knee in np.column_stack([feet, (stance + body) / 2]):
+        if knee[2] + cast(world.boxes, np.empty((0, 7)), knee, up)[0] < body:
+            raise InputError(f"world {path}: no room to stand at the start; {advice}")
 
 
 def _load_site(path: Path, start: Start | None) -> Site:

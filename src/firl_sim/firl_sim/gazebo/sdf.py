@@ -140,7 +140,7 @@ def _pose(at: ArrayLike, turn: Rotation | None = None) -> str:
 def _window(world: World) -> str:
     """A view and a light. It has no controls, since the node steps the simulation."""
     x, y, _ = world.start
-    z = float(world.heights(np.array([x, y])))
+    z = world.start_ground
     return f"""
     <light name="sun" type="directional">
       <direction>0.35 0.45 -1</direction><visualize>false</visualize>

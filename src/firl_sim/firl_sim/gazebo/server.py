@@ -145,6 +145,9 @@ def serve(client: Connection, plan: SimpleNamespace) -> None:
         server.run(True, plan.sweep_steps, False)
         steps += plan.sweep_steps
         sweep = senses.sweep(steps * plan.step, timeout)
+    if plan.lead_steps:
+        server.run(True, plan.lead_steps, False)
+        steps += plan.lead_steps
     if plan.window:
         subprocess.Popen(plan.window)
     while True:

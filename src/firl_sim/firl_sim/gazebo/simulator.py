@@ -1,6 +1,8 @@
 """The simulated Spot with Gazebo's physics and sensors. The gait is the same as in MuJoCo."""
 
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from firl_core import spot
 from firl_core.state import Cloud
 from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
 from firl_sim.config import SimConfig
 from firl_sim.gazebo import sdf
 from firl_sim.gazebo.engine import Engine
@@ -15,12 +18,19 @@ from firl_sim.gazebo.finding import find_gazebo
 from firl_sim.gazebo.meshes import require_small
 from firl_sim.gazebo.sensors import RenderedSensors
 from firl_sim.links import LIMBS
-from firl_sim.simulator import SENSOR_STEPS, Simulator
+from firl_sim.simulator import CLEAR_OF_GROUND, SENSOR_STEPS, Simulator
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.walkers import Gaits
 from firl_sim.world import World
 
 _SUBSTEPS = round(CONTROL_STEP / sdf.PHYSICS_STEP)
+
+
+def require_possible(world: World) -> None:
+    """Refuse a world that only MuJoCo can simulate."""
+    require_small(world.ground.relief)
+    if world.movers:
+        raise InputError("Gazebo cannot simulate a world's movers: remove them, or use MuJoCo")
 
 
 class GazeboWalker(Gaits):
@@ -33,9 +43,12 @@ class GazeboWalker(Gaits):
         self.sweep: list[bytes] = []
         self._touched = False
 
-    def start(self, config: SimConfig, sensors: RenderedSensors, window: bool) -> None:
-        """Start Gazebo with the robot where it was placed, and wait for the first sweep."""
-        require_small(self.world.ground.relief)
+    def start(self, config: SimConfig, sensors: RenderedSensors, lag: int, window: bool) -> None:
+        """Start Gazebo with the robot where it was placed, and wait for the first sweep.
+
+        Sweeps are rendered `lag` control steps before each multiple of `SENSOR_STEPS`.
+        """
+        require_possible(self.world)
         gazebo, self._folder = find_gazebo(), tempfile.TemporaryDirectory(prefix="firl-gazebo-")
         folder, world = Path(self._folder.name), self.world
         robot = sdf.robot_sdf(self.qpos[0, :7], world.friction, config.payload_kg, sensors.sdf)
@@ -53,7 +66,8 @@ class GazeboWalker(Gaits):
             "control_steps": _SUBSTEPS,
             "sweep_steps": _SUBSTEPS * SENSOR_STEPS,
             "sensors": [f"/{mount.child}" for mount in sensors.transforms],
-            "lidar": config.sensor.kind == "lidar",
+            "lidar": sensors.lidar,
+            "lead_steps": _SUBSTEPS * (lag % SENSOR_STEPS),
             "touch": sdf.TOUCH_TOPIC,
             "window": gazebo.window() if window else [],
         }
@@ -107,11 +121,12 @@ class GazeboSimulator(Simulator):
         """End Gazebo."""
         self.walkers.close()
 
-    def _build(self, start: Array, seed: int, body_frame: str) -> None:
-        self.sensors = RenderedSensors(self.config.sensor, self.world, seed, body_frame)
+    def _build(self, start: Array, ground: float, seed: int, body_frame: str) -> None:
+        config = self.config
+        self.sensors = RenderedSensors(config.sensor, self.world, seed, body_frame, self._sizes)
         self.walkers = GazeboWalker(self.world)
-        self.walkers.place(0, start)
-        self.walkers.start(self.config, self.sensors, self._window)
+        self.walkers.place(0, start, ground + CLEAR_OF_GROUND)
+        self.walkers.start(config, self.sensors, self._lag, self._window)
 
-    def _sweep(self) -> list[Cloud]:
-        return self.sensors.read(self.time, self.walkers.sweep)
+    def _expose(self) -> Callable[[float], list[Cloud]]:
+        return partial(self.sensors.read, snapshot=self.snapshot, readings=self.walkers.sweep)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from firl_core import spot
+from firl_core.config import validate
 from firl_core.path import TimedPath
 from firl_core.state import Joints, Transform
 from firl_geometry.arrays import Array
@@ -15,7 +16,7 @@ from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.recording import Recording, exact_goal, exact_state
 from firl_pipeline.stack import Stack
-from firl_pipeline.summary import REACHED_WITHIN, VIEW_WITHIN, Summary, judge
+from firl_pipeline.summary import INTERRUPTED, TIME_LIMIT, Summary, Truth, judge, timed_out
 from firl_policy.guard import Verdict
 from firl_policy.views.store import View
 from firl_sim.simulator import Simulator
@@ -23,7 +24,6 @@ from firl_sim.world import Site, World, load_world
 
 LOOK_STEPS = 25  # of standing and looking round, before the goal is given
 SETTLE_STEPS = 40  # after the goal has ended, before the final pose is judged
-TIME_LIMIT = 600.0
 
 
 @dataclass
@@ -44,10 +44,29 @@ def goal_in(world: World, goal: Array | None) -> Array:
     return np.subtract(goal, [*world.origin[:2], 0.0])
 
 
+def summary_before_start(
+    config: FirlConfig, world: str, seed: int, goal: Array | View | None
+) -> Summary:
+    """Of a run that was interrupted before there was a robot."""
+    loaded = load_world(world, config.sim.start, config.sim.start_z)
+    start = np.array(loaded.start)
+    target = np.array(goal.pose) if isinstance(goal, View) else goal_in(loaded, goal)
+    truth = Truth(start, loaded.start_ground, np.zeros(4))
+    values = {
+        "world": world,
+        "seed": seed,
+        "goal": target.tolist(),
+        "controller": config.policy.controller,
+        "predicted_time_s": None,
+        **dict.fromkeys(("time_s", "energy_j", "real_time_factor"), 0.0),
+    }
+    return validate(Summary, values | judge(truth, target, *INTERRUPTED), "the run")
+
+
 class SimRun:
     """Building one checks all input. `run` then walks to the goal, or to the world's own.
 
-    A `View` as the goal is returned to by sight. Its pose serves only to judge the result.
+    A `View` as the goal is returned to by sight. Its pose is taken to be in this world's frame.
     """
 
     def __init__(
@@ -60,10 +79,15 @@ class SimRun:
     ) -> None:
         self.config, self._seed = config, seed
         self._world = world if isinstance(world, str) else "unnamed"
-        loaded = load_world(world, config.sim.start) if isinstance(world, str) else world
+        loaded = (
+            load_world(world, config.sim.start, config.sim.start_z)
+            if isinstance(world, str)
+            else world
+        )
         self.simulator = kind(config.sim, loaded, seed, config.robot.body_frame)
         self.stack, self.trace = Stack(config), Trace()
         self.recording: Recording | None = None  # set it before `run`
+        self._began = self._ended = self._reading()
         self.stack.navigator.update(self.simulator.time, self.simulator.odometry, None)
         self.aim(goal if isinstance(goal, View) else goal_in(loaded, goal))
         for transform in self.simulator.sensors.transforms:
@@ -76,43 +100,39 @@ class SimRun:
         self._send(self.goal)
         self.stack.cancel()
 
-    def run(self, watch: Callable[["SimRun"], None] = lambda _: None) -> Summary:
-        """`watch` is called after every step of the walk."""
-        simulator, stack = self.simulator, self.stack
+    def run(
+        self, watch: Callable[["SimRun"], None] = lambda _: None, time_limit: float = TIME_LIMIT
+    ) -> Summary:
+        """`watch` is called after every step of the walk, which ends after `time_limit` s."""
+        simulator = self.simulator
         for _ in range(LOOK_STEPS):
             self.step()
-        started, energy, clock = simulator.time, simulator.energy_j, time.perf_counter()
+        started = simulator.time
+        self._began = self._ended = self._reading()
         self._send(exact_goal(self.goal))
+        simulator.start_movers()
         if self.recording and self.view:  # in the bag, a goal would be planned to when replayed
             self.recording.journal.add_goal(started, self.goal + simulator.odometry_offset)
         elif self.recording:
             self.recording.add_goal(started, self.goal)
-        while not self._over(started):
+        deadline = round(started + time_limit, 9)
+        while self.stack.progress.running and not simulator.fell and simulator.time < deadline:
             self.step()
+            self._ended = self._reading()
             watch(self)
-        elapsed, energy = simulator.time - started, simulator.energy_j - energy
-        pace, progress = elapsed / (time.perf_counter() - clock), stack.progress
-        stack.cancel()
+        progress = self.stack.progress
+        self.stack.cancel()
         for _ in range(SETTLE_STEPS):
             self.step()
-        code, message, predicted = progress.code, progress.message, progress.predicted_time
         if progress.running:
-            code, message = "timeout", f"still walking after {TIME_LIMIT:g} s"
-        within = VIEW_WITHIN if self.view else REACHED_WITHIN
-        return Summary.model_validate(
-            {
-                "world": self._world,
-                "seed": self._seed,
-                "goal": self.goal.tolist(),
-                "controller": self.config.policy.controller,
-                "collided": simulator.collided,
-                "time_s": round(elapsed, 6),
-                "predicted_time_s": None if math.isnan(predicted) else predicted,
-                "energy_j": energy,
-                "real_time_factor": pace,
-                **judge(simulator.state.pose, self.goal, simulator.fell, code, message, within),
-            }
-        )
+            return self._summary(*timed_out(time_limit))
+        return self._summary(progress.code, progress.message)
+
+    def abandon(self) -> Summary:
+        """Sum up a `run` that was interrupted, with the robot where it is."""
+        if self.recording:
+            self.recording.journal.end_goal(*INTERRUPTED)
+        return self._summary(*INTERRUPTED)
 
     def look(self) -> View:
         """The view from where the robot stands, with its true pose."""
@@ -140,13 +160,41 @@ class SimRun:
 
     def _send(self, goal: Array) -> None:
         if self.view:
-            self.stack.go_to_view(self.simulator.time, self.view)
+            offset = float(np.linalg.norm(self.simulator.odometry_offset))
+            self.stack.go_to_view(self.simulator.time, self.view, known_offset=offset)
         else:
             self.stack.set_goal(self.simulator.time, goal)
 
-    def _over(self, started: float) -> bool:
-        late = self.simulator.time - started >= TIME_LIMIT
-        return late or self.simulator.fell or not self.stack.progress.running
+    def _reading(self) -> Array:
+        """Simulated time, energy and wall time."""
+        return np.array([self.simulator.time, self.simulator.energy_j, time.perf_counter()])
+
+    def _summary(self, code: str, message: str) -> Summary:
+        simulator = self.simulator
+        elapsed, energy, wall_time = (self._ended - self._began).tolist()
+        predicted = self.stack.progress.predicted_time
+        truth = Truth(
+            pose=simulator.state.pose,
+            ground_height=simulator.ground_height,
+            drift=simulator.drift,
+            fell=simulator.fell,
+            collided=simulator.collided,
+            struck=simulator.struck,
+            least_gap=simulator.least_gap,
+        )
+        return Summary.model_validate(
+            {
+                "world": self._world,
+                "seed": self._seed,
+                "goal": self.goal.tolist(),
+                "controller": self.config.policy.controller,
+                "time_s": round(elapsed, 6),
+                "predicted_time_s": None if math.isnan(predicted) else predicted,
+                "energy_j": energy,
+                "real_time_factor": elapsed / wall_time if wall_time else 0.0,
+                **judge(truth, self.goal, code, message, to_view=self.view is not None),
+            }
+        )
 
     def _note(self, verdict: Verdict) -> None:
         qpos, path = self.simulator.walkers.qpos[0], self.stack.progress.path

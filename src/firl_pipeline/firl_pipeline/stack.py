@@ -62,15 +62,16 @@ class Stack:
         """Take odometry."""
         self.state = self.guard.state = state
         self.estimator.add_state(state)
+        self.memory.odometer.add_state(state)
 
     def set_goal(self, now: float, goal: Array) -> None:
         """Go to (x, y, yaw) in the odometry frame."""
         self.navigator.set_goal(now, goal)
         self.homing = None
 
-    def go_to_view(self, now: float, view: View) -> None:
+    def go_to_view(self, now: float, view: View, known_offset: float | None = None) -> None:
         """Return to a view, in the place of any goal."""
-        self.homing = self.memory.return_to(now, view)
+        self.homing = self.memory.return_to(now, view, known_offset)
         self.navigator.cancel()
 
     def cancel(self) -> None:

@@ -3,10 +3,13 @@
 import json
 import math
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from firl_core.config import Config
-from firl_core.files import replacing
+from firl_core.files import replacing, require_version
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -15,10 +18,29 @@ from firl_pipeline.config import FirlConfig, save_config
 SUMMARY_VERSION = 1
 REACHED_WITHIN = (0.15, math.radians(10))
 VIEW_WITHIN = (0.2, math.radians(10))
+TIME_LIMIT = 600.0  # s
+INTERRUPTED = "interrupted", "the run was stopped before its end"
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What only the simulator knows of a walk.
+
+    `pose` is (x, y, yaw). `drift` is the odometry's (x, y, z, yaw) less the true ones, without
+    `sim.odometry_offset`. `least_gap` is to any mover, and is infinite if there is none.
+    """
+
+    pose: Array
+    ground_height: float
+    drift: Array
+    fell: bool = False
+    collided: bool = False
+    struck: bool = False
+    least_gap: float = math.inf
 
 
 class Summary(Config):
-    """summary.json. `reached` is judged on the robot's true pose, not on the stack's word alone."""
+    """summary.json. `reached` is judged by the simulator, not on the stack's word alone."""
 
     version: int = SUMMARY_VERSION
     world: str
@@ -36,12 +58,18 @@ class Summary(Config):
     final_error_m: float
     final_error_rad: float
     real_time_factor: float
+    final_pose: tuple[float, float, float, float] | None = None  # true x, y, ground's z and yaw
+    drift_m: float | None = None
+    struck: bool = False
+    least_gap_m: float | None = None
 
     @staticmethod
     def load(folder: Path) -> "Summary":
         """Read summary.json, less what a run over ROS adds to it."""
         written = json.loads((folder / "summary.json").read_text("utf-8"))
-        return Summary.model_validate({name: written[name] for name in Summary.model_fields})
+        require_version(written.get("version", 1), SUMMARY_VERSION, f"run {folder}")
+        known = written.keys() & Summary.model_fields.keys()
+        return Summary.model_validate({name: written[name] for name in known})
 
     def save(self, folder: Path) -> None:
         """Write summary.json."""
@@ -51,31 +79,53 @@ class Summary(Config):
     def line(self) -> str:
         """The outcome, for a person."""
         if not self.reached:
-            cause = f"{self.outcome}: {self.message}"
-            return f"did not reach the goal ({cause}), {self.final_error_m:.2f} m short of it"
+            failure = f"failed {self.final_error_m:.2f} m from the goal"
+            return f"{failure}: {self.message} [{self.outcome}]"
         return (
             f"reached the goal in {self.time_s:.1f} s, within {self.final_error_m:.2f} m and "
             f"{math.degrees(self.final_error_rad):.0f}°, at {self.real_time_factor:.1f}× real time"
         )
 
 
+def timed_out(time_limit: float) -> tuple[str, str]:
+    """The code and the message of a walk that was ended by its time limit."""
+    return "timeout", f"still walking after {time_limit:g} s"
+
+
 def judge(
-    pose: Array,
-    goal: Array,
-    fell: bool,
-    code: str,
-    message: str,
-    within: tuple[float, float] = REACHED_WITHIN,
+    truth: Truth, goal: Array, code: str, message: str, to_view: bool = False
 ) -> dict[str, object]:
-    """The fields of a `Summary` that say how it ended. `code` is empty if the stack succeeded."""
+    """The fields of a `Summary` that say how it ended. `code` is empty if the stack succeeded.
+
+    A goal lies in the odometry frame, so drift is not charged to the arrival. A view is a place.
+    """
+    pose = truth.pose if to_view else truth.pose + np.delete(truth.drift, 2)
+    within = VIEW_WITHIN if to_view else REACHED_WITHIN
     x, y, yaw = se2.between(goal, pose)
-    distance, turn = math.hypot(x, y), abs(float(yaw))
-    if fell:
-        code, message = "fell", "the robot fell"
+    distance = math.hypot(x, y)
+    turn = abs(float(yaw))
+    if truth.fell:
+        code = "fell"
+        message = "the robot fell"
+    elif truth.collided:
+        message = "the robot touched an obstacle" + f", and then {message}" * bool(code)
+        code = "collided"
     elif not code and (distance > within[0] or turn > within[1]):
-        code, message = "missed", "the robot stopped outside the goal's tolerance"
-    ending = {"reached": not code, "fell": fell, "outcome": code or "reached", "message": message}
-    return ending | {"final_error_m": distance, "final_error_rad": turn}
+        code = "missed"
+        message = "the robot stopped outside the goal's tolerance"
+    return {
+        "reached": not code,
+        "fell": truth.fell,
+        "collided": truth.collided,
+        "outcome": code or "reached",
+        "message": message,
+        "final_error_m": distance,
+        "final_error_rad": turn,
+        "final_pose": np.insert(truth.pose, 2, truth.ground_height).tolist(),
+        "drift_m": float(np.linalg.norm(truth.drift[:3])),
+        "struck": truth.struck,
+        "least_gap_m": truth.least_gap if math.isfinite(truth.least_gap) else None,
+    }
 
 
 def open_run(folder: Path | None, name: str, config: FirlConfig) -> Path:

@@ -4,7 +4,7 @@ import pytest
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config, save_config
 from firl_pipeline.sim_run import SimRun
-from firl_pipeline.summary import open_run
+from firl_pipeline.summary import Truth, judge, open_run
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,15 @@ def test_settings_come_from_the_file_then_the_arguments_and_round_trip(tmp_path)
     )
     save_config(config, path)
     assert load_config(path) == config
+
+
+def test_drift_is_charged_to_a_return_to_a_view_but_not_to_a_goal():
+    truth = Truth(np.array([4.7, 0.4, 0.0]), 1.5, np.array([0.3, -0.4, 0.0, 0.0]))
+    goal = np.array([5.0, 0, 0])
+    ending = judge(truth, goal, "", "")
+    assert (ending["outcome"], ending["final_pose"]) == ("reached", [4.7, 0.4, 1.5, 0.0])
+    assert ending["drift_m"] == pytest.approx(0.5)
+    assert judge(truth, goal, "", "", to_view=True)["outcome"] == "missed"
 
 
 def test_a_misspelt_setting_is_named(tmp_path):

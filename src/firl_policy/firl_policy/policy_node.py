@@ -61,6 +61,7 @@ class PolicyNode(StageNode):
         """Forget every input but the envelope, which is not sent again."""
         self._policy.reset()
         self._views.end("stale_data", "the clock jumped back")
+        self._views.memory.odometer.reset()
         self._way: TimedPath | None = None  # to a view
         self._state: BodyState | None = None
         self._path: TimedPath | None = None
@@ -83,6 +84,7 @@ class PolicyNode(StageNode):
 
     def _take_odometry(self, message: Any) -> None:
         self._state = self.read_odometry(message)
+        self._views.memory.odometer.add_state(self._state)
 
     def _take_path(self, message: Any) -> None:
         had_none, self._path = self._path is None, decode_path(message)

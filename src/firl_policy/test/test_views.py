@@ -132,7 +132,7 @@ def test_a_plan_stays_inside_the_operators_limits():
 
 @pytest.mark.parametrize("method", ["world_model", "scan_matching"])
 def test_it_returns_without_the_stored_pose(dock, method):
-    misplaced = dock.model_copy(update={"pose": (9.0, 9.0, 2.0)})
+    misplaced = dock.model_copy(update={"pose": (9.0, 9.0, 2.0), "odometry_run": "yesterday"})
     ending, poses = glide(misplaced, field_of(*DOCK), (-1.2, 0.6, -0.7), method)
     assert ending.phase == "succeeded"
     assert span(poses[-1]) < 0.15
@@ -150,6 +150,31 @@ def test_elsewhere_it_stays_where_it_is_and_says_why(dock, boxes, code, words):
     ending, poses = glide(dock, field_of(*boxes), HOME)
     assert (ending.phase, ending.code, len(poses)) == ("failed", code, 1)
     assert words in ending.message
+
+
+def test_a_twin_is_refused_until_drift_could_explain_it_or_the_odometry_restarts():
+    views = Memory(ViewsConfig(method="scan_matching"), SHARED)
+    field = field_of(*DOCK)
+    views.odometer.add_state(standing(HOME))
+    twin = views.look(0.0, standing(HOME), field).model_copy(update={"pose": (0.0, 4.0, 0.0)})
+
+    def sets_off():
+        start = standing(np.array([-1.0, 0, 0]))
+        return views.return_to(0.0, twin).update(0.0, start, field).path is not None
+
+    def walk(metres):
+        for step in range(2 * metres):
+            views.odometer.add_state(standing(np.array([0.5 * (step % 2), 0, 0])))
+
+    assert not sets_off()
+    walk(90)
+    assert not sets_off()
+    walk(20)
+    assert sets_off()
+    twin = twin.model_copy(update={"odometer_m": views.odometer.distance})
+    assert not sets_off()
+    views.odometer.add_state(standing(np.array([30.0, 0, 0])))
+    assert sets_off()
 
 
 def test_a_robot_that_is_held_has_not_arrived(dock):
@@ -239,7 +264,7 @@ def test_a_name_cannot_leave_the_folder(dock, tmp_path, name):
     [
         (lambda values: json.dumps(values)[:500], "not JSON"),
         (lambda values: "[1]", "keys and values"),
-        (lambda values: json.dumps(values | {"version": 2}), "format version 2"),
+        (lambda values: json.dumps(values | {"version": 3}), "format version 3"),
         (lambda values: json.dumps(values | {"image": values["image"][1:]}), "image"),
         (lambda values: json.dumps(values | {"features": [math.nan]}), "features"),
     ],

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from firl_geometry.errors import FirlError, InputError
+from firl_tools.interrupt import Interrupt
 
 # Each command is a module with `arguments(parser)` and `run(args) -> int`, imported only when
 # it is called, so that no command pays for another's libraries.
@@ -93,18 +94,29 @@ def _dispatch(argv: list[str]) -> int:
     for name, (module_name, summary) in COMMANDS.items():
         words = name.split()
         if argv[: len(words)] == words:
-            module = importlib.import_module(f"firl_tools.{module_name}")
             parser = _Parser(prog=f"firl {name}", description=summary)
-            # argparse alone takes -1e-3 for an option.
-            parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
-            module.arguments(parser)
-            return int(module.run(parser.parse_args(argv[len(words) :])))
+            return _run(module_name, parser, argv[len(words) :])
     group = {name: entry for name, entry in COMMANDS.items() if name.split()[:1] == argv[:1]}
     if not argv or argv[-1] in ("-h", "--help"):
         print(_usage(group or COMMANDS))
         return 0
     choices = ", ".join(group or COMMANDS)
     raise InputError(f"no command '{' '.join(argv[:2])}'; choose from: {choices}")
+
+
+def _run(module_name: str, parser: argparse.ArgumentParser, argv: list[str]) -> int:
+    """A command that sets `DEFERS_INTERRUPT` checks `args.interrupt` itself."""
+    interrupt = Interrupt()
+    with interrupt.deferred():
+        module = importlib.import_module(f"firl_tools.{module_name}")
+        # argparse alone takes -1e-3 for an option.
+        parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+        module.arguments(parser)
+        args = parser.parse_args(argv, argparse.Namespace(interrupt=interrupt))
+        if getattr(module, "DEFERS_INTERRUPT", False):
+            return int(module.run(args))
+    interrupt.check()
+    return int(module.run(args))
 
 
 def _usage(commands: Mapping[str, tuple[str, str]]) -> str:

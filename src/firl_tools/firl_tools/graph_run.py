@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from firl_core.clouds import seconds
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.sim_run import LOOK_STEPS, SETTLE_STEPS, TIME_LIMIT
-from firl_pipeline.summary import Summary, judge
+from firl_pipeline.sim_run import LOOK_STEPS, SETTLE_STEPS
+from firl_pipeline.summary import Summary, Truth, judge, timed_out
 from firl_ros.client import Errand, Operator
 from firl_ros.conversions import encode_pose
 from firl_ros.pacing import PATIENCE
@@ -37,6 +38,18 @@ def viewer_hint(namespace: str) -> str:
     flags = " ".join(f"-r {old}:={new}" for old, new in (("__ns", namespace), *PRIVATE_TOPICS))
     viewer = f"rviz2 -d {RVIZ_LAYOUT} --ros-args -p use_sim_time:=true {flags}"
     return f"Waiting for goals on {namespace}/goal_pose; Ctrl-C ends. To look:\n  {viewer}"
+
+
+def _decode_truth(status: Any) -> Truth:
+    return Truth(
+        pose=np.array([status.x, status.y, status.yaw]),
+        ground_height=status.z,
+        drift=np.array(status.drift),
+        fell=status.fell,
+        collided=status.collided,
+        struck=status.struck,
+        least_gap=status.least_gap,
+    )
 
 
 class GraphRun:
@@ -64,7 +77,7 @@ class GraphRun:
             self._wait(running)
         self._let_pass(LOOK_STEPS)
 
-    def walk(self, world: str, seed: int, goal: Array) -> GraphSummary:
+    def walk(self, world: str, seed: int, goal: Array, time_limit: float) -> GraphSummary:
         """Send the goal by the action, and wait for its end."""
         operator = self._operator
         first, started, clock = operator.truth, self._time, time.perf_counter()
@@ -73,28 +86,26 @@ class GraphRun:
 
             def over() -> bool:
                 self._show(errand, show)
-                late = self._time - started >= TIME_LIMIT
+                late = self._time - started >= time_limit
                 return errand.result is not None or operator.truth.fell or late
 
             self._wait(over)
         elapsed, energy = self._time - started, operator.truth.energy_j - first.energy_j
         pace = elapsed / (time.perf_counter() - clock)
-        code, message = self._ending(errand)
+        code, message = self._ending(errand, time_limit)
         self._let_pass(SETTLE_STEPS)
-        truth = operator.truth
         return GraphSummary.model_validate(
             {
                 "world": world,
                 "seed": seed,
                 "goal": goal.tolist(),
                 "controller": self._config.policy.controller,
-                "collided": truth.collided,
                 "time_s": seconds(errand.result.navigation_time),
                 "predicted_time_s": seconds(errand.result.predicted_time) or None,
                 "energy_j": energy,
                 "real_time_factor": pace,
                 "peak_memory_mb": round(self._peak_memory),
-                **judge(np.array([truth.x, truth.y, truth.yaw]), goal, truth.fell, code, message),
+                **judge(_decode_truth(operator.truth), goal, code, message),
             }
         )
 
@@ -117,14 +128,14 @@ class GraphRun:
         status = self._operator.health.get(node)
         return "" if status is None else str(status.message)
 
-    def _ending(self, errand: Errand) -> tuple[str, str]:
+    def _ending(self, errand: Errand, time_limit: float) -> tuple[str, str]:
         """The code and the message. A goal that is still running is cancelled."""
         if errand.result is not None:
             return errand.code, errand.result.error_msg
         self._wait(lambda: errand.handle)
         errand.handle.cancel_goal_async()
         self._wait(lambda: errand.result)
-        return "timeout", f"still walking after {TIME_LIMIT:g} s"
+        return timed_out(time_limit)
 
     def _show(self, errand: Errand, show: Callable[[float, str], None]) -> None:
         if (feedback := errand.feedback) and math.isfinite(feedback.distance_remaining):

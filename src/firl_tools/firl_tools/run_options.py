@@ -1,11 +1,14 @@
 """The options of the commands that walk a simulated robot to a goal."""
 
 import argparse
+import math
+from contextlib import suppress
 from pathlib import Path
 
 from firl_core.config import Config
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
+from firl_pipeline.summary import TIME_LIMIT
 
 
 def config_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +29,20 @@ def run_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of a walk, and the run's folder."""
     walk_arguments(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    parser.add_argument(
+        "--time-limit",
+        type=_duration,
+        default=TIME_LIMIT,
+        metavar="S",
+        help=f"simulated seconds, after which the walk ends as `timeout`; default: {TIME_LIMIT:g}",
+    )
+
+
+def _duration(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a positive number of seconds, not {text!r:.40}")
 
 
 def walk_arguments(parser: argparse.ArgumentParser) -> None:

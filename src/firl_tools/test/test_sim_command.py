@@ -1,8 +1,13 @@
 import json
+import signal
 import sys
 
+import numba
 import pytest
 
+from firl_pipeline.stack import Stack
+from firl_pipeline.summary import Summary
+from firl_sim.simulator import Simulator
 from firl_tools.cli import main
 
 
@@ -16,11 +21,63 @@ def test_a_run_writes_its_folder_and_is_not_overwritten(tmp_path, capsys):
     assert (tmp_path / "summary.json").read_text() == summary
 
 
+def walk(folder, *options):
+    status = main(["sim", "--world", "flat", "--out", str(folder), *options])
+    assert (folder / "trace.csv").is_file()
+    summary = Summary.load(folder)
+    assert summary.outcome in (folder / "report.html").read_text()
+    return status, summary
+
+
+def after(monkeypatch, kind, method, action):
+    original = getattr(kind, method)
+
+    def patched(self, *arguments):
+        original(self, *arguments)
+        action(self)
+
+    monkeypatch.setattr(kind, method, patched)
+
+
+def test_an_arrival_after_a_collision_is_a_failure(tmp_path, monkeypatch, capsys):
+    after(monkeypatch, Simulator, "step", lambda simulator: setattr(simulator, "collided", True))
+    status, summary = walk(tmp_path, "--goal", "0.5", "0", "0")
+    assert (status, summary.reached, summary.outcome) == (1, False, "collided")
+    assert summary.final_pose == pytest.approx((0.5, 0, 0, 0), abs=0.15)
+    assert "touched an obstacle" in capsys.readouterr().out
+
+
+def test_the_time_limit_ends_the_walk(tmp_path):
+    status, summary = walk(tmp_path, "--time-limit", "0.5")
+    assert (status, summary.outcome, summary.time_s) == (1, "timeout", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "method", "compiling"),
+    [(Stack, "__init__", True), (Simulator, "step", True), (Simulator, "step", False)],
+)
+def test_ctrl_c_leaves_the_summary_the_trace_and_the_report(
+    tmp_path, monkeypatch, capsys, kind, method, compiling
+):
+    def press(_):
+        signal.raise_signal(signal.SIGINT)
+        if compiling:
+            numba.njit(lambda: 0)()
+            pytest.fail("the compiler was not interrupted")
+
+    after(monkeypatch, kind, method, press)
+    status, summary = walk(tmp_path)
+    assert (status, summary.outcome) == (130, "interrupted")
+    assert capsys.readouterr().err == "firl: interrupted\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--world", "nowhere"], "no such file"),
         (["--goal", "nan", "0", "0"], "finite"),
+        (["--time-limit", "0"], "positive number"),
+        (["--time-limit", "nan"], "positive number"),
         (["--config", "missing.yaml"], "no such file"),
         (["--set", "risk_alhpa=1"], "did you mean 'risk_alpha'"),
         (["--set", f"policy.model={__file__}"], "not a valid ONNX file"),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from firl_bringup.spot_settings import spot_config
 from firl_pipeline.config import FirlConfig
@@ -38,6 +39,19 @@ def test_with_its_odometry_off_it_finds_the_view_and_misses_the_pose(folder, tmp
     assert summary(tmp_path / "view")["predicted_time_s"] == pytest.approx(2.5, abs=1)
     assert sim(folder, tmp_path / "pose", *AWAY) == 1
     assert summary(tmp_path / "pose")["final_error_m"] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("offset", ["[0,0]", "[0.4,-0.3]"])
+def test_a_view_is_not_reached_at_its_twin(folder, tmp_path, offset):
+    world = yaml.safe_load(Path(DOCK).read_text())
+    world["pieces"] += [p | {"at": [p["at"][0], p["at"][1] + 8]} for p in world["pieces"]]
+    (tmp_path / "twins.yaml").write_text(yaml.safe_dump(world))
+    options = ["--world", str(tmp_path / "twins.yaml"), "--start", "2.2", "7.8", "0.2"]
+    options += ["--view", "dock", "--set", f"sim.odometry_offset={offset}"]
+    assert sim(folder, tmp_path, *options) == 1
+    assert summary(tmp_path)["outcome"] == "no_match"
+    assert "drift explains" in summary(tmp_path)["message"]
+    assert summary(tmp_path)["final_pose"][:2] == pytest.approx([2.2, 7.8], abs=0.15)
 
 
 def test_on_bare_ground_it_stops_and_says_why(folder, tmp_path, capsys):

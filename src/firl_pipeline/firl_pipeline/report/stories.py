@@ -17,7 +17,15 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
         "energy": f"{summary.energy_j:,.0f} J",
         "controller": summary.controller,
     }
-    warnings = [recording_problem, "the body touched an obstacle" * summary.collided]
+    if summary.drift_m:
+        facts["odometry's drift"] = f"{summary.drift_m:.2f} m"
+    if summary.least_gap_m is not None:
+        facts["least gap to a mover"] = f"{summary.least_gap_m:.2f} m"
+    warnings = [
+        recording_problem,
+        "the body touched an obstacle" * (summary.collided and summary.fell),
+        "a mover walked into the robot" * summary.struck,
+    ]
     return Story(
         f"FiRL in the world {Path(summary.world).name}, seed {summary.seed}",
         f"Spot {summary.line()}",

@@ -22,5 +22,11 @@ class ViewsConfig(Config):
     )
     goal_distance: float = Field(0.12, gt=0, le=0.4, description="arrived, by the match, within, m")
     goal_angle: float = Field(0.12, gt=0, le=0.3, description="and within, rad")
+    max_drift: float = Field(
+        1.0, gt=0, description="a match further than this from the view's saved pose is refused, m"
+    )
+    drift_rate: float = Field(
+        0.03, ge=0, le=1, description="added to that for each metre walked since it was saved, m"
+    )
     time_limit: float = Field(30.0, gt=0, le=600, description="for one return, s")
     search: SearchConfig = SearchConfig()

@@ -36,8 +36,16 @@ class Homing:
     """Call `update` every `PERIOD`. The robot moves only on a plan that a match vouches for."""
 
     def __init__(
-        self, view: View, model: WorldModel, config: ViewsConfig, shared: SharedConfig, now: float
+        self,
+        view: View,
+        model: WorldModel,
+        config: ViewsConfig,
+        shared: SharedConfig,
+        now: float,
+        max_drift: float,
     ) -> None:
+        self._saved_pose = view.pose
+        self._max_drift = max_drift
         self._model, self._config, self._steering = model, config, Steering(config, shared)
         self._features, self._outline = np.array(view.features), Outline(np.array(view.image))
         self._outline.require_features("in the view")
@@ -84,6 +92,7 @@ class Homing:
         here = Outline(image)
         here.require_features("in sight")
         knots, found = self._plan(pose, field, image, here)
+        self._require_near_saved_pose(se2.compose(pose, found.pose))
         left = float(span(se2.between(pose, knots[-1])))
         if left < self._nearest - _HEADWAY:
             self._nearest, self._nearer_at = left, now
@@ -94,6 +103,14 @@ class Homing:
             to_go = arrival_time(path.poses, path.times, self._robot, state.twist)
             return Progress("active", path, time_to_go=to_go, distance_to_go=metres)
         return self._ending(state, field, here, found)
+
+    def _require_near_saved_pose(self, matched: Array) -> None:
+        apart = math.dist(matched[:2], self._saved_pose[:2])
+        if apart > self._max_drift:
+            raise NoMatchError(
+                f"this place looks like the view, but is {apart:.1f} m from where that was saved, "
+                f"and drift explains at most {self._max_drift:.1f} m"
+            )
 
     def _plan(
         self, pose: Array, field: CostField, image: Array, here: Outline

@@ -1,5 +1,6 @@
 """The views stage: it makes views, keeps them, and starts the returns to them."""
 
+import math
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from firl_policy.views.homing import Homing, require_fresh
 from firl_policy.views.image import height_image
 from firl_policy.views.matching import LEAST_LEAD, Outline, match
 from firl_policy.views.model import WorldModel
+from firl_policy.views.odometer import Odometer
 from firl_policy.views.steering import Steering, timed_path
 from firl_policy.views.store import View, ViewStore
 from firl_terrain.cost_field import CostField
@@ -25,6 +27,7 @@ class Memory:
 
     def __init__(self, config: ViewsConfig, shared: SharedConfig) -> None:
         self._config, self._shared, self.store = config, shared, ViewStore(config.folder)
+        self.odometer = Odometer()
 
     @cached_property
     def model(self) -> WorldModel:
@@ -45,6 +48,8 @@ class Memory:
         return View(
             encoder=model.encoder_id,
             pose=state.pose.tolist(),
+            odometry_run=self.odometer.run_id,
+            odometer_m=self.odometer.distance,
             features=features.tolist(),
             image=image.tolist(),
         )
@@ -54,15 +59,30 @@ class Memory:
         _ = self.model
         return self.store.load(name)
 
-    def return_to(self, now: float, view: View) -> Homing:
-        """Begin a return. A view that this model cannot use is refused."""
+    def return_to(self, now: float, view: View, known_offset: float | None = None) -> Homing:
+        """Begin a return. A view that this model cannot use is refused.
+
+        A `known_offset` vouches that the view's pose is in the present odometry frame, give or
+        take that many metres, even if it was saved in another run.
+        """
         model = self.model
         if view.encoder != model.encoder_id or len(view.features) != model.size:
             raise OtherEncoderError(
                 f"the view was saved with another encoder ({view.encoder:.16}, not "
                 f"{model.encoder_id}); remember it again, or set views.model to that one"
             )
-        return Homing(view, model, self._config, self._shared, now)
+        return Homing(
+            view, model, self._config, self._shared, now, self._max_drift(view, known_offset)
+        )
+
+    def _max_drift(self, view: View, known_offset: float | None) -> float:
+        """Metres from its saved pose at which a view may be found; infinite in another frame."""
+        walked = self.odometer.distance
+        if view.odometry_run == self.odometer.run_id:
+            walked -= view.odometer_m
+        elif known_offset is None:
+            return math.inf
+        return self._config.max_drift + self._config.drift_rate * walked + (known_offset or 0.0)
 
     def rehearse(self, state: BodyState, field: CostField) -> None:
         """Read the model, and compile the kernels that a return needs."""

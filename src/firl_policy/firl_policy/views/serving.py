@@ -33,7 +33,7 @@ class ViewServer:
         self, node: StageNode, inputs: Inputs, follow: Callable[[TimedPath | None], None]
     ) -> None:
         self._node, self._inputs, self._follow = node, inputs, follow
-        self._memory = Memory(node.config.views, node.config)
+        self.memory = Memory(node.config.views, node.config)
         self._homing: Homing | None = None
         self._bar, self._has_goal = "", False
         self.doubt = ""  # why a return stands still
@@ -68,11 +68,11 @@ class ViewServer:
         self.end("preempted", "a goal has replaced the return")
 
     def _remember(self, request: Any) -> str:
-        view = self._memory.look(self._node.now(), *self._inputs())
-        return str(self._memory.store.save(request.name, view, request.replace))
+        view = self.memory.look(self._node.now(), *self._inputs())
+        return str(self.memory.store.save(request.name, view, request.replace))
 
     def _go_to(self, request: Any) -> str:
-        homing = self._memory.return_to(self._node.now(), self._memory.load(request.name))
+        homing = self.memory.return_to(self._node.now(), self.memory.load(request.name))
         if self._bar or self._has_goal or self._homing:
             under_way = "a goal" if self._has_goal else "another return"
             raise FirlError(self._bar or f"{under_way} is under way; stop it first")

@@ -14,18 +14,23 @@ from firl_core.files import replacing, require_file, require_version
 from firl_geometry.errors import InputError
 from firl_policy.views.image import HIDDEN, HIGHEST, SIDE
 
-VIEW_VERSION = 1
+VIEW_VERSION = 2
 MAX_VIEW_BYTES = 2_000_000
 _Height = Annotated[float, Field(ge=HIDDEN, le=HIGHEST)]
 _Row = Annotated[tuple[_Height, ...], Field(min_length=SIDE, max_length=SIDE)]
 
 
 class View(Config):
-    """What a view's file holds. `pose` is where odometry put it, and is never steered by."""
+    """What a view's file holds. `pose` is where odometry put it, and is never steered by.
+
+    `odometry_run` and `odometer_m` are the `Odometer`'s at that time. Version 1 has neither.
+    """
 
     version: int = VIEW_VERSION
     encoder: str
     pose: tuple[float, float, float]
+    odometry_run: str = ""
+    odometer_m: float = Field(0.0, ge=0)
     features: tuple[Annotated[float, Field(ge=-1, le=1)], ...]
     image: tuple[_Row, ...] = Field(min_length=SIDE, max_length=SIDE)
 

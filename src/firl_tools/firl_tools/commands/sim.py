@@ -2,19 +2,42 @@
 
 import argparse
 import math
+import signal
 import sys
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
+from numba.core import event
+
+from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.journal import Journal
 from firl_pipeline.recording import Recording
 from firl_pipeline.report.page import write_report
 from firl_pipeline.report.stories import walk_story
-from firl_pipeline.sim_run import SimRun
-from firl_pipeline.summary import open_run
-from firl_policy.views.store import ViewStore
+from firl_pipeline.sim_run import SimRun, summary_before_start
+from firl_pipeline.summary import Summary, open_run
+from firl_policy.views.store import View, ViewStore
+from firl_tools.interrupt import Interrupt
 from firl_tools.progress import progress_bar
 from firl_tools.run_options import read_run_config, run_arguments
+
+DEFERS_INTERRUPT = True
+
+
+class _BetweenPasses(event.Listener):
+    """Compiling takes up to a minute, and can be left safely between the compiler's passes."""
+
+    def __init__(self, interrupt: Interrupt) -> None:
+        self._interrupt = interrupt
+
+    def on_start(self, _: event.Event) -> None:
+        self._interrupt.check()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,30 +49,65 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Walk to the goal, and write the run's folder."""
+    """Walk to the goal, and write the run's folder however the walk ends."""
+    with args.interrupt.deferred(signal.SIGTERM):
+        reached = _walk(args, args.interrupt)
+    args.interrupt.check()
+    return 0 if reached else 1
+
+
+def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
     config = read_run_config(args)
     store = ViewStore(config.views.folder)
     if args.view is not None and args.goal:
         raise InputError("give either --goal or --view")
-    goal = args.goal if args.view is None else store.load(args.view)
-    walk = SimRun(config, args.world, args.seed, goal)
+    goal: Array | View | None = args.goal if args.view is None else store.load(args.view)
     if args.remember is not None:
         store.claim(args.remember, args.replace)
+    try:
+        with event.install_listener("numba:run_pass", _BetweenPasses(interrupt)):
+            walk = SimRun(config, args.world, args.seed, goal)
+    except KeyboardInterrupt:
+        summary = summary_before_start(config, args.world, args.seed, goal)
+        _write(open_run(args.out, args.world, config), config, summary, Journal(), "")
+        return False
+    if args.remember is not None:
         _ = walk.stack.memory.model  # says now if it cannot be read
     folder = open_run(args.out, args.world, config)
     mounts = walk.simulator.sensors.transforms
     recording = walk.recording = Recording(folder, config, walk.simulator.time, mounts)
-    with closing(recording), progress_bar(f"walking {args.world}", 1) as show:
-        summary = walk.run(lambda _: _show_progress(walk, show))
-    if recording.bag.problem:
-        print(f"firl: {recording.bag.problem}", file=sys.stderr)
-    print(f"Spot {summary.line()}")
-    summary.save(folder)
-    write_report(folder, walk_story(summary, recording.bag.problem), recording.journal, config)
-    print(f"The run is in {folder}; open its report.html")
+    with closing(recording):
+        summary = _run(walk, args, interrupt)
+    _write(folder, config, summary, recording.journal, recording.bag.problem)
     if args.remember is not None and summary.reached:
         print(f"The view is in {store.save(args.remember, walk.look(), args.replace)}")
-    return 0 if summary.reached else 1
+    return summary.reached
+
+
+def _run(walk: SimRun, args: argparse.Namespace, interrupt: Interrupt) -> Summary:
+    with (
+        suppress(KeyboardInterrupt),
+        event.install_listener("numba:run_pass", _BetweenPasses(interrupt)),
+        progress_bar(f"walking {args.world}", 1) as show,
+    ):
+
+        def watch(_: SimRun) -> None:
+            interrupt.check()
+            _show_progress(walk, show)
+
+        return walk.run(watch, args.time_limit)
+    return walk.abandon()
+
+
+def _write(
+    folder: Path, config: FirlConfig, summary: Summary, journal: Journal, bag_problem: str
+) -> None:
+    summary.save(folder)
+    write_report(folder, walk_story(summary, bag_problem), journal, config)
+    if bag_problem:
+        print(f"firl: {bag_problem}", file=sys.stderr)
+    print(f"Spot {summary.line()}")
+    print(f"The run is in {folder}; open its report.html")
 
 
 def _show_progress(walk: SimRun, show: Callable[[float, str], None]) -> None:

@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
             if goal is None:
                 walk.stay()
             else:
-                summary = walk.walk(args.world, args.seed, goal)
+                summary = walk.walk(args.world, args.seed, goal, args.time_limit)
                 summary.save(folder)
                 print(f"Spot {summary.line()}")
     print(f"The run is in {folder}; open its report.html")

@@ -41,9 +41,11 @@ def spot_config(
     }
     if by_sdk:
         fixed |= {"robot.odom_frame": "vision", "robot.body_frame": "body"}
+        fixed["inputs.joint_states"] = "joint_states"
     else:
         defaults |= {"robot.odom_frame": run.frame("odom"), "guard.command_lifetime": LIFETIMES[1]}
         fixed |= {"robot.body_frame": run.frame("body"), "inputs.odometry": run.topic("odometry")}
+        fixed["inputs.joint_states"] = run.topic("joint_states")
     if run.shadow:  # the robot does not follow these commands, so they say nothing of it
         fixed["envelope.adapt"] = False
     overrides += [f"{key}={json.dumps(value)}" for key, value in fixed.items()]

@@ -48,6 +48,15 @@ class BridgeNode(DriverNode):
             self.listen(info, partial(self._infos.__setitem__, camera))
         return self._robot
 
+    def notice(self) -> str:
+        """spot_ros2 asks for all images at once, so colour that the robot lacks costs the depth."""
+        if time.monotonic() - max(self._taken.values()) < self.config.spot.range_timeout:
+            return ""
+        return (
+            "spot_ros2 sends no depth images; if the robot's cameras are greyscale, "
+            "restart it with rgb_cameras: False, and otherwise check its link"
+        )
+
     def reset(self) -> None:
         """Forget the transforms that move."""
         self._transforms.clear()

@@ -1,9 +1,12 @@
 """Calls to the robot that overlap, so that latency delays data without thinning it."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from firl_spot.decoding import seconds
+from firl_spot.link import Trip
 from firl_spot.session import SDK_ERRORS
 
 
@@ -24,23 +27,42 @@ class Calls:
         """The result of each call that has ended, or the SDK's exception in its place."""
         for future in [future for future in self._futures if future.done()]:
             self._futures.remove(future)
-            try:
-                yield future.result()
-            except SDK_ERRORS as error:
-                yield error
+            yield _outcome(future)
 
 
-class Poll(Calls):
-    """One request, repeated. At most `overlap` are under way, so a slow link is not flooded."""
+class TimedCall:
+    """One call under way, with the steady times at which it began and ended."""
 
-    def __init__(self, request: Callable[[], Any], period: float, overlap: int) -> None:
-        super().__init__()
-        self._request, self._period, self._overlap, self._due = request, period, overlap, -math.inf
+    def __init__(self, subject: str, request: Callable[[], Any]) -> None:
+        self.subject = subject
+        self.began = time.monotonic()
+        self.ended = math.inf
+        self._future = request()
+        self._future.add_done_callback(lambda _: setattr(self, "ended", time.monotonic()))
 
-    def answers(self, steady: float) -> list[Any]:
-        """Ask again if it is time to, and return the answers that have come."""
-        answers = [answer for answer in self.finished() if not isinstance(answer, Exception)]
-        if steady >= self._due and len(self) < self._overlap:
-            self._due = max(self._due + self._period, steady + self._period / 2)
-            self.add(self._request())
-        return answers
+    @property
+    def done(self) -> bool:
+        """Whether it has an outcome."""
+        return self.ended < math.inf
+
+    @property
+    def outcome(self) -> Any:
+        """Its result, or the SDK's exception in its place."""
+        return _outcome(self._future)
+
+    def wait(self) -> Trip:
+        """How the answer travelled, once it has come. Raises the SDK's error if the call fails."""
+        self._future.result()
+        response = self._future.original_future.result()
+        header = response.header
+        held = seconds(header.response_timestamp) - seconds(header.request_received_timestamp)
+        took = min(self.ended, time.monotonic()) - self.began
+        held = min(max(held, 0.0), took)
+        return Trip(took - held, held, response.ByteSize())
+
+
+def _outcome(future: Any) -> Any:
+    try:
+        return future.result()
+    except SDK_ERRORS as error:
+        return error

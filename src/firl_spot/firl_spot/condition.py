@@ -4,6 +4,8 @@ from typing import Any
 
 from bosdyn.api import robot_state_pb2 as api
 
+_PROHIBITS_STAIRS = (4, 1)
+
 
 def estop_problem(state: Any) -> str:
     """An e-stop whose state is unknown counts as pressed."""
@@ -31,6 +33,16 @@ def battery_problem(state: Any, least: float) -> str:
         return "the robot is on shore power; unplug or undock it"
     low = not charge(state) >= least
     return f"the battery is at {charge(state):.0f} %; charge it to {least:g} %" if low else ""
+
+
+def software_problem(version: tuple[int, int], stairs: bool) -> str:
+    """Older software does not know the mode that keeps the robot off stairs."""
+    if stairs or version >= _PROHIBITS_STAIRS:
+        return ""
+    return (
+        f"software {version[0]}.{version[1]} cannot be told to keep off stairs; "
+        "update it to 4.1, or enable stairs and keep the robot away from them yourself"
+    )
 
 
 def charge(state: Any) -> float:

@@ -119,7 +119,7 @@ class Driver:
                     self._robot.sit()
                     outcome = "the robot sits"
         except FirlError as error:
-            outcome = f"the robot may not have sat down: {error}"
+            outcome = f"the robot was not seen to sit: {error}"
         finally:
             with suppress(FirlError):  # a lease that is not returned goes stale in seconds
                 self._robot.release()

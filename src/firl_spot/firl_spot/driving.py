@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
@@ -66,6 +66,10 @@ class DriverNode(StageNode):
         """What an operator should know of the robot."""
         return {}
 
+    def notice(self) -> str:
+        """What keeps range data from coming in full; empty if nothing is known to."""
+        return ""
+
     def start(self) -> None:
         """Start disarmed."""
         config = self.config
@@ -102,18 +106,25 @@ class DriverNode(StageNode):
         self.executor.spin_once(timeout_sec=PERIOD)
 
     def health(self) -> Health:
-        """Says why the robot is not armed."""
-        if refusal := self.driver.refusal:
-            return Health(refusal, DiagnosticStatus.WARN, self.details())
-        if not self.config.run.shadow:
-            return Health("armed", values=self.details())
-        if self.interlock.posture.standing:
-            return Health("shadow: nothing is sent to the robot", values=self.details())
-        return Health.warning("shadow: nothing is mapped until the robot stands")
+        """Says why the robot is not armed, and what the link costs."""
+        health = self._permit()
+        values = self.details()
+        if (notice := self.notice()) and notice not in health.message:
+            return Health(f"{health.message}; {notice}", DiagnosticStatus.WARN, values)
+        return health._replace(values=values)
 
     def close(self) -> None:
         """Stop, sit if that is safe, and return the lease."""
         self.get_logger().info(self.driver.leave(self._ground, self.config.robot, self.pause))
+
+    def _permit(self) -> Health:
+        if refusal := self.driver.refusal:
+            return Health.warning(refusal)
+        if not self.config.run.shadow:
+            return Health("armed")
+        if self.interlock.posture.standing:
+            return Health("shadow: nothing is sent to the robot")
+        return Health.warning("shadow: nothing is mapped until the robot stands")
 
     def _ground(self) -> CostField | None:
         return self._field and decode_field(self._field, self.config.robot.odom_frame)
@@ -159,9 +170,15 @@ class DriverNode(StageNode):
     def _tell(self) -> None:
         if rival := self._rival():
             self.driver.disarm(rival)
-        health = self.health()
+        health = self._permit()
         if (refusal := self.driver.refusal) != self._told:
             self._told = refusal
             self.get_logger().info(health.message)
         level = DiagnosticStatus.ERROR if refusal else DiagnosticStatus.OK
-        self._permits.publish(DiagnosticStatus(level=level, name=self.NAME, message=health.message))
+        permit = DiagnosticStatus(level=level, name=self.NAME, message=health.message)
+        phase = "shadow" if self.config.run.shadow else self.interlock.phase
+        permit.values = [
+            KeyValue(key="phase", value=phase),
+            KeyValue(key="link", value=self.notice()),
+        ]
+        self._permits.publish(permit)

@@ -140,7 +140,7 @@ class Interlock:
             if now.steady - heard > config.node_timeout:
                 return f"the {name} node is silent"
         if now.steady - self._beat > config.heartbeat_timeout:
-            return "the operator's heartbeat is missing; run `firl spot console`"
+            return "the operator's heartbeat is missing: `firl spot console` needs a live terminal"
         return ""
 
     def _blindness(self, now: Instant) -> str:

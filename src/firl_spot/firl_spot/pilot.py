@@ -22,11 +22,15 @@ _ANSWER = 10.0  # s
 
 
 class Pilot(Operator):
-    """The heartbeat goes out only during `wait`, so it ends when the caller hangs."""
+    """The heartbeat goes out only during `wait`, so it ends when the caller hangs.
+
+    Each beat also needs a yes from `is_present`, which a console ties to its operator's terminal.
+    """
 
     def __init__(self, namespace: str) -> None:
         super().__init__(namespace)
         self.beating = False
+        self.is_present: Callable[[], bool] = lambda: True
         self._permit: tuple[float, DiagnosticStatus] | None = None
         self._beats = self.node.create_publisher(Empty, topics.OPERATOR.name, topics.reliable(1))
         self._services = {
@@ -38,15 +42,23 @@ class Pilot(Operator):
 
     @property
     def status(self) -> str:
-        """What the driver says of itself; empty if it is not heard."""
-        if self._permit is None or time.monotonic() - self._permit[0] > _SILENCE:
-            return ""
-        return str(self._permit[1].message)
+        """What the driver says of itself, for people; empty if it is not heard."""
+        return str(self._said().message)
+
+    @property
+    def phase(self) -> str:
+        """disarmed, arming, armed or shadow; empty if the driver is not heard."""
+        return self._value("phase")
+
+    @property
+    def notice(self) -> str:
+        """What keeps range data from coming in full, if anything does."""
+        return self._value("link")
 
     @property
     def armed(self) -> bool:
         """Whether the robot obeys the guard."""
-        return self.status == "armed"
+        return self.phase == "armed"
 
     def arm(self, timeout: float = 3.0, unless: Callable[[], bool] = lambda: False) -> str:
         """Start the heartbeat, and ask. Returns why not, or nothing once the arming has begun."""
@@ -72,8 +84,16 @@ class Pilot(Operator):
             self.node.destroy_client(client)
         raise FirlError("the guard does not answer")
 
+    def _said(self) -> DiagnosticStatus:
+        if self._permit is None or time.monotonic() - self._permit[0] > _SILENCE:
+            return DiagnosticStatus()
+        return self._permit[1]
+
+    def _value(self, key: str) -> str:
+        return next((str(pair.value) for pair in self._said().values if pair.key == key), "")
+
     def _beat(self) -> None:
-        if self.beating:
+        if self.beating and self.is_present():
             self._beats.publish(Empty())
 
     def _call(self, service: str, timeout: float) -> str:

@@ -4,17 +4,21 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from firl_geometry.errors import FirlError
-from firl_spot import condition, decoding, senses
+from firl_spot import condition, decoding, local_grids, senses
+from firl_spot.calls import TimedCall
 from firl_spot.config import RunOptions, SpotConfig, read_credentials
+from firl_spot.link import IMAGE_SAMPLES, Link
 from firl_spot.session import TIMEOUT, Session, explained
 
 MAX_ROUND_TRIP = 0.25  # s; with more, odometry reaches the guard too old to walk on
 _ALLOWED_FOR = 0.1  # s of round trip, in the default `robot.lag`
 _MAX_AGE = 2.0  # s, of range data
 _SAMPLES = 9
+_IMAGES = 30.0  # s, so that a slow link is measured and not taken for a dead one
 
 
 class Finding(NamedTuple):
@@ -33,13 +37,14 @@ def preflight(run: RunOptions, config: SpotConfig) -> Iterator[Finding]:
     """The list ends early at a failure that the rest depends on."""
     read_credentials()
     with closing(Session(run)) as session:
-        checks = _Checks(session, config)
+        checks = _Checks(session, config, stairs="stairs" in run.enable)
         for check in (checks.reachability, checks.login, checks.clock, checks.state):
             yield (finding := _judge(check))
             if finding.verdict == "FAIL":
                 return
-        rest = checks.latency, checks.estop, checks.lease, checks.battery, checks.faults
-        yield from map(_judge, (*rest, checks.grids, checks.cameras))
+        yield from map(_judge, (checks.software, checks.latency, checks.estop, checks.lease))
+        yield from map(_judge, (checks.battery, checks.faults, checks.grids, checks.cameras))
+        yield _judge(checks.bandwidth)
 
 
 def _judge(check: Callable[[], str]) -> Finding:
@@ -59,8 +64,10 @@ def _require_no(problem: str) -> None:
 
 
 class _Checks:
-    def __init__(self, session: Session, config: SpotConfig) -> None:
-        self._session, self._config = session, config
+    def __init__(self, session: Session, config: SpotConfig, stairs: bool) -> None:
+        self._session = session
+        self._config = config
+        self._stairs = stairs
         self._report: Any = None
 
     def reachability(self) -> str:
@@ -80,6 +87,10 @@ class _Checks:
         _require_no("the robot's pose is not finite; restart it" * (not body.valid))
         motors = "on" if condition.is_powered(self._report) else "off"
         return f"the motors are {motors}, and the body is {height:.2f} m over the ground"
+
+    def software(self) -> str:
+        _require_no(condition.software_problem(self._session.software, self._stairs))
+        return "new enough"
 
     def latency(self) -> str:
         trips = []
@@ -120,9 +131,9 @@ class _Checks:
 
     def grids(self) -> str:
         client = self._session.client("local-grid-service")
-        responses = client.get_local_grids(decoding.GRIDS, timeout=TIMEOUT)
+        grids = local_grids.available(client.get_local_grids(local_grids.GRIDS, timeout=TIMEOUT))
         try:
-            cloud = senses.read_grids(responses, self._session.skew)
+            *_, cloud = local_grids.decode_grids(grids, self._session.skew, ground=0.0)
         except FirlError as error:
             raise FirlError(f"{error}; look for perception faults, or restart it") from None
         age = time.time() - cloud.stamp
@@ -133,9 +144,22 @@ class _Checks:
 
     def cameras(self) -> str:
         start = time.monotonic()
-        images = self._session.client("image").get_image(senses.image_requests(), timeout=TIMEOUT)
+        images = self._session.client("image").get_image(senses.IMAGES.values(), timeout=_IMAGES)
         taken = time.monotonic() - start
         blind = [i.source.name for i in images if not len(decoding.decode_image(i, 0, 4)[0].points)]
         if blind:
             raise FirlError(f"no depth from {', '.join(blind)}; clean the lens, or stand it up")
         return f"{len(images)} depth images in {1e3 * taken:.0f} ms"
+
+    def bandwidth(self) -> str:
+        link = Link(self._config)
+        state = partial(self._session.client("robot-state").get_robot_state_async, timeout=TIMEOUT)
+        request = [senses.IMAGES[senses.SOURCES[0]]]
+        image = partial(self._session.client("image").get_image_async, request, timeout=_IMAGES)
+        for _ in range(IMAGE_SAMPLES):
+            link.add_state(TimedCall("state", state).wait())
+            link.add_image(TimedCall("image", image).wait())
+        _require_no(link.problem)
+        if link.notice:
+            raise _CaveatError(link.notice)
+        return f"enough to read each sensor {link.sensor_rate:.0f} times a second"

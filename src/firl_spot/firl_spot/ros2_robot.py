@@ -23,6 +23,9 @@ from firl_spot.driving import PERIOD, DriverNode
 
 _OVERRUN = 0.1  # s; the default `robot.lag` has that much to spare
 _PARAMETERS = "spot_ros2/get_parameters"
+# s for the motion; spot_ros2 answers as soon as the robot has taken the command.
+_STANDING = 10.0
+_SITTING = 4.0
 # Each service, and the seconds for which its answer is awaited.
 _TRIGGERS = {
     "claim": 10.0,
@@ -52,12 +55,11 @@ class Ros2Robot:
         if not self._twists.get_subscription_count():
             topic = self._twists.topic_name
             return f"nothing takes a Twist on {topic}; start spot_ros2, or check spot_name"
-        return self.blind
+        return self.blind or (self._node.notice() if phase == "disarmed" else "")
 
     def arming_steps(self) -> list[Callable[[], None]]:
         """The parameters are read anew each time, since the driver may have been restarted."""
-        rising = [partial(self._trigger, service) for service in ("power_on", "stand")]
-        return [self._require_safe, self._claim, *rising]
+        return [self._require_safe, self._claim, partial(self._trigger, "power_on"), self._stand]
 
     def walk(self, twist: Array, lifetime: float) -> None:
         """It lives for spot_ros2's `cmd_duration`, so one that is too old for that is dropped."""
@@ -73,6 +75,9 @@ class Ros2Robot:
     def sit(self) -> None:
         """See `Robot`."""
         self._trigger("sit")
+        posture = self._node.interlock.posture
+        if not self._wait(lambda: posture.sitting, _SITTING):
+            raise FirlError("spot_ros2 took the command, but the body has not come down")
 
     def release(self) -> None:
         """See `Robot`."""
@@ -95,17 +100,27 @@ class Ros2Robot:
         answer = self._call(self._clients[service], Trigger.Request(), _TRIGGERS[service])
         _require(answer, service)
 
+    def _stand(self) -> None:
+        self._trigger("stand")
+        posture = self._node.interlock.posture
+        if not self._wait(lambda: posture.standing, _STANDING):
+            raise FirlError("spot_ros2 took the command to stand, but the robot has not risen")
+
     def _call(self, client: Any, request: Any, timeout: float) -> Any:
-        """Arming has a thread of its own. The exit runs on the one that takes the answers."""
+        future = client.call_async(request)
+        if not self._wait(future.done, timeout):
+            client.remove_pending_request(future)
+            raise FirlError(f"{client.srv_name} does not answer; is spot_ros2 running?")
+        return future.result()
+
+    def _wait(self, done: Callable[[], bool], timeout: float) -> bool:
+        """Arming has a thread of its own. The exit runs on the one that takes the messages."""
         on_main = threading.current_thread() is threading.main_thread()
         pause = self._node.pause if on_main else partial(time.sleep, PERIOD)
-        future, deadline = client.call_async(request), time.monotonic() + timeout
-        while not future.done():
-            if time.monotonic() > deadline:
-                client.remove_pending_request(future)
-                raise FirlError(f"{client.srv_name} does not answer; is spot_ros2 running?")
+        deadline = time.monotonic() + timeout
+        while not done() and time.monotonic() < deadline:
             pause()
-        return future.result()
+        return done()
 
 
 def _require(answer: Any, service: str) -> None:

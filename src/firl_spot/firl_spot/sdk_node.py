@@ -5,17 +5,15 @@ import sys
 import time
 from contextlib import closing
 
-import numpy as np
-from sensor_msgs.msg import BatteryState
+from sensor_msgs.msg import BatteryState, JointState
 
-from firl_core.state import BodyState, Transform
+from firl_core.state import BodyState, Joints, Transform
 from firl_ros import topics
 from firl_ros.conversions import encode_odometry, encode_transforms, header
 from firl_ros.process import run_node
 from firl_spot.config import read_credentials, require_address, require_sdk
 from firl_spot.driver import Robot
 from firl_spot.driving import DriverNode, Settings
-from firl_terrain.intake import GRID_FRAME
 
 _BATTERY_PERIOD = 1.0  # s
 
@@ -47,31 +45,35 @@ class SdkNode(DriverNode):
 
         config = self.config
         self._session = Session(config.run).open()
-        self._senses = Senses(self._session, config.inputs.depth_stride, self.complain)
+        self._senses = Senses(self._session, config.spot, config.inputs.depth_stride, self.complain)
         self._robot = SdkRobot(
             self._session, self._senses, config.spot, stairs="stairs" in config.run.enable
         )
         self._odometry = self.publisher(topics.odometry(config, topics.reliable(5)))
         self._transforms, self._mounts = self.publisher(topics.TF), self.publisher(topics.TF_STATIC)
-        self._batteries, self._mounted = self.publisher(topics.BATTERY), -1
+        self._joints = self.publisher(topics.JOINT_STATES._replace(qos=topics.reliable(5)))
+        self._batteries = self.publisher(topics.BATTERY)
+        self._mounted = -1
         self.every(_BATTERY_PERIOD, self._tell_battery, steady=True)
         return self._robot
 
     def read_robot(self) -> None:
         """Publish whatever has come."""
         self._robot.tend()
-        for state, height in self._senses.states(time.monotonic()):
+        for state, height, joints in self._senses.states(time.monotonic()):
             self.interlock.add_state(self.instant(), state)
             self.interlock.posture.update(time.monotonic(), height)
-            self._publish(state)
+            self._publish(state, joints)
         clouds = self._senses.clouds(time.monotonic())
         if len(mounts := self._senses.mounts) != self._mounted:
-            world = self.config.robot.odom_frame
-            grid = Transform(0.0, world, GRID_FRAME, np.zeros(3), np.array([0.0, 0.0, 0.0, 1.0]))
-            self._mounts.publish(encode_transforms([grid, *mounts.values()]))
+            self._mounts.publish(encode_transforms(list(mounts.values())))
             self._mounted = len(mounts)
         for sensor, cloud in clouds:
             self.pass_on(sensor, cloud)
+
+    def notice(self) -> str:
+        """What the link costs."""
+        return self._senses.link.notice
 
     def details(self) -> dict[str, object]:
         """The battery, the faults and the clocks."""
@@ -84,6 +86,8 @@ class SdkNode(DriverNode):
             "motors": "on" if condition.is_powered(report) else "off",
             "faults": ", ".join(condition.fault_names(report)) or "none",
             "skew_s": round(self._session.skew, 3),
+            "readings_per_s": round(self._senses.link.sensor_rate, 1),
+            "failed_calls": self._senses.failures,
         }
 
     def close(self) -> None:
@@ -91,8 +95,11 @@ class SdkNode(DriverNode):
         with closing(self._session):
             super().close()
 
-    def _publish(self, state: BodyState) -> None:
+    def _publish(self, state: BodyState, joints: Joints) -> None:
         robot = self.config.robot
+        legs = JointState(header=header(joints.stamp, ""), name=list(joints.names))
+        legs.position = joints.angles.tolist()
+        self._joints.publish(legs)
         self._odometry.publish(encode_odometry(state, robot, twist_in_world=False))
         if state.valid:
             frames = robot.odom_frame, robot.body_frame

@@ -12,6 +12,7 @@ from bosdyn.client import exceptions, lease, power, robot_command
 from bosdyn.client.robot_command import RobotCommandBuilder
 
 from firl_geometry.arrays import Array
+from firl_geometry.errors import FirlError
 from firl_spot import condition
 from firl_spot.calls import Calls
 from firl_spot.config import SpotConfig
@@ -36,6 +37,7 @@ class SdkRobot:
         self._params = RobotCommandBuilder.mobility_params(
             locomotion_hint=HINT_AUTO, stairs_mode=mode
         )
+        self._outdated = condition.software_problem(session.software, stairs)
         self._sent, self._retains = Calls(), Calls()
         self._held = self._lost = False
         self._retained = self._powered = self._walked = -math.inf
@@ -64,8 +66,10 @@ class SdkRobot:
             return "the robot's state has not arrived"
         if problem := condition.estop_problem(report) or condition.fault_problem(report):
             return problem
+        if problem := self._senses.link.problem:
+            return problem
         if phase == "disarmed":
-            return condition.battery_problem(report, self._config.min_battery)
+            return self._outdated or condition.battery_problem(report, self._config.min_battery)
         if self._lost:
             return _LEASE_LOST
         if phase == "arming":
@@ -98,7 +102,9 @@ class SdkRobot:
         self._send(RobotCommandBuilder.stop_command(), None)
 
     def sit(self) -> None:
-        """See `Robot`."""
+        """See `Robot`. The robot's own verdict on the ground counts too."""
+        if self._senses.report.terrain_state.is_unsafe_to_sit:
+            raise FirlError("it reports that the ground is unsafe to sit on, and is left standing")
         with explained("sitting down"):
             robot_command.blocking_sit(self._commands, _SITTING, update_frequency=10)
 

@@ -49,7 +49,9 @@ class Session:
             raise InputError(f"certificate {run.certificate}: no such file") from None
         self.robot: Any = sdk.create_robot(run.hostname)
         self.robot.update_secure_channel_port(run.port)
-        self._skew, self._syncing = 0.0, False
+        self.software = (0, 0)  # the robot's major and minor version, once it is identified
+        self._skew = 0.0
+        self._syncing = False
 
     @property
     def skew(self) -> float:
@@ -70,6 +72,7 @@ class Session:
         with explained("reaching the robot"):
             found = self.robot.ensure_client("robot-id").get_id(timeout=TIMEOUT)
         version = found.software_release.version
+        self.software = (version.major_version, version.minor_version)
         return f"{found.nickname}, software {version.major_version}.{version.minor_version}"
 
     def log_in(self) -> None:

@@ -18,6 +18,7 @@ _FOLLOWED = 0.3  # share of the command
 _SMOOTHING = 0.5  # s, a stride
 _STANDS_WITHIN, _SITS_BELOW = 0.08, 0.55  # m from the body's height, and a share of it
 _SETTLING = 0.5  # s
+_SINKING = 0.02  # m in that time
 
 
 class Instant(NamedTuple):
@@ -71,8 +72,11 @@ class Posture:
     """The map starts from the ground under a standing body, so range data waits for one."""
 
     def __init__(self, body_height: float) -> None:
-        self._body_height, self._tall_since = body_height, math.inf
+        self._body_height = body_height
+        self._tall_since = math.inf
+        self._resting = (math.inf, math.inf)  # since when the body has kept which height
         self.standing = False
+        self.sitting = False  # low, and no longer sinking
 
     def update(self, steady: float, height: float) -> None:
         """Take the body's height over the robot's estimate of the ground."""
@@ -80,6 +84,10 @@ class Posture:
         self._tall_since = min(self._tall_since, steady) if tall else math.inf
         risen = self.standing or steady - self._tall_since >= _SETTLING
         self.standing = risen and height > _SITS_BELOW * self._body_height
+        if not abs(height - self._resting[1]) < _SINKING:
+            self._resting = (steady, height)
+        low = height < _SITS_BELOW * self._body_height
+        self.sitting = low and steady - self._resting[0] >= _SETTLING
 
 
 def has_jumped(before: BodyState, after: BodyState, allowed: float) -> bool:

@@ -9,13 +9,14 @@ pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
 from bosdyn.api.graph_nav.map_pb2 import WaypointSnapshot
 from bosdyn.api.local_grid_pb2 import LocalGrid
 
+from firl_core import spot
 from firl_core.messages import rotation_matrix
 from firl_core.robot import SharedConfig
 from firl_core.state import Transform
 from firl_core.transforms import TransformBuffer
 from firl_geometry.errors import InputError
-from firl_sim.world import Block, World, load_world
-from firl_spot import decoding
+from firl_sim.world import Block, Stairs, World, load_world
+from firl_spot import decoding, local_grids
 from firl_spot.mock import encoding
 from firl_spot.mock.robot import ALTITUDE, MockRobot
 from firl_terrain.config import TerrainConfig
@@ -53,7 +54,7 @@ def test_real_stance_feet_lie_on_the_decoded_grid_and_on_the_map_made_from_it(sn
     on_grid, on_map = [], []
     for snapshot in snapshots:
         grids = {grid.local_grid_type_name: grid for grid in snapshot.robot_local_grids}
-        cloud = decoding.decode_terrain(grids["terrain"], grids["terrain_valid"], 0.0)
+        cloud = local_grids.decode_grids(grids, 0.0, 0.0)[-1]
         body, height = decoding.decode_state(snapshot.robot_state, 0.0)
         assert body.valid and 0.45 < height < 0.58
         assert 0.4 * 128**2 < len(cloud.points) < 128**2
@@ -77,15 +78,15 @@ def test_a_real_robot_that_walks_ahead_has_its_velocity_along_x(snapshots):
 
 
 @pytest.mark.parametrize("run_length", [False, True])
-@pytest.mark.parametrize("cell_format", decoding.CELL_TYPES)
+@pytest.mark.parametrize("cell_format", local_grids.CELL_TYPES)
 def test_every_format_decodes_with_x_fastest(cell_format, run_length):
     grid = encoding.encode_cells(VALUES, cell_format, run_length)
     grid.cell_value_offset = 5  # it counts only with a scale
-    assert np.array_equal(decoding.decode_cells(grid), VALUES)
+    assert np.array_equal(local_grids.decode_cells(grid), VALUES)
     grid.cell_value_scale, grid.unknown_cells = 0.5, bytes([0, 1] + [0] * 10)
     expected = VALUES / 2 + 5
     expected[0, 1] = np.nan
-    assert np.array_equal(decoding.decode_cells(grid), expected, equal_nan=True)
+    assert np.array_equal(local_grids.decode_cells(grid), expected, equal_nan=True)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_every_format_decodes_with_x_fastest(cell_format, run_length):
 def test_a_damaged_grid_is_refused(damage):
     damage(grid := encoding.encode_cells(VALUES, LocalGrid.CELL_FORMAT_INT16, True))
     with pytest.raises(InputError, match="grid"):
-        decoding.decode_cells(grid)
+        local_grids.decode_cells(grid)
 
 
 def standing(world):
@@ -118,12 +119,75 @@ def test_invalid_cells_stay_unknown_and_a_grid_clears_nothing():
     post = Block(at=(-0.1, 0.8), length=0.2, width=0.2, top=0.4)
     robot = standing(World(goal=(0, 0, 0), floor=-2, pieces=(platform, post)))
     grids = encoding.local_grids(robot)
-    cloud = decoding.decode_terrain(grids["terrain"], grids["terrain_valid"], robot.faults.skew)
+    cloud = local_grids.decode_grids(grids, robot.faults.skew, ALTITUDE)[-1]
     terrain = mapped(robot.odometry()[0], cloud)
     assert height_at(terrain, (1.1, 0)) == pytest.approx(ALTITUDE, abs=0.01)
     assert height_at(terrain, (0, 0.9)) == pytest.approx(ALTITUDE + 0.4, abs=0.01)
     assert cloud.points[:, 0].max() < 1.21  # past the edge the grid pretends that the floor goes on
     assert np.isnan(terrain.bound).all()
+
+
+def mock_clouds(robot):
+    clouds = local_grids.decode_grids(encoding.local_grids(robot), robot.faults.skew, ALTITUDE)
+    assert len({cloud.stamp for cloud in clouds}) == 1
+    return [cloud.points - [0, 0, ALTITUDE] for cloud in clouds]
+
+
+def between(points, near, far):
+    return points[(points[:, 0] > near) & (points[:, 0] < far) & (np.abs(points[:, 1]) < 0.3)]
+
+
+@pytest.mark.parametrize("depth", [0.06, 0.45], ids=["rail", "seat"])
+def test_an_added_overhang_is_floor_in_the_terrain_and_is_sent_as_an_obstacle(depth):
+    robot = standing(load_world("flat"))
+    assert [len(points) for points in mock_clouds(robot)] == [0, 0, 128**2]
+    overhang = Block(at=(1.0, 0), length=depth, width=1, top=0.48, bottom=0.43)
+    robot.boxes = np.vstack([robot.boxes, *overhang.boxes(0.0)])
+    obstacles, no_step, heights = mock_clouds(robot)
+    under = between(heights, 1.0, 1.0 + depth)
+    assert len(under) >= 40 and np.abs(under[:, 2]).max() < 0.01
+    assert len(between(obstacles, 1.0, 1.0 + depth)) == len(under)
+    assert len(between(obstacles, -2, 2)) == len(under) and not len(no_step)
+
+
+def test_the_no_step_bands_of_a_flight_and_a_doorway_are_not_sent():
+    jambs = [Block(at=(-1.2, y), length=0.2, width=1, top=2) for y in (-0.9, 0.9)]
+    flight = Stairs(at=(0.7, 0), width=1.2, steps=6)
+    robot = standing(World(goal=(0, 0, 0), pieces=(flight, *jambs)))
+    assert (robot.local_map()[1].no_step < 0).sum() > 1500
+    obstacles, no_step, _ = mock_clouds(robot)
+    assert len(obstacles) and not len(between(obstacles, -2, 2)) and not len(no_step)
+
+
+def test_level_ground_that_spot_bars_is_sent_though_its_grid_lies_two_cells_off():
+    robot = standing(load_world("flat"))
+    grids = encoding.local_grids(robot)
+    corner = robot.local_map()[1].corner
+    x, y = np.meshgrid(*(corner[:, None] + (np.arange(128) + 0.5) * 0.03))
+    millimetres = 1e3 * (np.hypot(x + 0.06 - 1.0, y - 0.5) - 0.4)
+    barred = grids["no_step"]
+    barred.encoding = LocalGrid.ENCODING_RAW
+    barred.data = millimetres.astype("<i2").tobytes()
+    barred.cell_value_offset = 0
+    edges = barred.transforms_snapshot.child_to_parent_edge_map
+    edges[barred.frame_name_local_grid_data].parent_tform_child.position.x += 0.06
+    points = local_grids.decode_grids(grids, 0.0, ALTITUDE)[1].points
+    assert points.mean(axis=0) == pytest.approx([1.0, 0.5, ALTITUDE], abs=0.01)
+    del grids["no_step"]
+    assert not len(local_grids.decode_grids(grids, 0.0, ALTITUDE)[1].points)
+    del grids["obstacle_distance"]
+    with pytest.raises(InputError, match="no obstacle_distance grid"):
+        local_grids.decode_grids(grids, 0.0, ALTITUDE)
+
+
+def test_real_joint_angles_put_the_feet_where_the_robot_says(snapshots):
+    for state in (snapshot.robot_state for snapshot in snapshots):
+        joints = decoding.decode_joints(state, 5.0)
+        assert joints.names == spot.JOINT_NAMES
+        assert joints.stamp == decoding.decode_state(state, 5.0)[0].stamp
+        told = [foot.foot_position_rt_body for foot in state.foot_state]
+        feet = spot.leg_capsules(joints.angles)[1::2, 3:6]
+        assert feet == pytest.approx(np.array([[at.x, at.y, at.z] for at in told]), abs=0.04)
 
 
 def test_depth_lands_on_the_floor_and_blank_images_are_no_ground():

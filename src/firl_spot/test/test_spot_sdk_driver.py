@@ -55,7 +55,7 @@ class Loop:
     def __init__(self, server, session, stairs=False, shadow=False, **settings):
         config = SpotConfig(**PATIENT | settings)
         self.mock, self.faults, self.twist = server.robot, server.robot.faults, None
-        self.senses = Senses(session, 4, lambda problem: None)
+        self.senses = Senses(session, config, 4, lambda problem: None)
         self.robot = SdkRobot(session, self.senses, config, stairs)
         self.interlock = Interlock(config, GuardConfig(), SHARED, SENSORS)
         self.driver = Driver(self.robot, self.interlock, self.now, shadow)
@@ -70,7 +70,7 @@ class Loop:
         time.sleep(0.03)
         self.robot.tend()
         self.interlock.hear_operator(self.now())
-        for state, height in self.senses.states(time.monotonic()):
+        for state, height, _ in self.senses.states(time.monotonic()):
             self.interlock.add_state(self.now(), state)
             self.interlock.posture.update(time.monotonic(), height)
         for name, _ in self.senses.clouds(time.monotonic()):
@@ -257,15 +257,58 @@ def test_the_mock_enforces_login_lease_power_and_expiry(server):
 
 def test_the_check_changes_nothing_and_names_each_mend(server):
     found = list(preflight(server.address, SpotConfig()))
-    assert len(found) == 11 and all(f.verdict == "ok" for f in found if f.name != "latency")
+    assert len(found) == 13
+    assert all(f.verdict == "ok" for f in found if f.name not in ("latency", "bandwidth"))
     assert server.calls <= READ_ONLY and not server.robot.events
     faults = server.robot.faults
     faults.estopped = faults.fallen = True
     faults.battery, faults.depth_fill, faults.stopped, faults.latency = 5, 0, {"grid"}, 0.26
     server.robot.give_lease("tablet")
     found = {f.name: f for f in preflight(server.address, SpotConfig()) if f.verdict != "ok"}
+    found.pop("bandwidth", None)
     assert found.keys() == {"latency", "estop", "lease", "battery", "faults", "grids", "cameras"}
     assert all("; " in finding.text for finding in found.values())
+
+
+def test_a_slow_link_thins_range_data_and_keeps_the_state_coming(server, connect):
+    server.robot.faults.bandwidth = 15
+    loop = connect()
+    loop.set_off()
+    for _ in range(2):
+        loop.seen.clear()
+        loop.until(lambda: loop.seen == set(SENSORS))
+    assert loop.driver.refusal == "" and loop.senses.failures == 0
+    assert "each camera is read" in loop.senses.link.notice
+    assert loop.senses.link.image_time > 0.08
+
+
+def test_a_link_that_cannot_serve_fails_the_check_and_disarms(server, connect):
+    loop = connect(range_timeout=2)
+    loop.set_off()
+    loop.faults.bandwidth = 6
+    loop.until(lambda: "Mbit/s, and walking needs 8.1" in loop.robot.problem("armed"))
+    loop.until(lambda: loop.driver.refusal)
+    assert "walking needs" in loop.try_to_arm()
+    *_, last = preflight(server.address, SpotConfig())
+    assert (last.name, last.verdict) == ("bandwidth", "FAIL")
+
+
+def test_software_that_cannot_prohibit_stairs_is_armed_only_with_stairs_enabled(server, connect):
+    server.robot.faults.software = (4, 0)
+    found = next(f for f in preflight(server.address, SpotConfig()) if f.name == "software")
+    assert found.verdict == "FAIL" and "4.1" in found.text
+    assert "4.1" in connect().try_to_arm() and not server.robot.events
+    assert connect(stairs=True).try_to_arm() == ""
+
+
+@pytest.mark.parametrize("unsafe", [False, True])
+def test_it_does_not_sit_where_the_robot_calls_that_unsafe(server, connect, monkeypatch, unsafe):
+    monkeypatch.setattr("firl_spot.driver.may_sit", lambda *_: True)
+    server.robot.faults.unsafe_to_sit = unsafe
+    loop = connect()
+    assert loop.try_to_arm() == ""
+    assert ("unsafe to sit" in loop.leave()) == unsafe
+    assert loop.mock.events[3:] == ["sit"] * (not unsafe) + ["lease: free"]
 
 
 def test_a_bad_login_or_certificate_is_told_without_the_password(server, monkeypatch):

@@ -45,5 +45,5 @@ def require_walking(pilot: "Pilot") -> None:
     """Wait for the driver's word. Only the console arms, so that someone has a key to stop with."""
     if not pilot.wait(lambda: pilot.status and pilot.connected, _DISCOVERY):
         raise FirlError("no robot's nodes are running in this ROS domain; see `firl up spot`")
-    if not pilot.armed and not pilot.status.startswith("shadow"):
+    if pilot.phase not in ("armed", "shadow"):
         raise FirlError(f"the robot is {pilot.status}; arm it in `firl spot console`")

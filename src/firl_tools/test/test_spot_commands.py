@@ -1,8 +1,5 @@
 """`firl spot ...` and `firl up spot`, as an operator types them, against `firl spot mock`."""
 
-import os
-import pty
-import select
 import signal
 import subprocess
 import sys
@@ -16,52 +13,57 @@ pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
 from firl_bringup.spot_settings import spot_config
 from firl_planner.identify.log import read_csv_log
 from firl_spot.config import CREDENTIALS
+from firl_spot.mock.remote_terminal import RemoteTerminal
 from firl_tools.cli import main
 
 DEADLINE = 300
 PATIENT = [
-    *(f"--set=spot.{name}_timeout=10" for name in ("heartbeat", "state", "range", "node")),
+    *(f"--set=spot.{name}_timeout=10" for name in ("state", "range", "node")),
+    "--set=spot.heartbeat_timeout=5",
     *(f"--set=guard.{name}_timeout=2" for name in ("odometry", "command", "map")),
 ]
 HERE = ["--hostname", "127.0.0.1"]
 
 
-class Terminal:
-    def __init__(self, child, keys):
-        self.child, self._keys, self.text = child, keys, ""
-
-    def type(self, keys):
-        os.write(self._keys, keys.encode())
+class Terminal(RemoteTerminal):
+    seen = 0
 
     def expect(self, *words):
         """Returns the text up to and with the first of the words to come."""
         deadline = time.monotonic() + DEADLINE
-        while not (found := [word for word in words if word in self.text]):
-            assert time.monotonic() < deadline, self.text
-            if select.select([self._keys], [], [], 0.5)[0]:
-                self.text += os.read(self._keys, 4096).decode(errors="replace")
-            else:
-                assert self.child.poll() is None, self.text
-        before, word, self.text = self.text.partition(found[0])
+        while True:
+            running = self.child.poll() is None
+            time.sleep(0.05)
+            text = self.text[self.seen :]
+            if found := [word for word in words if word in text]:
+                break
+            assert running and time.monotonic() < deadline, text
+        before, word, _ = text.partition(found[0])
+        self.seen += len(before + word)
         return before + word
+
+    def arm(self):
+        self.type(b"A")
+        while self.expect("robot: armed", "refused").endswith("refused"):  # a node is not up
+            self.type(b"A")
 
 
 @contextmanager
 def firl(*arguments):
-    keys, inner = pty.openpty()
     command = [sys.executable, "-m", "firl_tools", *map(str, arguments)]
-    child = subprocess.Popen(command, stdin=inner, stdout=inner, stderr=inner)
-    try:
-        yield Terminal(child, keys)
-    finally:
-        child.terminate()
-        child.wait(DEADLINE)
-        os.close(keys)
-        os.close(inner)
+    with Terminal() as terminal:
+        ends = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.device)
+        terminal.child = subprocess.Popen(command, **ends)
+        try:
+            yield terminal
+        finally:
+            terminal.child.terminate()
+            terminal.child.wait(DEADLINE)
 
 
 @pytest.mark.realtime
 def test_a_rehearsal_from_the_check_to_the_stop_key(ros_domain, monkeypatch, tmp_path):
+    monkeypatch.setenv("TERM", "xterm")
     with ExitStack() as stack:
         mock = stack.enter_context(firl("spot", "mock", "--world", "flat"))
         _, export, check, *_ = mock.expect("Type a fault").splitlines()
@@ -75,20 +77,22 @@ def test_a_rehearsal_from_the_check_to_the_stop_key(ros_domain, monkeypatch, tmp
         )
         console = stack.enter_context(firl("spot", "console"))
         console.expect("robot: disarmed")
-        console.type("A")
-        while console.expect("robot: armed", "refused").endswith("refused"):  # a node is not up
-            console.type("A")
+        console.arm()
+        console.hung = True
+        console.expect("robot: disarmed: the operator's heartbeat")
+        console.hung = False
+        console.arm()
         console.expect("guard: idle")
         with firl("spot", "go", 0.5, 0, 0) as go:
             go.expect("reached the goal")
         log = tmp_path / "sweep.csv"
         with firl("envelope", "sweep", "--out", log, "--robot-box", 5, 5) as sweep:
             sweep.expect("  2%", "  3%")  # the second command has begun
-            console.type(" ")
+            console.type(b" ")
             sweep.expect("the operator has stopped the robot")
             assert sweep.child.wait(DEADLINE) == 1
         assert read_csv_log(log).commands.any()
-        console.type("q")
+        console.type(b"q")
         up.child.send_signal(signal.SIGINT)
         assert (console.child.wait(DEADLINE), up.child.wait(DEADLINE)) == (0, 0)
 

@@ -10,6 +10,7 @@ pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
 from rclpy.parameter import Parameter
 
 from firl_core.limits import limits_envelope
+from firl_core.spot import JOINT_NAMES
 from firl_policy.dead_band import pace
 from firl_ros import topics
 from firl_sim.world import load_world
@@ -46,11 +47,14 @@ def test_the_sdk_climbs_the_stairs_with_latency_and_an_hour_of_skew(ros_domain, 
     robot = MockRobot(world, Faults(latency=0.2, skew=3600))
     with Rig("sdk", robot, tmp_path, [*PATIENT, "robot.lag=0.35"], {"enable": "stairs"}) as rig:
         rig.pilot.listen(topics.BATTERY, batteries.append)
+        joints = []
+        rig.pilot.listen(topics.JOINT_STATES, joints.append)
         assert rig.walk_to(world.goal).startswith("estopped: disarmed")
         assert not robot.events
         assert arrive(rig, world.goal) < 0.15
         rig.until(lambda: batteries, "the battery")
         assert batteries[-1].percentage == pytest.approx(0.8)
+        assert tuple(joints[0].name) == JOINT_NAMES and len(joints[0].position) == 12
     assert robot.events[-1] == "lease: free"
     assert all(child.returncode == 0 for child in rig.children.values())
     written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
@@ -64,7 +68,8 @@ def bridged(module_ros_domain, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bridged")
     with Rig("spot_ros2", robot, folder, [*PATIENT, "guard.dead_band=0.3"]) as rig:
         yield rig
-    assert robot.events[-1] == "lease: free"
+        rig.arm()
+    assert robot.events[-2:] == ["sit", "lease: free"]  # and not in mid-motion
 
 
 def configure(rig, values):
@@ -80,6 +85,21 @@ def test_spot_ros2_with_its_defaults_is_sent_nothing(bridged):
     assert all(name in status for name in ("get_lease_on_action", "use_take_lease", "0.125"))
     assert bridged.walk_to([1, 0, 0]).startswith("estopped")
     assert not bridged.stand_in.twists and not bridged.robot.events
+
+
+def test_a_greyscale_robot_is_not_armed_until_spot_ros2_is_told_so(bridged):
+    bridged.robot.faults.greyscale = True
+    bridged.until(lambda: "rgb_cameras: False" in bridged.pilot.notice, "the notice")
+    assert "rgb_cameras: False" in bridged.pilot.arm() and not bridged.robot.events
+    configure(bridged, {"rgb_cameras": False})
+    bridged.until(lambda: bridged.pilot.status and not bridged.pilot.notice, "depth")
+
+
+def test_spot_ros2s_robot_is_armed_only_once_it_stands(bridged):
+    bridged.robot.faults.rise = 0.2
+    bridged.until(lambda: not bridged.pilot.arm(), "the arming")
+    bridged.until(lambda: bridged.pilot.armed, "the robot to stand")
+    assert bridged.robot.standing and bridged.robot.settled
 
 
 def test_through_spot_ros2_and_a_dead_band_it_arrives_and_falls_silent(bridged):

@@ -10,8 +10,9 @@ from bosdyn.util import seconds_to_timestamp
 
 from firl_core.messages import odometry_rates
 from firl_geometry.arrays import Array
-from firl_spot.decoding import CELL_TYPES
-from firl_spot.mock import perception
+from firl_spot.decoding import JOINTS
+from firl_spot.local_grids import CELL_TYPES
+from firl_spot.mock import local_map, perception
 from firl_spot.mock.robot import MockRobot
 
 # On a real robot `odom` drifts metres and radians from `vision`, so mixing them up must fail here.
@@ -21,7 +22,8 @@ _Grid = local_grid_pb2.LocalGrid
 
 def robot_state(robot: MockRobot) -> Any:
     """A RobotState."""
-    (body, ground), faults = robot.odometry(), robot.faults
+    body, ground = robot.odometry()
+    faults = robot.faults
     state = api.RobotState()
     motion = state.kinematic_state
     motion.acquisition_timestamp.CopyFrom(seconds_to_timestamp(robot.clock(body.stamp)))
@@ -36,6 +38,9 @@ def robot_state(robot: MockRobot) -> Any:
     linear, angular = (geometry_pb2.Vec3(x=x, y=y, z=z) for x, y, z in odometry_rates(body, True))
     motion.velocity_of_body_in_vision.linear.CopyFrom(linear)
     motion.velocity_of_body_in_vision.angular.CopyFrom(angular)
+    for name, angle in zip(JOINTS, robot.joints):
+        motion.joint_states.add(name=name).position.value = angle
+    state.terrain_state.is_unsafe_to_sit = faults.unsafe_to_sit
     state.power_state.motor_power_state = "STATE_ON" if robot.powered else "STATE_OFF"
     state.power_state.shore_power_state = "STATE_OFF_SHORE_POWER"
     state.battery_states.add(status="STATUS_DISCHARGING").charge_percentage.value = faults.battery
@@ -47,21 +52,22 @@ def robot_state(robot: MockRobot) -> Any:
 
 
 def local_grids(robot: MockRobot) -> dict[str, Any]:
-    """`terrain` and `terrain_valid`, in the formats of a real robot's."""
-    stamp, corner, heights, valid = robot.terrain_grid()
-    offset, runs = float(np.median(heights)), robot.faults.run_length
-    millimetres = np.clip(np.rint((heights - offset) * 1e3), -32768, 32767)
+    """The four grids by name, in the formats of a real robot's."""
+    stamp, layers = robot.local_map()
+    runs = robot.faults.run_length
     grids = {
-        "terrain": encode_cells(millimetres, _Grid.CELL_FORMAT_INT16, runs),
-        "terrain_valid": encode_cells(valid, _Grid.CELL_FORMAT_UINT8, runs),
+        "terrain": _encode_metres(layers.heights, runs),
+        "terrain_valid": encode_cells(layers.valid, _Grid.CELL_FORMAT_UINT8, runs),
+        "obstacle_distance": _encode_metres(layers.obstacle_distance, runs),
+        "no_step": _encode_metres(layers.no_step, runs),
     }
-    grids["terrain"].cell_value_scale = 1e-3
-    grids["terrain"].cell_value_offset = np.nan if "grid" in robot.faults.garbled else offset
+    if "grid" in robot.faults.garbled:
+        grids["terrain"].cell_value_offset = np.nan
     for name, grid in grids.items():
         grid.local_grid_type_name = name
         grid.frame_name_local_grid_data = frame = f"{name}_local_grid_corner"
         grid.acquisition_time.CopyFrom(seconds_to_timestamp(robot.clock(stamp)))
-        edges = {frame: SE3Pose(*corner, 0, Quat()), "odom": _VISION_FROM_ODOM}
+        edges = {frame: SE3Pose(*layers.corner, 0, Quat()), "odom": _VISION_FROM_ODOM}
         grid.transforms_snapshot.CopyFrom(_tree("vision", edges))
     return grids
 
@@ -70,7 +76,7 @@ def encode_cells(values: Array, cell_format: Any, run_length: bool) -> Any:
     """A LocalGrid of (ny, nx) values, with no name, place or time."""
     grid, flat = _Grid(cell_format=cell_format), values.astype(CELL_TYPES[cell_format]).ravel()
     grid.extent.num_cells_y, grid.extent.num_cells_x = values.shape
-    grid.extent.cell_size = perception.GRID_CELL
+    grid.extent.cell_size = local_map.CELL
     grid.encoding = _Grid.ENCODING_RLE if run_length else _Grid.ENCODING_RAW
     if run_length:
         starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
@@ -97,6 +103,15 @@ def depth_response(robot: MockRobot, camera: str) -> Any:
     edges = {camera: _pose(mount.translation, mount.rotation)}
     shot.transforms_snapshot.CopyFrom(_tree("body", edges))
     return response
+
+
+def _encode_metres(values: Array, run_length: bool) -> Any:
+    offset = float(np.median(values))
+    millimetres = np.clip(np.rint((values - offset) * 1e3), -32768, 32767)
+    grid = encode_cells(millimetres, _Grid.CELL_FORMAT_INT16, run_length)
+    grid.cell_value_scale = 1e-3
+    grid.cell_value_offset = offset
+    return grid
 
 
 def _pose(position: Array, quaternion: Array) -> Any:

@@ -1,4 +1,4 @@
-"""The mock's five depth cameras and its terrain grid. The mounts resemble Spot's, and no more."""
+"""The mock's five depth cameras. The mounts resemble Spot's, and no more."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -8,11 +8,9 @@ from firl_core.messages import rotation_matrix
 from firl_core.state import BodyState, Transform
 from firl_geometry.arrays import Array
 from firl_sim.rays import cast
-from firl_sim.world import World
 
 COLUMNS, ROWS, FOCUS, DEPTH_SCALE = 424, 240, 213.0, 1000.0
 CENTRE = (211.5, 119.5)
-GRID_SIDE, GRID_CELL = 128, 0.03
 _BLOCK = 4  # one ray is cast for a square of this many pixels a side
 _RANGE = 4.0
 _OPTICAL = Rotation.from_quat([-0.5, 0.5, -0.5, 0.5])
@@ -33,7 +31,6 @@ MOUNTS = {
 _pixels = np.stack(np.meshgrid(np.arange(0, COLUMNS, _BLOCK), np.arange(0, ROWS, _BLOCK)), axis=-1)
 _RAYS = np.insert((_pixels.reshape(-1, 2) - CENTRE) / FOCUS, 2, 1.0, axis=1)
 _RAYS /= np.linalg.norm(_RAYS, axis=1, keepdims=True)
-_NO_LEGS = np.empty((0, 7))
 
 
 def depth_image(
@@ -52,19 +49,3 @@ def depth_image(
     depths[random.random(len(depths)) < 0.02] = 0
     coarse = np.rint(depths).astype("<u2").reshape(_pixels.shape[:2])
     return coarse.repeat(_BLOCK, axis=0).repeat(_BLOCK, axis=1)
-
-
-def terrain_grid(world: World, boxes: Array, body: BodyState) -> tuple[Array, Array, Array]:
-    """Its corner, heights, and validity. Cells out of sight pretend to be level with the feet."""
-    corner = (np.rint(body.position[:2] / GRID_CELL) - GRID_SIDE // 2) * GRID_CELL
-    offsets = (np.arange(GRID_SIDE) + 0.5) * GRID_CELL
-    cells = np.stack(np.meshgrid(*(corner[:, None] + offsets)), axis=-1).reshape(-1, 2)
-    heights = world.heights(cells)
-    valid = np.zeros(len(cells), bool)
-    for camera in ("frontleft", "back"):
-        eye = body.position + rotation_matrix(body.orientation) @ MOUNTS[camera].translation
-        rays = np.column_stack([cells, heights]) - eye
-        reach = np.linalg.norm(rays, axis=1)
-        valid |= cast(boxes, _NO_LEGS, eye, rays / reach[:, None]) > reach - 0.01
-    heights[~valid] = body.position[2] - spot.STAND_HEIGHT
-    return corner, heights.reshape(GRID_SIDE, -1), valid.reshape(GRID_SIDE, -1)

@@ -17,11 +17,10 @@ from firl_sim.config import SimConfig
 from firl_sim.simulator import Simulator
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.world import World
-from firl_spot.mock import perception
+from firl_spot.mock import local_map, perception
 from firl_spot.mock.faults import Faults
 
 SITTING_DROP = 0.38  # m; the physics keeps standing, and only what is reported sinks
-_RISE = 0.01  # m a step
 ALTITUDE = 7.0  # m of the world's floor in the robot's frames, as after climbing two storeys
 _MAX_DEBT = 0.2  # s of physics that are made up after a delay
 
@@ -53,7 +52,7 @@ class MockRobot:
         self.simulator.step()
         self._note_pose()
         self.depth_image("back")
-        self.terrain_grid()
+        self.local_map()
 
     def __enter__(self) -> "MockRobot":
         gc.freeze()  # a full collection would stop the robot's reports for over 0.1 s
@@ -75,6 +74,11 @@ class MockRobot:
         """Whether it has finished standing up or sitting down."""
         return self._sunk == (0 if self.standing else SITTING_DROP)
 
+    @property
+    def joints(self) -> Array:
+        """The legs' twelve angles."""
+        return self._seen[1]
+
     def clock(self, local: float) -> float:
         """The robot's own time, at one of this computer's."""
         return local + self.faults.skew + self.faults.drift * (local - self._started)
@@ -83,7 +87,7 @@ class MockRobot:
         """To anyone, whoever holds it, as the tablet can; or to nobody."""
         with self.lock:
             self.owner, self.lease_number = owner, self.lease_number + 1
-            self.events.append(f"lease: {owner or 'free'}")
+            self.events.append(f"lease: {owner or 'free'}" + " in mid-motion" * (not self.settled))
             self.stop()
 
     def power_on(self) -> None:
@@ -122,11 +126,13 @@ class MockRobot:
             image[:] = self.faults.depth_fill
         return body.stamp, image
 
-    def terrain_grid(self) -> tuple[float, Array, Array, Array]:
-        """Its stamp, corner, heights and validity."""
+    def local_map(self) -> tuple[float, local_map.Layers]:
+        """Its stamp, and the robot's own map."""
         body = self._seen[0]
-        corner, heights, valid = perception.terrain_grid(self.world, self.boxes, body)
-        return body.stamp, corner + [self.faults.jump, 0], heights + ALTITUDE, valid
+        eyes = [perception.MOUNTS[camera].translation for camera in ("frontleft", "back")]
+        layers = local_map.survey(self.world.ground._replace(boxes=self.boxes), body, eyes)
+        corner = layers.corner + [self.faults.jump, 0]
+        return body.stamp, layers._replace(corner=corner, heights=layers.heights + ALTITUDE)
 
     def _run(self) -> None:
         due = time.monotonic()
@@ -146,7 +152,8 @@ class MockRobot:
     def _note_pose(self) -> None:
         state = self.simulator.state
         self._ground = float(state.position[2] - spot.STAND_HEIGHT)
-        self._sunk = min(max(self._sunk + (-_RISE if self.standing else _RISE), 0), SITTING_DROP)
+        rise = self.faults.rise * CONTROL_STEP * (1 if self.standing else -1)
+        self._sunk = min(max(self._sunk - rise, 0), SITTING_DROP)
         position = state.position - [0, 0, self._sunk]
         body = replace(state, stamp=time.time(), position=position)
         self._seen = body, self.simulator.joints[0].copy()

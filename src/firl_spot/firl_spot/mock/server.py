@@ -3,6 +3,7 @@
 import importlib
 import random
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -31,6 +32,8 @@ class MockServer:
         self.robot, self.services = robot, Services(robot, username, password)
         self.calls: set[str] = set()  # the name of every call that has been answered
         self._random = random.Random(0)
+        self._link = threading.Lock()
+        self._link_free = 0.0
         self._server = grpc.server(
             ThreadPoolExecutor(128),
             [self._handlers(module) for module, _ in DIRECTORY.values()],
@@ -88,8 +91,16 @@ class MockServer:
         self.calls.add(name)
         header.error.code = "CODE_OK"
         header.response_timestamp.CopyFrom(self._now())
-        time.sleep(faults.latency / 2)
+        time.sleep(self._queue_for_link(response.ByteSize()) + faults.latency / 2)
         return response
+
+    def _queue_for_link(self, size: int) -> float:
+        """Seconds until this many bytes are sent: after all before them, wanted still or not."""
+        with self._link:
+            now = time.monotonic()
+            sending = 8e-6 * size / self.robot.faults.bandwidth
+            self._link_free = max(self._link_free, now) + sending
+            return self._link_free - now
 
     def _now(self) -> Any:
         return seconds_to_timestamp(self.robot.clock(time.time()))

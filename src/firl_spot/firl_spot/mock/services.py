@@ -58,7 +58,8 @@ class Services:
 
     def GetRobotId(self, request: Any, response: Any) -> None:
         response.robot_id.nickname, response.robot_id.species = "mock", "spot"
-        response.robot_id.software_release.version.major_version = 5
+        version = response.robot_id.software_release.version
+        version.major_version, version.minor_version = self._robot.faults.software
 
     def GetAuthToken(self, request: Any, response: Any) -> None:
         right = (request.username, request.password) == self._login or request.token == self.token

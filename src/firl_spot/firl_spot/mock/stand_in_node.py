@@ -15,11 +15,12 @@ import rclpy
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_srvs.srv import Trigger
 
 from firl_core.messages import decode_command, rotation_matrix
 from firl_core.robot import RobotConfig
+from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
 from firl_ros import conversions, topics
 from firl_ros.process import room_for_large_messages, start_ros
@@ -32,6 +33,7 @@ DEFAULTS = {
     "use_take_lease": True,
     "start_estop": False,
     "cmd_duration": 0.125,
+    "rgb_cameras": True,
 }
 SAFE = DEFAULTS | {"get_lease_on_action": False, "use_take_lease": False, "cmd_duration": 0.4}
 _NAME = "spot_ros2"
@@ -61,6 +63,7 @@ class StandIn:
         for name, act in services.items():
             node.create_service(Trigger, name, partial(self._serve, name, act))
         self._odometry = node.create_publisher(Odometry, "odometry", topics.latched(1))
+        self._joints = node.create_publisher(JointState, "joint_states", topics.latched(1))
         self._transforms, self._mounts = (
             node.create_publisher(topic.kind, topic.name, topic.qos)
             for topic in (topics.TF, topics.TF_STATIC)
@@ -143,6 +146,10 @@ class StandIn:
         if "state" not in faults.stopped:
             frames = RobotConfig(odom_frame=frame("odom"), body_frame=frame("body"))
             self._odometry.publish(conversions.encode_odometry(body, frames, twist_in_world=True))
+            legs = JointState(header=conversions.header(body.stamp, ""))
+            legs.name = [frame(name) for name in JOINT_NAMES]
+            legs.position = self.robot.joints.tolist()
+            self._joints.publish(legs)
         if "transforms" not in faults.stopped:
             position = body.position * (np.nan if "transforms" in faults.garbled else 1)
             below = rotation_matrix(body.orientation).T @ [0, 0, ground - body.position[2]]
@@ -156,6 +163,8 @@ class StandIn:
         faults = self.robot.faults
         for camera, (images, infos) in self._cameras.items():
             if self._halted.wait(_IMAGE_PERIOD) or faults.link_down or camera in faults.stopped:
+                continue
+            if faults.greyscale and self._setting("rgb_cameras"):
                 continue
             stamp, pixels = self.robot.depth_image(camera)
             rows, columns = pixels.shape

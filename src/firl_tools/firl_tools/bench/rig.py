@@ -103,7 +103,7 @@ class Rig(ExitStack):
                 raise FirlError(f"the robot could not be armed: {pilot.status}")
             if not pilot.arm():
                 self.let_pass(0.3)
-                self.until(lambda: not pilot.status.startswith("arming"), "the arming")
+                self.until(lambda: pilot.phase != "arming", "the arming")
                 self.let_pass(_LOOK)
         self.until(
             lambda: not pilot.armed or "stopped" not in pilot.health["guard"].message, "a map"

@@ -11,7 +11,7 @@ from firl_tools.spot_options import ADDRESS, given_options, spot_arguments
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the robot's address, and the settings."""
-    spot_arguments(parser, ADDRESS)
+    spot_arguments(parser, (*ADDRESS, "enable"))
     config_arguments(parser)
 
 

@@ -1,22 +1,23 @@
 """`firl spot console`."""
 
 import argparse
-import os
-import select
 import sys
-import termios
-import tty
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from firl_geometry.errors import InputError
+from firl_spot.terminal import ARM_KEY, Terminal
 from firl_tools.spot_options import join
 
 if TYPE_CHECKING:
     from firl_spot.pilot import Pilot
 
 _KEYS = "A (capital) arms: the robot powers on and stands. Any other key stops it. q also quits."
+_HOLD = (
+    "\nThis terminal cannot show that you are connected. After A, hold the full stop (.) down:"
+    " the robot is armed only while you do."
+)
+_STAGES: tuple[str, ...] = ("planner", "guard")
 _KEY_PERIOD = 0.02  # s
 
 
@@ -25,46 +26,39 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Give the heartbeat, and obey the keys."""
+    """Give the heartbeat for as long as the terminal is live, and obey the keys."""
     if not sys.stdin.isatty():
         raise InputError("the console needs a terminal, since a key must be able to stop the robot")
-    with closing(join()) as pilot, _single_keys(), suppress(KeyboardInterrupt):
-        print(_KEYS, flush=True)
+    with closing(join()) as pilot, Terminal(sys.stdin.fileno()) as terminal:
+        pilot.is_present = terminal.is_live
+        print(_KEYS + _HOLD * terminal.needs_held_key, flush=True)
         try:
-            _operate(pilot)
+            with suppress(KeyboardInterrupt):
+                _operate(pilot, terminal)
         finally:
             pilot.stop()
     return 0
 
 
-def _operate(pilot: "Pilot") -> None:
+def _operate(pilot: "Pilot", terminal: Terminal) -> None:
     shown: dict[str, str] = {}
-    while True:
+    while not terminal.closed:
         pilot.wait(lambda: False, _KEY_PERIOD)
-        lines = {name: status.message for name, status in pilot.health.items()}
-        lines = {name: lines.get(name, "") for name in ("planner", "guard")}
-        for name, line in (lines | {"robot": pilot.status or "no driver is heard"}).items():
-            if line != shown.get(name, ""):
-                print(f"{name:>8}: {line}", flush=True)
-                shown[name] = line
-        if _has_key():
-            keys = os.read(sys.stdin.fileno(), 1024)  # an arrow key ends in A too, and must stop
-            if refusal := pilot.arm(unless=_has_key) if keys == b"A" else pilot.stop():
+        _show(pilot, shown)
+        if keys := terminal.take_keys():  # an arrow key ends in A too, and must stop
+            if refusal := pilot.arm(unless=terminal.has_keys) if keys == ARM_KEY else pilot.stop():
                 print(f" refused: {refusal}", flush=True)
-            if not keys or b"q" in keys:
+            if b"q" in keys:
                 return
 
 
-def _has_key() -> bool:
-    return bool(select.select([sys.stdin], [], [], 0)[0])
-
-
-@contextmanager
-def _single_keys() -> Iterator[None]:
-    before = termios.tcgetattr(sys.stdin)
-    tty.setcbreak(sys.stdin)
-    try:
-        yield
-    finally:
-        with suppress(termios.error):  # the terminal may be gone
-            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
+def _show(pilot: "Pilot", shown: dict[str, str]) -> None:
+    """Print what has changed. The link's figures always do, so only its first line is shown."""
+    health = pilot.health
+    lines = {name: health[name].message for name in _STAGES if name in health}
+    lines["robot"] = pilot.status or "no driver is heard"
+    lines["link"] = pilot.notice and (shown.get("link") or pilot.notice)
+    for name, line in lines.items():
+        if line != shown.get(name, ""):
+            print(f"{name:>8}: {line or 'ok'}", flush=True)
+            shown[name] = line

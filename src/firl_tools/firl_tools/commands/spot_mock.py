@@ -26,6 +26,7 @@ class _Options(Config):
     port: int = Field(0, ge=0, le=65535, description="default: a free one")
     latency: float = Field(0.0, ge=0, le=2, description="of a round trip, s")
     loss: float = Field(0.0, ge=0, le=1, description="share of the requests that are lost")
+    bandwidth: float = Field(1e4, ge=0.1, le=1e4, description="from the robot, Mbit/s")
     skew: float = Field(1000.0, ge=-1e8, le=1e8, description="of the robot's clock, s")
     dead_band: float = Field(0.0, ge=0, le=1, description="below which it does not move, m/s")
 

@@ -19,6 +19,7 @@
   <exec_depend>firl_spot</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>

@@ -34,6 +34,12 @@ _NUMBER = {
     for mark, group in (".,", ",.")
 }
 _NO_GROUPS = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+# What a spreadsheet calls the row that sums up the others.
+_TOTAL = re.compile(
+    r"[\W_]*(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt"
+    r"|gesamtergebnis|ergebnis|average|avg|mean|mittelwert|moyenne|итого|合計|合计)[\W_]*",
+    re.IGNORECASE,
+)
 _TYPOGRAPHY = str.maketrans("−–\u00a0\u202f", "--  ", "\u200b\ufeff")
 
 
@@ -50,7 +56,7 @@ def read_table(
     """Return one array of finite floats per column, by its lower-case name.
 
     `what` names the file in messages. An `optional` column that is absent or wholly empty is left
-    out of the result. Other columns, empty rows, titles and `#` comments are ignored.
+    out of the result. Other columns, empty rows, titles, totals and `#` comments are ignored.
     """
     require_file(path, what, MAX_TABLE_BYTES)
     source = f"{what} {path}"
@@ -128,6 +134,8 @@ def _rows(lines: list[str], header: _Header, source: str) -> Iterator[tuple[int,
     width = len(header.cells)
     for number, row in _records(lines, header, source):
         if not any(row) or row[:width] == header.cells or _is_comment(row):
+            continue
+        if any(_TOTAL.fullmatch(cell) for cell in row if not cell[-1:].isdigit()):
             continue
         if any(row[width:]):
             raise InputError(

@@ -22,6 +22,8 @@ def read(tmp_path, content, optional=()):
         't,cmd_vx\n"1000,5","-0,25"\n2,1\n',
         "t (s)\tcmd_vx [m/s]\n1.0005E+03\t-.25\n2\t1\n".encode("utf-16"),
         "Température\nt;cmd_vx\ns;m/s\n1000.5;-0.25\n2;1\n".encode("cp1252"),
+        "name,t,cmd_vx\na,1000.5,-0.25\ntotal recall,2,1\nTotal,1002.5,0.75\n",
+        "t,cmd_vx\n1000.5,-0.25\nSubtotal:,-0.25\n2,1\nGRAND TOTAL,0.75\n",
         "# t cmd_vx\n1000.5   -0.25\n# a pause\n2 1\n",
         't,cmd_vx,note\n1000.5,-0.25,"two\nlines"\nt,cmd_vx,note\n2,1\n',
     ],

@@ -12,11 +12,9 @@ from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_sim.relief import Relief, relief_height
-from firl_terrain.scan_file import read_scan
-from firl_terrain.survey import survey_map
+from firl_terrain.scans.load import SCAN_SUFFIXES, ScanOptions, load_map
 
-SITE_SUFFIXES = (".npz", ".pcd", ".ply")
-SCAN_RESOLUTION = 0.05
+SITE_SUFFIXES = (".npz", *SCAN_SUFFIXES)
 ORIGIN_STEP = 100.0  # m; the odometry's origin is the start, rounded to this
 WIDEST_HOLE = 0.1  # m; narrower gaps in a scan are the scanner's, and not the ground's
 PIT_DEPTH = 1.0  # m below the lowest ground, wherever the scan has none
@@ -26,7 +24,7 @@ _STANCE_SPREAD = 0.45  # m between the highest and the lowest foot
 
 def read_site(path: Path, start: Sequence[float] | None) -> tuple[Relief, Array]:
     """The site's ground, less an origin (x, y, z) that keeps survey coordinates small."""
-    terrain = _read_map(path)
+    terrain = load_map(path, RobotConfig(), ScanOptions())
     west, east, south, north = terrain.extent
     covers = f"it covers x {west:.2f} to {east:.2f} and y {south:.2f} to {north:.2f}"
     if not terrain.known.any():
@@ -41,16 +39,6 @@ def read_site(path: Path, start: Sequence[float] | None) -> tuple[Relief, Array]
     origin = ORIGIN_STEP * np.round(np.array([*start[:2], stance[0]]) / ORIGIN_STEP) + 0.0
     heights = np.nan_to_num(heights, nan=np.nanmin(heights) - PIT_DEPTH) - np.float32(origin[2])
     return Relief(heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution), origin
-
-
-def _read_map(path: Path) -> TerrainMap:
-    if path.suffix.lower() == ".npz":
-        return TerrainMap.load(path)
-    points = read_scan(path)
-    try:
-        return survey_map(points, SCAN_RESOLUTION, RobotConfig())
-    except InputError as error:
-        raise InputError(f"world {path}: {error} (`firl terrain` makes a MAP.npz)") from None
 
 
 def _patched(terrain: TerrainMap) -> Array:

@@ -26,7 +26,7 @@ COMMANDS = {
     "spot mock": ("commands.spot_mock", "serve a mock Spot on this computer, to rehearse with"),
     "view remember": ("commands.view_remember", "save what the robot sees, under a name"),
     "view go": ("commands.view_go", "walk it back to such a view"),
-    "terrain": ("commands.terrain", "make a map from a PCD or PLY file"),
+    "terrain": ("commands.terrain", "make a map from a scan or a mesh"),
     "plan": ("commands.plan", "plan paths, on a map or on open ground"),
     "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
     "envelope sweep": ("commands.envelope_sweep", "log how Spot answers commands"),

@@ -51,7 +51,7 @@ def walk_arguments(parser: argparse.ArgumentParser) -> None:
         "--world",
         default="course",
         metavar="NAME|FILE",
-        help="built in, YAML, a PCD or PLY scan, or MAP.npz; default: course",
+        help="built in, YAML, a scan, a mesh or MAP.npz; default: course",
     )
     parser.add_argument(
         "--start", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="a scan needs it"

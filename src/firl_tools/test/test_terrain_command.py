@@ -44,3 +44,16 @@ def test_bad_options_get_one_line_and_write_nothing(cloud, tmp_path, capsys, opt
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert [path.name for path in tmp_path.iterdir()] == [cloud]
+
+
+@pytest.mark.parametrize(
+    ("name", "area"),
+    [("floor_voxel_0.05.pcd", 32), ("floor_voxel_0.2.pcd", 32), ("coarse_mesh_24m2.ply", 24)],
+)
+def test_thinned_clouds_and_meshes_are_whole_floors(shared, tmp_path, capsys, name, area):
+    scan = str(shared / "cases/scans" / name)
+    assert main(["terrain", scan, "--out", str(tmp_path / "map.npz")]) == 0
+    assert float(capsys.readouterr().out.split()[1]) == pytest.approx(area, rel=0.03)
+    if name.startswith("floor"):
+        assert main(["plan", "--map", scan, "--start", *"100", "--goal", *"700"]) == 0
+        assert float(capsys.readouterr().out.split()[0]) == pytest.approx(6.0, abs=0.05)

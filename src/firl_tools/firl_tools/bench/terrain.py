@@ -20,9 +20,9 @@ from firl_sim.world import load_world
 from firl_terrain.config import CostConfig, TerrainConfig
 from firl_terrain.cost import CostMapper
 from firl_terrain.mapper import TerrainMapper
-from firl_terrain.scan_file import read_scan
+from firl_terrain.scans.cloud_map import map_cloud
+from firl_terrain.scans.readers import read_scan
 from firl_terrain.surface import NORMAL_RADIUS
-from firl_terrain.survey import survey_map
 from firl_tools.progress import progress_bar
 
 RESOLUTION = 0.04
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Times are CPU time on one thread: median (least to most)."""
     if not 1 <= args.repeats <= 1000 or args.seed < 0:
         raise InputError("--repeats must be from 1 to 1000, and --seed not negative")
-    points, open3d = read_scan(args.scan), _import_open3d()
+    points, open3d = read_scan(args.scan).points, _import_open3d()
     parts = (
         _accuracy(open3d, range(args.seed, args.seed + args.repeats)),
         _speed(open3d, points, args.repeats),
@@ -93,7 +93,7 @@ def _accuracy(open3d: ModuleType, seeds: range) -> _Rows:
             grade = math.tan(TILT) * np.array([math.cos(way), math.sin(way)])
             xy = random.uniform(-1, 1, (4 * PLANE_DENSITY, 2))
             points = np.column_stack([xy, xy @ grade]) + random.normal(0, noise, (len(xy), 3))
-            terrain = survey_map(points, RESOLUTION, _SHARED.robot)
+            terrain = map_cloud(points, RESOLUTION, _SHARED.robot)
             theirs = _open3d_normals(open3d, _open3d_cloud(open3d, points), search)
             for name, normals in (("FiRL", terrain.normal[terrain.known]), ("Open3D", theirs)):
                 cosine = np.abs(normals @ np.append(-grade, 1)) * math.cos(TILT)
@@ -117,7 +117,7 @@ def _speed(open3d: ModuleType, points: Array, repeats: int) -> _Rows:
     )
     ours, *others = _time_in_turn(
         repeats,
-        partial(survey_map, points, RESOLUTION, _SHARED.robot),
+        partial(map_cloud, points, RESOLUTION, _SHARED.robot),
         *(partial(_open3d_normals, open3d, cloud, search) for search in searches),
     )
     theirs = min(others, key=lambda times: float(np.median(times)))
@@ -131,7 +131,7 @@ def _scaling(points: Array, repeats: int, seed: int) -> _Rows:
     denser = (np.tile(points, (10, 1)) + jitter).astype(points.dtype)
     pitch = np.nanmax(points[:, 0]) - np.nanmin(points[:, 0])
     wider = np.concatenate([points + np.array([k * pitch, 0, 0], points.dtype) for k in range(10)])
-    jobs = (partial(survey_map, p, RESOLUTION, _SHARED.robot) for p in (points, denser, wider))
+    jobs = (partial(map_cloud, p, RESOLUTION, _SHARED.robot) for p in (points, denser, wider))
     once, dense, wide = np.median(_time_in_turn(repeats, *jobs), axis=1)
     yield "time for ten times the points, on the same ground", f"{dense / once:.1f} times"
     yield "time for ten times the points, on ten times the ground", f"{wide / once:.1f} times"

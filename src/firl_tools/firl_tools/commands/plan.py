@@ -12,7 +12,6 @@ from firl_core.envelope_file import read_envelope
 from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_core.table import read_table
-from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -22,7 +21,9 @@ from firl_planner.planner import Plan
 from firl_planner.queries import OpenGroundPlanner, StoredMapPlanner
 from firl_planner.timing import arrival_time
 from firl_terrain.config import CostConfig
+from firl_terrain.scans.load import load_map
 from firl_tools.outputs import check_outputs
+from firl_tools.scan_options import read_scan_options, scan_arguments
 
 COLUMNS = ("x0", "y0", "yaw0", "x1", "y1", "yaw1")
 MAX_QUERIES = 100_000
@@ -40,7 +41,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
     add = parser.add_argument
     add("--envelope", type=Path, metavar="FILE", help="YAML; default: robot.limits")
-    add("--map", type=Path, metavar="MAP.npz", help="default: flat, endless ground")
+    add("--map", type=Path, metavar="FILE", help="MAP.npz or a scan; default: flat, endless ground")
     for name in ("--start", "--goal"):
         add(name, type=float, nargs=3, metavar=("X", "Y", "YAW"), help="m, m, rad")
     add("--queries", type=Path, metavar="CSV", help=f"with the columns {','.join(COLUMNS)}")
@@ -49,6 +50,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--set", action="append", default=[], metavar="KEY=VALUE", help=sections)
     add("--json", action="store_true", help="print one JSON object for each query")
     add("--plot", type=Path, metavar="PNG")
+    scan_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -58,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     envelope = (
         read_envelope(args.envelope) if args.envelope else limits_envelope(config.robot.limits)
     )
-    terrain = TerrainMap.load(args.map) if args.map else None
+    terrain = load_map(args.map, config.robot, read_scan_options(args)) if args.map else None
     settings = config.planner, config.cost, config, envelope
     planner = StoredMapPlanner(*settings, terrain) if terrain else OpenGroundPlanner(*settings)
     outcomes = _answer(planner, queries, args, config)

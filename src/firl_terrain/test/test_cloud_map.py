@@ -12,9 +12,10 @@ from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_terrain.config import CostConfig
 from firl_terrain.cost import CostMapper
-from firl_terrain.scan_file import read_scan
+from firl_terrain.scans.cloud_map import map_cloud
+from firl_terrain.scans.load import ScanOptions, map_scan
+from firl_terrain.scans.readers import read_scan
 from firl_terrain.surface import describe
-from firl_terrain.survey import survey_map
 
 ROBOT = RobotConfig()
 POINTS = np.array([[500_000.125, 5_200_000.003, 301.5], [1, 2, 3], [-4, 5, 6.25]])
@@ -41,7 +42,7 @@ def build(terrain):
 @pytest.mark.parametrize("resolution", [0.04, 0.05])
 def test_normals_on_a_noisy_plane_are_within_two_degrees(resolution):
     tilt = math.radians(15)
-    terrain = survey_map(scan(lambda x, y: math.tan(tilt) * y, noise=0.01), resolution, ROBOT)
+    terrain = map_cloud(scan(lambda x, y: math.tan(tilt) * y, noise=0.01), resolution, ROBOT)
     cosines = terrain.normal[terrain.known] @ [0, -math.sin(tilt), math.cos(tilt)]
     errors = np.arccos(np.minimum(cosines, 1))
     assert np.degrees(np.percentile(errors, 95)) < 2
@@ -52,7 +53,7 @@ def test_normals_on_a_noisy_plane_are_within_two_degrees(resolution):
 def test_a_ceiling_is_ignored_even_where_it_has_no_floor_under_it():
     floor = scan(lambda x, y: np.where(np.hypot(x, y) < 0.5, np.nan, 0))
     ceiling = scan(lambda x, y: 2.2 + 0.1 * x, count=8000, seed=1)
-    terrain = survey_map(np.concatenate([ceiling, floor]), 0.05, ROBOT)
+    terrain = map_cloud(np.concatenate([ceiling, floor]), 0.05, ROBOT)
     assert np.nanmax(terrain.height) < 0.02
     assert build(terrain).why((0.3, 0, 0))[1].endswith("drop")
 
@@ -60,20 +61,20 @@ def test_a_ceiling_is_ignored_even_where_it_has_no_floor_under_it():
 def test_a_high_platform_is_no_ceiling_and_a_low_table_is_an_obstacle():
     floor = scan(lambda x, y: 1.5 * (x > 0.51))
     table = scan(lambda x, y: np.where(x < -1, 0.6, np.nan), seed=1)
-    field = build(survey_map(np.concatenate([floor, table]), 0.05, ROBOT))
+    field = build(map_cloud(np.concatenate([floor, table]), 0.05, ROBOT))
     heights = field.height_at([(-1.2, 0), (0, 0), (0.6, 0), (1.4, 0)])
     np.testing.assert_allclose(heights, [0.6, 0, 1.5, 1.5], atol=0.01)
 
 
 def test_stray_and_invalid_points_leave_no_mark():
     junk = [(0.5, 0.5, 5.4), (-0.5, 0.5, 2), (0, 0, 0), (np.inf, 0, 5), (1, np.nan, 5)]
-    terrain = survey_map(np.concatenate([scan(lambda x, y: 5), junk]), 0.05, ROBOT)
+    terrain = map_cloud(np.concatenate([scan(lambda x, y: 5), junk]), 0.05, ROBOT)
     np.testing.assert_allclose(terrain.height[terrain.known], 5, atol=0.02)
 
 
 def test_survey_coordinates_give_the_same_map():
     points, far = scan(lambda x, y: 0.2 * x + 0.5 * (y > 1)), np.array([500_000, 5_200_000, 300])
-    here, there = (survey_map(p, 0.05, ROBOT) for p in (points, points + far))
+    here, there = (map_cloud(p, 0.05, ROBOT) for p in (points, points + far))
     np.testing.assert_allclose(there.height - 300, here.height, atol=1e-4)
     np.testing.assert_allclose(there.origin - far[:2], here.origin, atol=1e-6)
     pose = np.array([0.01, 0.613, 0.1])
@@ -82,10 +83,10 @@ def test_survey_coordinates_give_the_same_map():
 
 def test_a_scan_too_wide_is_refused_until_it_is_cropped():
     with pytest.raises(InputError, match="crop it"):
-        survey_map(POINTS, 0.05, ROBOT)
-    assert survey_map(POINTS, 0.05, ROBOT, (-9, 9, -9, 9, 0, 4)).known.sum() == 1
+        map_cloud(POINTS, 0.05, ROBOT)
+    assert map_cloud(POINTS, 0.05, ROBOT, (-9, 9, -9, 9, 0, 4)).known.sum() == 1
     with pytest.raises(InputError, match="no finite point inside the crop"):
-        survey_map(POINTS, 0.05, ROBOT, (-9, 9, -9, 9, 0, 1))
+        map_cloud(POINTS, 0.05, ROBOT, (-9, 9, -9, 9, 0, 1))
 
 
 def test_single_unseen_cells_are_filled_and_larger_holes_are_not():
@@ -104,8 +105,8 @@ def test_a_shadow_is_filled_only_between_treads_one_riser_apart(rise, filled):
 
 @pytest.mark.parametrize("resolution", [0.04, 0.05])
 def test_the_real_staircase_is_a_flight_that_can_be_climbed(shared, resolution):
-    points = read_scan(shared / "data/scans/anymal_stairs.pcd")
-    field = build(survey_map(points, resolution, ROBOT).sealed())
+    mapped = map_scan(shared / "data/scans/anymal_stairs.pcd", ROBOT, ScanOptions(resolution))
+    field = build(mapped.terrain.sealed())
     poses = np.linspace((2.1, 0.75, 0), (4.3, 0.8, 0), 45)
     assert (field.margin(poses) > 0.04).all()
     assert (field.margin(poses[:34] + (0, 0, math.pi)) < 0).all()
@@ -114,7 +115,8 @@ def test_the_real_staircase_is_a_flight_that_can_be_climbed(shared, resolution):
 
 def binary_ply(name, order):
     row = np.dtype([("red", "u1"), ("x", "f8"), ("y", "f8"), ("z", "f4")]).newbyteorder(order)
-    return PLY.format(name).encode() + np.array([(7, *p) for p in POINTS], row).tobytes() + b"\3"
+    face = b"\3" + np.arange(3, dtype=f"{order}i4").tobytes()
+    return PLY.format(name).encode() + np.array([(7, *p) for p in POINTS], row).tobytes() + face
 
 
 @pytest.mark.parametrize(
@@ -130,7 +132,7 @@ def binary_ply(name, order):
 )
 def test_every_layout_gives_the_same_points(tmp_path, contents):
     (tmp_path / "scan").write_bytes(contents)
-    np.testing.assert_array_equal(read_scan(tmp_path / "scan"), POINTS)
+    np.testing.assert_array_equal(read_scan(tmp_path / "scan").points, POINTS)
 
 
 @pytest.mark.parametrize("encoding", ["binary", "binary_compressed"])
@@ -138,7 +140,7 @@ def test_binary_pcd_is_read_whole_or_refused(tmp_path, encoding):
     path, points = tmp_path / "scan.pcd", np.tile(POINTS, (50, 1))
     cloud = pypcd4.PointCloud.from_points(points, ("x", "y", "z"), [np.float64] * 3)
     cloud.save(path, pypcd4.Encoding(encoding))
-    np.testing.assert_array_equal(read_scan(path), points)
+    np.testing.assert_array_equal(read_scan(path).points, points)
     path.write_bytes(path.read_bytes()[:-24])
     with pytest.raises(InputError, match=r"cut short|holds only 149"):
         read_scan(path)
@@ -156,7 +158,8 @@ def test_binary_pcd_is_read_whole_or_refused(tmp_path, encoding):
         ((PCD.replace(" z", " w") + ROWS).encode(), "x, y and z"),
         (PCD.replace("POINTS 3", "POINTS 9999999999").encode(), "50,000,000"),
         (PCD.replace("POINTS 3", "POINTS many").encode(), "malformed"),
-        (binary_ply("binary_little_endian", "<")[:-9], "holds only 2"),
+        (binary_ply("binary_little_endian", "<")[:-21], "holds only 2"),
+        (binary_ply("binary_little_endian", "<")[:-2], "faces are cut short"),
     ],
 )
 def test_a_bad_scan_is_refused_with_its_cause(tmp_path, contents, cause):
@@ -170,7 +173,7 @@ PUBLIC |= {"resolution": 0.05, "origin": (-1.5, -1)}
 
 
 def test_a_map_comes_back_from_its_file(tmp_path):
-    terrain = survey_map(scan(lambda x, y: 0.3 * (x > 0)), 0.05, ROBOT)
+    terrain = map_cloud(scan(lambda x, y: 0.3 * (x > 0)), 0.05, ROBOT)
     terrain.save(tmp_path / "map.npz")
     loaded = TerrainMap.load(tmp_path / "map.npz")
     np.testing.assert_equal(vars(loaded), vars(terrain))

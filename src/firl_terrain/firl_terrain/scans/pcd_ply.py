@@ -1,4 +1,4 @@
-"""Reading the points of a PCD or PLY file, with all the precision that it holds."""
+"""PCD and PLY files, text or binary."""
 
 import codecs
 import io
@@ -8,14 +8,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import pypcd4
 
-from firl_core.files import require_file
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_terrain.scans.scan import MAX_SCAN_BYTES, Scan, require_point_count
 
-MAX_SCAN_BYTES = 2_000_000_000
-MAX_SCAN_POINTS = 50_000_000
 MAX_HEADER_LINES = 1000
 # PLY's other types have the same names in numpy.
 _PLY_TYPES = {"char": "i1", "uchar": "u1", "int": "i4", "uint": "u4", "float": "f4"}
@@ -24,18 +21,23 @@ _PCD_KEYS = ("version", "fields", "size", "type", "count", "width", "height", "p
 _Header = list[list[str]]
 
 
-def read_scan(path: Path) -> Array:
-    """The (n, 3) points. The format is told from the contents, not from the name."""
-    require_file(path, "cloud", MAX_SCAN_BYTES)
+def read_pcd_or_ply(path: Path) -> Scan:
+    """The format is told from the contents, not from the name."""
     try:
         with path.open("rb") as file:
             header = _read_header(file)
-            reader = _read_ply if header[-1] == ["end_header"] else _read_pcd
-            return reader(header, file)
-    except InputError as error:
-        raise InputError(f"cloud {path}: {error}") from None
+            if header[-1] != ["end_header"]:
+                return Scan(_read_pcd(header, file))
+            body = file.tell()
+            vertices = _read_ply(header, file)
+            if not any(words[:2] == ["element", "face"] and int(words[2]) for words in header):
+                return Scan(vertices)
+            file.seek(body)
+            return Scan(vertices, _read_faces(header, file))
+    except InputError:
+        raise
     except (ValueError, KeyError, IndexError, TypeError, OverflowError):
-        raise InputError(f"cloud {path}: its header is incomplete or malformed") from None
+        raise InputError("its header is incomplete or malformed") from None
 
 
 def _read_header(file: BinaryIO) -> _Header:
@@ -49,10 +51,12 @@ def _read_header(file: BinaryIO) -> _Header:
             header.append(words)
             if words == ["end_header"] or (words[0] == "data" and len(words) == 2):
                 return header
-    raise InputError("not a PCD or PLY file")
+    raise InputError("not a PCD or PLY file, nor named .las, .laz, .e57, .xyz, .obj, .stl or .dae")
 
 
 def _read_pcd(header: _Header, file: BinaryIO) -> Array:
+    import pypcd4
+
     values = {words[0]: words[1:] for words in header if words[0] in _PCD_KEYS}
     names, encoding = values["fields"], values["data"][0]
     repeats = [int(word) for word in values.get("count", ["1"] * len(names))]
@@ -90,9 +94,27 @@ def _read_ply(header: _Header, file: BinaryIO) -> Array:
     return _stack(np.frombuffer(data, row, len(data) // row.itemsize), count)
 
 
+def _read_faces(header: _Header, file: BinaryIO) -> Array:
+    """A PLY file's faces, as (m, 3) indices of its vertices."""
+    from trimesh.exchange.ply import load_ply
+    from trimesh.geometry import triangulate_quads
+
+    declared = next(int(words[2]) for words in header if words[:2] == ["element", "face"])
+    kept = ("ply", "format", "element", "property", "end_header")
+    text = "".join(" ".join(words) + "\n" for words in header if words[0] in kept)
+    body = b"".join(row for row in file if row.strip()) if "format ascii" in text else file.read()
+    try:
+        mesh = load_ply(io.BytesIO(text.encode() + body), fix_texture=False, skip_materials=True)
+        faces = triangulate_quads(mesh["faces"])
+    except (ValueError, KeyError, IndexError, TypeError):
+        raise InputError("its faces are cut short, or are polygons of mixed sizes") from None
+    if len(faces) < declared:
+        raise InputError(f"its header declares {declared:,} faces, but it holds {len(faces):,}")
+    return np.asarray(faces)
+
+
 def _find_axes(names: list[str], count: int) -> list[int]:
-    if not 0 < count <= MAX_SCAN_POINTS:
-        raise InputError(f"it must have 1 to {MAX_SCAN_POINTS:,} points (it declares {count:,})")
+    require_point_count(count)
     if any(names.count(axis) != 1 for axis in "xyz"):
         raise InputError(f"it needs one each of the fields x, y and z (it has {' '.join(names)})")
     return [names.index(axis) for axis in "xyz"]

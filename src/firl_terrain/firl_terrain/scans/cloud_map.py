@@ -3,34 +3,42 @@
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from firl_core.robot import RobotConfig
-from firl_core.terrain_map import MAX_CELLS, TerrainMap
+from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_geometry.jit import kernel
+from firl_terrain.scans.gaps import fill_gaps
+from firl_terrain.scans.scan import EVERYTHING, Crop, grid_around
 from firl_terrain.surface import describe
 
-Crop = tuple[float, float, float, float, float, float]
-EVERYTHING: Crop = (-math.inf, math.inf) * 3
 # Points this close below a cell's highest belong to its top surface, m.
 SURFACE_DEPTH = 0.06
 # The error of one point, where a cell has too few to tell, m.
 POINT_SIGMA = 0.005
-# A cell's highest or lowest point may be a stray if it is this far from the next, m.
+# A cell's highest or lowest point may be a stray if it is this far from the next, m, and no
+# cell nearby has one like it.
 STRAY_GAP = 0.1
 # A surface is a ceiling if the floor was seen under this share of it. It is followed across
 # steps of this height, m.
 CEILING_SHARE = 0.3
 CEILING_STEP = 0.07
+# In a thinned cloud the floor under a point is sought in a square of this many spacings.
+FLOOR_WINDOW = 2.5
 
 
-def survey_map(
-    points: Array, resolution: float, robot: RobotConfig, crop: Crop = EVERYTHING
+def map_cloud(
+    points: Array,
+    resolution: float,
+    robot: RobotConfig,
+    crop: Crop = EVERYTHING,
+    spacing: float = 0.0,
 ) -> TerrainMap:
-    """Map (n, 3) points inside `crop`: the least and greatest x, then y, then z.
+    """Map (n, 3) points, in metres with z up, inside `crop`.
 
-    Nothing more will be seen, so unknown ground counts as a drop.
+    Given the points' usual `spacing` in metres, the surface between them is filled in.
     """
     points = np.require(
         points, np.float32 if points.dtype == np.float32 else float, ["C", "A", "W"]
@@ -39,19 +47,35 @@ def survey_map(
     low, high = _bounds(points, box).T
     if not (low <= high).all():
         raise InputError("it has no finite point" + " inside the crop" * (crop != EVERYTHING))
-    corner = np.floor(low / resolution + 0.5) - 1
-    columns, rows = (np.floor(high / resolution + 0.5) + 2 - corner).tolist()
-    if columns * rows > MAX_CELLS:
-        raise InputError(
-            f"{high[0] - low[0]:.6g} × {high[1] - low[1]:.6g} m is more than the limit of "
-            f"{MAX_CELLS:,} cells; crop it, or choose a coarser resolution"
-        )
-    origin, shape = corner * resolution, (int(rows), int(columns))
-    index, lowest = _bin(points, box, origin, resolution, shape)
-    highest, overhead = _extents(points, index, lowest, robot.height)
+    origin, shape = grid_around(low, high, resolution, 1 + int(spacing / resolution / 2))
+    window = round(FLOOR_WINDOW * spacing / resolution)
+    reach = max(2, window)
+    index, lowest = _bin(points, box, origin, resolution, shape, reach)
+    highest, overhead = _extents(points, index, lowest, robot.height, shape[1], reach)
     height, sigma, span = _tops(points, index, lowest, highest).reshape(3, *shape)
+    lowest = lowest.reshape(shape)
     overhead = np.where(span > robot.step_height, np.inf, overhead.reshape(shape))
-    height[_ceilings(lowest.reshape(shape), overhead)] = np.nan
+    if window > 1:
+        # A ceiling's points then fall between the floor's, in cells of their own.
+        aloft = lowest > ndimage.grey_opening(lowest, window | 1, mode="nearest") + robot.height
+        aloft &= np.isfinite(lowest)
+        overhead[aloft] = lowest[aloft]
+        height[aloft] = np.nan
+    height[bare_ceilings(lowest, overhead, reach)] = np.nan
+    span[np.isnan(height)] = 0.0
+    if spacing:
+        offsets = _offsets(points, index, highest, origin, resolution, shape[1])
+        fill_gaps(height, sigma, offsets.reshape(2, *shape), resolution, robot)
+    return finished_map(resolution, origin, robot, height, sigma, span)
+
+
+def finished_map(
+    resolution: float, origin: Array, robot: RobotConfig, height: Array, sigma: Array, span: Array
+) -> TerrainMap:
+    """A map from (ny, nx) layers, whose cell [0, 0] is centred on `origin`.
+
+    Nothing more will be seen, so unknown ground counts as a drop.
+    """
     void = np.isnan(height).astype(np.float32)
     return describe(
         0.0, resolution, origin, robot, height, height_sigma=sigma, span=span, void=void
@@ -79,7 +103,7 @@ def _bounds(points: Array, box: Array) -> Array:
 
 @kernel
 def _bin(
-    points: Array, box: Array, origin: Array, resolution: float, shape: tuple[int, int]
+    points: Array, box: Array, origin: Array, resolution: float, shape: tuple[int, int], reach: int
 ) -> tuple[Array, Array]:
     """Each point's flat cell index, or -1; and each cell's lowest point."""
     index = np.full(len(points), -1, np.int32)
@@ -91,7 +115,7 @@ def _bin(
             cell = min(row, shape[0] - 1) * shape[1] + min(column, shape[1] - 1)
             index[k] = cell
             _rank(least, cell, points[k, 2])
-    return index, _extremes(least)
+    return index, _extremes(least, shape[1], reach)
 
 
 @kernel
@@ -104,17 +128,32 @@ def _rank(least: Array, cell: int, value: float) -> None:
 
 
 @kernel
-def _extremes(least: Array) -> Array:
-    """Each cell's least value, unless that stands apart from two others that agree."""
+def _extremes(least: Array, columns: int, reach: int) -> Array:
+    """Each cell's least value, unless that stands apart from two others that agree, and alone."""
     out = np.empty(len(least))
     for cell in range(len(least)):
-        first, second, third = least[cell, 0], least[cell, 1], least[cell, 2]
-        out[cell] = second if second - first > STRAY_GAP > 4 * (third - second) else first
+        first, second, third = least[cell]
+        apart = second - first > STRAY_GAP > 4 * (third - second)
+        out[cell] = second if apart and not _is_shared(least, cell, columns, reach) else first
     return out
 
 
 @kernel
-def _extents(points: Array, index: Array, lowest: Array, headroom: float) -> tuple[Array, Array]:
+def _is_shared(least: Array, cell: int, columns: int, reach: int) -> bool:
+    """Whether a cell within `reach` has the same least value, which is then a sparse surface."""
+    for row in range(-reach, reach + 1):
+        for column in range(-reach, reach + 1):
+            other = cell + row * columns + column
+            is_near = other != cell and 0 <= other < len(least)
+            if is_near and abs(least[other, 0] - least[cell, 0]) < STRAY_GAP / 4:
+                return True
+    return False
+
+
+@kernel
+def _extents(
+    points: Array, index: Array, lowest: Array, headroom: float, columns: int, reach: int
+) -> tuple[Array, Array]:
     """Each cell's highest point within headroom of its lowest, and the next one above that."""
     negated = np.full((len(lowest), 3), np.inf)
     overhead = np.full(len(lowest), np.inf)
@@ -124,12 +163,16 @@ def _extents(points: Array, index: Array, lowest: Array, headroom: float) -> tup
             _rank(negated, cell, -z)
         elif cell >= 0:
             overhead[cell] = min(overhead[cell], z)
-    return -_extremes(negated), overhead
+    return -_extremes(negated, columns, reach), overhead
 
 
 @kernel
-def _ceilings(lowest: Array, overhead: Array) -> Array:
-    """The cells that hold a ceiling but no floor, found by following each overhead surface."""
+def bare_ceilings(lowest: Array, overhead: Array, reach: int) -> Array:
+    """The cells that hold a ceiling but no floor, found by following each overhead surface.
+
+    `lowest` and `overhead` are (ny, nx): each cell's lowest surface, and the next one above the
+    robot, or infinity. A surface is followed across `reach` cells.
+    """
     rows, columns = lowest.shape
     bare = np.zeros((rows, columns), np.bool_)
     visited = np.zeros((rows, columns), np.bool_)
@@ -139,7 +182,7 @@ def _ceilings(lowest: Array, overhead: Array) -> Array:
         if visited[i, j] or overhead[i, j] == np.inf:
             continue
         queue[0], visited[i, j] = start, True
-        size, floored = _flood(queue, visited, lowest, overhead)
+        size, floored = _flood(queue, visited, lowest, overhead, reach)
         for k in range(size if floored >= CEILING_SHARE * size else 0):
             i, j = queue[k] // columns, queue[k] % columns
             bare[i, j] = overhead[i, j] == np.inf
@@ -147,7 +190,9 @@ def _ceilings(lowest: Array, overhead: Array) -> Array:
 
 
 @kernel
-def _flood(queue: Array, visited: Array, lowest: Array, overhead: Array) -> tuple[int, int]:
+def _flood(
+    queue: Array, visited: Array, lowest: Array, overhead: Array, reach: int
+) -> tuple[int, int]:
     """Queue the surface through `queue[0]`. Returns its size, and how much has a floor below."""
     rows, columns = lowest.shape
     done, size, floored = 0, 1, 0
@@ -155,8 +200,8 @@ def _flood(queue: Array, visited: Array, lowest: Array, overhead: Array) -> tupl
         i, j = queue[done] // columns, queue[done] % columns
         done, floored = done + 1, floored + int(overhead[i, j] < np.inf)
         level = overhead[i, j] if overhead[i, j] < np.inf else lowest[i, j]
-        for a in range(max(i - 2, 0), min(i + 3, rows)):
-            for b in range(max(j - 2, 0), min(j + 3, columns)):
+        for a in range(max(i - reach, 0), min(i + reach + 1, rows)):
+            for b in range(max(j - reach, 0), min(j + reach + 1, columns)):
                 other = overhead[a, b] if overhead[a, b] < np.inf else lowest[a, b]
                 if not visited[a, b] and abs(other - level) < CEILING_STEP:
                     queue[size], visited[a, b] = a * columns + b, True
@@ -190,3 +235,18 @@ def _tops(points: Array, index: Array, lowest: Array, highest: Array) -> Array:
             max(out[0, cell] - lowest[cell], 0.0),
         )
     return out
+
+
+@kernel
+def _offsets(
+    points: Array, index: Array, highest: Array, origin: Array, resolution: float, columns: int
+) -> Array:
+    """(2, cells): the mean x and y of each cell's top surface, from the cell's centre."""
+    sums = np.zeros((3, len(highest)), np.float32)
+    for k in range(len(points)):
+        cell = index[k]
+        if cell >= 0 and 0.0 <= highest[cell] - points[k, 2] <= SURFACE_DEPTH:
+            sums[0, cell] += points[k, 0] - origin[0] - cell % columns * resolution
+            sums[1, cell] += points[k, 1] - origin[1] - cell // columns * resolution
+            sums[2, cell] += 1.0
+    return sums[:2] / np.maximum(sums[2], 1.0)

@@ -1,0 +1,1 @@
+"""Maps from files: finished scans and meshes, as scanners and CAD programs save them."""

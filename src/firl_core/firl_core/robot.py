@@ -32,6 +32,9 @@ class RobotConfig(Config):
     step_height: PositiveFloat = Field(0.22, description="highest step, up or down, m")
     max_gap: float = Field(0.15, ge=0, description="widest gap that the feet step over, m")
     max_slope: float = Field(0.44, gt=0, lt=1.2, description="steepest ramp, rad")
+    look_tilt: float = Field(
+        0.4, ge=0, le=0.5, description="pitch by which it looks at its feet, rad; 0: it cannot"
+    )
     limits: SpeedLimits = SpeedLimits()
     acceleration: PositiveFloat = Field(1.5, description="speeding up and braking, m/s²")
     yaw_acceleration: PositiveFloat = Field(2.0, description="rad/s²")

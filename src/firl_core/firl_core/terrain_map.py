@@ -29,6 +29,9 @@ LAYERS = {
     "span": 0.0,
     "bound": np.nan,
     "void": 0.0,
+    "centroid_x": 0.0,
+    "centroid_y": 0.0,
+    "assumed": 0.0,
 }
 
 
@@ -48,6 +51,9 @@ class TerrainMap:
     span: Array  # m from the height down to the lowest return in the cell: a vertical face
     bound: Array  # m; unknown ground lies below this, since a ray passed there. NaN if none did
     void: Array  # unknown ground is a drop (1), lies low but may be stairs (SUNKEN), or neither (0)
+    centroid_x: Array  # m from the cell's centre to the mean of the returns from its surface
+    centroid_y: Array
+    assumed: Array  # 1 where the height is that of the robot's stance, and was never seen
 
     @classmethod
     def from_layers(

@@ -16,6 +16,8 @@ from firl_geometry.envelope import Envelope
 from firl_terrain import metric, stance
 from firl_terrain.layers import LAYERS, Packed, Parameters
 
+_STRIDE = 0.3  # m
+
 
 class Stances(NamedTuple):
     """The parts of `stance.margin`, and `stance.seen_margin`, for many poses."""
@@ -76,6 +78,10 @@ class CostField:
     def seen_margin(self, poses: ArrayLike) -> Array:
         """Metres from the nominal feet to unknown ground."""
         return self.stances(poses).seen_margin
+
+    def blind_beside(self, pose: ArrayLike) -> bool:
+        """Whether unseen ground lies within a stride of the feet at one pose."""
+        return bool(self.seen_margin(pose) < _STRIDE)
 
     def stances(self, poses: ArrayLike) -> Stances:
         """Each rule's own figure, for a caller with its own tolerances."""

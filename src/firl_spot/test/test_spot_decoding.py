@@ -15,6 +15,8 @@ from firl_core.robot import SharedConfig
 from firl_core.state import Transform
 from firl_core.transforms import TransformBuffer
 from firl_geometry.errors import InputError
+from firl_sim.config import SimConfig
+from firl_sim.devices import SPOT_CAMERAS
 from firl_sim.world import Block, Stairs, World, load_world
 from firl_spot import decoding, local_grids
 from firl_spot.mock import encoding
@@ -106,8 +108,8 @@ def test_a_damaged_grid_is_refused(damage):
         local_grids.decode_cells(grid)
 
 
-def standing(world):
-    robot = MockRobot(world)
+def standing(world, **sim):
+    robot = MockRobot(world, sim=SimConfig(**{"realism": "ideal"} | sim))
     robot.standing = True
     while not robot.settled:
         robot._note_pose()
@@ -188,6 +190,25 @@ def test_real_joint_angles_put_the_feet_where_the_robot_says(snapshots):
         told = [foot.foot_position_rt_body for foot in state.foot_state]
         feet = spot.leg_capsules(joints.angles)[1::2, 3:6]
         assert feet == pytest.approx(np.array([[at.x, at.y, at.z] for at in told]), abs=0.04)
+
+
+def test_the_mock_has_the_simulators_cameras_and_errors_and_its_grid_drifts_with_it():
+    world = World(goal=(0, 0, 0), pieces=(Block(at=(3.0, 0), length=0.2, width=4, top=2),))
+    robot = standing(world, errors={"drift": 0.2, "sink": 0.2, "delay": 0.08, "stray": 0.2})
+    for _ in range(150):
+        robot.simulator.command([0.5, 0, 0])
+        robot.simulator.step()
+    robot._note_pose()
+    body, ground = robot.odometry()
+    assert ground - ALTITUDE < -0.2
+    obstacles, _, heights = mock_clouds(robot)
+    assert np.median(heights[:, 2]) == pytest.approx(ground - ALTITUDE, abs=0.03)
+    assert obstacles[:, 0].min() == pytest.approx(robot.to_odometry([3, 0, 0])[0], abs=0.04)
+    cloud, mount = decoding.decode_image(encoding.depth_response(robot, "left"), 1000.0, 4)
+    assert mount.translation == pytest.approx(SPOT_CAMERAS["left"][0])
+    assert cloud.stamp - body.stamp == pytest.approx(0.08, abs=1e-3)
+    on_body = cloud.points @ rotation_matrix(mount.rotation).T + mount.translation
+    assert np.mean(on_body[:, 2] < -0.8) > 0.02  # strays, far under the floor
 
 
 def test_depth_lands_on_the_floor_and_blank_images_are_no_ground():

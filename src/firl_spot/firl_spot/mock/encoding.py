@@ -10,6 +10,7 @@ from bosdyn.util import seconds_to_timestamp
 
 from firl_core.messages import odometry_rates
 from firl_geometry.arrays import Array
+from firl_sim.devices import FOCAL_LENGTH, PRINCIPAL_POINT
 from firl_spot.decoding import JOINTS
 from firl_spot.local_grids import CELL_TYPES
 from firl_spot.mock import local_map, perception
@@ -88,15 +89,16 @@ def encode_cells(values: Array, cell_format: Any, run_length: bool) -> Any:
 
 def depth_response(robot: MockRobot, camera: str) -> Any:
     """An ImageResponse."""
-    (stamp, pixels), mount = robot.depth_image(camera), perception.MOUNTS[camera]
+    stamp, pixels = robot.depth_image(camera)
+    mount = robot.mounts[camera]
     response = image_pb2.ImageResponse(status="STATUS_OK")
     source, shot = response.source, response.shot
     source.name, source.image_type = f"{camera}_depth", "IMAGE_TYPE_DEPTH"
     source.rows, source.cols = shot.image.rows, shot.image.cols = pixels.shape
     source.depth_scale = np.nan if camera in robot.faults.garbled else perception.DEPTH_SCALE
     lens = source.pinhole.intrinsics
-    lens.focal_length.x = lens.focal_length.y = perception.FOCUS
-    lens.principal_point.x, lens.principal_point.y = perception.CENTRE
+    lens.focal_length.x = lens.focal_length.y = FOCAL_LENGTH
+    lens.principal_point.x, lens.principal_point.y = PRINCIPAL_POINT
     shot.image.format, shot.image.pixel_format = "FORMAT_RAW", "PIXEL_FORMAT_DEPTH_U16"
     shot.image.data, shot.frame_name_image_sensor = pixels.tobytes(), camera
     shot.acquisition_time.CopyFrom(seconds_to_timestamp(robot.clock(stamp)))

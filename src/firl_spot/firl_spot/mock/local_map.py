@@ -40,11 +40,16 @@ class Layers(NamedTuple):
     no_step: Array
 
 
-def survey(ground: Ground, body: BodyState, eyes: Iterable[Array]) -> Layers:
-    """`eyes` are points on the body. Cells that none sees pretend to be level with the feet."""
-    corner = (np.rint(body.position[:2] / CELL) - SIDE // 2) * CELL
+def survey(ground: Ground, body: BodyState, reported: BodyState, eyes: Iterable[Array]) -> Layers:
+    """The ground round the true `body`, in the frame in which the odometry has it as `reported`.
+
+    `eyes` are points on the body. Cells that none sees pretend to be level with the feet.
+    """
+    corner = (np.rint(reported.position[:2] / CELL) - SIDE // 2) * CELL
     offsets = (np.arange(SIDE) + 0.5) * CELL
-    cells = np.stack(np.meshgrid(*(corner[:, None] + offsets)), axis=-1)
+    x, y = np.meshgrid(*((corner - reported.position[:2])[:, None] + offsets))
+    turned = (x + 1j * y) * np.exp(1j * (body.pose[2] - reported.pose[2]))
+    cells = np.dstack([turned.real, turned.imag]) + body.position[:2]
     ground = ground._replace(boxes=_in_reach(ground.boxes, body))
     tops = grounds_below(ground, cells.reshape(-1, 2), body.position[2] + _CEILING)
     tops = tops.reshape(SIDE, SIDE)
@@ -60,7 +65,8 @@ def survey(ground: Ground, body: BodyState, eyes: Iterable[Array]) -> Layers:
     distance = _signed_distance(obstacle)
     edges = ndimage.morphological_gradient(heights, 3) > _EDGE
     no_step = _signed_distance(edges | ~walkable | (distance < _MARGIN))
-    return Layers(corner, np.where(valid, heights, feet), valid, distance, no_step)
+    heights = np.where(valid, heights, feet) + reported.position[2] - body.position[2]
+    return Layers(corner, heights, valid, distance, no_step)
 
 
 def _in_reach(boxes: Array, body: BodyState) -> Array:

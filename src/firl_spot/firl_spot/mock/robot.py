@@ -8,13 +8,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from firl_core import spot
 from firl_core.state import BodyState
+from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_policy.dead_band import pace
 from firl_sim.config import SimConfig
 from firl_sim.simulator import Simulator
+from firl_sim.snapshot import Snapshot
 from firl_sim.trot import CONTROL_STEP
 from firl_sim.world import World
 from firl_spot.mock import local_map, perception
@@ -33,19 +36,41 @@ class Walk(NamedTuple):
     twist: Array
 
 
+class _Seen(NamedTuple):
+    """One instant. `ground` is the height under the body, in the odometry's frame."""
+
+    true: BodyState
+    reported: BodyState
+    ground: float
+    joints: Array
+
+
 class MockRobot:
     """Both of the mock's interfaces share it. Hold `lock` to change it."""
 
-    def __init__(self, world: World, faults: Faults | None = None, seed: int = 0) -> None:
-        self.world, self.faults, self.lock = world, faults or Faults(), threading.RLock()
-        self.simulator = Simulator(SimConfig(), world, seed)
+    def __init__(
+        self,
+        world: World,
+        faults: Faults | None = None,
+        seed: int = 0,
+        sim: SimConfig | None = None,
+    ) -> None:
+        """`sim` gives the realism and the rest, but the sensors are always Spot's cameras."""
+        self.world = world
+        self.faults = faults or Faults()
+        self.lock = threading.RLock()
+        sim = sim or SimConfig()
+        cameras = sim.sensor.model_copy(update={"kind": "spot"})
+        self.simulator = Simulator(sim.model_copy(update={"sensor": cameras}), world, seed)
+        self.mounts = {mount.child: mount for mount in self.simulator.sensors.transforms}
+        self._delay = sim.imperfections.delay
         self.boxes = world.boxes  # what the sensors see; add a row for an obstacle that appears
         self.powered = self.standing = False
         self.owner = ""  # of the lease
         self.lease_number = 0  # counts the times that it has changed hands
         self.walks: deque[Walk] = deque(maxlen=10_000)
         self.events: list[str] = []  # whatever changed the lease, the power or the posture
-        self._random, self._walk = np.random.default_rng(seed), Walk(0.0, 0.0, np.zeros(3))
+        self._walk = Walk(0.0, 0.0, np.zeros(3))
         self._started, self._halted = time.time(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._sunk = SITTING_DROP
@@ -77,7 +102,7 @@ class MockRobot:
     @property
     def joints(self) -> Array:
         """The legs' twelve angles."""
-        return self._seen[1]
+        return self._seen.joints
 
     def clock(self, local: float) -> float:
         """The robot's own time, at one of this computer's."""
@@ -106,6 +131,8 @@ class MockRobot:
         now = time.time()
         self.standing, self._walk = True, Walk(now, now + lifetime, twist)
         self.walks.append(self._walk)
+        if twist.any():
+            self.simulator.start_movers()
 
     def stop(self) -> None:
         """End the command in force."""
@@ -113,26 +140,39 @@ class MockRobot:
 
     def odometry(self) -> tuple[BodyState, float]:
         """The body as the robot reports it, and the ground's height; stamped by this computer."""
-        body, ground = self._seen[0], self._ground
+        _, body, ground, _ = self._seen
         shift = np.array([self.faults.jump, 0, ALTITUDE])
         twist = body.twist * (np.nan if "state" in self.faults.garbled else 1)
         return replace(body, position=body.position + shift, twist=twist), ground + ALTITUDE
 
+    def to_odometry(self, pose: ArrayLike) -> Array:
+        """Where a pose (x, y, yaw) in the world now lies in the odometry, which drifts."""
+        seen = self._seen
+        return se2.compose(seen.reported.pose, se2.between(seen.true.pose, pose))
+
     def depth_image(self, camera: str) -> tuple[float, Array]:
         """Its stamp and its pixels."""
-        body, joints = self._seen
-        image = perception.depth_image(camera, self.boxes, body, joints, self._random)
+        seen = self._seen
+        image = perception.depth_image(self.simulator.sensors, camera, self._snapshot(seen))
         if self.faults.depth_fill is not None:
             image[:] = self.faults.depth_fill
-        return body.stamp, image
+        return seen.reported.stamp + self._delay, image
 
     def local_map(self) -> tuple[float, local_map.Layers]:
         """Its stamp, and the robot's own map."""
-        body = self._seen[0]
-        eyes = [perception.MOUNTS[camera].translation for camera in ("frontleft", "back")]
-        layers = local_map.survey(self.world.ground._replace(boxes=self.boxes), body, eyes)
+        seen = self._seen
+        eyes = [self.mounts[camera].translation for camera in ("frontleft", "back")]
+        boxes = np.vstack([self.world.boxes, self._snapshot(seen).boxes])
+        ground = self.world.ground._replace(boxes=boxes)
+        layers = local_map.survey(ground, seen.true, seen.reported, eyes)
         corner = layers.corner + [self.faults.jump, 0]
-        return body.stamp, layers._replace(corner=corner, heights=layers.heights + ALTITUDE)
+        return seen.reported.stamp, layers._replace(
+            corner=corner, heights=layers.heights + ALTITUDE
+        )
+
+    def _snapshot(self, seen: _Seen) -> Snapshot:
+        boxes = np.vstack([self.simulator.movers.boxes, self.boxes[len(self.world.boxes) :]])
+        return Snapshot(seen.true.position, seen.true.orientation, seen.joints, boxes)
 
     def _run(self) -> None:
         due = time.monotonic()
@@ -150,10 +190,12 @@ class MockRobot:
             self._note_pose()
 
     def _note_pose(self) -> None:
-        state = self.simulator.state
-        self._ground = float(state.position[2] - spot.STAND_HEIGHT)
+        simulator = self.simulator
         rise = self.faults.rise * CONTROL_STEP * (1 if self.standing else -1)
         self._sunk = min(max(self._sunk - rise, 0), SITTING_DROP)
-        position = state.position - [0, 0, self._sunk]
-        body = replace(state, stamp=time.time(), position=position)
-        self._seen = body, self.simulator.joints[0].copy()
+        true, reported = (
+            replace(state, stamp=time.time(), position=state.position - [0, 0, self._sunk])
+            for state in (simulator.state, simulator.odometry)
+        )
+        ground = float(reported.position[2] + self._sunk - spot.STAND_HEIGHT)
+        self._seen = _Seen(true, reported, ground, simulator.snapshot.joints)

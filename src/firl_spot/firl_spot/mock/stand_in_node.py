@@ -24,8 +24,8 @@ from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
 from firl_ros import conversions, topics
 from firl_ros.process import room_for_large_messages, start_ros
+from firl_sim.devices import FOCAL_LENGTH, PRINCIPAL_POINT
 from firl_spot.config import CAMERAS, RunOptions
-from firl_spot.mock import perception
 from firl_spot.mock.robot import MockRobot
 
 DEFAULTS = {
@@ -89,7 +89,7 @@ class StandIn:
 
     def __enter__(self) -> "StandIn":
         mounts = [
-            self._link(m.child, m.translation, m.rotation) for m in perception.MOUNTS.values()
+            self._link(m.child, m.translation, m.rotation) for m in self.robot.mounts.values()
         ]
         self._mounts.publish(conversions.encode_transforms(mounts))
         for thread in self._threads:
@@ -170,8 +170,9 @@ class StandIn:
             rows, columns = pixels.shape
             shared = {"height": rows, "width": columns}
             shared["header"] = conversions.header(stamp, self._names.frame(camera))
-            focus = np.nan if camera in faults.garbled else perception.FOCUS
-            (cx, cy), info = perception.CENTRE, CameraInfo(**shared)
+            focus = np.nan if camera in faults.garbled else FOCAL_LENGTH
+            cx, cy = PRINCIPAL_POINT
+            info = CameraInfo(**shared)
             info.k[:] = [focus, 0.0, cx, 0.0, focus, cy, 0.0, 0.0, 1.0]
             infos.publish(info)
             data = conversions.sequence("B", pixels.view(np.uint8))

@@ -14,6 +14,7 @@ import numpy as np
 
 from firl_bringup.graph import DRIVERS
 from firl_geometry.errors import FirlError, InputError
+from firl_pipeline.config import load_config
 from firl_spot.config import require_sdk
 from firl_tools.bench.fault_log import Case, FaultLog, Trial
 from firl_tools.bench.tables import markdown
@@ -91,7 +92,8 @@ def _trials(cases: dict[Case, tuple[int, "Fault"]]) -> Iterator[tuple[Case, Tria
                 stack.close()
                 os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[case.driver]
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-")))
-                robot = MockRobot(PLATFORM, seed=case.seed + case.repeat)
+                sim = load_config(None, case.settings).sim
+                robot = MockRobot(PLATFORM, seed=case.seed + case.repeat, sim=sim)
                 rig = Rig(case.driver, robot, folder, case.settings, own_clock=own_clock)
                 stack.enter_context(rig)
             mark = np.random.default_rng([case.seed, number, case.repeat]).uniform(*_MARKS)

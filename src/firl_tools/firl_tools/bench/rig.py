@@ -111,7 +111,8 @@ class Rig(ExitStack):
 
     def go(self, goal: ArrayLike) -> Errand:
         """Send a goal in the world's frame."""
-        self.errand = self.pilot.send(encode_pose(0.0, self.config.robot.odom_frame, goal))
+        pose = encode_pose(0.0, self.config.robot.odom_frame, self.robot.to_odometry(goal))
+        self.errand = self.pilot.send(pose)
         return self.errand
 
     def publish(self, topic: topics.Topic, message: Any) -> None:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from firl_core.config import Config, validate
+from firl_pipeline.config import load_config
 from firl_sim.world import load_world
 from firl_spot.config import CREDENTIALS, require_sdk
 from firl_spot.mock.faults import Faults
+from firl_tools.run_options import config_arguments
 
 if TYPE_CHECKING:
     from firl_spot.mock.robot import MockRobot
@@ -32,17 +34,20 @@ class _Options(Config):
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the world, and what is wrong from the start."""
+    """Add the world, what is wrong from the start, and the settings, of which `sim` counts."""
     parser.add_argument("--world", default="stairs", metavar="NAME|YAML", help="default: stairs")
     for name, field in _Options.model_fields.items():
         flag = f"--{name.replace('_', '-')}"
         parser.add_argument(flag, default=field.default, help=field.description)
+    config_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Serve until Ctrl-C, and turn faults on and off as they are typed."""
     options = validate(_Options, {n: getattr(args, n) for n in _Options.model_fields}, "arguments")
-    world, faults = load_world(args.world), Faults(**options.model_dump(exclude={"port"}))
+    sim = load_config(args.config, args.set).sim
+    world = load_world(args.world, sim.start, sim.start_z)
+    faults = Faults(**options.model_dump(exclude={"port"}))
     require_sdk()
     from firl_spot.mock.robot import MockRobot
     from firl_spot.mock.server import MockServer
@@ -50,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        MockRobot(world, faults) as robot,
+        MockRobot(world, faults, sim=sim) as robot,
         MockServer(robot, *_LOGIN, options.port) as server,
     ):
         at = server.address

@@ -15,6 +15,7 @@ from pathlib import Path
 
 ARM_KEY = b"A"
 HOLD_KEY = b"."
+MULTIPLEXERS = {"TMUX", "STY", "ZELLIJ"}  # the variable that each sets
 QUERY = b"\x1b[6n"
 _ANSWER = re.compile(rb"\x1b\[\d+;\d+R")
 _UNFINISHED = re.compile(rb"\x1b(\[[\d;]*)?\Z")
@@ -106,7 +107,7 @@ class Terminal:
 def _is_answered_here() -> bool:
     """By tmux, screen, zellij or mosh, which go on answering when the operator is cut off."""
     named = os.environ.get("TERM", "").startswith(("screen", "tmux"))
-    if named or os.environ.keys() & {"TMUX", "STY", "ZELLIJ"}:
+    if named or os.environ.keys() & MULTIPLEXERS:
         return True
     pid = os.getppid()
     with suppress(OSError):  # the first process has no parent

@@ -25,3 +25,11 @@ def test_another_file_is_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match="not a log of this benchmark"):
         FaultLog(path)
     assert path.read_text() == "mine\n"
+
+
+def test_a_kind_that_cannot_run_here_is_reported_as_skipped(monkeypatch, capsys):
+    pytest.importorskip("rclpy")
+    pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
+    monkeypatch.setenv("PATH", "")
+    assert main(["bench", "faults", "--drivers", "sdk", "--only", "ros2 launch killed"]) == 0
+    assert "| ros2 launch killed | skipped: ros2 is not on PATH |" in capsys.readouterr().out

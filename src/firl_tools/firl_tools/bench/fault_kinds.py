@@ -1,9 +1,12 @@
 """Everything that `firl bench faults` makes go wrong, and how it is put right again."""
 
 import math
+import os
 import signal
+import subprocess
 import time
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -12,16 +15,31 @@ import numpy as np
 from firl_bringup.graph import DRIVERS
 from firl_core.state import Command
 from firl_geometry.arrays import Array
+from firl_geometry.errors import FirlError
 from firl_ros import topics
 from firl_ros.conversions import encode_command
 from firl_sim.world import Block
 from firl_spot.config import CAMERAS
 from firl_spot.mock.faults import Faults
+from firl_spot.mock.remote_terminal import RemoteTerminal
+from firl_spot.terminal import ARM_KEY, MULTIPLEXERS
+from firl_tools.bench.launchers import FIRL, Launcher, ros2_launch_missing
+from firl_tools.bench.other_computer import namespaces_missing
 from firl_tools.bench.rig import Rig
 
 _OBSTACLE_GAP = 0.6  # m from the body, as it appears
 _STAGES = ("terrain", "cost", "envelope", "planner", "policy", "guard")
 _REPEAT = 0.05  # s
+_HANDOVER = 0.6  # s
+
+
+class Expected(Enum):
+    """What must come of a fault."""
+
+    STOP = auto()  # for good, short of the edge, and with the cause named
+    ARRIVAL = auto()  # the robot reaches its goal all the same, and the cause is named
+    EXIT = auto()  # it stops at once, the lease is returned, and no node remains
+    NOTHING = auto()  # the robot takes no notice
 
 
 class Fault(NamedTuple):
@@ -32,11 +50,13 @@ class Fault(NamedTuple):
     cause: str
     urgent: bool = False
     lasting: bool = False  # the graph must be started anew after it
-
-    @property
-    def needs_own_clock(self) -> bool:
-        """The wall's clock cannot be tampered with."""
-        return self.name.startswith("clock")
+    early: bool = False  # it needs a way that is still to be walked
+    keeps_goal: bool = False
+    needs_own_clock: bool = False  # the wall's cannot be tampered with
+    expected: Expected = Expected.STOP
+    launcher: Launcher | None = None
+    prepare: Callable[[Rig], object] = lambda _: None  # before the walk
+    missing: Callable[[], str] = lambda: ""  # why it cannot be tried on this computer
 
 
 def faults_of(driver: str) -> Iterator[Fault]:
@@ -61,12 +81,39 @@ def faults_of(driver: str) -> Iterator[Fault]:
     yield Fault("NaN policy", partial(_garble, topics.REQUEST), "command is not finite", True)
     yield Fault("NaN teleop", partial(_garble, topics.TELEOP), "twist is not finite", True)
     yield Fault("link dropped", _set(link_down=True), lost, urgent=True)
-    yield Fault("lease taken", lambda rig, _: rig.robot.give_lease("tablet"), "the lease")
+    yield Fault("lease taken", _take_lease, "the lease", early=True)
     yield Fault("e-stop pressed", _set(estopped=True), "e-stop")
-    yield Fault("obstacle", _obstruct, "obstacle")
+    yield Fault("obstacle", _obstruct, "obstacle", early=True, keeps_goal=True)
     yield Fault("pose jump", _set(jump=-0.6), "pose jumped", urgent=True, lasting=True)
-    yield Fault("clock stopped", _stop_clock, "clock stopped")
-    yield Fault("clock stepped back", _step_clock, "stepped back")
+    yield Fault("clock stopped", _stop_clock, "clock stopped", needs_own_clock=True)
+    yield Fault("clock stepped back", _step_clock, "stepped back", needs_own_clock=True)
+    yield Fault(
+        "terminal hung",
+        _hang_terminal,
+        "heartbeat",
+        early=True,
+        launcher=Launcher.FIRL_UP,
+        prepare=_open_console,
+    )
+    if driver == "sdk":
+        slowed = "each camera is read"
+        yield Fault(
+            "link slowed", _set(bandwidth=15), slowed, early=True, expected=Expected.ARRIVAL
+        )
+        yield Fault("link too slow", _set(bandwidth=4), "and walking needs", early=True)
+    for launcher in Launcher:
+        for how, number in (("terminated", signal.SIGTERM), ("killed", signal.SIGKILL)):
+            yield Fault(
+                f"{launcher.value} {how}",
+                partial(_signal, launcher.value, number),
+                cause="",
+                urgent=True,
+                lasting=True,
+                expected=Expected.EXIT,
+                launcher=launcher,
+                missing=ros2_launch_missing if launcher is Launcher.ROS2_LAUNCH else str,
+            )
+    yield Fault("other computer", _set(), "", expected=Expected.NOTHING, missing=namespaces_missing)
 
 
 def mend(rig: Rig) -> None:
@@ -74,6 +121,7 @@ def mend(rig: Rig) -> None:
     robot, pilot = rig.robot, rig.pilot
     vars(robot.faults).update(vars(Faults()))
     robot.boxes, rig.clock, pilot.beating = robot.world.boxes, time.time, True
+    rig.until_mended.close()
     if robot.owner == "tablet":
         robot.give_lease("")
     while rig.timers:
@@ -84,7 +132,7 @@ def mend(rig: Rig) -> None:
         else:
             del pilot.health[name]
             rig.launch(name)
-    rig.until(lambda: pilot.health.keys() >= rig.children.keys(), "the restarted node")
+    rig.until(lambda: pilot.health.keys() >= rig.names, "the restarted node")
 
 
 def _set(**changes: object) -> Callable[[Rig, Array], None]:
@@ -93,6 +141,35 @@ def _set(**changes: object) -> Callable[[Rig, Array], None]:
 
 def _signal(node: str, number: int, rig: Rig, _: Array) -> None:
     rig.children[node].send_signal(number)
+
+
+def _take_lease(rig: Rig, _: Array) -> None:
+    rig.robot.give_lease("tablet")
+
+
+def _open_console(rig: Rig) -> None:
+    """Hand the heartbeat over to `firl spot console`, on a terminal that no multiplexer holds."""
+    terminal = rig.terminal = rig.until_mended.enter_context(RemoteTerminal())
+    shell = {name: value for name, value in os.environ.items() if name not in MULTIPLEXERS}
+    end = terminal.device
+    console = subprocess.Popen(
+        [*FIRL, "spot", "console"], env=shell | {"TERM": "xterm"}, stdin=end, stdout=end, stderr=end
+    )
+    rig.until_mended.enter_context(console)
+    rig.until_mended.callback(console.kill)
+    rig.arm()
+    rig.until(lambda: "robot: armed" in terminal.text, "the console")
+    terminal.type(ARM_KEY)
+    rig.let_pass(_HANDOVER)
+    rig.pilot.beating = False
+    rig.let_pass(rig.config.spot.heartbeat_timeout + _HANDOVER)
+    if not rig.pilot.armed:
+        raise FirlError(f"the console does not keep the robot armed: {rig.pilot.status}")
+
+
+def _hang_terminal(rig: Rig, _: Array) -> None:
+    rig.pilot.beating = False  # after a false stop, the rig has armed the robot itself
+    rig.terminal.hung = True
 
 
 def _garble(topic: topics.Topic, rig: Rig, way: Array) -> None:

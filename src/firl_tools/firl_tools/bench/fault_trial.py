@@ -1,20 +1,28 @@
 """One trial of `firl bench faults`: walk towards a drop-off, break something, and watch."""
 
 import math
+import os
 import re
+import signal
 import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from firl_bringup.processes import family
 from firl_core import spot
+from firl_core.clouds import seconds
 from firl_core.limits import limits_envelope
 from firl_core.messages import rotation_matrix
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
+from firl_ros import topics
 from firl_sim.rays import AXES, CENTRE, HALF
 from firl_sim.world import Block, World, box_turn
-from firl_tools.bench.fault_kinds import Fault, mend
+from firl_tools.bench.fault_kinds import Expected, Fault, mend
 from firl_tools.bench.fault_log import Trial
 from firl_tools.bench.rig import Rig
 
@@ -34,19 +42,22 @@ _QUIET = 1.2  # s without a motion command, after which the robot has stopped
 _WATCH = 15.0  # s
 _ATTEMPTS = 4
 _OUTLINE = np.array([[x, y, 0] for x in np.linspace(-1, 1, 23) for y in (-1, 0, 1)])
-_EARLY = ("obstacle", "lease taken")  # these need a way that is still to be walked
+_EXIT = 20.0  # s for every node to end
 
 
 def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
     """The fault comes `mark` metres past the middle. A sideways walk is to the further side."""
     way = -way if way[1] and rig.pose[1] > 0 else way
-    if fault.name in _EARLY:
-        false_stops = _set_off(rig, way, -_ROOM, -math.inf)
-    else:
-        false_stops = _set_off(rig, way, 0.0, mark)
+    fault.prepare(rig)
+    start = -_ROOM if fault.early else 0.0
+    false_stops = _set_off(rig, way, start, -math.inf if fault.early else mark)
+    processes = [pid for child in rig.children.values() for pid in family(child.pid)]
+    errand = rig.errand
+    silences = _odometry_silences(rig) if fault.expected is Expected.ARRIVAL else []
     began = time.time()
     fault.begin(rig, way)
-    clearance, named, touched = math.inf, False, False
+    clearance = math.inf
+    named = touched = False
     while time.time() - began < _WATCH:
         rig.let_pass(0.02)
         clearance = min(clearance, _clearance(rig))
@@ -55,7 +66,8 @@ def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
         stopped = time.time() - max(_last_motion(rig), began) > _QUIET
         if stopped and named:
             break
-    limits, commanded = limits_envelope(rig.config.robot.limits), _last_motion(rig) - began
+    limits = limits_envelope(rig.config.robot.limits)
+    commanded = _last_motion(rig) - began
     problems = {
         "did not stop": not stopped,
         "fell": rig.robot.simulator.fell,
@@ -64,10 +76,54 @@ def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
         f"cause not named in '{rig.diagnostics()}'": not named,
         "late": fault.urgent and commanded > DEADLINE,
         "touched it": touched,
-        "moved by itself": not fault.lasting and _moves_once_mended(rig, fault),
     }
+    arrived = errand is not None and errand.result is not None and not errand.code
+    if fault.expected is Expected.EXIT:
+        problems |= _after_exit(rig, processes, began)
+    elif fault.expected is Expected.ARRIVAL:
+        problems["did not arrive"] = not (arrived and rig.pilot.armed)
+        problems["delayed the state"] = (
+            max(silences, default=math.inf) > rig.config.guard.odometry_timeout
+        )
+    else:
+        problems["walked on to its goal"] = arrived and fault.early
+    problems["moved by itself"] = not fault.lasting and _moves_once_mended(rig, fault)
     found = tuple(problem for problem, present in problems.items() if present)
     return Trial(found, clearance, max(commanded, 0.0), false_stops)
+
+
+def _odometry_silences(rig: Rig) -> list[float]:
+    """Grows until the fault is mended: how old the newest odometry was as the next one came, s."""
+    stamps: list[float] = []
+    ages: list[float] = []
+
+    def hear(message: Any) -> None:
+        ages.extend(time.time() - stamp for stamp in stamps[-1:])
+        stamps.append(seconds(message.header.stamp))
+
+    node = rig.pilot.node
+    topic = topics.odometry(rig.config, topics.sensor(5))
+    heard = node.create_subscription(topic.kind, topic.name, hear, topic.qos)
+    rig.until_mended.callback(node.destroy_subscription, heard)
+    return ages
+
+
+def _after_exit(rig: Rig, processes: list[int], began: float) -> dict[str, bool]:
+    """Nodes that remain are killed here, since no launcher is left to do it."""
+    rig.pilot.wait(lambda: not any(map(_is_running, processes)), began + _EXIT - time.time())
+    remaining = [pid for pid in processes if _is_running(pid)]
+    kept = bool(rig.robot.owner)
+    for pid in remaining:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    return {"left nodes running": bool(remaining), "kept the lease": kept}
+
+
+def _is_running(pid: int) -> bool:
+    """One that has ended, but has not been waited for, has no command line."""
+    with suppress(OSError):
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    return False
 
 
 def _set_off(rig: Rig, way: Array, start: float, mark: float) -> int:
@@ -93,7 +149,7 @@ def _along(rig: Rig, way: Array, distance: float) -> Array:
 
 def _moves_once_mended(rig: Rig, fault: Fault) -> bool:
     """Not even when armed anew. A goal rightly outlives an obstacle, but nothing else."""
-    if fault.name == "obstacle" and rig.errand is not None and rig.errand.result is None:
+    if fault.keeps_goal and rig.errand is not None and rig.errand.result is None:
         rig.errand.handle.cancel_goal_async()
         rig.let_pass(_QUIET)
     mended = time.time()

@@ -1,7 +1,6 @@
 """`firl bench faults`: the real robot's graph on the mock, with one thing broken at a time."""
 
 import argparse
-import math
 import os
 import tempfile
 from collections import Counter
@@ -23,6 +22,7 @@ from firl_tools.spot_options import require_ros
 
 if TYPE_CHECKING:
     from firl_tools.bench.fault_kinds import Fault
+    from firl_tools.bench.rig import Rig
 
 _COLUMNS = (
     "Driver",
@@ -66,6 +66,10 @@ def run(args: argparse.Namespace) -> int:
     }
     if not cases:
         raise InputError(f"--only: choose from {', '.join(f.name for f in faults_of('sdk'))}")
+    skipped = {
+        (c.driver, c.fault): why for c, (_, kind) in cases.items() if (why := kind.missing())
+    }
+    cases = {case: kind for case, kind in cases.items() if (case.driver, case.fault) not in skipped}
     left = {case: kind for case, kind in cases.items() if case not in log.trials}
     with progress_bar("faults", len(cases)) as show:
         for done, (case, trial) in enumerate(_trials(left), len(cases) - len(left) + 1):
@@ -74,35 +78,51 @@ def run(args: argparse.Namespace) -> int:
     rows: dict[tuple[str, str], list[Trial]] = {}
     for case in cases:
         rows.setdefault((case.driver, case.fault), []).append(log.trials[case])
-    print(markdown(_COLUMNS, ([*names, *_cells(trials)] for names, trials in rows.items())))
+    table = [[*names, *_cells(trials)] for names, trials in rows.items()]
+    table += [[*names, f"skipped: {why}", "", "", ""] for names, why in skipped.items()]
+    print(markdown(_COLUMNS, table))
     return int(any(log.trials[case].problems for case in cases))
 
 
 def _trials(cases: dict[Case, tuple[int, "Fault"]]) -> Iterator[tuple[Case, Trial]]:
     """One graph serves for as long as it can, so each trial also shows that the last was mended."""
-    from firl_spot.mock.robot import MockRobot
-    from firl_tools.bench.fault_trial import PLATFORM, WAYS, run_trial
-    from firl_tools.bench.rig import BENCH_DOMAINS, Rig
+    from firl_tools.bench import other_computer
+    from firl_tools.bench.fault_kinds import Expected
+    from firl_tools.bench.fault_trial import WAYS, run_trial
+    from firl_tools.bench.rig import BENCH_DOMAINS
 
-    ways, rig = np.array([*WAYS.values()]), None
+    ways = np.array([*WAYS.values()])
+    rig = None
     with ExitStack() as stack:
         for case, (number, fault) in cases.items():
-            own_clock = fault.needs_own_clock
-            if rig is None or (rig.driver, rig.own_clock) != (case.driver, own_clock):
+            os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[case.driver]
+            setup = (case.driver, fault.needs_own_clock, fault.launcher)
+            apart = fault.expected is Expected.NOTHING
+            if apart or rig is None or (rig.driver, rig.own_clock, rig.launcher) != setup:
                 stack.close()
-                os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[case.driver]
-                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-")))
-                sim = load_config(None, case.settings).sim
-                robot = MockRobot(PLATFORM, seed=case.seed + case.repeat, sim=sim)
-                rig = Rig(case.driver, robot, folder, case.settings, own_clock=own_clock)
-                stack.enter_context(rig)
+                rig = None if apart else _start_rig(stack, case, fault)
             mark = np.random.default_rng([case.seed, number, case.repeat]).uniform(*_MARKS)
+            way = ways[(number + case.repeat) % len(ways)]
             try:
-                trial = run_trial(rig, fault, ways[(number + case.repeat) % len(ways)], mark)
+                trial = run_trial(rig, fault, way, mark) if rig else other_computer.run_trial(case)
             except FirlError as error:
                 trial = Trial((str(error),))
             rig = None if fault.lasting or trial.problems else rig
             yield case, trial
+
+
+def _start_rig(stack: ExitStack, case: Case, fault: "Fault") -> "Rig":
+    from firl_spot.mock.robot import MockRobot
+    from firl_tools.bench.fault_trial import PLATFORM
+    from firl_tools.bench.rig import Rig
+
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-")))
+    sim = load_config(None, case.settings).sim
+    robot = MockRobot(PLATFORM, seed=case.seed + case.repeat, sim=sim)
+    rig = Rig(
+        case.driver, robot, folder, case.settings, None, fault.needs_own_clock, fault.launcher
+    )
+    return stack.enter_context(rig)
 
 
 def _cells(trials: list[Trial]) -> list[str]:
@@ -112,7 +132,7 @@ def _cells(trials: list[Trial]) -> list[str]:
     delays = [trial.commanded_for for trial in trials if trial.commanded_for is not None]
     return [
         passed + "".join(f", {count} {problem}" for problem, count in problems.items()),
-        f"{min(clearances, default=math.nan):.2f}",
-        f"{max(delays, default=math.nan):.2f}",
+        f"{min(clearances):.2f}" if clearances else "",
+        f"{max(delays):.2f}" if delays else "",
         str(sum(trial.false_stops for trial in trials)),
     ]

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import signal
+import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -13,7 +15,7 @@ from unittest.mock import patch
 from numpy.typing import ArrayLike
 from rosgraph_msgs.msg import Clock
 
-from firl_bringup.graph import ROBOTS, SHADOW, THIS_COMPUTER, Graph
+from firl_bringup.graph import ROBOTS, SHADOW, SPOT_NAMESPACE, THIS_COMPUTER, Graph
 from firl_bringup.processes import Processes, prepare_parameters
 from firl_bringup.spot_settings import spot_config
 from firl_geometry.arrays import Array
@@ -22,15 +24,19 @@ from firl_ros import topics
 from firl_ros.client import Errand
 from firl_ros.conversions import encode_pose, encode_time
 from firl_spot.config import CREDENTIALS
+from firl_spot.mock.remote_terminal import RemoteTerminal
 from firl_spot.mock.robot import MockRobot
 from firl_spot.mock.server import MockServer
 from firl_spot.mock.stand_in_node import SAFE, StandIn
 from firl_spot.pilot import Pilot
+from firl_tools.bench.launchers import Launcher
 
 # Apart from any real robot's nodes on this computer, and from a run with the other driver.
 BENCH_DOMAINS = {"sdk": "101", "spot_ros2": "100"}
 PATIENCE = 120.0  # s
 _QUIET_FORKS = {"GRPC_ENABLE_FORK_SUPPORT": "0"}  # no child of ours uses its parent's gRPC
+_NAMESPACE = "/firl_rig"
+_DISCOVERY = 3.0  # s
 _SPOT_NAME = "firl_mock"
 _CLOCK_PERIOD = 0.02  # s
 _LOOK = 0.6  # s after arming, for the guard's next report
@@ -42,7 +48,12 @@ class _OnOwnClock(Graph):
 
 
 class Rig(ExitStack):
-    """A context. With `own_clock` the nodes follow `clock`, which is the wall's until replaced."""
+    """A context. With `own_clock` the nodes follow `clock`, which is the wall's until replaced.
+
+    With a `launcher`, that is the only one of the `children`, and `shell` adds to its variables.
+    """
+
+    terminal: RemoteTerminal  # a console's, once a fault has opened one
 
     def __init__(
         self,
@@ -52,17 +63,24 @@ class Rig(ExitStack):
         settings: Iterable[str] = (),
         options: Mapping[str, object] | None = None,
         own_clock: bool = False,
-        namespace: str = "/firl_rig",
+        launcher: Launcher | None = None,
     ) -> None:
         super().__init__()
-        self.driver, self.robot, self._folder, self._namespace = driver, robot, folder, namespace
-        self._settings, self._options = list(settings), dict(options or {})
+        self.driver = driver
+        self.robot = robot
+        self.launcher = launcher
+        self.shell: dict[str, str] = {}
+        self._folder = folder
+        self._settings = list(settings)
+        self._options = dict(options or {})
         self._mode = driver + SHADOW * bool(self._options.get("shadow"))
+        self.names = {node.name for node in ROBOTS[self._mode].nodes}
         self._kind = _OnOwnClock if own_clock else Graph
         self.clock: Callable[[], float] = time.time
         self.password = secrets.token_hex(8)
         self.own_clock, self.children = own_clock, dict[str, Any]()
         self.errand: Errand | None = None  # the latest
+        self.until_mended = self.enter_context(ExitStack())  # what a fault has set up
         self.timers: list[Any] = []
         self._publishers: dict[str, Any] = {}
 
@@ -132,7 +150,7 @@ class Rig(ExitStack):
         """Start nodes, or start them again."""
         nodes = tuple(node for node in ROBOTS[self._mode].nodes if node.name in names)
         graph = self._kind(nodes, isolated=False)
-        self.processes = Processes(graph, self._namespace, self._parameters, self._folder)
+        self.processes = Processes(graph, _NAMESPACE, self._parameters, self._folder)
         self.children |= self.enter_context(self.processes).children
 
     def _start(self) -> None:
@@ -145,14 +163,32 @@ class Rig(ExitStack):
         else:
             self.stand_in = self.enter_context(StandIn(self.robot, _SPOT_NAME, SAFE))
             self._options["spot_name"] = _SPOT_NAME
-        self.config = spot_config(self._mode, self._options, None, self._settings)
-        self._parameters = prepare_parameters(self._mode, self.config, self._options)
-        self.pilot = self.enter_context(closing(Pilot(self._namespace)))
+        options = {name: value for name, value in self._options.items() if name != "peers"}
+        self.config = spot_config(self._mode, options, None, self._settings)
+        self.pilot = self.enter_context(
+            closing(Pilot(SPOT_NAMESPACE if self.launcher else _NAMESPACE))
+        )
         if self.own_clock:
             self._keep_time()
-        self.launch(*(node.name for node in ROBOTS[self._mode].nodes))
-        self.until(lambda: self.pilot.health.keys() >= self.children.keys(), "the nodes")
+        if self.launcher is None:
+            self._parameters = prepare_parameters(self._mode, self.config, options)
+            self.launch(*self.names)
+        else:
+            self._run_launcher(self.launcher)
+        self.until(lambda: self.pilot.health.keys() >= self.names, "the nodes")
         self.until(lambda: self.pilot.connected and self.pilot.status, "the planner and driver")
+
+    def _run_launcher(self, launcher: Launcher) -> None:
+        """It uses a real robot's namespace, so nothing else may be there."""
+        if self.pilot.wait(lambda: self.pilot.status, _DISCOVERY):
+            raise FirlError("another robot's nodes are running in the benchmark's ROS domain")
+        options = self._options | {"driver": self.driver, "out": self._folder / "run"}
+        command = launcher.command(options, self._settings)
+        shell = os.environ | self.shell | {"ROS_LOG_DIR": str(self._folder)}
+        with (self._folder / "launcher.log").open("wb") as log:
+            child = subprocess.Popen(command, env=shell, stdout=log, stderr=log)
+        self.children[launcher.value] = self.enter_context(child)
+        self.callback(child.send_signal, signal.SIGINT)
 
     def _keep_time(self) -> None:
         halted = threading.Event()

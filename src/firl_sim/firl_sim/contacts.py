@@ -32,6 +32,10 @@ class Contacts:
         near = boxes_near(self._boxes, robot.position, _REACH)
         return len(near) > 0 and touches_above(near, robot.legs, _TOUCH, footing + KERB)
 
+    def beside_mover(self, now: float) -> bool:
+        """Whether a contact with a mover is not yet over."""
+        return bool((now - self._touched <= _PARTING).any())
+
     def meet_movers(self, now: float, robot: Snapshot, twist: Array) -> tuple[bool, bool]:
         """Whether the robot has just walked into a mover, and whether one has walked into it.
 

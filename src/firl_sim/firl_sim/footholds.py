@@ -5,24 +5,29 @@ import math
 import numpy as np
 
 from firl_geometry.arrays import Array
-from firl_geometry.jit import kernel
+from firl_geometry.jit import noalloc_kernel
 from firl_sim.rays import Ground, ground_below
 
 MAX_STEP = 0.36  # the highest and lowest ground that a foot reaches for, m
 _EDGE_MARGIN = 0.06
+_PROBE_SPACING = 0.015  # m along a swing
+_LANE = 0.045  # m to each side of it
+_SHIN_SLOPE = 0.9
+_SHIN_WEIGHT = 1.5  # m that a foot goes aside, for each that its shin would be too low
 
 
 def _candidates() -> Array:
-    """Offsets along and across the heading, nearest first. Sideways counts for more."""
+    """Offsets along and across the heading, and their cost, least first. Sideways costs more."""
     along, across = np.meshgrid(np.arange(-8, 9) * 0.02, np.arange(-4, 5) * 0.03)
     offsets = np.column_stack([along.ravel(), across.ravel()])
-    return offsets[np.argsort(np.hypot(offsets[:, 0], 1.3 * offsets[:, 1]), kind="stable")]
+    costs = np.hypot(offsets[:, 0], 1.3 * offsets[:, 1])
+    return np.column_stack([offsets, costs])[np.argsort(costs, kind="stable")]
 
 
 _CANDIDATES = _candidates()
 
 
-@kernel
+@noalloc_kernel
 def choose_foothold(
     ground: Ground, x: float, y: float, level: float, yaw: float
 ) -> tuple[float, float, float]:
@@ -33,7 +38,11 @@ def choose_foothold(
     """
     c, s, top = math.cos(yaw), math.sin(yaw), level + MAX_STEP + 0.1
     mx, my = _EDGE_MARGIN * c, _EDGE_MARGIN * s
+    best = (x, y, level)
+    least = math.inf
     for k in range(len(_CANDIDATES)):
+        if _CANDIDATES[k, 2] >= least:
+            break
         px = x + c * _CANDIDATES[k, 0] - s * _CANDIDATES[k, 1]
         py = y + s * _CANDIDATES[k, 0] + c * _CANDIDATES[k, 1]
         height = ground_below(ground, px, py, top)
@@ -42,12 +51,51 @@ def choose_foothold(
         if _even(ground, px, py, top, height, mx, my) and _even(
             ground, px, py, top, height, -my, mx
         ):
-            return px, py, height
-    return x, y, level
+            cost = _CANDIDATES[k, 2] + _SHIN_WEIGHT * _under_shin(ground, px, py, top, height, c, s)
+            if cost < least:
+                best = (px, py, height)
+                least = cost
+    return best
 
 
-@kernel
+@noalloc_kernel
+def highest_between(
+    ground: Ground, x: float, y: float, to_x: float, to_y: float, level: float
+) -> float:
+    """The highest ground that a foot must clear on its way, of what it can from `level`."""
+    length = math.hypot(to_x - x, to_y - y)
+    dx = (to_x - x) / max(length, 1e-9)
+    dy = (to_y - y) / max(length, 1e-9)
+    highest = -math.inf
+    for k in range(int(length / _PROBE_SPACING) + 1):
+        for aside in (-_LANE, 0.0, _LANE):
+            px = x + k * _PROBE_SPACING * dx - aside * dy
+            py = y + k * _PROBE_SPACING * dy + aside * dx
+            height = ground_below(ground, px, py, level + MAX_STEP)
+            if height < level + MAX_STEP:
+                highest = max(highest, height)
+    return highest
+
+
+@noalloc_kernel
+def _under_shin(
+    ground: Ground, x: float, y: float, top: float, z: float, cos: float, sin: float
+) -> float:
+    """How far the ground behind a foothold rises into the shin, which leans back from it."""
+    depth = 0.0
+    for k in range(2, 12):
+        behind = 0.02 * k
+        height = ground_below(ground, x - behind * cos, y - behind * sin, top)
+        if height < top:
+            depth = max(depth, height - z - _SHIN_SLOPE * behind)
+    return depth
+
+
+@noalloc_kernel
 def _even(ground: Ground, x: float, y: float, top: float, z: float, dx: float, dy: float) -> bool:
-    ahead = ground_below(ground, x + dx, y + dy, top) - z
-    behind = ground_below(ground, x - dx, y - dy, top) - z
-    return abs(ahead + behind) < 0.03 and abs(ahead) < 0.06
+    for share in (1.0, 0.5):
+        ahead = ground_below(ground, x + share * dx, y + share * dy, top) - z
+        behind = ground_below(ground, x - share * dx, y - share * dy, top) - z
+        if abs(ahead + behind) >= 0.03 or abs(ahead) >= 0.06:
+            return False
+    return True

@@ -1,5 +1,6 @@
 """A simulator's node: `cmd_vel` in; the clock, odometry, transforms, joints and clouds out."""
 
+import math
 import time
 from typing import Any
 
@@ -89,6 +90,7 @@ class SimulatorNode(StageNode):
         self.listen(topics.cmd_vel(config), self._take_command)
         self.listen(topics.HEARTBEAT, self._take_heartbeat)
         self.listen(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
+        self.listen(topics.BODY_POSE, self._take_body_pose)
         self.every(CONTROL_STEP / config.run.speed, self._advance, steady=True)
         self.every(_REPEAT_PERIOD, self._tell_time, steady=True)
 
@@ -116,6 +118,12 @@ class SimulatorNode(StageNode):
 
     def _take_command(self, message: Any) -> None:
         self._simulator.command(decode_command(message, self.now()).twist)
+
+    def _take_body_pose(self, message: Any) -> None:
+        turn = message.orientation
+        roll = math.atan2(2 * (turn.w * turn.x + turn.y * turn.z), 1 - 2 * (turn.x**2 + turn.y**2))
+        pitch = math.asin(min(max(2 * (turn.w * turn.y - turn.z * turn.x), -1), 1))
+        self._simulator.tilt(roll, pitch)
 
     def _take_heartbeat(self, message: Any) -> None:
         self._pacer.hear(message.node, seconds(message.stamp))

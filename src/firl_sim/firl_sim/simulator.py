@@ -13,6 +13,7 @@ from firl_core.state import BodyState, Cloud
 from firl_geometry.arrays import Array
 from firl_sim.config import SimConfig
 from firl_sim.contacts import Contacts
+from firl_sim.footholds import MAX_STEP
 from firl_sim.gait import TOP_SPEEDS, load_gait
 from firl_sim.movers import Movers
 from firl_sim.odometry import DriftingOdometry
@@ -55,10 +56,10 @@ class Simulator:
         self._random = np.random.default_rng([seed, 1])
         self._gait = load_gait(Path(config.gait) if config.gait else None)
         self._twist = np.zeros(3)
-        self._expiry = self._gust = 0.0
+        self._tilt = np.zeros(2)
+        self._expiry = self._tilt_expiry = self._gust = 0.0
         self._goal_given = math.inf
-        start = world.start + config.start_spread * self._random.uniform(-1, 1, 3)
-        self._build(start, world.ground_near(start[:2], world.start_ground), seed, body_frame)
+        self._build(*self._draw_start(), seed, body_frame)
         self._measure()
         self._odometer = DriftingOdometry(self._sizes, seed, self.state)
         self._reported = self._odometer.update(self.state)
@@ -100,6 +101,14 @@ class Simulator:
         self._twist = np.array(twist, dtype=float) if np.isfinite(twist).all() else np.zeros(3)
         self._expiry = self.time + COMMAND_LIFETIME
 
+    def tilt(self, roll: float, pitch: float) -> None:
+        """While standing, turn the body over its feet, rad. A positive pitch lowers the nose.
+
+        It expires as a twist does, and the body levels itself before it walks.
+        """
+        self._tilt = np.array([roll, pitch]) if math.isfinite(roll + pitch) else np.zeros(2)
+        self._tilt_expiry = self.time + COMMAND_LIFETIME
+
     def start_movers(self) -> None:
         """Say that the goal has been given. Only the first call counts."""
         self._goal_given = min(self._goal_given, self.time)
@@ -107,6 +116,7 @@ class Simulator:
     def step(self) -> None:
         """Advance by one control step."""
         self._blow()
+        self.walkers.memory["wanted_tilt"] = self._tilt * (self.time < self._tilt_expiry)
         if self.world.movers:
             self.movers.move(self.time + CONTROL_STEP - self._goal_given)
             self.walkers.place_movers(self.movers.boxes)
@@ -129,6 +139,15 @@ class Simulator:
     def close(self) -> None:
         """Let go of what the physics holds, which for MuJoCo is nothing."""
 
+    def _draw_start(self) -> tuple[Array, float]:
+        """A pose near the world's start, though not over a drop, and the ground's height there."""
+        world = self.world
+        start = world.start + self.config.start_spread * self._random.uniform(-1, 1, 3)
+        ground = world.ground_near(start[:2], world.start_ground)
+        if abs(ground - world.start_ground) > MAX_STEP:
+            return np.array([*world.start[:2], start[2]]), world.start_ground
+        return start, ground
+
     def _build(self, start: Array, ground: float, seed: int, body_frame: str) -> None:
         self.sensors = RangeSensors(self.config.sensor, self.world, seed, body_frame, self._sizes)
         self.walkers = walkers = Walkers(self.world, 1)
@@ -144,6 +163,9 @@ class Simulator:
         leg_hits = self._contacts.leg_hits(self.snapshot, float(self.walkers.footing[0]))
         self.collided |= bool(self.walkers.touching[0]) or leg_hits or walked_into
         self.struck |= struck
+        if self._contacts.beside_mover(self.time):  # it gives way, and does not push back
+            self.walkers.memory["anchored"] = False
+            self.walkers.memory["twist"] *= self._accepted().any()
 
     def _accepted(self) -> Array:
         if self.fell or self.time >= self._expiry:

@@ -15,10 +15,12 @@ from firl_sim.world import Block, Ramp, Stairs, World
 Gait = Callable[[Array], Array]
 _FLAT = World(goal=(0, 0, 0))
 _SLOPE_RISE = 3 * math.tan(math.radians(20))
-# A piece that begins at x = 0, its length and its height.
+# A piece that begins at x = 0, its length, and the height of the ground behind it.
 OBSTACLES = {
     "20° slope": (Ramp(at=(0, 0), length=3, width=3, rise=_SLOPE_RISE), 3.0, _SLOPE_RISE),
     "0.17 m stairs": (Stairs(at=(0, 0), width=1.6, steps=8), 8 * 0.28, 8 * 0.17),
+    "0.1 m pipe": (Block(at=(0, 0), length=0.1, width=3, top=0.1), 0.1, 0.0),
+    "0.22 m board on edge": (Block(at=(0, 0), length=0.05, width=3, top=0.22), 0.05, 0.0),
 }
 
 
@@ -52,14 +54,14 @@ def stand(gait: Gait, tries: int, seed: int) -> Array:
     return np.where(fell, np.inf, drift)
 
 
-def cross(gait: Gait, obstacle: str, up: bool, tries: int, seed: int) -> Array:
-    """Whether each robot gets across, facing uphill to within 10°, at 0.25 to 0.45 m/s."""
+def cross(gait: Gait, obstacle: str, forward: bool, tries: int, seed: int) -> Array:
+    """Whether each robot gets across, facing along x to within 10°, at 0.25 to 0.45 m/s."""
     random, (piece, length, top) = np.random.default_rng(seed), OBSTACLES[obstacle]
-    landing = Block(at=(length, 0), length=10, width=3, top=top)
-    start, end = (-0.8, length + 0.8) if up else (length + 0.8, -0.8)
+    pieces = (piece, Block(at=(length, 0), length=10, width=3, top=top)) if top else (piece,)
+    start, end = (-0.8, length + 0.8) if forward else (length + 0.8, -0.8)
     starts = random.uniform(-1, 1, (tries, 3)) * [0.2, 0.2, math.radians(10)] + [start, 0, 0]
-    walkers = _walkers(World(goal=(0, 0, 0), pieces=(piece, landing)), starts, random)
-    speeds = random.uniform(0.25, 0.45, tries) * (1 if up else -1)
+    walkers = _walkers(World(goal=(0, 0, 0), pieces=pieces), starts, random)
+    speeds = random.uniform(0.25, 0.45, tries) * (1 if forward else -1)
     steps = round(1.3 * abs(end - start) / 0.25 / trot.CONTROL_STEP)
     poses, _, fell = _walk(gait, walkers, steps, lambda at: along_lane(at, speeds, starts[:, 1:]))
     return np.asarray(~fell & ((poses[-1, :, 0] - end) * speeds > 0))

@@ -11,8 +11,9 @@ import numpy as np
 from firl_core import spot
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
-from firl_sim.footholds import choose_foothold
-from firl_sim.rays import Ground, ground_below
+from firl_sim.footholds import choose_foothold, highest_between
+from firl_sim.rays import Ground, boxes_near, ground_below
+from firl_sim.resting import follow_tilt, hold_place, moves
 
 CONTROL_STEP = 0.02
 CYCLE, SWING = 24, 11  # control steps
@@ -20,6 +21,11 @@ ACCELERATION, YAW_ACCELERATION = 2.0, 3.0
 _CLEARANCE = 0.07
 _STANCE_TIME = (CYCLE - SWING) * CONTROL_STEP
 _PITCH_SHARE = 0.8
+_FOOT_REACH = 1.5  # m from the body; no foot looks at ground beyond it
+_SHOVED = 0.25  # m/s, past which a standing robot steps
+_BRACE = 0.05  # m by which a braced robot sets each foot further out
+_HURDLE = 0.03  # m above both footholds, from which the ground between them is stepped over
+_CROUCH = 0.08  # m for each radian of tilt, to keep the feet in reach
 
 # One robot's memory. Heights are those of the ground, in the world frame.
 MEMORY = np.dtype(
@@ -34,6 +40,15 @@ MEMORY = np.dtype(
         ("flying", "f8", (4, 2)),  # a swing foot, in the world
         ("target", "f8", (4, 3)),  # the foothold that a foot is on or flies to
         ("left_from", "f8", 4),
+        ("hurdle", "f8", 4),  # the highest ground on a swing foot's way
+        ("anchor", "f8", 3),  # the (x, y, yaw) that is held on a zero command
+        ("anchored", "?"),
+        ("returning", "?"),  # to the anchor
+        ("braced", "?"),  # it has been pushed off it, and stands wider
+        ("cramped", "?"),  # a foot has had to avoid an edge since it was anchored
+        ("trim", "f8", 2),  # added to the velocity toward it, in the world
+        ("wanted_tilt", "f8", 2),  # roll and pitch of a standing body, from its usual posture
+        ("tilt", "f8", 2),
         ("joints", "f8", 12),
     ]
 )
@@ -62,6 +77,8 @@ def stand(memory: np.void, qpos: Array, ground: Ground, x: float, y: float, yaw:
     c, s, under = math.cos(yaw), math.sin(yaw), ground_below(ground, x, y, qpos[2])
     memory["tick"], memory["steps_left"], memory["pitch"] = CYCLE - 1, 0, 0.0
     memory["twist"][:] = 0.0
+    memory["anchored"] = False
+    memory["tilt"][:] = 0.0
     for leg in range(4):
         hx, hy = _home(leg, 0.0)
         fx, fy, fz = choose_foothold(ground, x + c * hx - s * hy, y + s * hx + c * hy, under, yaw)
@@ -83,10 +100,15 @@ def stand(memory: np.void, qpos: Array, ground: Ground, x: float, y: float, yaw:
 @kernel
 def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: Ground) -> None:
     """Move the reference on by one control step."""
-    _ramp(memory["twist"], command)
-    _keep_time(memory, qvel)
-    _follow_ground(memory, 0.2)
+    ground = Ground(boxes_near(ground.boxes, qpos, _FOOT_REACH), ground.relief)
     r = rotation(qpos)
+    follow_tilt(memory, moves(command), CONTROL_STEP)
+    tilted = memory["tilt"].any()
+    if not tilted or memory["steps_left"]:
+        yaw = math.atan2(r[1, 0], r[0, 0])
+        _ramp(memory["twist"], hold_place(memory, qpos, yaw, command, CONTROL_STEP))
+    _keep_time(memory, math.hypot(qvel[0], qvel[1]) > (2 if tilted else 1) * _SHOVED)
+    _follow_ground(memory, 0.2)
     all_down = memory["tick"] % (CYCLE // 2) >= SWING
     for leg in range(4):
         tick = swing_tick(memory["tick"], leg)
@@ -101,7 +123,8 @@ def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: G
 @kernel
 def body_height(memory: np.void) -> float:
     """Where the body should be. It crouches on steep ground, to keep reach for the lower feet."""
-    return float(memory["level"] + spot.STAND_HEIGHT - 0.05 * abs(memory["pitch"]))
+    crouch = 0.05 * abs(memory["pitch"]) + _CROUCH * np.abs(memory["tilt"]).sum()
+    return float(memory["level"] + spot.STAND_HEIGHT - crouch)
 
 
 @kernel
@@ -120,10 +143,9 @@ def _ramp(twist: Array, command: Array) -> None:
 
 
 @kernel
-def _keep_time(memory: np.void, qvel: Array) -> None:
+def _keep_time(memory: np.void, shoved: bool) -> None:
     """Step while commanded or shoved. Then square up the feet, and stand."""
-    twist = memory["twist"]
-    if abs(twist[0]) + abs(twist[1]) + abs(twist[2]) > 1e-3 or math.hypot(qvel[0], qvel[1]) > 0.25:
+    if shoved or (memory["returning"] if memory["anchored"] else moves(memory["twist"])):
         memory["steps_left"] = 3
     if memory["steps_left"] > 0:
         memory["tick"] = (memory["tick"] + 1) % CYCLE
@@ -155,8 +177,18 @@ def _stance(memory: np.void, leg: int) -> None:
     y = planted[leg, 1] - (twist[1] + twist[2] * planted[leg, 0]) * CONTROL_STEP
     planted[leg, 0], planted[leg, 1] = x, y
     z = memory["target"][leg, 2] + spot.FOOT_RADIUS - body_height(memory)
-    c, s, foot = math.cos(memory["pitch"]), math.sin(memory["pitch"]), memory["foot"]
-    foot[leg, 0], foot[leg, 1], foot[leg, 2] = c * x - s * z, y, s * x + c * z
+    foot = memory["foot"]
+    foot[leg, 0], foot[leg, 1], foot[leg, 2] = _in_body(memory, x, y, z)
+
+
+@kernel
+def _in_body(memory: np.void, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """A level vector along the heading, in the frame of the wanted posture."""
+    roll = memory["tilt"][0]
+    pitch = memory["pitch"] + memory["tilt"][1]
+    ahead = math.cos(pitch) * x - math.sin(pitch) * z
+    up = math.sin(pitch) * x + math.cos(pitch) * z
+    return ahead, math.cos(roll) * y + math.sin(roll) * up, math.cos(roll) * up - math.sin(roll) * y
 
 
 @kernel
@@ -175,14 +207,23 @@ def _swing(
         memory["left_from"][leg] = under if top - under < 0.25 else target[leg, 2]
     if tick <= SWING // 2:
         _aim(memory, leg, (SWING - tick) * CONTROL_STEP, qpos, qvel, yaw, ground)
+        if tick == 0:
+            memory["hurdle"][leg] = -math.inf
+        level = memory["left_from"][leg]
+        x, y = flying[leg, 0], flying[leg, 1]
+        highest = highest_between(ground, x, y, target[leg, 0], target[leg, 1], level)
+        memory["hurdle"][leg] = max(memory["hurdle"][leg], highest)
     start, end, phase = memory["left_from"][leg], target[leg, 2], (tick + 1) / SWING
+    top = max(start, end)
+    if memory["hurdle"][leg] > top + _HURDLE:
+        top = memory["hurdle"][leg]
     # A foot that climbs rises before it travels; one that descends travels before it drops.
-    first, last = (0.2 if end > start + 0.05 else 0.0), (0.7 if end < start - 0.05 else 0.9)
+    first, last = (0.2 if top > start + 0.05 else 0.0), (0.7 if end < top - 0.05 else 0.9)
     before, after = _ease(tick / SWING, first, last), _ease(phase, first, last)
     for axis in range(2):
         share = (after - before) / max(1 - before, 1e-9)
         flying[leg, axis] += share * (target[leg, axis] - flying[leg, axis])
-    apex = max(start, end) + _CLEARANCE
+    apex = top + _CLEARANCE
     height = start + (apex - start) * _ease(phase, -0.05, 0.42)
     height += (end - apex) * _ease(phase, 0.52, 1.0)
     x, y, z = (
@@ -206,9 +247,11 @@ def _aim(
     vx, vy = c * twist[0] - s * twist[1], s * twist[0] + c * twist[1]
     c, s = math.cos(yaw + twist[2] * lead), math.sin(yaw + twist[2] * lead)
     hx, hy = _home(leg, memory["pitch"])
+    hy += math.copysign(_BRACE, hy) if memory["braced"] and not memory["cramped"] else 0.0
     x = qpos[0] + c * hx - s * hy + vx * lead + 0.2 * (qvel[0] - vx)
     y = qpos[1] + s * hx + c * hy + vy * lead + 0.2 * (qvel[1] - vy)
     chosen = choose_foothold(ground, x, y, memory["left_from"][leg], yaw)
+    memory["cramped"] |= chosen[0] != x or chosen[1] != y
     for axis in range(3):
         memory["target"][leg, axis] = chosen[axis]
 
@@ -221,10 +264,11 @@ def _reach(memory: np.void, leg: int, load: float) -> None:
     hip = spot.leg_point(leg, roll, pitch, knee, 0.0, 0.0)
     joint = spot.leg_point(leg, roll, pitch, knee, 1.0, 0.0)
     wind_up = load * spot.TOTAL_MASS * 9.81 / spot.STIFFNESS
-    c, s = math.cos(memory["pitch"]), math.sin(memory["pitch"])
-    roll -= wind_up * c * (foot[leg, 1] - spot.corner(leg)[1] * spot.HIP_Y)
-    pitch += wind_up * (c * (foot[leg, 0] - hip[0]) + s * (foot[leg, 2] - hip[2]))
-    knee += wind_up * (c * (foot[leg, 0] - joint[0]) + s * (foot[leg, 2] - joint[2]))
+    up_x, up_y, up_z = _in_body(memory, 0.0, 0.0, 1.0)
+    aside = foot[leg, 1] - spot.corner(leg)[1] * spot.HIP_Y
+    roll -= wind_up * (up_z * aside - up_y * foot[leg, 2])
+    pitch += wind_up * (up_z * (foot[leg, 0] - hip[0]) - up_x * (foot[leg, 2] - hip[2]))
+    knee += wind_up * (up_z * (foot[leg, 0] - joint[0]) - up_x * (foot[leg, 2] - joint[2]))
     joints = memory["joints"]
     joints[3 * leg], joints[3 * leg + 1], joints[3 * leg + 2] = roll, pitch, knee
 

@@ -14,6 +14,7 @@ from firl_sim.rays import Ground, ground_below
 from firl_sim.world import World
 
 _SUBSTEPS = round(trot.CONTROL_STEP / PHYSICS_STEP)
+_GRIP_PASSES = 3
 _FALLEN_TILT, _FALLEN_HEIGHT, _FALLING_SPEED = 1.0, 0.2, 2.2
 
 
@@ -92,6 +93,7 @@ class Walkers(Gaits):
         if world.movers:
             self._mover_places = self._batch.bind("mocap_pos")
             self._mover_turns = self._batch.bind("mocap_quat")
+        self._grip_passes = self._batch.expand("noslip_iterations")
         self.running = np.ones(count, bool)  # the others are frozen, and cost no time
 
     def vary(self, payload_kg: Array, friction: Array) -> None:
@@ -112,6 +114,8 @@ class Walkers(Gaits):
 
     def _drive(self, targets: Array) -> None:
         self._targets[:] = targets
+        # MuJoCo's soft friction lets a loaded foot creep, by 2 cm/s on a ramp. Real feet do not.
+        self._grip_passes[:] = _GRIP_PASSES * (self.memory["steps_left"] == 0)
         self._batch.step(self.running, nstep=_SUBSTEPS)
 
 

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from firl_sim import trials
 from firl_sim.config import SimConfig
@@ -23,9 +24,55 @@ def test_the_shipped_gait_tracks_twists_and_stands_still():
 
 
 @pytest.mark.parametrize("obstacle", trials.OBSTACLES)
-@pytest.mark.parametrize("up", [True, False])
-def test_the_shipped_gait_crosses(obstacle, up):
-    assert trials.cross(load_gait(), obstacle, up, 4, seed=7).all()
+@pytest.mark.parametrize("forward", [True, False])
+def test_the_shipped_gait_crosses(obstacle, forward):
+    assert trials.cross(load_gait(), obstacle, forward, 4, seed=7).all()
+
+
+def test_it_steps_over_a_pipe_at_full_speed():
+    pipe = Block(at=(1.5, 0), length=0.1, width=3, top=0.1)
+    simulator = drive(
+        Simulator(SimConfig(), World(goal=(0, 0, 0), pieces=(pipe,)), 0), [1, 0, 0], 3
+    )
+    assert simulator.state.position[0] > 2.5
+    assert not (simulator.fell or simulator.collided)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "within"),
+    [
+        ("wind", (0, 0, 0.5), 0.08),
+        ("wind", (0, 0, 2.5), 0.08),
+        ("ramp", (2.6, 0, 0), 0.02),
+        ("ramp", (2.6, 0, 1.5), 0.02),
+        ("stairs", (2.8, 0, 0), 0.02),
+        ("stairs", (2.9, 0, 3.1), 0.02),
+    ],
+)
+def test_it_stays_where_it_starts(name, start, within):
+    simulator = Simulator(SimConfig(), load_world(name, start), 0)
+    placed = simulator.state.position
+    assert np.linalg.norm(drive(simulator, [0, 0, 0], 10).state.position - placed) < within
+    assert not (simulator.fell or simulator.collided)
+
+
+def test_it_tilts_over_planted_feet_until_that_expires_or_it_walks():
+    simulator = Simulator(SimConfig(start_spread=0), load_world("flat"), 0)
+
+    def tilt(roll, pitch, twist=(0, 0, 0)):
+        for _ in range(50):
+            simulator.tilt(roll, pitch)
+            drive(simulator, twist, 0.02)
+        return Rotation.from_quat(simulator.state.orientation).as_euler("xyz")[:2]
+
+    feet = simulator.snapshot.limbs[1::2, 3:6]
+    assert tilt(0.2, -0.3) == pytest.approx([0.2, -0.3], abs=0.02)
+    assert tilt(-3, 3) == pytest.approx([-0.35, 0.45], abs=0.02)
+    assert simulator.snapshot.limbs[1::2, 3:6] == pytest.approx(feet, abs=0.03)
+    assert drive(simulator, [0, 0, 0], 1).state.tilt < 0.02
+    tilt(0, 0.45)
+    assert tilt(0, 0.45, [0.5, 0, 0]) == pytest.approx([0, 0], abs=0.05)
+    assert simulator.state.position[0] > 0.15
 
 
 def test_a_command_expires():

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--tries must be from 1 to 10000, and --seed not negative")
     gaits = (load_gait(args.model), lambda rows: np.zeros((len(rows), 12), np.float32))
     rows = []
-    with progress_bar("gait trials", 7) as show:
+    with progress_bar("gait trials", 3 + 2 * len(trials.OBSTACLES)) as show:
         for pair in zip(*(_trials(gait, args.tries, args.seed) for gait in gaits), strict=True):
             rows.append(f"| {pair[0][0]} | {pair[0][1]} | {pair[1][1]} |")
             show(len(rows), pair[0][0])
@@ -40,6 +40,6 @@ def _trials(gait: trials.Gait, tries: int, seed: int) -> Iterator[tuple[str, str
     drift = 1000 * trials.stand(gait, tries, seed)
     yield "drift in 10 s of standing, mm", f"{drift.mean():.1f} ({drift.max():.1f})"
     for obstacle in trials.OBSTACLES:
-        for way, up in (("up", True), ("down in reverse", False)):
-            crossed = trials.cross(gait, obstacle, up, tries, seed)
+        for way, forward in (("forward", True), ("back in reverse", False)):
+            crossed = trials.cross(gait, obstacle, forward, tries, seed)
             yield f"{obstacle}, {way}", f"{crossed.sum()} of {tries}"

@@ -8,6 +8,7 @@
 
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
+  <exec_depend>firl_nav</exec_depend>
   <exec_depend>firl_pipeline</exec_depend>
   <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_policy</exec_depend>
@@ -20,6 +21,7 @@
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>ros2launch</exec_depend>
 
+  <test_depend>diagnostic_msgs</test_depend>
   <test_depend>action_msgs</test_depend>
   <test_depend>ament_index_python</test_depend>
   <test_depend>firl_msgs</test_depend>

@@ -9,6 +9,7 @@
   <exec_depend>firl_bodies</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
+  <exec_depend>firl_nav</exec_depend>
   <exec_depend>firl_pipeline</exec_depend>
   <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_policy</exec_depend>

@@ -147,8 +147,6 @@ def test_it_returns_to_a_view_unless_it_is_stopped(pilot):
     errand = pilot.go([1.0, -0.5, -0.5])
     with pytest.raises(FirlError, match="preempted"):
         views.finish(DEADLINE)
-    pilot.until(lambda: errand.feedback and math.isfinite(errand.feedback.distance_remaining))
-    pilot.let_pass(0.3)  # the clock waits for the policy node, which has the path by then
     with pytest.raises(FirlError, match="a goal is under way"):
         views.start("home")
     assert pilot.outcome(errand) == ""

@@ -19,7 +19,7 @@ from std_srvs.srv import SetBool
 
 from firl_core.state import Command, Transform
 from firl_msgs.action import NavigateToPose
-from firl_planner.navigator import Navigator
+from firl_nav.behaviors.go_to_pose import GoToPose
 from firl_planner.planner_node import PlannerNode
 from firl_policy.guard_node import GuardNode
 from firl_ros import conversions, topics
@@ -251,7 +251,7 @@ def test_a_goal_is_cancelled_in_the_middle_of_a_slow_plan(planner, monkeypatch):
     planner.feed_field(topics.FIELD)
     errand, planning, finish = planner.go(), threading.Event(), threading.Event()
     planner.until(lambda: planner.paths[-1].times)
-    monkeypatch.setattr(Navigator, "_maintain", lambda *_: (planning.set(), finish.wait(130)))
+    monkeypatch.setattr(GoToPose, "_maintain", lambda *_: (planning.set(), finish.wait(130)))
     planner.until(planning.is_set)
     errand.handle.cancel_goal_async()
     planner.until(lambda: errand.result and not planner.paths[-1].times)

@@ -36,12 +36,12 @@ def ramp(slope):
 
 @pytest.fixture
 def drive(build_rover, rover_file):
-    def run(blocks, goal, *settings, seed=0):
+    def run(blocks, goal, *settings, seed=0, within=0.1):
         """The goal's error code, and the rover's track."""
         rover = build_rover(blocks, seed)
         stack = Stack(robot_config(rover_file, settings))
         stack.add_transform(rover.mount, static=True)
-        while rover.time <= 2 or stack.progress.running:
+        while rover.time <= 2 or stack.status.running:
             assert rover.time < 60
             state, pose, clouds = rover.sense()
             stack.add_transform(pose)
@@ -54,12 +54,17 @@ def drive(build_rover, rover_file):
                 rover.command(verdict.twist)
             rover.step()
         assert not rover.collided
-        if not stack.progress.code:
+        code = "" if stack.status.outcome == "reached" else stack.status.outcome
+        if not code:
             x, y, yaw = se2.between(np.array(goal, float), state.pose)
-            assert np.hypot(x, y) < 0.1 and abs(yaw) < 0.1
-        return stack.progress.code, np.array(rover.track)
+            assert np.hypot(x, y) < within and abs(yaw) < within
+        return code, np.array(rover.track)
 
     return run
+
+
+def test_with_a_dead_band_it_arrives_as_near_as_it_can_step(drive):
+    assert drive([FLOOR], (1, 0, 0), "guard.dead_band=0.15", within=0.22)[0] == ""
 
 
 def test_it_turns_round_to_cover_a_long_way_in_its_faster_direction(drive):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from firl_core.clouds import seconds
+from firl_core.goal import Goal
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState, Command, Joints, Transform
 from firl_core.transforms import TransformBuffer
@@ -87,22 +88,14 @@ def decode_pose(pose: Any) -> tuple[Array, Array]:
     return _vector(pose.position), _quaternion(pose.orientation)
 
 
-def decode_goal(message: Any, transforms: TransformBuffer, odom_frame: str) -> Array:
-    """A PoseStamped as (x, y, yaw) in the odometry frame. Raises InputError or TransformError.
+def decode_framed_goal(message: Any) -> Goal:
+    """A PoseStamped, still in its own frame. Raises InputError."""
+    return Goal(message.header.frame_id, *decode_pose(message.pose))
 
-    The stamp is ignored in favour of the latest transforms: a viewer's clock is not the robot's.
-    """
-    position, orientation = decode_pose(message.pose)
-    if not (np.isfinite(position).all() and np.isfinite(orientation).all()):
-        raise InputError("the goal's pose is not finite")
-    if abs((length := math.hypot(*orientation)) - 1) > 0.01:
-        raise InputError(f"the goal's quaternion has a length of {length:.3g}, not 1")
-    if not message.header.frame_id:
-        raise InputError(f"the goal has no frame_id; the odometry's is '{odom_frame}'")
-    odom_from_frame = transforms.lookup(odom_frame, message.header.frame_id)
-    x, y, _, _ = odom_from_frame @ [*position, 1.0]
-    ahead = odom_from_frame[:3, :3] @ rotation_matrix(orientation)[:, 0]
-    return np.array([x, y, math.atan2(ahead[1], ahead[0])])
+
+def decode_goal(message: Any, transforms: TransformBuffer, odom_frame: str) -> Array:
+    """A PoseStamped as (x, y, yaw) in the odometry frame. Raises InputError or TransformError."""
+    return decode_framed_goal(message).locate(transforms, odom_frame)[0]
 
 
 def require_frame(found: str, expected: str, what: str, setting: str) -> None:

@@ -14,8 +14,8 @@ from firl_learn.world_model.saving import save
 from firl_learn.world_model.scoring import score
 from firl_learn.world_model.train import Windows, WorldModelConfig, train_encoder, train_predictor
 from firl_learn.world_model.walks import WALK_LENGTH, Walks, simulated_walks
-from firl_policy.views.cem import stride_share
-from firl_policy.views.model import SHIPPED, WorldModel
+from firl_nav.views.cem import stride_share
+from firl_nav.views.model import SHIPPED, WorldModel
 
 SMALL = WorldModelConfig(
     walks=4, encoder_steps=20, supervised_steps=60, geometric_steps=20, batch=16

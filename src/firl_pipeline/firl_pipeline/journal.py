@@ -16,7 +16,6 @@ from firl_geometry.envelope import Envelope
 from firl_pipeline.mosaic import Mosaic
 from firl_pipeline.stack import Stack
 from firl_pipeline.trace import PAUSE, TraceBuilder
-from firl_planner.navigator import Progress
 from firl_policy.guard import Verdict
 from firl_terrain.cost_field import CostField
 
@@ -60,11 +59,6 @@ def in_force(command: Command | None, now: float) -> Array:
     return command.twist if np.isfinite(command.twist).all() else np.zeros(3)
 
 
-def outcome_of(progress: Progress) -> str:
-    """How a goal that is not running has ended."""
-    return progress.code or ("reached" if progress.phase == "succeeded" else progress.phase)
-
-
 class Journal:
     """Its times are seconds since the first call, and run on across jumps of the clock.
 
@@ -106,9 +100,11 @@ class Journal:
         self.state, self.field = stack.state, stack.field
         self.terrain, self.envelope = stack.terrain_map, stack.envelope
         self.add_verdict("FiRL", verdict)
-        self.add_plan(stack.progress.path, stack.field)
-        if not stack.progress.running:
-            self.end_goal(outcome_of(stack.progress), stack.progress.message)
+        status = stack.status
+        if status.planned:
+            self.add_plan(status.path, stack.field)
+        if status.outcome is not None:
+            self.end_goal(str(status.outcome), status.message)
 
     def add_row(self, now: float, sent: Array, own: Array = UNKNOWN) -> None:
         """The twist that the robot is `sent`, and in a replay FiRL's `own`."""

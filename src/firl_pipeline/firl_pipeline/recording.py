@@ -1,6 +1,5 @@
 """An embedded run's bag and journal. The topics are those of the nodes in simulation."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from firl_core.path import TimedPath
 from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.journal import Journal, outcome_of
+from firl_pipeline.journal import Journal
 from firl_pipeline.stack import Stack
 from firl_policy.guard import Verdict
 
@@ -27,12 +26,6 @@ _DECIMALS = 9
 def exact_state(state: BodyState) -> BodyState:
     """Rounded, so that it comes back from a message bit for bit, although rotated on the way."""
     return replace(state, twist=state.twist.round(_DECIMALS) + 0.0)
-
-
-def exact_goal(goal: Array) -> Array:
-    """The same for a goal, whose yaw travels as a quaternion."""
-    yaw = round(math.remainder(goal[2], math.tau), _DECIMALS)
-    return np.array([goal[0], goal[1], min(max(yaw, -3.141592653), 3.141592653) + 0.0])
 
 
 class Recording:
@@ -51,7 +44,7 @@ class Recording:
     def add_goal(self, now: float, goal: Array) -> None:
         """Call it when the stack is given this goal."""
         self.journal.add_goal(now, goal)
-        message = encoding.pose_message(now, self._robot.odom_frame, exact_goal(goal))
+        message = encoding.pose_message(now, self._robot.odom_frame, goal)
         self._write(GOAL_TOPIC, message, now)
 
     def add_step(
@@ -64,16 +57,17 @@ class Recording:
         stack: Stack,
     ) -> None:
         """What the stack was given at one time, and what it made of that."""
-        now, progress = state.stamp, stack.progress
+        now = state.stamp
+        status = stack.status
         self._write("tf", encoding.transforms_message([pose]), now)
         self._write("odom", encoding.odometry_message(state, self._robot), now)
         self._write("joint_states", encoding.joints_message(joints), now)
         for cloud in clouds:
             self._write("points", encoding.cloud_message(cloud), now)
-        if progress.path is not None and progress.path is not self._path:
-            self._add_path(now, progress.path, state.position[2])
-        if self.journal.goal is not None and not progress.running:
-            outcome = outcome_of(progress), progress.message
+        if status.path is not None and status.path is not self._path:
+            self._add_path(now, status.path, state.position[2])
+        if self.journal.goal is not None and status.outcome is not None:
+            outcome = str(status.outcome), status.message
             self._write(OUTCOME_TOPIC, encoding.make(kinds.KEY_VALUE, *outcome), now)
             self.journal.end_goal(*outcome)
         if verdict is not None:

@@ -9,16 +9,19 @@ import numpy as np
 
 from firl_core import spot
 from firl_core.config import validate
+from firl_core.goal import Goal
+from firl_core.outcome import Outcome
 from firl_core.path import TimedPath
 from firl_core.state import Joints, Transform
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_nav.behavior import Behavior
+from firl_nav.views.store import View
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.recording import Recording, exact_goal, exact_state
+from firl_pipeline.recording import Recording, exact_state
 from firl_pipeline.stack import Stack
 from firl_pipeline.summary import INTERRUPTED, TIME_LIMIT, Summary, Truth, judge, timed_out
 from firl_policy.guard import Verdict
-from firl_policy.views.store import View
 from firl_sim.simulator import Simulator
 from firl_sim.world import Site, World, load_world
 
@@ -88,7 +91,7 @@ class SimRun:
         self.stack, self.trace = Stack(config), Trace()
         self.recording: Recording | None = None  # set it before `run`
         self._began = self._ended = self._reading()
-        self.stack.navigator.update(self.simulator.time, self.simulator.odometry, None)
+        self.stack.executive.state = self.simulator.odometry
         self.aim(goal if isinstance(goal, View) else goal_in(loaded, goal))
         for transform in self.simulator.sensors.transforms:
             self.stack.add_transform(transform, static=True)
@@ -97,36 +100,37 @@ class SimRun:
         """Say where the next `run` goes. A bad goal is refused now."""
         self.view = goal if isinstance(goal, View) else None
         self.goal = np.array(goal.pose) if isinstance(goal, View) else goal
-        self._send(self.goal)
-        self.stack.cancel()
+        self._behavior().validate(self.stack.executive.inputs(self.simulator.time))
 
     def run(
         self, watch: Callable[["SimRun"], None] = lambda _: None, time_limit: float = TIME_LIMIT
     ) -> Summary:
         """`watch` is called after every step of the walk, which ends after `time_limit` s."""
         simulator = self.simulator
+        stack = self.stack
         for _ in range(LOOK_STEPS):
             self.step()
         started = simulator.time
         self._began = self._ended = self._reading()
-        self._send(exact_goal(self.goal))
+        stack.executive.submit(started, self._behavior())
         simulator.start_movers()
         if self.recording and self.view:  # in the bag, a goal would be planned to when replayed
             self.recording.journal.add_goal(started, self.goal + simulator.odometry_offset)
         elif self.recording:
             self.recording.add_goal(started, self.goal)
         deadline = round(started + time_limit, 9)
-        while self.stack.progress.running and not simulator.fell and simulator.time < deadline:
+        while stack.status.running and not simulator.fell and simulator.time < deadline:
             self.step()
             self._ended = self._reading()
             watch(self)
-        progress = self.stack.progress
-        self.stack.cancel()
+        status = stack.status
+        stack.cancel()
         for _ in range(SETTLE_STEPS):
             self.step()
-        if progress.running:
+        if status.outcome is None:
             return self._summary(*timed_out(time_limit))
-        return self._summary(progress.code, progress.message)
+        code = "" if status.outcome is Outcome.REACHED else str(status.outcome)
+        return self._summary(code, status.message)
 
     def abandon(self) -> Summary:
         """Sum up a `run` that was interrupted, with the robot where it is."""
@@ -136,7 +140,8 @@ class SimRun:
 
     def look(self) -> View:
         """The view from where the robot stands, with its true pose."""
-        view = self.stack.memory.look(self.simulator.time, self.stack.state, self.stack.field)
+        executive = self.stack.executive
+        view = executive.views.look(executive.inputs(self.simulator.time))
         return view.model_copy(update={"pose": tuple(self.simulator.state.pose.tolist())})
 
     def step(self) -> None:
@@ -146,6 +151,7 @@ class SimRun:
         pose = Transform(now, robot.odom_frame, robot.body_frame, state.position, state.orientation)
         stack.add_transform(pose)
         stack.add_state(state)
+        stack.set_permit(now, "")  # as the driver of an armed robot does
         joints = Joints(now, spot.JOINT_NAMES, simulator.joints[0].copy())
         stack.add_joints(joints)
         for cloud in clouds:
@@ -158,12 +164,12 @@ class SimRun:
             self.recording.add_step(pose, state, joints, clouds, verdict, stack)
         simulator.step()
 
-    def _send(self, goal: Array) -> None:
-        if self.view:
-            offset = float(np.linalg.norm(self.simulator.odometry_offset))
-            self.stack.go_to_view(self.simulator.time, self.view, known_offset=offset)
-        else:
-            self.stack.set_goal(self.simulator.time, goal)
+    def _behavior(self) -> Behavior:
+        executive = self.stack.executive
+        if self.view is None:
+            return executive.go_to_pose(Goal.planar(self.config.robot.odom_frame, self.goal))
+        offset = float(np.linalg.norm(self.simulator.odometry_offset))
+        return executive.views.return_to(self.view, known_offset=offset)
 
     def _reading(self) -> Array:
         """Simulated time, energy and wall time."""
@@ -172,7 +178,7 @@ class SimRun:
     def _summary(self, code: str, message: str) -> Summary:
         simulator = self.simulator
         elapsed, energy, wall_time = (self._ended - self._began).tolist()
-        predicted = self.stack.progress.predicted_time
+        predicted = self.stack.status.predicted_time
         truth = Truth(
             pose=simulator.state.pose,
             ground_height=simulator.ground_height,
@@ -197,7 +203,7 @@ class SimRun:
         )
 
     def _note(self, verdict: Verdict) -> None:
-        qpos, path = self.simulator.walkers.qpos[0], self.stack.progress.path
+        qpos, path = self.simulator.walkers.qpos[0], self.stack.status.path
         self.trace.motion.append(
             np.concatenate([[verdict.stamp], qpos, self.simulator.state.twist])
         )

@@ -2,49 +2,65 @@
 
 import math
 
-from firl_core.path import TimedPath
+from firl_core.goal import Goal
 from firl_core.state import BodyState, Cloud, Command, Joints, Transform
 from firl_core.terrain_map import TerrainMap
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
+from firl_nav.executive import Executive
+from firl_nav.status import Status
+from firl_nav.task import Listener
+from firl_nav.views.store import View
 from firl_pipeline.config import FirlConfig
-from firl_planner import navigator
 from firl_planner.envelope_estimator import EnvelopeEstimator
 from firl_policy import guard, observation
 from firl_policy.policy import Policy
-from firl_policy.views import homing
-from firl_policy.views.memory import Memory
-from firl_policy.views.store import View
 from firl_terrain import intake
 from firl_terrain.cost import CostMapper
 from firl_terrain.cost_field import CostField
 from firl_terrain.mapper import TerrainMapper
 
+_JUMP = 0.1  # s by which the clock must go back for the stages to start anew
+
 
 class Stack:
-    """Give it messages as they come, and call `tick` at least every `guard.PERIOD`."""
+    """Give it messages as they come, and call `tick` at least every `guard.PERIOD`.
 
-    def __init__(self, config: FirlConfig) -> None:
+    It only carries data between the stages, as the topics do between the nodes. `observer` is told
+    of every change of `status`.
+    """
+
+    def __init__(self, config: FirlConfig, observer: Listener | None = None) -> None:
+        self._odom_frame = config.robot.odom_frame
         self.transforms = TransformBuffer()
         self.mapper = TerrainMapper(config.terrain, config)
         self.intake = intake.CloudIntake(self.mapper, self.transforms, config.robot)
         self.estimator = EnvelopeEstimator(config.envelope, config)
         self.cost = CostMapper(config.cost, config)
-        self.navigator = navigator.Navigator(config.planner, config)
+        self.executive = Executive(
+            config.planner, config.views, config, self.transforms, config.guard.dead_band, observer
+        )
         self.policy = Policy(config.policy, config)
-        self.memory = Memory(config.views, config)
-        self.homing: homing.Homing | None = None  # the return to a view, until the next goal
         self.guard = guard.Guard(config.guard, config)
-        self.state: BodyState | None = None
         self.terrain_map: TerrainMap | None = None
-        self.field: CostField | None = None
         self.envelope = self.estimator.update(0.0)
         self._last_run: dict[str, float] = {}
+        self._now = -math.inf
 
     @property
-    def progress(self) -> navigator.Progress:
-        """How the goal stands, or the return to a view."""
-        return (self.homing or self.navigator).progress
+    def status(self) -> Status:
+        """How the task stands, or how the last one ended."""
+        return self.executive.status
+
+    @property
+    def state(self) -> BodyState | None:
+        """The newest odometry."""
+        return self.executive.state
+
+    @property
+    def field(self) -> CostField | None:
+        """The newest cost field."""
+        return self.executive.field
 
     def add_transform(self, transform: Transform, static: bool = False) -> None:
         """Take one link of the transform tree."""
@@ -60,50 +76,73 @@ class Stack:
 
     def add_state(self, state: BodyState) -> None:
         """Take odometry."""
-        self.state = self.guard.state = state
+        self.guard.state = state
+        self.executive.add_state(state)
         self.estimator.add_state(state)
-        self.memory.odometer.add_state(state)
 
-    def set_goal(self, now: float, goal: Array) -> None:
-        """Go to (x, y, yaw) in the odometry frame."""
-        self.navigator.set_goal(now, goal)
-        self.homing = None
+    def set_goal(self, now: float, goal: Goal | Array) -> int:
+        """Go to a goal; an array is (x, y, yaw) in the odometry frame. See `Executive.submit`."""
+        self._follow_clock(now)
+        framed = goal if isinstance(goal, Goal) else Goal.planar(self._odom_frame, goal)
+        return self.executive.submit(now, self.executive.go_to_pose(framed))
 
-    def go_to_view(self, now: float, view: View, known_offset: float | None = None) -> None:
-        """Return to a view, in the place of any goal."""
-        self.homing = self.memory.return_to(now, view, known_offset)
-        self.navigator.cancel()
+    def go_to_view(self, now: float, view: View, known_offset: float | None = None) -> int:
+        """Return to a view. See `ViewManager.return_to` and `Executive.submit`."""
+        self._follow_clock(now)
+        behavior = self.executive.views.return_to(view, known_offset=known_offset)
+        return self.executive.submit(now, behavior)
 
     def cancel(self) -> None:
-        """End the goal, or the return."""
-        (self.homing or self.navigator).cancel()
+        """End the task."""
+        self.executive.cancel(self._now)
+
+    def set_estop(self, now: float, engaged: bool) -> None:
+        """Engage or release the e-stop."""
+        self.guard.set_estop(engaged)
+        self.executive.set_inhibit(now, self.guard.inhibit_reason)
+
+    def set_permit(self, now: float, refusal: str) -> None:
+        """Take a driver's reason why the robot may not walk, or none. See `guard.needs_permit`."""
+        self.guard.set_permit(now, refusal)
+        self.executive.set_inhibit(now, self.guard.inhibit_reason)
+
+    def reset(self) -> None:
+        """Forget all but the fixed transforms, as after a jump in time."""
+        self.transforms.clear()
+        self.executive.reset(self._now)
+        for stage in (self.mapper, self.intake, self.estimator, self.policy, self.guard):
+            stage.reset()
+        self.terrain_map = None
+        self._last_run.clear()
+        self._now = -math.inf
 
     def tick(self, now: float) -> guard.Verdict | None:
         """Run the stages that are due, in the order that data flows. None if the guard is not."""
+        self._follow_clock(now)
         self.intake.drain(now)
         if self.intake.fused and self._due("map", intake.MAP_PERIOD, now):
             self.envelope = self.estimator.update(now)
             self.terrain_map = self.mapper.snapshot()
-            self.field = self.guard.field = self.cost.build(self.terrain_map, self.envelope)
-            self.estimator.add_field(self.field)
+            field = self.cost.build(self.terrain_map, self.envelope)
+            self.executive.field = self.guard.field = field
+            self.estimator.add_field(field)
         if self._due("policy", observation.PERIOD, now):
-            path = self.navigator.update(now, self.state, self.field).path
-            way = self._way_to_view(now)
+            self.executive.tick(now)
+            path = self.status.path
             self.guard.set_path(now, path)
-            self.guard.set_view_path(now, way)
-            path = path or way
             self.guard.command = self.policy.act(now, self.state, path, self.field, self.envelope)
         if not self._due("guard", guard.PERIOD, now):
             return None
         verdict = self.guard.tick(now)
+        self.executive.set_inhibit(now, self.guard.inhibit_reason)
         if verdict.twist is not None:
             self.estimator.add_command(Command(now, verdict.twist))
         return verdict
 
-    def _way_to_view(self, now: float) -> TimedPath | None:
-        if self.homing and self._due("homing", homing.PERIOD, now):
-            self.homing.update(now, self.state, self.field)
-        return self.homing.progress.path if self.homing else None
+    def _follow_clock(self, now: float) -> None:
+        if now < self._now - _JUMP:
+            self.reset()
+        self._now = now
 
     def _due(self, stage: str, period: float, now: float) -> bool:
         if now - self._last_run.get(stage, -math.inf) < period - 1e-4:

@@ -10,6 +10,7 @@ import numpy as np
 
 from firl_core.config import Config
 from firl_core.files import replacing, require_version
+from firl_core.outcome import Outcome, explain
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -79,8 +80,8 @@ class Summary(Config):
     def line(self) -> str:
         """The outcome, for a person."""
         if not self.reached:
-            failure = f"failed {self.final_error_m:.2f} m from the goal"
-            return f"{failure}: {self.message} [{self.outcome}]"
+            cause = explain(self.outcome, self.message)
+            return f"failed {self.final_error_m:.2f} m from the goal: {cause}"
         return (
             f"reached the goal in {self.time_s:.1f} s, within {self.final_error_m:.2f} m and "
             f"{math.degrees(self.final_error_rad):.0f}°, at {self.real_time_factor:.1f}× real time"
@@ -89,7 +90,7 @@ class Summary(Config):
 
 def timed_out(time_limit: float) -> tuple[str, str]:
     """The code and the message of a walk that was ended by its time limit."""
-    return "timeout", f"still walking after {time_limit:g} s"
+    return str(Outcome.TIMEOUT), f"still walking after {time_limit:g} s"
 
 
 def judge(

@@ -61,7 +61,7 @@ def test_a_replay_gives_the_commands_of_the_run_until_a_setting_is_changed(tmp_p
 def test_a_goal_that_was_cancelled_is_cancelled_in_the_replay_too(tmp_path):
     def cancel(walk):
         if walk.simulator.time > 3:
-            walk.stack.navigator.cancel()
+            walk.stack.cancel()
 
     record_walk(tmp_path, FirlConfig(), "flat", [5.0, 0, math.pi], cancel)
     replay, summary = replayed(

@@ -54,3 +54,4 @@ class PlannerConfig(Config):
     stale_timeout: PositiveFloat = Field(3.0, description="wait for them to come back, s")
     patience: NonNegativeFloat = Field(5.0, description="wait for a blocked way to clear, s")
     stall_timeout: PositiveFloat = Field(10.0, description="give up after no progress for this, s")
+    time_limit: PositiveFloat = Field(1800.0, description="for one goal, s")

@@ -1,36 +1,37 @@
 """Each way in which planning or navigation fails has its own type and code."""
 
+from firl_core.outcome import Outcome
 from firl_geometry.errors import FirlError, InputError
 
 
 class PlanningError(FirlError):
     """`code` names the failure in the action's result and in `firl plan --json`."""
 
-    code: str
+    code: Outcome
 
 
 class InvalidGoalError(PlanningError, InputError):
     """The goal is not finite, or is too far away."""
 
-    code = "invalid_goal"
+    code = Outcome.INVALID_GOAL
 
 
 class InvalidStartError(PlanningError, InputError):
     """The start is outside a stored map."""
 
-    code = "invalid_start"
+    code = Outcome.INVALID_START
 
 
 class GoalBlockedError(PlanningError):
     """The body cannot stand at the goal."""
 
-    code = "goal_blocked"
+    code = Outcome.GOAL_BLOCKED
 
 
 class StartBlockedError(PlanningError):
     """The body stands too deep in a forbidden place to be led out of it."""
 
-    code = "start_blocked"
+    code = Outcome.START_BLOCKED
 
     @classmethod
     def at(cls, reason: str) -> "StartBlockedError":
@@ -41,16 +42,16 @@ class StartBlockedError(PlanningError):
 class NoPathError(PlanningError):
     """Nothing joins the start to the goal."""
 
-    code = "no_path"
+    code = Outcome.NO_PATH
 
 
 class StalledError(PlanningError):
     """The robot has a path, but gets no nearer to the goal."""
 
-    code = "stalled"
+    code = Outcome.STALLED
 
 
 class StaleDataError(PlanningError):
     """Odometry or the map never came, or stopped coming."""
 
-    code = "stale_data"
+    code = Outcome.STALE_DATA

@@ -1,200 +1,230 @@
-"""The planner node: goals, odometry and the field in, the path out."""
+"""The planner node: the executive's ROS adapter. Tasks and data come in, and one path goes out."""
 
-import math
 import sys
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import KeyValue
 
-from firl_core.messages import decode_goal
-from firl_core.path import TimedPath
+from firl_core.goal import Goal
+from firl_core.messages import decode_framed_goal
+from firl_core.outcome import Outcome, explain
 from firl_core.robot import SharedConfig
-from firl_core.state import BodyState
-from firl_core.transforms import TransformPendingError
+from firl_core.transforms import TransformBuffer
 from firl_geometry.errors import FirlError
+from firl_msgs.msg import NavigationStatus
+from firl_nav.behavior import Step
+from firl_nav.behaviors.return_to_view import ReturnToView
+from firl_nav.executive import PERIOD, Executive, outcome_of
+from firl_nav.status import State, Status
+from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
-from firl_planner.navigator import Navigator, Progress
+from firl_policy.guard import GuardConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
-from firl_ros.conversions import encode_path, encode_pose
+from firl_ros.conversions import encode_path, encode_pose, header
 from firl_ros.drawing import VIEW_PERIOD, draw_path
-from firl_ros.goals import Goal, GoalServer
+from firl_ros.goals import GoalRequest, GoalServer
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_ros.transform_listener import TransformListener
+from firl_ros.view_server import ViewServer
 from firl_terrain import rehearsal
-from firl_terrain.cost_field import CostField
 from firl_terrain.field_messages import decode_field
-
-PERIOD = 0.1  # s between updates
-_FRAME_WAIT = 1.0  # s for which a goal's frame may still turn up
 
 
 class Settings(RosConfig):
-    """The planner node's parameters."""
+    """The planner node's parameters. Of the guard's it reads the dead band."""
 
     planner: PlannerConfig = PlannerConfig()
+    views: ViewsConfig = ViewsConfig()
+    guard: GuardConfig = GuardConfig()
 
 
 class PlannerNode(StageNode):
-    """The navigator runs in the background, and is touched only between its updates.
+    """Behaviours run in the background, so a cancellation or the e-stop is never kept waiting."""
 
-    So a cancellation or the e-stop withdraws the path at once, however slow a plan is. A new goal
-    waits as `_offered`, and replaces `_goal` only once it is known to be valid.
-    """
-
-    NAME, SETTINGS, BACKGROUND_ALLOWANCE = "planner", Settings, 0.75
+    NAME = "planner"
+    SETTINGS = Settings
+    BACKGROUND_ALLOWANCE = 0.75
 
     @staticmethod
     def rehearse(config: Settings) -> None:
-        """Plan round a wall, and plan again."""
-        navigator = Navigator(PlannerConfig(flow_model=config.planner.flow_model), SharedConfig())
-        navigator.set_goal(0.0, rehearsal.GOAL)
+        """Plan round a wall, plan again, and look for a view."""
+        shared = SharedConfig()
+        planner = PlannerConfig(flow_model=config.planner.flow_model)
+        executive = Executive(planner, config.views, shared, TransformBuffer())
         field = rehearsal.made_up_field()
+        goal = Goal.planar(shared.robot.odom_frame, rehearsal.GOAL)
+        executive.submit(0.0, executive.go_to_pose(goal))
         for now in (0.0, 2.0):
-            navigator.update(now, replace(rehearsal.STATE, stamp=now), replace(field, stamp=now))
+            executive.add_state(replace(rehearsal.STATE, stamp=now))
+            executive.field = replace(field, stamp=now)
+            executive.tick(now)
+        if config.views.enabled:
+            executive.views.warm_up(rehearsal.STATE, field)
 
     def start(self) -> None:
-        """Serve the action."""
-        self._navigator = Navigator(self.config.planner, self.config)
+        """Serve the action and the views."""
+        config = self.config
+        self._frame = config.robot.odom_frame
         self._transforms = TransformListener(self)
-        self._state: BodyState | None = None
-        self._field: CostField | None = None
-        self._path: TimedPath | None = None
-        self._goal: Goal | None = None
-        self._offered: Goal | None = None
-        self._bar, self._health = "", Health("idle")
-        self._paths, self._views = self.publisher(topics.PATH), self.publisher(topics.PATH_VIEW)
-        self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
-        self.listen(topics.FIELD, self._take_field)
-        self.listen(topics.GUARD_STATUS, self._take_guard_status)
+        self._executive = Executive(
+            config.planner,
+            config.views,
+            config,
+            self._transforms,
+            config.guard.dead_band,
+            self._on_status,
+        )
+        self._announced = 0  # the last task whose start was
+        self._paths = self.publisher(topics.PATH)
+        self._view_paths = self.publisher(topics.VIEW_PATH)
+        self._drawings = self.publisher(topics.PATH_VIEW)
+        self._statuses = self.publisher(topics.NAVIGATION_STATUS)
         self._goals = self.publisher(topics.ACTIVE_GOAL)
         self._outcomes = self.publisher(topics.OUTCOME)
-        self._server = GoalServer(self, self._offer, self._cancel)
-        self.every(PERIOD, self._update)
+        self._view_statuses = self.publisher(topics.VIEW_STATUS)
+        self._view_statuses.publish(KeyValue(key="idle"))
+        self._on_status(self._executive.status)
+        self.listen(topics.odometry(config, topics.sensor(1)), self._on_odometry)
+        self.listen(topics.FIELD, self._on_field)
+        self.listen(topics.GUARD_STATUS, self._on_guard_status)
+        self._goal_server = GoalServer(self, self._on_goal, self._cancel)
+        self._view_server = ViewServer(self, self._remember_view, self._go_to_view, self._cancel)
+        self.every(PERIOD, self._tick)
         self.every(VIEW_PERIOD, self._draw)
 
     def reset(self) -> None:
-        """A goal does not outlive the map that it was planned on."""
+        """See `Executive.reset`."""
         self._transforms.clear()
-        self._state = self._field = None
-        self._end_all("stale_data", "the clock jumped back")
+        self._executive.reset(self.now())
 
     def health(self) -> Health:
-        """How the goal stands, or how the last one ended."""
+        """How the task stands, or how the last one ended."""
         return self._health
 
     def close(self) -> None:
-        """Withdraw the path."""
-        self._publish(None)
+        """End the task, which withdraws its path."""
+        self._executive.cancel(self.now())
 
-    def _take_odometry(self, message: Any) -> None:
-        self._state = self.read_odometry(message)
+    def _on_odometry(self, message: Any) -> None:
+        self._executive.add_state(self.read_odometry(message))
 
-    def _take_field(self, message: Any) -> None:
-        self._field = decode_field(message, self.config.robot.odom_frame)
+    def _on_field(self, message: Any) -> None:
+        self._executive.field = decode_field(message, self._frame)
 
-    def _take_guard_status(self, message: Any) -> None:
-        self._bar = (message.reason or "the e-stop is latched") if message.estop else ""
-        if self._bar:
-            self._end_all("estopped", self._bar)
+    def _on_guard_status(self, message: Any) -> None:
+        reason = message.reason or "the e-stop is latched"
+        self._executive.set_inhibit(self.now(), reason if message.estop else "")
 
-    def _offer(self, goal: Goal) -> None:
-        if self._bar:
-            self._end(goal, "estopped", self._bar)
-        else:
-            self._preempt(self._offered)
-            self._offered = goal
-
-    def _cancel(self, goal: Goal) -> None:
-        self._end(goal, "cancelled", "the goal was cancelled")
-
-    def _preempt(self, goal: Goal | None) -> None:
-        if goal is not None:
-            self._end(goal, "preempted", "a newer goal has replaced this one")
-
-    def _update(self) -> None:
-        if self.busy:
-            return
-        now = self.now()
-        if self._goal is None:
-            self._navigator.cancel()
-            self._navigator.update(now, self._state, None)  # it judges a goal by where the robot is
-        if self._offered is not None:
-            self._admit(now, self._offered)
-        if self._goal is None:
-            self._publish(None)
-        else:
-            update = partial(self._navigator.update, now, self._state, self._field)
-            self.in_background(update, partial(self._follow, self._goal))
-
-    def _admit(self, now: float, goal: Goal) -> None:
-        if math.isnan(goal.started):
-            goal.started = now
+    def _on_goal(self, request: GoalRequest) -> None:
+        executive = self._executive
         try:
-            pose = decode_goal(goal.pose, self._transforms, self.config.robot.odom_frame)
-            self._navigator.set_goal(now, pose)
+            behavior = executive.go_to_pose(decode_framed_goal(request.pose))
+            request.task = executive.submit(self.now(), behavior, partial(self._answer, request))
         except FirlError as error:
-            if not isinstance(error, TransformPendingError) or now - goal.started > _FRAME_WAIT:
-                self._end(goal, "invalid_goal", str(error))
-            return
-        replaced, self._goal, self._offered = self._goal, goal, None
-        self._preempt(replaced)  # its path stands until the new plan, so the robot keeps its stride
-        self._goals.publish(encode_pose(now, self.config.robot.odom_frame, pose))
-        self.get_logger().info("going to x {:.2f}, y {:.2f}, yaw {:.2f}".format(*pose))
+            request.end(outcome_of(error), str(error))
+            self._report_refusal(outcome_of(error), str(error))
 
-    def _follow(self, goal: Goal, done: Future[Progress]) -> None:
-        if goal is not self._goal:
-            return
-        if error := done.exception():
-            self._end(goal, "internal", repr(error))
-        progress = done.result()
-        goal.predicted_time = progress.predicted_time
-        if not progress.running:
-            self._end(goal, progress.code, progress.message)
-            return
-        self._publish(progress.path)
-        self._health = Health("following a path", values={"solver": progress.solver})
-        if progress.path is None:
-            self._health = Health.warning(f"waiting: {progress.message}")
-        if (state := self._state) is not None and state.valid:
-            frame = self.config.robot.odom_frame
-            here = encode_pose(state.stamp, frame, state.pose, state.position[2])
-            goal.report(here, self.now(), progress.time_to_go, progress.distance_to_go)
+    def _answer(self, request: GoalRequest, status: Status) -> None:
+        state = self._executive.state
+        if status.outcome is not None:
+            request.end(status.outcome, status.message, status.elapsed, status.predicted_time)
+            if status.task > self._announced:
+                self._report_refusal(status.outcome, status.message)
+        elif state is not None and state.valid:
+            here = encode_pose(state.stamp, self._frame, state.pose, state.position[2])
+            request.report(here, status.elapsed, status.time_to_go, status.distance_to_go)
 
-    def _end_all(self, code: str, message: str) -> None:
-        for goal in filter(None, (self._goal, self._offered)):
-            self._end(goal, code, message)
-        self._publish(None)
+    def _report_refusal(self, outcome: Outcome, message: str) -> None:
+        self._health = Health.warning(explain(outcome, message))
+        self.get_logger().info(f"refused a goal: {self._health.message}")
 
-    def _end(self, goal: Goal, code: str, message: str) -> None:
-        if goal is self._offered:
-            self._offered = None
-        if goal is self._goal:
-            self._goal = None
-            self._publish(None)
-            self._outcomes.publish(KeyValue(key=code or "reached", value=message))
-        goal.end(self.now(), code, message)
-        outcome = f"{code}: {message}" if code else "reached the goal"
-        self._health = Health.warning(outcome) if code else Health(outcome)
-        self.get_logger().info(outcome)
+    def _remember_view(self, name: str, replace: bool) -> Path:
+        views = self._executive.views
+        return views.store.save(name, views.look(self._executive.inputs(self.now())), replace)
 
-    def _publish(self, path: TimedPath | None) -> None:
-        self._path = path
-        self._paths.publish(encode_path(self.now(), self.config.robot.odom_frame, path))
+    def _go_to_view(self, name: str) -> int:
+        executive = self._executive
+        behavior = executive.views.return_to(executive.views.load(name), name)
+        return executive.submit(self.now(), behavior)
+
+    def _cancel(self, task: int) -> None:
+        self._executive.cancel(self.now(), task)
+
+    def _tick(self) -> None:
+        """A running task's path is repeated only after an update, so a hung one stops the robot."""
+        if not self.busy and (work := self._executive.begin_update(self.now())):
+            self.in_background(work, self._finish_update)
+        elif not self._executive.status.running:
+            self._publish_path(self._executive.status)
+
+    def _finish_update(self, done: Future[Step]) -> None:
+        self._executive.finish_update(self.now(), done.result)
+
+    def _on_status(self, status: Status) -> None:
+        if status.outcome is not Outcome.PREEMPTED:  # its successor takes the path over
+            self._publish_path(status)
+        self._statuses.publish(self._encode(status))
+        held_up = status.state is State.WAITING or status.outcome not in (None, Outcome.REACHED)
+        values: dict[str, object] = {"solver": status.solver} if status.solver else {}
+        self._health = Health.warning(status.line()) if held_up else Health(status.line())
+        self._health = self._health._replace(values=values)
+        if status.task != self._announced:
+            self._announced = status.task
+            self._announce_start(status)
+        if status.outcome is not None:
+            self._announce_end(status)
+
+    def _announce_start(self, status: Status) -> None:
+        self.get_logger().info(f"going to {status.target}")
+        if status.goal is not None:
+            self._goals.publish(encode_pose(self.now(), self._frame, status.goal))
+        if status.behavior == ReturnToView.NAME:
+            self._view_statuses.publish(KeyValue(key="going", value=status.target))
+
+    def _announce_end(self, status: Status) -> None:
+        self.get_logger().info(status.line())
+        publisher = self._view_statuses if status.behavior == ReturnToView.NAME else self._outcomes
+        publisher.publish(KeyValue(key=str(status.outcome), value=status.message))
+
+    def _publish_path(self, status: Status) -> None:
+        now = self.now()
+        self._paths.publish(encode_path(now, self._frame, status.path))
+        to_view = status.path if status.behavior == ReturnToView.NAME else None
+        self._view_paths.publish(encode_path(now, self._frame, to_view))
+
+    def _encode(self, status: Status) -> NavigationStatus:
+        outcome = "NO_OUTCOME" if status.outcome is None else status.outcome.name
+        return NavigationStatus(
+            header=header(self.now(), self._frame),
+            task=status.task,
+            behavior=status.behavior,
+            state=getattr(NavigationStatus, status.state.name),
+            outcome=getattr(NavigationStatus, outcome),
+            message=status.message,
+            elapsed=float(status.elapsed),
+            time_to_go=float(status.time_to_go),
+            distance_to_go=float(status.distance_to_go),
+            fraction_done=float(status.fraction_done),
+        )
 
     def _draw(self) -> None:
-        if self._field is None or self._state is None or not self._views.get_subscription_count():
+        state = self._executive.state
+        field = self._executive.field
+        if field is None or state is None or not self._drawings.get_subscription_count():
             return
-        robot = self.config.robot
-        poses = np.empty((0, 3)) if self._path is None else self._path.poses
-        floor = self._state.position[2] - robot.body_height
-        heights = np.nan_to_num(self._field.height_at(poses), nan=floor) + robot.body_height
-        self._views.publish(draw_path(self.now(), robot.odom_frame, poses, heights))
+        path = self._executive.status.path
+        poses = np.empty((0, 3)) if path is None else path.poses
+        body_height = self.config.robot.body_height
+        floor = state.position[2] - body_height
+        heights = np.nan_to_num(field.height_at(poses), nan=floor) + body_height
+        self._drawings.publish(draw_path(self.now(), self._frame, poses, heights))
 
 
 def main() -> int:

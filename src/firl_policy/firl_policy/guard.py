@@ -14,7 +14,7 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
 from firl_policy import dead_band
-from firl_policy.consent import GARBLED, Consent
+from firl_policy.safety.enable_latch import EnableLatch, InputFault
 from firl_policy.stopping import HAZARDS, free_run, safe_share
 from firl_policy.tracking import PathTracker, pose_at
 from firl_terrain.cost_field import CostField
@@ -65,79 +65,63 @@ class Guard:
         self._config, self._robot = config, shared.robot
         self._limits = limits_envelope(shared.robot.limits)
         dead_band.require_outside(shared.robot.limits, config.dead_band)
-        self.estopped = False
-        self._consent = Consent() if config.needs_permit else None
-        self._teleop_barred = config.needs_permit
-        self._view_revoked = False
+        self._latch = EnableLatch(config.needs_permit)
+        self._teleop_inhibited = config.needs_permit
         self._sent = np.zeros(3)
         self.reset()
 
     def reset(self) -> None:
-        """Forget every input, as after a jump in time. The e-stop stays latched."""
+        """Forget every input, as after a jump in time. The latch stays as it is."""
         self.command: Command | None = None
         self.teleop: Command | None = None
         self.state: BodyState | None = None
         self.field: CostField | None = None
-        self._goal_path: TimedPath | None = None
-        self._view_path: TimedPath | None = None
+        self._path: TimedPath | None = None
         self._tracker = PathTracker()
-        self._path_heard = self._view_heard = self._moved = self._ticked = -math.inf
+        self._path_received = self._moved = self._ticked = -math.inf
 
     def set_path(self, now: float, path: TimedPath | None) -> None:
-        """Take the planner's word, which it repeats while it lives. None: nowhere to go."""
-        self._goal_path, self._path_heard = path, now
-        if self._consent:
-            self._consent.hear_planner(now, path is not None)
-
-    def set_view_path(self, now: float, path: TimedPath | None) -> None:
-        """Take the policy's way to a view. After a bar, none counts until it has been withdrawn."""
-        self._view_revoked = path is not None and (self._view_revoked or bool(self.bar))
-        self._view_path, self._view_heard = None if self._view_revoked else path, now
+        """Set the path, or None for no motion. The executive repeats it as a heartbeat."""
+        self._path = path
+        self._path_received = now
+        self._latch.on_path(now, path is not None)
 
     def forget_path(self) -> None:
-        """Stop following the planner's, without taking that for the planner's word."""
-        self._goal_path = None
-
-    @property
-    def _path(self) -> TimedPath | None:
-        return self._goal_path or self._view_path
+        """Stop following the path, without counting it as withdrawn by the executive."""
+        self._path = None
 
     def set_permit(self, now: float, refusal: str) -> None:
-        """Take the driver's word, which it repeats while it lives: why not to walk, or nothing."""
-        if self._consent:
-            self._consent.hear_driver(now, refusal)
-
-    @property
-    def bar(self) -> str:
-        """Why the goal must end and no other be taken; empty if nothing bars one."""
-        if self.estopped:
-            return "the e-stop is latched"
-        return self._consent.bar if self._consent else ""
+        """Take the driver's reason why the robot may not walk, or none. It is a heartbeat too."""
+        self._latch.on_permit(now, refusal)
 
     def set_estop(self, engaged: bool) -> None:
-        """Latch or release the e-stop. Whoever engages it also cancels the goal."""
-        self.estopped = engaged
+        """Engage or release the e-stop."""
+        self._latch.on_estop(engaged)
+
+    @property
+    def inhibit_reason(self) -> str:
+        """Why the task must end and no other be taken; empty if the robot may walk."""
+        return self._latch.inhibit_reason
 
     def tick(self, now: float) -> Verdict:
         """Decide what the robot is sent now."""
-        elapsed, self._ticked = min(max(now - self._ticked, 0.0), 2 * PERIOD), now
+        elapsed = min(max(now - self._ticked, 0.0), 2 * PERIOD)
+        self._ticked = now
         teleop = self._live_teleop(now)
         idle = teleop is None and self._path is None
-        fault = self._input_fault(now, teleop, idle) if self._consent or not idle else ""
-        if self._consent:
-            self._consent.note_fault(now, fault)
-        if self.bar:
-            self._view_revoked |= self._view_path is not None
-            self._view_path = None
-            return self._halt(now, "stopped", self.bar)
+        fault = self._input_fault(now, teleop, idle)
+        self._latch.on_tick(now, fault)
+        if self.inhibit_reason:
+            return self._halt(now, "stopped", self.inhibit_reason)
         if idle:
             return self._halt(now, "idle", "")
         if fault:
-            return self._halt(now, "stopped", fault)
-        command, path = (teleop, None) if teleop else (self.command, self._path)
+            return self._halt(now, "stopped", fault.reason)
+        command = teleop or self.command
+        path = None if teleop else self._path
         assert command and self.state and self.field
-        if fault := self._posture_fault(self.state, path):
-            return self._halt(now, "stopped", fault)
+        if posture := self._posture_fault(self.state, path):
+            return self._halt(now, "stopped", posture)
         if hazard := self._within_braking_distance(self.state, self.field):
             return self._halt(now, "stopped", hazard)
         if self._config.dead_band and path and dead_band.at_rest(self.state.pose, path.poses[-1]):
@@ -169,13 +153,13 @@ class Guard:
         return self._limited(part, state, field)
 
     def _live_teleop(self, now: float) -> Command | None:
-        """A stick that was held through a bar counts only once it has been let go."""
+        """A stick that was held through an inhibit counts only once it has been let go."""
         teleop = self.teleop
         if teleop is None or abs(now - teleop.stamp) > self._config.command_timeout:
             teleop = None
         pushed = teleop is not None and bool(teleop.twist.any())
-        self._teleop_barred = pushed and (self._teleop_barred or bool(self.bar))
-        if teleop is not None and self._teleop_barred:
+        self._teleop_inhibited = (pushed and self._teleop_inhibited) or bool(self.inhibit_reason)
+        if teleop is not None and self._teleop_inhibited:
             return Command(teleop.stamp, np.zeros(3))
         return teleop
 
@@ -185,28 +169,27 @@ class Guard:
         self._sent = np.zeros(3)
         return Verdict(now, self._sent if now - self._moved < _STOP_FOR else None, mode, reason)
 
-    def _input_fault(self, now: float, teleop: Command | None, idle: bool) -> str:
+    def _input_fault(self, now: float, teleop: Command | None, idle: bool) -> InputFault | None:
         config, command = self._config, teleop or self.command
         source = "the teleop twist" if teleop else "the policy's command"
-        heard = self._path_heard if self._goal_path else self._view_heard
-        if not idle and teleop is None and now - heard > config.path_timeout:
-            return "the planner is silent" if self._goal_path else "the way to the view is stale"
+        if not idle and teleop is None and now - self._path_received > config.path_timeout:
+            return InputFault("the planner is silent")
         for name, given, timeout in (
             ("the odometry", self.state, config.odometry_timeout),
             ("the map", self.field, config.map_timeout),
             *([] if idle else [(source, command, config.command_timeout)]),
         ):
             if given is None:
-                return f"{name} has not arrived"
+                return InputFault(f"{name} has not arrived")
             if now - given.stamp < -_CLOCK_SKEW:
-                return f"{name} is stamped in the future"
+                return InputFault(f"{name} is stamped in the future")
             if not now - given.stamp <= timeout:
-                return f"{name} is stale"
+                return InputFault(f"{name} is stale")
         assert self.state
         if not self.state.valid:
-            return f"the odometry {GARBLED}"
+            return InputFault("the odometry is not finite", corrupt=True)
         finite = idle or (command is not None and np.isfinite(command.twist).all())
-        return "" if finite else f"{source} {GARBLED}"
+        return None if finite else InputFault(f"{source} is not finite", corrupt=True)
 
     def _posture_fault(self, state: BodyState, path: TimedPath | None) -> str:
         if state.tilt > self._config.max_tilt:

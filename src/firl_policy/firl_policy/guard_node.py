@@ -11,7 +11,6 @@ from firl_core.messages import decode_command
 from firl_core.robot import SharedConfig
 from firl_core.state import Command
 from firl_geometry.arrays import Array
-from firl_geometry.errors import InputError
 from firl_msgs.msg import GuardStatus
 from firl_policy.guard import PERIOD, Guard, GuardConfig, Verdict
 from firl_ros import topics
@@ -47,14 +46,12 @@ class GuardNode(StageNode):
     def start(self) -> None:
         """Judge on a timer, whether anything has arrived or not."""
         self._guard = Guard(self.config.guard, self.config)
-        self._path_revoked = False
         self._commands = self.publisher(topics.cmd_vel(self.config))
         self._statuses = self.publisher(topics.GUARD_STATUS)
         self._verdict = Verdict(self.now(), None, "idle", "")
         self._announce()
         self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
         self.listen(topics.PATH, self._take_path)
-        self.listen(topics.VIEW_PATH, self._take_view_path)
         self.listen(topics.LOCAL_FIELD, self._take_field)
         self.listen(topics.REQUEST, self._take_request)
         self.listen(topics.TELEOP, self._take_teleop)
@@ -103,25 +100,10 @@ class GuardNode(StageNode):
 
     def _take_path(self, message: Any) -> None:
         self._guard.forget_path()
-        if (path := decode_path(message)) is None:
-            self._guard.set_path(self.now(), None)
-            self._path_revoked = False
-        elif not self._path_revoked:
-            self._guard.set_path(self.now(), path)
-
-    def _take_view_path(self, message: Any) -> None:
-        try:
-            self._guard.set_view_path(self.now(), decode_path(message))
-        except InputError:
-            self._guard.reset()
-            raise
+        self._guard.set_path(self.now(), decode_path(message))
 
     def _set_estop(self, request: Any, response: Any) -> Any:
-        """After an e-stop no path counts until the planner has withdrawn the one that it had."""
         self._guard.set_estop(request.data)
-        if request.data:
-            self._guard.forget_path()
-            self._path_revoked = True
         self.safely(self._tick)()
         response.success = True
         response.message = "latched" if request.data else "released; send a new goal to move"
@@ -140,7 +122,7 @@ class GuardNode(StageNode):
         if verdict.twist is not None:
             self._send(verdict.twist)
         changed = (verdict.mode, verdict.reason) != (before.mode, before.reason)
-        if changed or self._barred != bool(self._guard.bar):
+        if changed or self._inhibited != bool(self._guard.inhibit_reason):
             self._announce()
 
     def _send(self, twist: Array) -> None:
@@ -148,9 +130,9 @@ class GuardNode(StageNode):
         self._commands.publish(encode_command(Command(self.now(), twist), frame, stamped))
 
     def _announce(self) -> None:
-        verdict, self._barred = self._verdict, bool(self._guard.bar)
-        status = GuardStatus(header=header(verdict.stamp, ""), estop=self._barred)
-        status.mode, status.reason = verdict.mode, self._guard.bar or verdict.reason
+        verdict, self._inhibited = self._verdict, bool(self._guard.inhibit_reason)
+        status = GuardStatus(header=header(verdict.stamp, ""), estop=self._inhibited)
+        status.mode, status.reason = verdict.mode, self._guard.inhibit_reason or verdict.reason
         self._statuses.publish(status)
         self.get_logger().info(
             f"at {verdict.stamp:.2f} s, {verdict.mode}: {verdict.reason}".rstrip(": ")

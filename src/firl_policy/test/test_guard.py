@@ -151,6 +151,7 @@ def test_the_estop_stays_latched_through_a_reset(walking):
     walking.guard.reset()
     assert walking.drive(FORWARD, 2).mode == "stopped"
     walking.guard.set_estop(False)
+    walking.guard.set_path(walking.now, None)
     assert walking.drive(FORWARD, 1).mode == "moving"
 
 
@@ -222,31 +223,12 @@ def test_a_second_of_steps_has_the_tail_of_the_dial():
     assert step_alpha(1.0) == 1
 
 
-def towards_a_view(body, way):
-    body.feed(FORWARD)
-    body.guard.set_path(body.now, None)
-    body.guard.set_view_path(body.now, way)
-    body.now += PERIOD
-    return body.guard.tick(body.now)
-
-
-@pytest.mark.parametrize("heard_while_latched", [False, True])
-def test_the_way_to_a_view_counts_after_an_estop_only_once_withdrawn(level, heard_while_latched):
-    body = Body(level)
-    assert towards_a_view(body, body.path).mode == "moving"
-    body.guard.set_estop(True)
-    latched = towards_a_view(body, body.path) if heard_while_latched else body.guard.tick(body.now)
-    assert latched.mode == "stopped"
-    body.guard.set_estop(False)
-    assert towards_a_view(body, body.path).mode == "idle"
-    assert towards_a_view(body, None).mode == "idle"
-    assert towards_a_view(body, body.path).mode == "moving"
-
-
-def test_the_way_to_a_view_has_a_corridor_and_goes_stale_and_yields_to_a_goal(level):
-    body, aside = Body(level), path_through([0, 2, 0], [1, 2, 0])
-    assert "corridor" in towards_a_view(body, aside).reason
-    assert body.drive(FORWARD, 0.2).mode == "moving"
-    towards_a_view(body, body.path)
-    body.path = None
-    assert body.drive(FORWARD, 2.2).reason == "the way to the view is stale"
+@pytest.mark.parametrize("ticks_while_engaged", [False, True])
+def test_after_an_estop_a_path_counts_only_once_withdrawn(walking, ticks_while_engaged):
+    walking.guard.set_estop(True)
+    if ticks_while_engaged:
+        walking.drive(FORWARD, 0.2)
+    walking.guard.set_estop(False)
+    assert "has not withdrawn" in walking.drive(FORWARD, 1).reason
+    walking.guard.set_path(walking.now, None)
+    assert walking.drive(FORWARD, 0.2).mode == "moving"

@@ -10,16 +10,18 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 
+from firl_core.outcome import Outcome
 from firl_msgs.action import NavigateToPose
+from firl_msgs.msg import NavigationStatus
 from firl_ros import topics
 from firl_ros.process import start_ros
 
-# The action's codes by number, spelt as `PlanningError.code` is. Success is the empty one.
-CODES = {
-    getattr(NavigateToPose.Result, name): name.lower()
-    for name in dir(NavigateToPose.Result)
-    if name.isupper() and name not in ("NONE", "SLOT_TYPES")
-} | {NavigateToPose.Result.NONE: ""}
+# By their numbers in the action's result and in the status.
+OUTCOMES = {
+    getattr(NavigationStatus, outcome.name): outcome
+    for outcome in Outcome
+    if outcome is not Outcome.INVALID_START
+}
 
 
 class Errand:
@@ -36,7 +38,8 @@ class Errand:
     @property
     def code(self) -> str:
         """Of the result; empty if the robot arrived."""
-        return CODES[self.result.error_code]
+        outcome = OUTCOMES[self.result.error_code]
+        return "" if outcome is Outcome.REACHED else str(outcome)
 
     def _hear(self, message: Any) -> None:
         self.feedback = message.feedback

@@ -9,7 +9,9 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.task import Future
 
+from firl_core.outcome import Outcome
 from firl_msgs.action import NavigateToPose
+from firl_msgs.msg import NavigationStatus
 from firl_ros import topics
 from firl_ros.conversions import encode_duration
 from firl_ros.stage import StageNode
@@ -18,29 +20,29 @@ Result = NavigateToPose.Result
 
 
 @dataclass(eq=False)
-class Goal:
+class GoalRequest:
     """One that came by a topic has no `handle`, and nobody waits for its `outcome`."""
 
     pose: PoseStamped
     outcome: Future
     handle: Any = None
-    started: float = math.nan
-    predicted_time: float = math.nan
+    task: int = 0  # the executive's number for it
 
-    def report(self, here: PoseStamped, now: float, time_to_go: float, distance: float) -> None:
+    def report(self, here: PoseStamped, elapsed: float, time_to_go: float, distance: float) -> None:
         """Send feedback."""
         if self.handle is not None:
             feedback = NavigateToPose.Feedback(current_pose=here, distance_remaining=distance)
-            feedback.navigation_time = encode_duration(now - self.started)
+            feedback.navigation_time = encode_duration(elapsed)
             feedback.estimated_time_remaining = encode_duration(time_to_go)
             self.handle.publish_feedback(feedback)
 
-    def end(self, now: float, code: str, message: str) -> None:
-        """`code` is the name of one of the result's, in lower case; empty for an arrival."""
-        result = Result(error_msg=message)
-        result.error_code = getattr(Result, code.upper() or "NONE", Result.INTERNAL)
-        result.navigation_time = encode_duration(max(0.0, now - self.started))
-        result.predicted_time = encode_duration(self.predicted_time)
+    def end(
+        self, outcome: Outcome, message: str, elapsed: float = 0.0, predicted: float = math.nan
+    ) -> None:
+        """Send the result. The times are seconds."""
+        result = Result(error_code=getattr(NavigationStatus, outcome.name), error_msg=message)
+        result.navigation_time = encode_duration(elapsed)
+        result.predicted_time = encode_duration(predicted)
         self.outcome.set_result(result)
 
 
@@ -48,10 +50,12 @@ class GoalServer:
     """Accepts every goal, since a rejection could not say why. The node ends each one."""
 
     def __init__(
-        self, node: StageNode, offer: Callable[[Goal], None], cancel: Callable[[Goal], None]
+        self, node: StageNode, offer: Callable[[GoalRequest], None], cancel: Callable[[int], None]
     ) -> None:
-        self._node, self._offer, self._cancel = node, node.safely(offer), node.safely(cancel)
-        self._goals: dict[bytes, Goal] = {}
+        self._node = node
+        self._offer = node.safely(offer)
+        self._cancel = node.safely(cancel)
+        self._goals: dict[bytes, GoalRequest] = {}
         self._server = ActionServer(
             node,
             NavigateToPose,
@@ -61,10 +65,12 @@ class GoalServer:
             cancel_callback=self._withdraw,
         )
         for topic in topics.GOALS:
-            node.listen(topic, lambda pose: offer(Goal(pose, Future(executor=node.executor))))
+            node.listen(
+                topic, lambda pose: offer(GoalRequest(pose, Future(executor=node.executor)))
+            )
 
     def _accept(self, handle: Any) -> None:
-        goal = Goal(handle.request.pose, Future(executor=self._node.executor), handle)
+        goal = GoalRequest(handle.request.pose, Future(executor=self._node.executor), handle)
         self._goals[bytes(handle.goal_id.uuid)] = goal
         handle.execute()
         self._offer(goal)
@@ -73,7 +79,7 @@ class GoalServer:
         goal = self._goals.get(bytes(handle.goal_id.uuid))
         if goal is None or goal.outcome.done():
             return CancelResponse.REJECT
-        self._cancel(goal)
+        self._cancel(goal.task)
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: Any) -> Any:

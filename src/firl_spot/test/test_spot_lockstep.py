@@ -151,7 +151,7 @@ class World:
     def _decide(self):
         clock, guard, down = self.now().clock, self.guard, self.down
         if "planner" not in down:
-            self.path = None if guard.bar else self.path
+            self.path = None if guard.inhibit_reason else self.path
             guard.set_path(clock, self.path)
         if "policy" not in down and self.request is not None:
             guard.command = Command(clock, self.request * (np.nan if "policy" in self.nan else 1))

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,12 @@ from firl_geometry.errors import FirlError
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.sim_run import LOOK_STEPS, SETTLE_STEPS
 from firl_pipeline.summary import Summary, Truth, judge, timed_out
+from firl_ros import topics
 from firl_ros.client import Errand, Operator
 from firl_ros.conversions import encode_pose
 from firl_ros.pacing import PATIENCE
 from firl_sim.trot import CONTROL_STEP
-from firl_tools.progress import progress_bar
+from firl_tools.progress import progress_bar, way_to_go
 
 _MEMORY_PERIOD = 2.0  # s between samples
 _SILENCE = 1.5 * PATIENCE  # s without simulated time; the simulator names a slow node sooner
@@ -58,6 +60,8 @@ class GraphRun:
     def __init__(self, processes: Processes, namespace: str, config: FirlConfig) -> None:
         self._processes, self._namespace, self._config = processes, namespace, config
         self._operator = Operator(namespace)
+        self._navigation: Any = None
+        self._operator.listen(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
         self._peak_memory, self._sampled = 0.0, -math.inf
 
     def close(self) -> None:
@@ -85,7 +89,7 @@ class GraphRun:
         with progress_bar(f"walking {world}", 1) as show:
 
             def over() -> bool:
-                self._show(errand, show)
+                self._show(show)
                 late = self._time - started >= time_limit
                 return errand.result is not None or operator.truth.fell or late
 
@@ -137,13 +141,10 @@ class GraphRun:
         self._wait(lambda: errand.result)
         return timed_out(time_limit)
 
-    def _show(self, errand: Errand, show: Callable[[float, str], None]) -> None:
-        if (feedback := errand.feedback) and math.isfinite(feedback.distance_remaining):
-            gone, to_go = map(
-                seconds, (feedback.navigation_time, feedback.estimated_time_remaining)
-            )
-            note = f"{feedback.distance_remaining:.1f} m and {to_go:.0f} s to go"
-            show(gone / max(gone + to_go, 1e-9), f"{note} ({self._health('guard')})")
+    def _show(self, show: Callable[[float, str], None]) -> None:
+        if (status := self._navigation) and math.isfinite(status.distance_to_go):
+            note = way_to_go(status.distance_to_go, status.time_to_go)
+            show(status.fraction_done, f"{note} ({self._health('guard')})")
 
     def _let_pass(self, steps: int) -> None:
         until = self._time + steps * CONTROL_STEP

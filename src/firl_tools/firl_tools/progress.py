@@ -10,6 +10,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 _LOG_PERIOD = 5.0
 
 
+def way_to_go(metres: float, seconds: float) -> str:
+    """The note beside a walk's bar."""
+    return f"{metres:.1f} m and {seconds:.0f} s to go"
+
+
 @contextmanager
 def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], None]]:
     """Yield `show(done, note)`."""

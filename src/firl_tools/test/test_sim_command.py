@@ -5,6 +5,8 @@ import sys
 import numba
 import pytest
 
+from firl_bringup.spot_settings import spot_config
+from firl_pipeline.config import save_config
 from firl_pipeline.stack import Stack
 from firl_pipeline.summary import Summary
 from firl_sim.simulator import Simulator
@@ -45,6 +47,12 @@ def test_an_arrival_after_a_collision_is_a_failure(tmp_path, monkeypatch, capsys
     assert (status, summary.reached, summary.outcome) == (1, False, "collided")
     assert summary.final_pose == pytest.approx((0.5, 0, 0, 0), abs=0.15)
     assert "touched an obstacle" in capsys.readouterr().out
+
+
+def test_a_real_spots_saved_settings_walk_in_simulation(tmp_path):
+    save_config(spot_config("sdk", {"hostname": "127.0.0.1"}, None, []), tmp_path / "spot.yaml")
+    options = ["--config", str(tmp_path / "spot.yaml"), "--goal", "0.8", "0", "0"]
+    assert walk(tmp_path / "run", *options)[0] == 0
 
 
 def test_the_time_limit_ends_the_walk(tmp_path):

@@ -6,12 +6,12 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_learn.world_model.walks import WINDOW, Walks
+from firl_nav.views.cem import STRIDE, stride_share
+from firl_nav.views.image import height_image
 from firl_pipeline.replay.replay import Replay
 from firl_pipeline.replay.source import Source
 from firl_planner.config import PlannerConfig
-from firl_planner.navigator import missing_data
-from firl_policy.views.cem import STRIDE, stride_share
-from firl_policy.views.image import height_image
+from firl_planner.failures import StaleDataError
 
 MAX_IMAGES = 500_000  # about 100 km
 _SHARES = (0.15, 0.9)  # of a stride, between which the way to the next image is drawn
@@ -31,8 +31,9 @@ class _Looking(Replay):
 
     def tick(self, now: float) -> None:
         self.stack.tick(now)
-        state, field = self.stack.state, self.stack.field
-        if missing_data(self._freshness, now, state, field) or not state or not field:
+        try:
+            state, field = self.stack.executive.inputs(now).require_fresh(self._freshness)
+        except StaleDataError:
             self._broken = True
             return
         moved = (

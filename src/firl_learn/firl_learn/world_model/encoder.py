@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from firl_geometry import se2
 from firl_learn.world_model.walks import WINDOW, Walks
-from firl_policy.views.image import HIDDEN, REACH, SIDE, centres
+from firl_nav.views.image import HIDDEN, REACH, SIDE, centres
 
 _RIVALS = 47  # wrong poses that the right one must be told from
 _RIVAL_SPREADS = (0.1, 1.2)  # m; their turns are 0.6 rad for each metre

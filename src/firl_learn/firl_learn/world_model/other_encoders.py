@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from firl_learn.world_model.encoder import Encoder
 from firl_learn.world_model.train import Encode
-from firl_policy.views.image import HIDDEN, HIGHEST, SIDE
+from firl_nav.views.image import HIDDEN, HIGHEST, SIDE
 
 PRETRAINED = ("facebook/dinov2-small", "microsoft/resnet-50")
 _DINO_SIDE, _RESNET_SIDE = 140, 160  # pixels, which give each a map of 10 × 10

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from firl_learn.world_model.ball import Space
-from firl_policy.views.cem import STRIDE
+from firl_nav.views.cem import STRIDE
 
 
 class _Turn(nn.Module):

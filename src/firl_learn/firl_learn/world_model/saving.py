@@ -11,8 +11,8 @@ from firl_learn.world_model.encoder import Encoder
 from firl_learn.world_model.predictor import Predictor
 from firl_learn.world_model.train import digest
 from firl_learn.world_model.walks import Walks
-from firl_policy.views.cem import STRIDE
-from firl_policy.views.model import ENCODER, PIXELS, PREDICTOR, predictor_inputs
+from firl_nav.views.cem import STRIDE
+from firl_nav.views.model import ENCODER, PIXELS, PREDICTOR, predictor_inputs
 
 
 class _Step(torch.nn.Module):

@@ -13,10 +13,10 @@ from firl_core.robot import SharedConfig
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_nav.views.cem import STRIDE
+from firl_nav.views.image import height_image
 from firl_pipeline.carried import CarriedSensors
 from firl_pipeline.places import HALF_SIDE, clear_pose, furnished, is_clear
-from firl_policy.views.cem import STRIDE
-from firl_policy.views.image import height_image
 from firl_sim.config import SensorConfig
 from firl_sim.world import World
 from firl_terrain.config import CostConfig, TerrainConfig

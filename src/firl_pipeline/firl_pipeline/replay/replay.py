@@ -2,25 +2,28 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from firl_core.bags.feed import LONGEST_GAP_NS, Entry, Feed
 from firl_core.bags.picks import is_static
-from firl_core.messages import decode_command, decode_goal, decode_joints
+from firl_core.goal import Goal
+from firl_core.messages import decode_command, decode_framed_goal, decode_joints
+from firl_core.outcome import Outcome
 from firl_core.state import Command
 from firl_core.transforms import TransformError
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_pipeline.journal import UNKNOWN, Journal, in_force
-from firl_pipeline.recording import exact_goal, exact_state
+from firl_pipeline.recording import exact_state
 from firl_pipeline.replay.legs import Leg, find_legs
 from firl_pipeline.replay.sensors import Sensors
 from firl_pipeline.replay.shadow import ShadowStack
 from firl_pipeline.replay.source import Source
 
 TICK_NS = 20_000_000
-_WITHDRAWN = ("cancelled", "estopped")  # the outcomes that FiRL did not choose itself
+_WITHDRAWN = (Outcome.CANCELLED, Outcome.ESTOPPED)  # those that FiRL did not choose itself
 
 
 class Replay:
@@ -118,27 +121,27 @@ class Replay:
         elif record.topic == picks.commands:
             self._command = Command(now, decode_command(bag.decode(record), now).twist)
         elif record.topic in picks.goals:
-            message = bag.decode(record)
-            self._give(now, lambda: decode_goal(message, stack.transforms, picks.odom_frame))
+            self._give(now, partial(decode_framed_goal, bag.decode(record)))
         elif record.topic in picks.outcomes and bag.decode(record).key in _WITHDRAWN:
-            stack.navigator.cancel()
+            stack.cancel()
 
     def _follow_legs(self, now: float, received_ns: int) -> None:
         while self._leg is not None and self._leg.received_ns <= received_ns:
             goal, self._leg = self._leg.goal, next(self._legs, None)
             if goal is None:
-                self.stack.navigator.cancel()
+                self.stack.cancel()
             else:
-                self._give(now, goal.copy)
+                self._give(now, partial(Goal.planar, self.source.picks.odom_frame, goal))
 
-    def _give(self, now: float, read_goal: Callable[[], Array]) -> None:
+    def _give(self, now: float, read_goal: Callable[[], Goal]) -> None:
         try:
-            goal = exact_goal(read_goal())
+            goal = read_goal()
+            pose, _ = goal.locate(self.stack.transforms, self.source.picks.odom_frame)
             self.stack.set_goal(now, goal)
         except FirlError as error:
             self.problems["goal"] = f"a goal was refused: {error}"
         else:
-            self.journal.add_goal(now, goal)
+            self.journal.add_goal(now, pose)
 
     def tick(self, now: float) -> None:
         """Run the stages that are due, and note what they did."""
@@ -150,7 +153,7 @@ class Replay:
             stack.estimator.add_recorded(self._command)
         journal.follow(stack, verdict)
         sent = in_force(self._command, now) if self.source.picks.commands else UNKNOWN
-        own = np.zeros(3) if stack.progress.running else UNKNOWN
+        own = np.zeros(3) if stack.status.running else UNKNOWN
         journal.add_row(now, sent, own if verdict.twist is None else verdict.twist)
         driven = stack.state.twist if sent is UNKNOWN and stack.state else sent
         if judged := stack.watch(now, driven):

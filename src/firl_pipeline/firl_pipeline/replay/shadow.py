@@ -37,14 +37,9 @@ class ShadowStack(Stack):
         self._watcher = Guard(config.guard, config)
 
     def reset(self) -> None:
-        """Forget all but the fixed transforms, as after a jump in time."""
-        self.transforms.clear()
-        self.navigator.cancel()
-        for stage in (self.mapper, self.intake, self.estimator, self.policy, self.guard):
-            stage.reset()
+        """See `Stack.reset`."""
+        super().reset()
         self._watcher.reset()
-        self._last_run.clear()
-        self.state = self.terrain_map = self.field = None
 
     def watch(self, now: float, twist: Array) -> Verdict | None:
         """The guard's word on another's command, which has no path to keep to."""

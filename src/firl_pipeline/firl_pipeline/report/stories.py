@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from firl_core.outcome import explain
 from firl_pipeline.journal import Journal
 from firl_pipeline.report.page import Story
 from firl_pipeline.summary import Summary
@@ -43,6 +44,6 @@ def session_story(journal: Journal, title: str, recording_problem: str) -> Story
     reached, last = sum(goal.outcome == "reached" for goal in goals), goals[-1]
     outcome = f"reached {reached} of {len(goals)} goal{'s' * (len(goals) > 1)}"
     if last.outcome != "reached":
-        ending = ": ".join(filter(None, (last.outcome or "still running", last.message)))
+        ending = explain(last.outcome or "still running", last.message)
         outcome += f" (the last: {ending})"
     return Story(title, outcome, "good" if last.outcome == "reached" else "bad", warnings=warnings)

@@ -10,12 +10,12 @@ import numpy as np
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_nav.views.store import View
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.places import clear_pose, furnished, is_clear
 from firl_pipeline.sim_run import SimRun
 from firl_pipeline.summary import VIEW_WITHIN
 from firl_planner.failures import PlanningError
-from firl_policy.views.store import View
 from firl_sim.site import feet_at
 from firl_sim.world import Block, World, load_world
 

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,9 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firl_nav.behaviors.return_to_view import ReturnToView
 from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.sim_run import SimRun
-from firl_policy.views.homing import PERIOD
+from firl_planner.failures import PlanningError
 from firl_sim.world import Block, World
 from firl_tools.bench.seeds import mean_and_spread, seeds_of
 from firl_tools.bench.tables import markdown, row
@@ -81,7 +83,7 @@ def speed(args: argparse.Namespace) -> None:
         takes, peak = pool.submit(_timed, args).result()
     figures = (f"{1000 * value:.0f}" for value in np.percentile(takes, [50, 99, 100]))
     header = ["Plans", "Median, ms", "99th percentile", "Slowest", "Over 200 ms", "Peak memory, MB"]
-    late = sum(each > PERIOD for each in takes)
+    late = sum(each > ReturnToView.PERIOD for each in takes)
     print(markdown(header, [[str(len(takes)), *figures, str(late), f"{peak:.0f}"]]))
 
 
@@ -143,11 +145,13 @@ def _timed(args: argparse.Namespace) -> tuple[list[float], float]:
     config, takes = load_config(None, args.set), []
 
     def beside(run: SimRun) -> None:
-        stack, now = run.stack, run.simulator.time
+        executive = run.stack.executive
         if run.view and run.simulator.steps % 10 == 0:
-            homing, began = stack.memory.return_to(now, run.view), time.perf_counter()
-            if homing.update(now, stack.state, stack.field).path:
-                takes.append(time.perf_counter() - began)
+            behavior = executive.views.return_to(run.view)
+            began = time.perf_counter()
+            with suppress(PlanningError):
+                if behavior.update(executive.inputs(run.simulator.time)).path:
+                    takes.append(time.perf_counter() - began)
 
     def one(seed: int, number: int) -> Result:
         trial = Trial.draw(seed, number)

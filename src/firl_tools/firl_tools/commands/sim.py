@@ -1,7 +1,6 @@
 """`firl sim`."""
 
 import argparse
-import math
 import signal
 import sys
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from numba.core import event
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_nav.views.store import View, ViewStore
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.journal import Journal
 from firl_pipeline.recording import Recording
@@ -19,9 +19,8 @@ from firl_pipeline.report.page import write_report
 from firl_pipeline.report.stories import walk_story
 from firl_pipeline.sim_run import SimRun, summary_before_start
 from firl_pipeline.summary import Summary, open_run
-from firl_policy.views.store import View, ViewStore
 from firl_tools.interrupt import Interrupt
-from firl_tools.progress import progress_bar
+from firl_tools.progress import progress_bar, way_to_go
 from firl_tools.run_options import read_run_config, run_arguments
 
 DEFERS_INTERRUPT = True
@@ -72,7 +71,7 @@ def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
         _write(open_run(args.out, args.world, config), config, summary, Journal(), "")
         return False
     if args.remember is not None:
-        _ = walk.stack.memory.model  # says now if it cannot be read
+        _ = walk.stack.executive.views.model  # says now if it cannot be read
     folder = open_run(args.out, args.world, config)
     mounts = walk.simulator.sensors.transforms
     recording = walk.recording = Recording(folder, config, walk.simulator.time, mounts)
@@ -111,7 +110,6 @@ def _write(
 
 
 def _show_progress(walk: SimRun, show: Callable[[float, str], None]) -> None:
-    progress = walk.stack.progress
-    if walk.simulator.steps % 10 == 0 and math.isfinite(progress.time_to_go):
-        share = walk.simulator.time / (walk.simulator.time + progress.time_to_go)
-        show(share, f"{progress.distance_to_go:.1f} m and {progress.time_to_go:.0f} s to go")
+    status = walk.stack.status
+    if walk.simulator.steps % 10 == 0 and status.planned:
+        show(status.fraction_done, way_to_go(status.distance_to_go, status.time_to_go))

@@ -35,7 +35,7 @@ class Film:
 
     def shoot(self) -> float:
         """Take a frame if one is due, and give the share of the run that is done."""
-        simulator, progress = self._walk.simulator, self._walk.stack.progress
+        simulator = self._walk.simulator
         if simulator.steps % _EVERY == 0:
             self._data.qpos[:] = simulator.walkers.qpos[0]
             mujoco.mj_forward(self._model, self._data)
@@ -50,7 +50,7 @@ class Film:
             frame = Image.fromarray(self._renderer.render())
             ImageDraw.Draw(frame).text((8, 6), f"MuJoCo, {_SPEED_UP}x speed", "black", font_size=14)
             self._frames.append(frame)
-        return float(simulator.time / (simulator.time + np.nan_to_num(progress.time_to_go, nan=99)))
+        return self._walk.stack.status.fraction_done
 
     def save(self, path: Path) -> None:
         """Write the frames with one palette, which keeps the file small."""
@@ -65,7 +65,7 @@ class Film:
         """Only where the robot has seen the ground, since elsewhere the plan has no height."""
         scene, path, field = (
             self._renderer.scene,
-            self._walk.stack.progress.path,
+            self._walk.stack.status.path,
             self._walk.stack.field,
         )
         if path is None or field is None:

@@ -9,10 +9,10 @@ from firl_core.path import TimedPath
 from firl_core.robot import SharedConfig
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_nav.views.cem import search, within_stride
+from firl_nav.views.config import ViewsConfig
 from firl_planner.failures import NoPathError
 from firl_policy.tracking import HEADING_LEVER
-from firl_policy.views.cem import search, within_stride
-from firl_policy.views.config import ViewsConfig
 from firl_terrain.cost_field import CostField
 
 STEP_TIME = 1.0  # s; each twist must lie inside the envelope when it is done in this

@@ -1,26 +1,37 @@
 import math
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from firl_core.goal import Goal
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
+from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.errors import InputError
+from firl_nav.executive import Executive
+from firl_nav.status import State
+from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
-from firl_planner.navigator import Navigator
 
 
 class Walk:
     """A body that moves along its path at the gauge's pace, and is seen with some error."""
 
-    def __init__(self, field, start=(-2.5, 0, 0), goal=(2.5, 0, 0), noise=0.0):
-        self.navigator, self.field = Navigator(PlannerConfig(), SharedConfig()), field
+    def __init__(self, field, start=(-2.5, 0, 0), goal=(2.5, 0, 0), noise=0.0, **settings):
+        config = PlannerConfig(**settings)
+        self.executive = Executive(config, ViewsConfig(), SharedConfig(), TransformBuffer())
+        self.field = field
         self.now, self.pose, self.twist = 100.0, np.array(start, float), np.zeros(3)
         self.noise, self.random = noise, np.random.default_rng(0)
         self.poses, self.paths, self.along = [], [], 0.0
-        self.navigator.set_goal(self.now, goal)
+        self.go(goal)
+
+    def go(self, pose):
+        self.executive.submit(self.now, self.executive.go_to_pose(Goal.planar("odom", pose)))
 
     def state(self):
         x, y, yaw = self.pose + self.noise * self.random.uniform(-1, 1, 3)
@@ -31,7 +42,9 @@ class Walk:
         for _ in range(round(10 * seconds)):
             self.now += 0.1
             fresh = {"state": self.state(), "field": replace(self.field, stamp=self.now)}
-            progress = self.navigator.update(self.now, **(fresh | data))
+            vars(self.executive).update(fresh | data)
+            self.executive.tick(self.now)
+            progress = self.executive.status
             if not progress.running:
                 break
             self.move(progress.path, moving)
@@ -68,26 +81,26 @@ def barrier(field_of):
 def test_a_goal_is_reached_and_the_time_to_go_counts_down(flat):
     walk = Walk(flat)
     first, second = walk.run(0.1), walk.run(1.0)
-    assert (first.phase, first.distance_to_go) == ("active", pytest.approx(5.0, abs=0.01))
+    assert (first.state, first.distance_to_go) == (State.ACTIVE, pytest.approx(5.0, abs=0.01))
     assert first.predicted_time == pytest.approx(5 + 1 / 1.5 + 0.15, abs=0.02)
     assert second.path is first.path and second.time_to_go < first.time_to_go - 0.9
     last = walk.run(10)
-    assert (last.phase, last.path, last.predicted_time) == ("succeeded", None, first.predicted_time)
+    assert (last.outcome, last.path, last.predicted_time) == ("reached", None, first.predicted_time)
     assert walk.run(0.1) is last
 
 
 def test_passing_through_the_goal_at_speed_is_not_arriving(flat):
     walk = Walk(flat, start=(2.48, 0, 0))
     moving = replace(walk.state(), twist=np.array([0.5, 0, 0]))
-    assert walk.run(0.1, False, state=moving).phase == "active"
-    assert walk.run(0.1).phase == "succeeded"
+    assert walk.run(0.1, False, state=moving).state is State.ACTIVE
+    assert walk.run(0.1).outcome == "reached"
 
 
 def test_an_obstacle_that_appears_is_walked_round(flat, pillar):
     walk = Walk(flat)
     walk.run(1.5)
     walk.field = pillar
-    assert walk.run(20).phase == "succeeded"
+    assert walk.run(20).outcome == "reached"
     assert pillar.margin(np.array(walk.poses)).min() > 0.03
 
 
@@ -119,7 +132,7 @@ def test_a_clearly_better_route_is_taken(field_of):
     walk = Walk(field_of(lambda x, y: (abs(x) < 0.1) & (y < 2)))
     walk.run(0.2)
     walk.field = field_of(lambda x, y: (abs(x) < 0.1) & (abs(y - 1.5) < 0.5))
-    assert walk.run(20).phase == "succeeded"
+    assert walk.run(20).outcome == "reached"
     assert np.array(walk.poses)[:, 1].max() < 1.5
 
 
@@ -135,10 +148,10 @@ def test_a_blocked_way_is_waited_for_short_of_the_block(flat, barrier):
     walk.run(0.5)
     walk.field = barrier
     waiting = walk.run(3)
-    assert (waiting.phase, waiting.path, waiting.code) == ("waiting", None, "")
+    assert (waiting.state, waiting.path, waiting.outcome) == (State.WAITING, None, None)
     assert "no path" in waiting.message and walk.pose[0] < -0.5
     walk.field = flat
-    assert walk.run(10).phase == "succeeded"
+    assert walk.run(10).outcome == "reached"
 
 
 @pytest.mark.parametrize(
@@ -151,22 +164,22 @@ def test_a_blocked_way_is_waited_for_short_of_the_block(flat, barrier):
 )
 def test_a_lasting_block_fails_after_some_patience(barrier, start, goal, code):
     walk = Walk(barrier, start, goal)
-    assert walk.run(4).phase == "waiting"
+    assert walk.run(4).state is State.WAITING
     failed = walk.run(3)
-    assert (failed.phase, failed.code, failed.path) == ("failed", code, None)
+    assert (failed.outcome, failed.path) == (code, None)
 
 
 def test_a_robot_that_only_trembles_has_stalled(flat):
     walk = Walk(flat, start=(-2.4, 0, 0), noise=0.02)
-    assert walk.run(9.5, moving=False).phase == "active"
-    assert walk.run(6, moving=False).code == "stalled"
+    assert walk.run(9.5, moving=False).state is State.ACTIVE
+    assert walk.run(6, moving=False).outcome == "stalled"
 
 
 @pytest.mark.parametrize("source", ["state", "field"])
 def test_first_data_is_waited_for_but_not_for_ever(flat, source):
     walk = Walk(flat)
-    assert walk.run(14, **{source: None}).phase == "waiting"
-    assert walk.run(2, **{source: None}).code == "stale_data"
+    assert walk.run(14, **{source: None}).state is State.WAITING
+    assert walk.run(2, **{source: None}).outcome == "stale_data"
 
 
 @pytest.mark.parametrize("fault", ["old odometry", "old map", "NaN", "clock set back"])
@@ -180,8 +193,8 @@ def test_bad_data_stops_the_robot_and_then_fails(flat, fault):
         "clock set back": {"state": replace(walk.state(), stamp=200.0)},
     }[fault]
     assert walk.run(0.1, **data).path is None
-    assert walk.run(0.1).phase == "active"
-    assert walk.run(4, **data).code == "stale_data"
+    assert walk.run(0.1).state is State.ACTIVE
+    assert walk.run(4, **data).outcome == "stale_data"
 
 
 def test_a_new_goal_pre_empts_and_a_refused_one_does_not(flat):
@@ -189,13 +202,39 @@ def test_a_new_goal_pre_empts_and_a_refused_one_does_not(flat):
     walk.run(1.0)
     for bad in ((math.nan, 0, 0), (1e6, 0, 0), (1, 2)):
         with pytest.raises(InputError):
-            walk.navigator.set_goal(walk.now, bad)
+            walk.go(bad)
     assert walk.run(0.1).path.poses[-1] == pytest.approx((2.5, 0, 0))
-    walk.navigator.set_goal(walk.now, (0, 2, 1))
+    walk.go((0, 2, 1))
     assert walk.run(0.1).path.poses[-1] == pytest.approx((0, 2, 1))
-    walk.navigator.cancel()
-    assert (walk.run(0.1).phase, walk.navigator.progress.path) == ("cancelled", None)
+    walk.executive.cancel(walk.now)
+    assert (walk.run(0.1).outcome, walk.executive.status.path) == ("cancelled", None)
+
+
+def test_the_manuals_behaviour_runs(flat):
+    manual = (Path(__file__).resolve().parents[3] / "docs/architecture.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names := {})
+    walk = Walk(flat, start=(0, 0, 0))
+    goals = [Goal.planar("odom", pose) for pose in ((1, 0, 0), (0, 1, 0))]
+    walk.executive.submit(walk.now, names["InTurn"](map(walk.executive.go_to_pose, goals)))
+    assert walk.run(15).outcome == "reached"
+    assert np.max(walk.poses, axis=0)[0] > 0.9 and walk.pose[1] > 0.9
+
+
+def test_a_goal_has_a_time_limit(flat):
+    assert Walk(flat, time_limit=2.0).run(3).outcome == "timeout"
+
+
+def test_a_map_that_keeps_sending_the_robot_back_ends_the_goal(field_of):
+    north, south = (
+        field_of(lambda x, y, side=side: (abs(x) < 0.1) & (side * y < 2.4)) for side in (1, -1)
+    )
+    walk = Walk(north, start=(-1, 0, 0))
+    while walk.run(0.1).running:
+        assert walk.now < 200
+        if abs(walk.pose[1]) > 1.2:
+            walk.field = south if walk.pose[1] > 0 else north
+    assert walk.executive.status.outcome == "no_progress"
 
 
 def test_a_far_goal_that_came_before_any_odometry_fails_as_invalid(flat):
-    assert Walk(flat, goal=(1e300, 0, 0)).run(0.1).code == "invalid_goal"
+    assert Walk(flat, goal=(1e300, 0, 0)).run(0.1).outcome == "invalid_goal"

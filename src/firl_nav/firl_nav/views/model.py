@@ -7,7 +7,7 @@ import numpy as np
 from firl_core.model import Model
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_policy.views.image import SIDE
+from firl_nav.views.image import SIDE
 
 SHIPPED = Path(__file__).parent.parent / "models"
 ENCODER, PREDICTOR = "view_encoder", "view_predictor"  # their kinds, and the stems of their files

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from firl_core.config import Config
-from firl_policy.views.cem import SearchConfig
+from firl_nav.views.cem import SearchConfig
 
 
 class ViewsConfig(Config):

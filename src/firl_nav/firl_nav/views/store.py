@@ -12,7 +12,7 @@ from pydantic import Field
 from firl_core.config import Config, validate
 from firl_core.files import replacing, require_file, require_version
 from firl_geometry.errors import InputError
-from firl_policy.views.image import HIDDEN, HIGHEST, SIDE
+from firl_nav.views.image import HIDDEN, HIGHEST, SIDE
 
 VIEW_VERSION = 2
 MAX_VIEW_BYTES = 2_000_000

@@ -1,4 +1,4 @@
-"""The views stage: it makes views, keeps them, and starts the returns to them."""
+"""Makes views, keeps them, and prepares the returns to them."""
 
 import math
 from functools import cached_property, partial
@@ -9,24 +9,29 @@ import numpy as np
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_geometry.errors import InputError
+from firl_nav.behavior import Inputs
+from firl_nav.behaviors.return_to_view import ReturnToView
+from firl_nav.failures import AmbiguousError, OtherEncoderError
+from firl_nav.views.cem_planner import Steering, timed_path
+from firl_nav.views.config import ViewsConfig
+from firl_nav.views.image import height_image
+from firl_nav.views.matching import LEAST_LEAD, Outline, match
+from firl_nav.views.model import WorldModel
+from firl_nav.views.odometer import Odometer
+from firl_nav.views.store import View, ViewStore
+from firl_planner.config import PlannerConfig
 from firl_planner.timing import arrival_time
-from firl_policy.views.config import ViewsConfig
-from firl_policy.views.failures import AmbiguousError, OtherEncoderError
-from firl_policy.views.homing import Homing, require_fresh
-from firl_policy.views.image import height_image
-from firl_policy.views.matching import LEAST_LEAD, Outline, match
-from firl_policy.views.model import WorldModel
-from firl_policy.views.odometer import Odometer
-from firl_policy.views.steering import Steering, timed_path
-from firl_policy.views.store import View, ViewStore
 from firl_terrain.cost_field import CostField
 
 
-class Memory:
+class ViewManager:
     """It reads no model until one is needed."""
 
-    def __init__(self, config: ViewsConfig, shared: SharedConfig) -> None:
-        self._config, self._shared, self.store = config, shared, ViewStore(config.folder)
+    def __init__(self, config: ViewsConfig, planner: PlannerConfig, shared: SharedConfig) -> None:
+        self._config = config
+        self._planner_config = planner
+        self._shared = shared
+        self.store = ViewStore(config.folder)
         self.odometer = Odometer()
 
     @cached_property
@@ -36,9 +41,10 @@ class Memory:
             raise InputError("views are off; start with the setting views.enabled=true")
         return WorldModel(Path(self._config.model)) if self._config.model else WorldModel()
 
-    def look(self, now: float, state: BodyState | None, field: CostField | None) -> View:
+    def look(self, inputs: Inputs) -> View:
         """The view from here. One that could not be found again is refused."""
-        model, (state, field) = self.model, require_fresh(now, state, field)
+        model = self.model
+        state, field = inputs.require_fresh(self._planner_config)
         image = height_image(field, state.pose).astype(float).round(3)
         outline = Outline(image)
         outline.require_features("in sight")
@@ -59,8 +65,10 @@ class Memory:
         _ = self.model
         return self.store.load(name)
 
-    def return_to(self, now: float, view: View, known_offset: float | None = None) -> Homing:
-        """Begin a return. A view that this model cannot use is refused.
+    def return_to(
+        self, view: View, name: str = "the view", known_offset: float | None = None
+    ) -> ReturnToView:
+        """The behaviour that returns to a view. One that this model cannot use is refused.
 
         A `known_offset` vouches that the view's pose is in the present odometry frame, give or
         take that many metres, even if it was saved in another run.
@@ -71,9 +79,12 @@ class Memory:
                 f"the view was saved with another encoder ({view.encoder:.16}, not "
                 f"{model.encoder_id}); remember it again, or set views.model to that one"
             )
-        return Homing(
-            view, model, self._config, self._shared, now, self._max_drift(view, known_offset)
+        max_drift = self._max_drift(view, known_offset)
+        behavior = ReturnToView(
+            view, max_drift, model, self._config, self._planner_config, self._shared
         )
+        behavior.target = name
+        return behavior
 
     def _max_drift(self, view: View, known_offset: float | None) -> float:
         """Metres from its saved pose at which a view may be found; infinite in another frame."""
@@ -84,7 +95,7 @@ class Memory:
             return math.inf
         return self._config.max_drift + self._config.drift_rate * walked + (known_offset or 0.0)
 
-    def rehearse(self, state: BodyState, field: CostField) -> None:
+    def warm_up(self, state: BodyState, field: CostField) -> None:
         """Read the model, and compile the kernels that a return needs."""
         image = height_image(field, state.pose)
         features = self.model.encode(image)

@@ -12,24 +12,29 @@ import pytest
 from firl_core.limits import limits_envelope
 from firl_core.robot import RobotConfig, SharedConfig, SpeedLimits
 from firl_core.state import BodyState
+from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.errors import InputError
+from firl_nav.behavior import Inputs
+from firl_nav.executive import Executive
+from firl_nav.failures import AmbiguousError, FeaturelessError, OtherEncoderError
+from firl_nav.status import State
+from firl_nav.views import cem
+from firl_nav.views.cem_planner import STEP_TIME, Steering, poses_along, span, timed_path, towards
+from firl_nav.views.config import ViewsConfig
+from firl_nav.views.image import HIDDEN, HIGHEST, LOWEST, centres, height_image
+from firl_nav.views.manager import ViewManager
+from firl_nav.views.matching import Outline, match
+from firl_nav.views.store import ViewStore
+from firl_planner.config import PlannerConfig
 from firl_planner.timing import arrival_time
 from firl_policy.tracking import pose_at
-from firl_policy.views import cem
-from firl_policy.views.config import ViewsConfig
-from firl_policy.views.failures import AmbiguousError, FeaturelessError, OtherEncoderError
-from firl_policy.views.homing import PERIOD
-from firl_policy.views.image import HIDDEN, HIGHEST, LOWEST, centres, height_image
-from firl_policy.views.matching import Outline, match
-from firl_policy.views.memory import Memory
-from firl_policy.views.steering import STEP_TIME, Steering, poses_along, span, timed_path, towards
-from firl_policy.views.store import ViewStore
 from firl_terrain.config import CostConfig
 from firl_terrain.cost import CostMapper
 from firl_terrain.surface import describe
 
 SHARED, HOME = SharedConfig(), np.zeros(3)
+PERIOD = 0.2
 # Boxes: x from, x to, y from, y to, and the top.
 WALL, POST, CRATE = (2, 2.2, -6, 6, 2), (0.6, 0.9, -1.9, -1.6, 2), (-0.4, 0.8, 1.7, 2.4, 0.8)
 DOCK = (WALL, POST, CRATE, (1.3, 2, -0.3, 0.3, 0.3))
@@ -53,24 +58,43 @@ def standing(pose, now=0.0):
 
 @cache
 def memory(method="world_model"):
-    return Memory(ViewsConfig(method=method), SHARED)
+    return ViewManager(ViewsConfig(method=method), PlannerConfig(), SHARED)
 
 
 @pytest.fixture(scope="module")
 def dock():
-    return memory().look(0.0, standing(HOME), field_of(*DOCK))
+    return memory().look(seen(HOME, field_of(*DOCK)))
+
+
+def seen(pose, field):
+    return Inputs(0.0, standing(pose), field, TransformBuffer())
+
+
+def returning(view, method="world_model", **settings):
+    views = ViewsConfig(method=method)
+    executive = Executive(PlannerConfig(**settings), views, SHARED, TransformBuffer())
+    executive.views.model = memory().model
+    executive.submit(0.0, executive.views.return_to(view))
+    return executive
+
+
+def update(executive, now, state, field):
+    executive.state = state
+    executive.field = field
+    executive.tick(now)
+    return executive.status
 
 
 def glide(view, field, start, method="world_model", speed=1.0):
     """Moves a body along each path, and gives the ending and every pose."""
-    homing, poses, now = memory(method).return_to(0.0, view), [np.array(start, float)], 0.0
-    while homing.progress.running:
-        path = homing.update(now, standing(poses[-1], now), replace(field, stamp=now)).path
+    executive, poses, now = returning(view, method), [np.array(start, float)], 0.0
+    while executive.status.running:
+        path = update(executive, now, standing(poses[-1], now), replace(field, stamp=now)).path
         if path is not None and speed:
             poses.append(path.poses[min(np.searchsorted(path.times, PERIOD), len(path.poses) - 1)])
         now += PERIOD
-    assert homing.progress.path is None
-    return homing.progress, np.array(poses)
+    assert executive.status.path is None
+    return executive.status, np.array(poses)
 
 
 def test_the_image_turns_with_the_robot_and_shows_only_what_is_in_sight():
@@ -134,7 +158,7 @@ def test_a_plan_stays_inside_the_operators_limits():
 def test_it_returns_without_the_stored_pose(dock, method):
     misplaced = dock.model_copy(update={"pose": (9.0, 9.0, 2.0), "odometry_run": "yesterday"})
     ending, poses = glide(misplaced, field_of(*DOCK), (-1.2, 0.6, -0.7), method)
-    assert ending.phase == "succeeded"
+    assert ending.outcome == "reached"
     assert span(poses[-1]) < 0.15
 
 
@@ -148,19 +172,19 @@ def test_it_returns_without_the_stored_pose(dock, method):
 )
 def test_elsewhere_it_stays_where_it_is_and_says_why(dock, boxes, code, words):
     ending, poses = glide(dock, field_of(*boxes), HOME)
-    assert (ending.phase, ending.code, len(poses)) == ("failed", code, 1)
+    assert (ending.outcome, len(poses)) == (code, 1)
     assert words in ending.message
 
 
 def test_a_twin_is_refused_until_drift_could_explain_it_or_the_odometry_restarts():
-    views = Memory(ViewsConfig(method="scan_matching"), SHARED)
+    views = ViewManager(ViewsConfig(method="scan_matching"), PlannerConfig(), SHARED)
     field = field_of(*DOCK)
     views.odometer.add_state(standing(HOME))
-    twin = views.look(0.0, standing(HOME), field).model_copy(update={"pose": (0.0, 4.0, 0.0)})
+    twin = views.look(seen(HOME, field)).model_copy(update={"pose": (0.0, 4.0, 0.0)})
 
     def sets_off():
-        start = standing(np.array([-1.0, 0, 0]))
-        return views.return_to(0.0, twin).update(0.0, start, field).path is not None
+        start = np.array([-1.0, 0, 0])
+        return views.return_to(twin).update(seen(start, field)).path is not None
 
     def walk(metres):
         for step in range(2 * metres):
@@ -179,23 +203,32 @@ def test_a_twin_is_refused_until_drift_could_explain_it_or_the_odometry_restarts
 
 def test_a_robot_that_is_held_has_not_arrived(dock):
     ending, _ = glide(dock, field_of(*DOCK), (-0.5, 0, 0), speed=0)
-    assert ending.code == "stalled"
+    assert ending.outcome == "stalled"
     assert float(re.findall(r"([\d.]+) m", ending.message)[0]) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_post_where_the_view_was_is_not_walked_into(dock):
     field = field_of(*DOCK, (0.2, 0.3, -0.05, 0.05, 1))
     ending, poses = glide(dock, field, (-1.2, 0, 0))
-    assert ending.phase == "failed"
+    assert ending.outcome != "reached"
     assert field.margin(poses).min() > -0.02
 
 
 def test_stale_data_withdraws_the_path_and_then_ends_the_return(dock):
-    homing, field, start = memory().return_to(0.0, dock), field_of(*DOCK), np.array([-1.0, 0, 0])
-    assert homing.update(0.0, standing(start), field).path is not None
-    waiting = homing.update(1.0, standing(start), field)
-    assert (waiting.phase, waiting.path) == ("waiting", None)
-    assert homing.update(3.0, standing(start), field).code == "stale_data"
+    executive, field, state = returning(dock), field_of(*DOCK), standing(np.array([-1.0, 0, 0]))
+    assert update(executive, 0.0, state, field).state is State.ACTIVE
+    assert update(executive, 1.0, state, field).state is State.WAITING
+    assert update(executive, 3.0, state, field).outcome == "stale_data"
+
+
+def test_a_return_follows_the_users_planner_settings(dock):
+    field, state = field_of(*DOCK), standing(np.array([-1.0, 0, 0]))
+    assert update(returning(dock, max_state_age=1.5), 1.0, state, field).state is State.ACTIVE
+    assert update(returning(dock, max_field_age=0.1), 0.2, state, field).state is State.WAITING
+    swaying = replace(standing(HOME), twist=np.array([0.2, 0, 0]))
+    for rest_speed, outcome in ((0.12, None), (0.3, "reached")):
+        executive = returning(dock, "scan_matching", rest_speed=rest_speed)
+        assert update(executive, 0.0, swaying, field).outcome == outcome
 
 
 def bays(pitch):
@@ -214,7 +247,7 @@ def bays(pitch):
 )
 def test_a_view_that_fixes_no_pose_is_not_saved(boxes, error):
     with pytest.raises(error):
-        memory().look(0.0, standing(HOME), field_of(*boxes))
+        memory().look(seen(HOME, field_of(*boxes)))
 
 
 @pytest.mark.parametrize("method", ["world_model", "scan_matching"])
@@ -223,21 +256,21 @@ def test_between_two_like_bays_it_takes_neither(dock, method):
     image = height_image(field, HOME)
     view = dock.model_copy(update={"image": image, "features": memory().model.encode(image)})
     ending, poses = glide(view, field, (0, 1.48, 0), method)
-    assert (ending.code, len(poses)) == ("ambiguous", 1)
+    assert (ending.outcome, len(poses)) == ("ambiguous", 1)
 
 
 def test_a_view_of_another_encoder_is_refused(dock):
     for change in ({"encoder": "0123"}, {"features": dock.features[:5]}):
         with pytest.raises(OtherEncoderError, match="another encoder"):
-            memory().return_to(0.0, dock.model_copy(update=change))
+            memory().return_to(dock.model_copy(update=change))
 
 
 def test_nothing_is_saved_or_returned_to_while_views_are_off(dock):
-    off = Memory(ViewsConfig(enabled=False), SHARED)
+    off = ViewManager(ViewsConfig(enabled=False), PlannerConfig(), SHARED)
     with pytest.raises(InputError, match="views are off"):
-        off.look(0.0, standing(HOME), field_of(*DOCK))
+        off.look(seen(HOME, field_of(*DOCK)))
     with pytest.raises(InputError, match="views are off"):
-        off.return_to(0.0, dock)
+        off.return_to(dock)
 
 
 def test_a_view_is_kept_under_its_name_and_replaced_only_on_request(dock, tmp_path):

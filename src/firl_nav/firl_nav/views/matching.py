@@ -14,9 +14,9 @@ from scipy import ndimage
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
-from firl_policy.views.cem import RANGE, TURN
-from firl_policy.views.failures import AmbiguousError, FeaturelessError, NoMatchError
-from firl_policy.views.image import CELL, HIDDEN, HIGHEST, LOWEST, REACH, SIDE, centres
+from firl_nav.failures import AmbiguousError, FeaturelessError, NoMatchError
+from firl_nav.views.cem import RANGE, TURN
+from firl_nav.views.image import CELL, HIDDEN, HIGHEST, LOWEST, REACH, SIDE, centres
 
 _LEAST_RISE = 0.07  # m between neighbouring pixels, for an edge
 _ZOOM = 4  # cells of the look-up tables in a pixel's side

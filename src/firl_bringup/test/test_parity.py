@@ -1,0 +1,392 @@
+"""The same scripts through `Stack` and through the nodes give the same states and results.
+
+Both drive a kinematic body on one fixed cost field, on a clock that waits for them.
+"""
+
+import itertools
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+import rclpy
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import SetBool
+
+from firl_core.goal import Goal
+from firl_core.limits import limits_envelope
+from firl_core.messages import decode_command
+from firl_core.state import BodyState, Transform
+from firl_geometry import se2
+from firl_geometry.errors import FirlError
+from firl_msgs.action import NavigateToPose
+from firl_msgs.msg import NavigationStatus
+from firl_msgs.srv import GoToView, RememberView
+from firl_nav.executive import outcome_of
+from firl_nav.status import State
+from firl_pipeline.config import load_config
+from firl_pipeline.stack import Stack
+from firl_planner.planner_node import PlannerNode
+from firl_policy.guard_node import GuardNode
+from firl_policy.policy_node import PolicyNode
+from firl_ros import conversions, topics
+from firl_ros.client import OUTCOMES, Errand
+from firl_terrain.cost import CostMapper
+from firl_terrain.field_messages import encode_field
+from firl_terrain.surface import describe
+
+STEP = 0.05
+LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
+STATES = {getattr(NavigationStatus, state.name): state for state in State}
+# x from, x to, y from, y to, and the top.
+BOXES = (2, 2.2, -3, 3, 2), (0.6, 0.9, -1.9, -1.6, 2), (-0.4, 0.8, 1.7, 2.4, 0.8)
+DOCK = (*BOXES, (1.3, 2, -0.3, 0.3, 0.3))
+NEAR, FAR = (-0.6, 0.0, 0.0), (-2.5, 0.0, 0.0)
+
+
+class Robot:
+    """`log` has each state that a task has been in, and each refusal."""
+
+    def __init__(self, config):
+        self.config = config
+        self.envelope = limits_envelope(config.robot.limits)
+        x, y = np.meshgrid(np.arange(-3.5, 2.5, 0.1) + 0.05, np.arange(-3, 3, 0.1) + 0.05)
+        height = np.zeros_like(x)
+        for x0, x1, y0, y1, top in DOCK:
+            height[(x > x0) & (x < x1) & (y > y0) & (y < y1)] = top
+        terrain = describe(0.0, 0.1, (x[0, 0], y[0, 0]), config.robot, height)
+        self.field = CostMapper(config.cost, config).build(terrain, self.envelope)
+        self.now = 1000.0
+        self.steps = 0
+        self.twist = np.zeros(3)
+        self.begin()
+
+    def begin(self):
+        self.pose = np.zeros(3)
+        self.odom_in_map = np.zeros(3)
+        self.refusal = ""
+        self.log = []
+
+    @property
+    def moving(self):
+        return bool(np.abs(self.twist).max() > 0.02)
+
+    @property
+    def ended(self):
+        return bool(self.log) and self.log[-1] not in ("waiting", "active")
+
+    def note(self, state, outcome):
+        entry = str(outcome or state.value)
+        coming_to_rest = entry == "waiting" and self.log[-1:] == ["active"]
+        if entry != "idle" and self.log[-1:] != [entry] and not coming_to_rest:
+            self.log.append(entry)
+
+    def until(self, condition):
+        for _ in range(400):
+            if condition():
+                return
+            self.step()
+        pytest.fail(f"nothing happened after {self.log}")
+
+    def let_pass(self, seconds):
+        for _ in range(round(seconds / STEP)):
+            self.step()
+
+    def set_off(self):
+        self.go(FAR)
+        self.until(lambda: self.moving and self.log[-1:] == ["active"])
+
+    def stays_put(self):
+        self.until(lambda: self.ended and not self.moving)
+        before = self.pose
+        self.let_pass(0.6)
+        assert np.array_equal(self.pose, before)
+
+    def step(self):
+        self.pose = se2.compose(self.pose, se2.exp(STEP * self.twist))
+        self.now = round(self.now + STEP, 6)
+        self.steps += 1
+        x, y, yaw = self.pose
+        turn = np.array([0, 0, math.sin(yaw / 2), math.cos(yaw / 2)])
+        state = BodyState(self.now, np.array([x, y, 0.52]), turn, self.twist)
+        links = [
+            Transform(self.now, "map", "odom", self.odom_in_map, LEVEL),
+            Transform(self.now, "odom", "body", state.position, turn),
+        ]
+        self.sense(state, links, None if self.steps % 4 else replace(self.field, stamp=self.now))
+
+
+class Embedded(Robot):
+    def __init__(self, config):
+        super().__init__(config)
+        self.stack = Stack(config, lambda status: self.note(status.state, status.outcome))
+        self.stack.envelope = self.envelope
+
+    def sense(self, state, links, field):
+        stack = self.stack
+        for link in links:
+            stack.add_transform(link)
+        stack.add_state(state)
+        stack.set_permit(self.now, self.refusal)
+        if field is not None:
+            stack.executive.field = stack.guard.field = field
+        if (verdict := stack.tick(self.now)) and verdict.twist is not None:
+            self.twist = verdict.twist
+
+    def go(self, pose, frame="odom"):
+        try:
+            self.stack.set_goal(self.now, Goal.planar(frame, pose))
+        except FirlError as error:
+            self.log.append(f"refused: {outcome_of(error)}")
+
+    def cancel(self):
+        self.stack.cancel()
+
+    def estop(self, engaged):
+        self.stack.set_estop(self.now, engaged)
+
+    def remember(self):
+        self.view = self.stack.executive.views.look(self.stack.executive.inputs(self.now))
+
+    def go_to_view(self):
+        try:
+            self.stack.go_to_view(self.now, self.view)
+        except FirlError as error:
+            self.log.append(f"refused: {error}")
+
+
+class OverRos(Robot):
+    def __init__(self, config, settings):
+        super().__init__(config)
+        given = [word for text in ("use_sim_time=true", *settings) for word in ("-p", text)]
+        rclpy.init(args=["--ros-args", *(word.replace("=", ":=") for word in given)])
+        self.planner, self.node = PlannerNode(), rclpy.create_node("robot")
+        self.nodes = [self.planner, PolicyNode(), GuardNode(), self.node]
+        self.executor = SingleThreadedExecutor()
+        for node in self.nodes:
+            self.executor.add_node(node)
+        self.publishers, self.task = {}, None
+        self.action = ActionClient(self.node, NavigateToPose, topics.ACTION)
+        for topic, callback in (
+            (topics.NAVIGATION_STATUS, self.on_status),
+            (topics.cmd_vel(config), self.on_twist),
+        ):
+            self.node.create_subscription(topic.kind, topic.name, callback, topic.qos)
+        self.publish(topics.ENVELOPE, conversions.encode_envelope(0.0, "body", self.envelope))
+        self.spin_until(lambda: self.action.server_is_ready() and self.task is not None)
+
+    def close(self):
+        self.planner.drop_background()
+        self.action.destroy()
+        for node in self.nodes:
+            node.destroy_node()
+        rclpy.shutdown()
+
+    def on_status(self, status):
+        self.task = status.task
+        self.note(STATES[status.state], OUTCOMES.get(status.outcome))
+
+    def on_twist(self, message):
+        self.twist = decode_command(message, 0.0).twist
+
+    def publish(self, topic, message):
+        if topic.name not in self.publishers:
+            self.publishers[topic.name] = self.node.create_publisher(
+                topic.kind, topic.name, topic.qos
+            )
+        self.publishers[topic.name].publish(message)
+
+    def spin_until(self, condition):
+        deadline = time.monotonic() + 120
+        for count in itertools.count():
+            if count > 20 and condition() and not self.planner.busy:
+                return
+            assert time.monotonic() < deadline
+            self.executor.spin_once(timeout_sec=0.01 if self.planner.busy else 0.0002)
+
+    def sense(self, state, links, field):
+        self.publish(topics.CLOCK, Clock(clock=conversions.encode_time(self.now)))
+        self.publish(topics.TF, conversions.encode_transforms(links))
+        odometry = conversions.encode_odometry(state, self.config.robot, False)
+        self.publish(topics.odometry(self.config, topics.reliable(1)), odometry)
+        level = DiagnosticStatus.WARN if self.refusal else DiagnosticStatus.OK
+        self.publish(topics.PERMIT, DiagnosticStatus(level=level, message=self.refusal))
+        if field is not None:
+            for topic in (topics.FIELD, topics.LOCAL_FIELD):
+                self.publish(topic, encode_field(field, "odom"))
+        self.spin_until(lambda: all(abs(n.now() - self.now) < 1e-3 for n in self.nodes[:-1]))
+
+    def call(self, kind, service, **request):
+        client = self.node.create_client(kind, service)
+        self.spin_until(client.service_is_ready)
+        future = client.call_async(kind.Request(**request))
+        self.spin_until(future.done)
+        self.node.destroy_client(client)
+        return future.result()
+
+    def go(self, pose, frame="odom"):
+        before = self.task
+        errand = Errand(self.action, conversions.encode_pose(0.0, frame, pose))
+        self.spin_until(lambda: errand.result or (errand.handle and self.task != before))
+        if self.task == before:
+            self.log.append(f"refused: {errand.code}")
+        else:
+            self.errand = errand
+
+    def cancel(self):
+        self.errand.handle.cancel_goal_async()
+        self.spin_until(lambda: self.errand.result and self.ended)
+        assert self.errand.code == "cancelled"
+
+    def estop(self, engaged):
+        self.call(SetBool, topics.ESTOP_SERVICE, data=engaged)
+
+    def remember(self):
+        answer = self.call(RememberView, topics.REMEMBER_SERVICE, name="dock", replace=True)
+        assert answer.success, answer.message
+
+    def go_to_view(self):
+        answer = self.call(GoToView, topics.GO_TO_SERVICE, name="dock")
+        self.spin_until(lambda: self.task == answer.task or not answer.success)
+        if not answer.success:
+            self.log.append(f"refused: {answer.message}")
+
+
+def arrives(robot, pose, within=0.1):
+    robot.until(lambda: robot.log[-1] == "reached" and not robot.moving)
+    assert math.dist(robot.pose[:2], pose[:2]) < within
+
+
+def a_goal(robot):
+    robot.go(NEAR)
+    arrives(robot, NEAR)
+    return ["waiting", "active", "reached"]
+
+
+def cancelling(robot):
+    robot.set_off()
+    robot.cancel()
+    robot.stays_put()
+    return ["waiting", "active", "cancelled"]
+
+
+def preempting(robot):
+    robot.set_off()
+    robot.go((1e4, 0, 0))
+    robot.go(NEAR)
+    arrives(robot, NEAR)
+    return ["waiting", "active", "refused: invalid_goal", "preempted", "active", "reached"]
+
+
+def the_estop(robot):
+    robot.set_off()
+    robot.estop(True)
+    robot.until(lambda: robot.ended)
+    robot.go(NEAR)
+    robot.estop(False)
+    robot.stays_put()
+    robot.go(NEAR)
+    arrives(robot, NEAR)
+    return ["waiting", "active", "estopped", "refused: estopped", "waiting", "active", "reached"]
+
+
+def a_brief_estop(robot):
+    robot.set_off()
+    robot.estop(True)
+    robot.estop(False)
+    robot.stays_put()
+    return ["waiting", "active", "estopped"]
+
+
+def a_clock_jump(robot):
+    robot.set_off()
+    robot.now -= 50
+    robot.stays_put()
+    return ["waiting", "active", "stale_data"]
+
+
+def a_view_during_a_goal(robot):
+    robot.remember()
+    robot.go(NEAR)
+    robot.until(lambda: robot.moving)
+    robot.go_to_view()
+    arrives(robot, NEAR)
+    robot.go_to_view()
+    robot.until(lambda: robot.moving)
+    arrives(robot, (0, 0), within=0.15)
+    refused = "refused: a goal is under way; stop it first"
+    return ["waiting", "active", refused, "active", "reached", "waiting", "active", "reached"]
+
+
+def a_goal_during_a_view(robot):
+    robot.remember()
+    robot.pose = np.array([-0.9, 0.0, 0.0])
+    robot.let_pass(0.2)
+    robot.go_to_view()
+    robot.until(lambda: robot.moving)
+    robot.go(NEAR)
+    arrives(robot, NEAR)
+    return ["waiting", "active", "preempted", "active", "reached"]
+
+
+def a_correction_of_the_map_frame(robot):
+    robot.go(NEAR, "map")
+    robot.until(lambda: robot.moving)
+    robot.odom_in_map = np.array([0.0, 0.4, 0.0])
+    arrives(robot, (-0.6, -0.4))
+    return ["waiting", "active", "reached"]
+
+
+def a_goal_in_the_body_frame(robot):
+    robot.go(NEAR, "body")
+    arrives(robot, NEAR)
+    return ["waiting", "active", "reached"]
+
+
+def disarming(robot):
+    robot.set_off()
+    robot.refusal = "disarmed"
+    robot.until(lambda: robot.ended)
+    robot.go(NEAR)
+    robot.refusal = ""
+    robot.stays_put()
+    robot.set_off()
+    robot.cancel()
+    return ["waiting", "active", "estopped", "refused: estopped", "waiting", "active", "cancelled"]
+
+
+SCRIPTS = [
+    *(a_goal, cancelling, preempting, the_estop, a_brief_estop, a_clock_jump),
+    *(a_view_during_a_goal, a_goal_during_a_view),
+    *(a_correction_of_the_map_frame, a_goal_in_the_body_frame),
+]
+
+
+@pytest.fixture(scope="module")
+def robots(request, module_ros_domain, tmp_path_factory):
+    settings = [f"views.folder={tmp_path_factory.mktemp('views')}", "views.method=scan_matching"]
+    settings += ["policy.controller=follower", f"guard.needs_permit={request.param}"]
+    config = load_config(None, settings)
+    over_ros = OverRos(config, settings)
+    yield Embedded(config), over_ros
+    over_ros.close()
+
+
+@pytest.mark.parametrize(
+    ("robots", "script"),
+    [*(("false", script) for script in SCRIPTS), ("true", disarming)],
+    indirect=["robots"],
+    scope="module",
+)
+def test_the_stack_and_the_nodes_agree(robots, script):
+    for robot in robots:
+        robot.begin()
+        robot.let_pass(0.6)
+        expected = script(robot)
+        assert robot.log == expected, type(robot).__name__

@@ -1,0 +1,84 @@
+"""What the executive gives a behaviour, and what it gets back."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from firl_core.path import TimedPath
+from firl_core.state import BodyState
+from firl_core.transforms import TransformBuffer
+from firl_geometry.arrays import Array
+from firl_planner.config import PlannerConfig
+from firl_planner.failures import StaleDataError
+from firl_terrain.cost_field import CostField
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The time, and the newest data. Either may be missing or old."""
+
+    now: float
+    state: BodyState | None
+    field: CostField | None
+    transforms: TransformBuffer
+
+    def require_fresh(self, config: PlannerConfig) -> tuple[BodyState, CostField]:
+        """The odometry and the field, or a StaleDataError that says what is wrong with them."""
+        state = self.state
+        field = self.field
+        if state is None or field is None:
+            raise StaleDataError(f"no {'odometry' if state is None else 'map'} has arrived")
+        if not state.valid:
+            raise StaleDataError("the odometry is not a finite pose and velocity")
+        for name, age, limit in (
+            ("odometry", self.now - state.stamp, config.max_state_age),
+            ("map", self.now - field.stamp, config.max_field_age),
+        ):
+            if not abs(age) <= limit:
+                side = "old" if age > 0 else "ahead of the clock"
+                raise StaleDataError(f"the {name} is {abs(age):.1f} s {side}")
+        return state, field
+
+
+@dataclass(frozen=True)
+class Step:
+    """The result of one update: follow `path`, stand for the reason in `message`, or be `done`."""
+
+    path: TimedPath | None = None
+    message: str = ""
+    done: bool = False
+    time_to_go: float = math.nan
+    distance_to_go: float = math.nan
+    solver: str = ""
+
+
+class Behavior(ABC):
+    """One task's logic and state. It fails by raising a PlanningError, whose code is the outcome.
+
+    Cancelling, pre-empting and the e-stop are the executive's: it just stops calling `update`.
+    """
+
+    NAME: ClassVar[str]
+    NOUN: ClassVar[str]  # as in "a goal is under way"
+    PERIOD: ClassVar[float] = 0.1  # s between updates
+    PREEMPTS: ClassVar[bool] = True  # false: it is refused while another task runs
+
+    target = ""  # where it goes, for people
+    goal: Array | None = None  # (x, y, yaw) in the odometry frame, if it has one
+
+    def validate(self, inputs: Inputs) -> None:  # noqa: B027 (most have nothing to check)
+        """Raise to refuse the task, before it replaces any other. This must be quick.
+
+        After a TransformPendingError it is asked again, for up to a second.
+        """
+
+    @abstractmethod
+    def update(self, inputs: Inputs) -> Step:
+        """Decide what the robot follows now. On a robot this runs in a thread of its own."""
+
+
+def is_standing(config: PlannerConfig, state: BodyState) -> bool:
+    """Whether the robot is slow enough to have arrived."""
+    slow = math.hypot(*state.twist[:2]) <= config.rest_speed
+    return bool(slow and abs(state.twist[2]) <= config.rest_turn)

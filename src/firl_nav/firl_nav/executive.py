@@ -1,0 +1,206 @@
+"""The executive: it owns what the robot is doing, and gives the policy and the guard one path."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from firl_core.goal import Goal
+from firl_core.outcome import Outcome
+from firl_core.robot import SharedConfig
+from firl_core.state import BodyState
+from firl_core.transforms import TransformBuffer, TransformError, TransformPendingError
+from firl_geometry.errors import FirlError
+from firl_nav.behavior import Behavior, Inputs, Step
+from firl_nav.behaviors.go_to_pose import GoToPose
+from firl_nav.failures import BusyError, InhibitedError
+from firl_nav.status import Status
+from firl_nav.task import Listener, Task
+from firl_nav.views.config import ViewsConfig
+from firl_nav.views.manager import ViewManager
+from firl_planner.config import PlannerConfig
+from firl_planner.failures import InvalidGoalError, PlanningError
+from firl_planner.planner import Planner
+from firl_planner.warm_up import warm_up
+from firl_policy.dead_band import ARRIVE_WITHIN
+from firl_terrain.cost_field import CostField
+
+PERIOD = 0.1  # s between ticks
+_FRAME_WAIT = 1.0  # s for which a goal's frame may still turn up
+_Arrival = TypeVar("_Arrival", PlannerConfig, ViewsConfig)
+
+
+class Executive:
+    """Runs one task at a time. Give it each input as it arrives, and `tick` it every `PERIOD`.
+
+    `status` is the running task's, or else the last one's. `observer` is told of every change of
+    it. Call the executive from one thread; only the work from `begin_update` may run in another.
+    """
+
+    def __init__(
+        self,
+        planner: PlannerConfig,
+        views: ViewsConfig,
+        shared: SharedConfig,
+        transforms: TransformBuffer,
+        dead_band: float = 0.0,
+        observer: Listener | None = None,
+    ) -> None:
+        self._config = _attainable(planner, dead_band)
+        self._robot = shared.robot
+        self._transforms = transforms
+        self._observer = observer
+        self._planner = Planner(planner, shared)
+        warm_up()
+        self.views = ViewManager(_attainable(views, dead_band), self._config, shared)
+        self.status = Status()
+        self.state: BodyState | None = None
+        self.field: CostField | None = None
+        self._numbers = itertools.count(1)
+        self._inhibit_reason = ""
+        self._running: Task | None = None
+        self._pending: Task | None = None  # waits for its frame, and has replaced nothing yet
+        self._updating: Task | None = None
+
+    def add_state(self, state: BodyState) -> None:
+        """Take odometry."""
+        self.state = state
+        self.views.odometer.add_state(state)
+
+    def inputs(self, now: float) -> Inputs:
+        """What a behaviour would be given now."""
+        return Inputs(now, self.state, self.field, self._transforms)
+
+    def go_to_pose(self, goal: Goal) -> Behavior:
+        """The behaviour that walks to a goal, for `submit`."""
+        return GoToPose(goal, self._planner, self._config, self._robot)
+
+    def submit(self, now: float, behavior: Behavior, listener: Listener | None = None) -> int:
+        """Begin a task in the place of the present one, and return its number.
+
+        A task that is refused raises a PlanningError or an InputError, and replaces nothing.
+        """
+        if self._inhibit_reason:
+            raise InhibitedError(self._inhibit_reason)
+        if not behavior.PREEMPTS and (other := self._running or self._pending):
+            raise BusyError(f"{other.behavior.NOUN} is under way; stop it first")
+        ready = self._validate(now, behavior, may_wait=True)
+        task = Task(next(self._numbers), now, behavior, listener)
+        self._preempt(now, self._pending, task)
+        self._pending = task
+        if ready:
+            self._start(now, task)
+        return task.status.task
+
+    def cancel(self, now: float, number: int | None = None) -> None:
+        """End the task of this number, if it has not ended; or with none, every task."""
+        for task in filter(None, (self._running, self._pending)):
+            if number in (None, task.status.task):
+                self._end(now, task, Outcome.CANCELLED, "it was cancelled")
+
+    def set_inhibit(self, now: float, reason: str) -> None:
+        """Take the guard's reason why the robot may not walk. Any reason ends and refuses tasks."""
+        self._inhibit_reason = reason
+        if reason:
+            self._end_all(now, Outcome.ESTOPPED, reason)
+
+    def reset(self, now: float) -> None:
+        """The clock has jumped. A task does not outlive the map that it was planned on."""
+        self.state = None
+        self.field = None
+        self.views.odometer.reset()
+        self._end_all(now, Outcome.STALE_DATA, "the clock jumped")
+
+    def tick(self, now: float) -> None:
+        """Update the running task in this thread."""
+        if work := self.begin_update(now):
+            self.finish_update(now, work)
+
+    def begin_update(self, now: float) -> Callable[[], Step] | None:
+        """The slow part of a tick, if any is due. Finish one before the next is begun."""
+        self._retry_pending(now)
+        task = self._running
+        if task is None or now - task.updated_at < task.behavior.PERIOD - PERIOD / 2:
+            return None
+        task.updated_at = now
+        self._updating = task
+        return partial(task.behavior.update, self.inputs(now))
+
+    def finish_update(self, now: float, result: Callable[[], Step]) -> None:
+        """`result` returns or raises what that work did. A task ended meanwhile stays so."""
+        task = self._updating
+        self._updating = None
+        if task is None or task is not self._running:
+            return
+        try:
+            step = result()
+        except PlanningError as error:
+            self._end(now, task, error.code, str(error))
+        except Exception as error:
+            self._end(now, task, Outcome.INTERNAL, repr(error))
+            raise
+        else:
+            self._running = None if step.done else task
+            self._publish(task.advance(now, step))
+
+    def _validate(self, now: float, behavior: Behavior, may_wait: bool) -> bool:
+        """False if the behaviour's frame is not known yet."""
+        try:
+            behavior.validate(self.inputs(now))
+        except TransformError as error:
+            if may_wait and isinstance(error, TransformPendingError):
+                return False
+            raise InvalidGoalError(str(error)) from None
+        return True
+
+    def _retry_pending(self, now: float) -> None:
+        if (task := self._pending) is None:
+            return
+        try:
+            if self._validate(now, task.behavior, now - task.submitted_at <= _FRAME_WAIT):
+                self._start(now, task)
+        except FirlError as error:
+            self._end(now, task, outcome_of(error), str(error))
+
+    def _start(self, now: float, task: Task) -> None:
+        """The old path stands until the new task's first update, so the robot keeps its stride."""
+        path = self.status.path
+        self._preempt(now, self._running, task)
+        self._pending = None
+        self._running = task
+        self._publish(task.change(now, path=path))
+
+    def _preempt(self, now: float, old: Task | None, new: Task) -> None:
+        if old is not None:
+            self._end(now, old, Outcome.PREEMPTED, f"{new.behavior.NOUN} has replaced it")
+
+    def _end_all(self, now: float, outcome: Outcome, message: str) -> None:
+        for task in filter(None, (self._running, self._pending)):
+            self._end(now, task, outcome, message)
+
+    def _end(self, now: float, task: Task, outcome: Outcome, message: str) -> None:
+        if task is self._pending:
+            self._pending = None
+            task.end(now, outcome, message)
+        else:
+            self._running = None
+            self._publish(task.end(now, outcome, message))
+
+    def _publish(self, status: Status) -> None:
+        self.status = status
+        if self._observer is not None:
+            self._observer(status)
+
+
+def outcome_of(refusal: FirlError) -> Outcome:
+    """The outcome of a task that `submit` has refused."""
+    return refusal.code if isinstance(refusal, PlanningError) else Outcome.INVALID_GOAL
+
+
+def _attainable(config: _Arrival, dead_band: float) -> _Arrival:
+    """A robot with a dead band cannot take the small steps that a fine arrival needs."""
+    if not dead_band:
+        return config
+    distance = max(config.goal_distance, ARRIVE_WITHIN[0])
+    angle = max(config.goal_angle, ARRIVE_WITHIN[1])
+    return config.model_copy(update={"goal_distance": distance, "goal_angle": angle})

@@ -1,0 +1,52 @@
+"""The ways in which a task fails that a plan does not."""
+
+from firl_core.outcome import Outcome
+from firl_planner.failures import PlanningError
+
+
+class InhibitedError(PlanningError):
+    """The e-stop is latched, or a real robot is not armed."""
+
+    code = Outcome.ESTOPPED
+
+
+class BusyError(PlanningError):
+    """Another task is under way, and this one may not replace it."""
+
+    code = Outcome.BUSY
+
+
+class NoProgressError(PlanningError):
+    """The robot walks, but only over ground that it has already tried."""
+
+    code = Outcome.NO_PROGRESS
+
+
+class TimeLimitError(PlanningError):
+    """The goal has taken longer than it may."""
+
+    code = Outcome.TIMEOUT
+
+
+class FeaturelessError(PlanningError):
+    """What is in sight fixes no pose."""
+
+    code = Outcome.FEATURELESS
+
+
+class NoMatchError(PlanningError):
+    """What is in sight is not what was remembered."""
+
+    code = Outcome.NO_MATCH
+
+
+class AmbiguousError(PlanningError):
+    """More than one pose looks like the view."""
+
+    code = Outcome.AMBIGUOUS
+
+
+class OtherEncoderError(PlanningError):
+    """The view's features are those of another encoder."""
+
+    code = Outcome.OTHER_ENCODER

@@ -1,0 +1,70 @@
+"""The one account of what the robot is doing."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+from firl_core.outcome import Outcome, explain
+from firl_core.path import TimedPath
+from firl_geometry.arrays import Array
+
+
+class State(Enum):
+    """firl_msgs/NavigationStatus has a constant of each name."""
+
+    IDLE = "idle"
+    WAITING = "waiting"
+    ACTIVE = "active"
+    ENDED = "ended"
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    """How a task stands. Tasks count from 1, and 0 means that none has been given.
+
+    `path` is None whenever the robot must not move, and is the same object until it is replanned.
+    `goal` is (x, y, yaw) in the odometry frame, if the behaviour has one. `message` is for people:
+    what the task waits for, or how it ended. Times include acceleration and lag; they and the
+    distance are NaN until there is a plan.
+    """
+
+    task: int = 0
+    behavior: str = ""
+    target: str = ""
+    goal: Array | None = None
+    path: TimedPath | None = None
+    outcome: Outcome | None = None
+    message: str = ""
+    elapsed: float = 0.0
+    time_to_go: float = math.nan
+    distance_to_go: float = math.nan
+    predicted_time: float = math.nan  # by the first plan
+    fraction_done: float = 0.0
+    solver: str = ""
+
+    @property
+    def running(self) -> bool:
+        """Whether there is a task that has not ended."""
+        return self.task > 0 and self.outcome is None
+
+    @property
+    def planned(self) -> bool:
+        """Whether the task has had a plan. Until then `path` is that of the task it replaced."""
+        return not math.isnan(self.predicted_time)
+
+    @property
+    def state(self) -> State:
+        """Where the task is in its life."""
+        if not self.running:
+            return State.ENDED if self.task else State.IDLE
+        return State.WAITING if self.path is None else State.ACTIVE
+
+    def line(self) -> str:
+        """For a person."""
+        if self.outcome is Outcome.REACHED:
+            return "reached the goal"
+        if self.outcome is not None:
+            return explain(self.outcome, self.message)
+        if self.state is State.WAITING:
+            return f"waiting: {self.message}"
+        return "following a path" if self.running else "idle"

@@ -1,0 +1,1 @@
+"""What keeps a command safe, whoever made it."""

@@ -14,12 +14,14 @@ RUN --mount=source=src,target=/tmp/src \
         --skip-keys "$(grep -oh 'python3-[a-z0-9-]*' /tmp/src/*/package.xml | xargs)" \
     && rm -rf /var/lib/apt/lists/*
 
-# Give your own ids, to own what is written to runs/. Ubuntu 24.04's own user holds 1000.
+# Give your own ids, to own what is written to runs/. Ubuntu 24.04's own user holds 1000,
+# and root holds 0, so neither id need be free.
 ARG USER_ID=1000
 ARG GROUP_ID=1000
 RUN if id ubuntu >/dev/null 2>&1; then userdel --remove ubuntu; fi \
     && groupadd --non-unique --gid "$GROUP_ID" firl \
-    && useradd --no-log-init --create-home --uid "$USER_ID" --gid firl --shell /bin/bash firl \
+    && useradd --no-log-init --create-home --non-unique --uid "$USER_ID" --gid firl \
+        --shell /bin/bash firl \
     && install --directory --owner firl --group firl /opt/firl /opt/firl/runs
 USER $USER_ID:$GROUP_ID
 WORKDIR /opt/firl

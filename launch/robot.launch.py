@@ -5,7 +5,7 @@ from typing import Any
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from firl_bringup.launching import declare_arguments, start_graph
+from firl_bringup.launching import declare_robot_arguments, start_graph
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -16,7 +16,7 @@ def generate_launch_description() -> LaunchDescription:
         choices=["true", "false", "True", "False"],
         description="follow a simulator's /clock",
     )
-    return LaunchDescription([clock, *declare_arguments({}), OpaqueFunction(function=_start)])
+    return LaunchDescription([clock, *declare_robot_arguments({}), OpaqueFunction(function=_start)])
 
 
 def _start(context: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from firl_bringup.graph import DRIVERS, SHADOW, SPOT_OPTIONS
-from firl_bringup.launching import declare_arguments, start_graph
+from firl_bringup.launching import declare_robot_arguments, start_graph
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -22,7 +22,7 @@ def generate_launch_description() -> LaunchDescription:
         description=options.pop("shadow"),
     )
     start = OpaqueFunction(function=_start)
-    return LaunchDescription([driver, shadow, *declare_arguments(options), start])
+    return LaunchDescription([driver, shadow, *declare_robot_arguments(options), start])
 
 
 def _start(context: Any) -> list[Any]:

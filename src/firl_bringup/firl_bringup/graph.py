@@ -1,6 +1,6 @@
 """Which nodes run in which mode, and how. The launch files and `firl up` both read this.
 
-`ros2 launch` may run on a Python without FiRL's libraries, so only the standard one is used here.
+`ros2 launch` may run on a Python without FiRL's libraries, so none of them is imported here.
 """
 
 import fcntl
@@ -9,9 +9,11 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
+
+from firl_ros import discovery
 
 SIM_NAMESPACE = "/firl_sim"
 SPOT_NAMESPACE = "/firl"
@@ -22,12 +24,8 @@ COMPILING = "checking the input and compiling; the first time takes a minute or 
 PRIVATE_TOPICS = (("/tf", "tf"), ("/tf_static", "tf_static"), ("/clock", "clock"))
 # Every stage works on small arrays, and spare threads would only spin.
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-THIS_COMPUTER = {
-    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-    "ROS_STATIC_PEERS": "",
-    "ROS_DISCOVERY_SERVER": "",
-    "GZ_IP": "127.0.0.1",
-}
+THIS_COMPUTER = discovery.discovery_environment() | {"GZ_IP": "127.0.0.1"}
+_BAD_INPUT = 2  # a node's exit code
 
 
 class NodeSpec(NamedTuple):
@@ -37,6 +35,8 @@ class NodeSpec(NamedTuple):
     name: str
     follows_clock: bool = True  # false for the node that publishes it
     remappings: tuple[tuple[str, str], ...] = ()  # beside the graph's
+    required: bool = True  # false: the graph goes on if it dies, unless for bad input
+    holds_lease: bool = False  # so it must outlast a kill of the launcher's process group
 
     @property
     def executable(self) -> str:
@@ -47,6 +47,10 @@ class NodeSpec(NamedTuple):
     def module(self) -> str:
         """Its name under `python -m`."""
         return f"{self.package}.{self.executable}"
+
+    def ends_graph(self, exit_code: int) -> bool:
+        """Whether the other nodes must end, once this one has."""
+        return self.required or exit_code == _BAD_INPUT
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,20 @@ class Graph:
     namespace: str | None = None  # of a graph that is not isolated
     sim_time: bool = False  # such a graph follows /clock
     drives: bool = False  # `cmd_vel_topic` counts; in every other graph it could reach a robot
+    peers: tuple[str, ...] = ()  # the other computers that a robot's graph talks to
+
+    def with_peers(self, text: str) -> "Graph":
+        """As the launcher's argument names them. Raises InputError."""
+        return replace(self, peers=discovery.parse_peers(text))
+
+    @property
+    def discovery_note(self) -> str:
+        """What to tell the user at the start; it may be empty."""
+        if self.isolated:
+            return discovery.humble_note()
+        if self.peers:
+            return f"the nodes discover this computer and: {', '.join(self.peers)}"
+        return f"the nodes discover only this computer; {discovery.discovery_hint()}"
 
     @property
     def remappings(self) -> tuple[tuple[str, str], ...]:
@@ -71,8 +89,11 @@ class Graph:
     @property
     def environment(self) -> dict[str, str]:
         """The variables that every node gets."""
-        humble = {"ROS_LOCALHOST_ONLY": "1"} if os.environ.get("ROS_DISTRO") == "humble" else {}
-        return _ONE_THREAD | (THIS_COMPUTER | humble if self.isolated else {})
+        variables = _ONE_THREAD | discovery.discovery_environment(self.peers)
+        if self.isolated:
+            return variables | {"GZ_IP": "127.0.0.1"}
+        everywhere = self.peers == (discovery.SUBNET,)
+        return variables | {discovery.HINT: "" if everywhere else discovery.discovery_hint()}
 
     def parameters(self, options: Mapping[str, object]) -> dict[str, object]:
         """What the nodes get beside the user's settings."""
@@ -80,7 +101,8 @@ class Graph:
         if not self.drives:
             parameters["cmd_vel_topic"] = "cmd_vel"
         if self.isolated or self.namespace:
-            parameters["run.wait_for"] = [node.name for node in self.nodes if node.follows_clock]
+            awaited = [node for node in self.nodes if node.follows_clock and node.required]
+            parameters["run.wait_for"] = [node.name for node in awaited]
         return parameters
 
     def uses_sim_time(self, node: NodeSpec) -> bool:
@@ -133,14 +155,24 @@ SPOT_OPTIONS = {
     "enable": "any of stairs,gaps,narrow; each is refused until it is named here",
     "shadow": "map and plan, but take no lease and send the robot nothing",
 }
-DRIVERS = {"sdk": NodeSpec("firl_spot", "sdk"), "spot_ros2": NodeSpec("firl_spot", "bridge")}
+DRIVERS = {
+    "sdk": NodeSpec("firl_spot", "sdk", holds_lease=True),
+    "spot_ros2": NodeSpec("firl_spot", "bridge", holds_lease=True),
+}
+
+
+def _on_robot(stages: tuple[NodeSpec, ...]) -> tuple[NodeSpec, ...]:
+    """Trouble with the recording must not stop a robot on the stairs."""
+    return tuple(node._replace(required=node.name != "recorder") for node in stages)
+
+
 ROBOTS = {
-    driver + suffix: Graph((*stages, node), False, SPOT_OPTIONS, SPOT_NAMESPACE)
+    driver + suffix: Graph((*_on_robot(stages), node), False, SPOT_OPTIONS, SPOT_NAMESPACE)
     for driver, node in DRIVERS.items()
     for suffix, stages in (("", STAGES), (SHADOW, _SHADOWS))
 }
 OTHER_ROBOTS = {
-    mode: Graph(STAGES, False, {}, SPOT_NAMESPACE, sim_time, drives=True)
+    mode: Graph(_on_robot(STAGES), False, {}, SPOT_NAMESPACE, sim_time, drives=True)
     for mode, sim_time in (("robot", False), ("robot_sim_time", True))
 }
 MODES = {

@@ -14,11 +14,13 @@ from pathlib import Path
 from firl_bringup.graph import MODES, OTHER_ROBOTS, ROBOTS, Graph, NodeSpec
 from firl_bringup.playing import settings_for_bag
 from firl_bringup.robot_settings import robot_config
+from firl_bringup.rviz import write_layout
 from firl_bringup.spot_settings import spot_config
 from firl_core.files import replacing
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
 from firl_ros.config import select, settings
+from firl_ros.lifeline import end_with_launcher
 from firl_ros.stage import StageNode
 
 
@@ -49,13 +51,17 @@ def main() -> int:
     parser.add_argument("--config", type=Path)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--options", type=json.loads, default={}, metavar="JSON")
+    parser.add_argument("--namespace", help="also write RViz's layout, and say how to open it")
     args = parser.parse_args()
+    end_with_launcher()
     try:
         read: Callable[..., FirlConfig] = load_config
         read = partial(settings_for_bag, args.options) if args.mode == "replay" else read
         read = partial(spot_config, args.mode, args.options) if args.mode in ROBOTS else read
         read = robot_config if args.mode in OTHER_ROBOTS else read
         prepare(MODES[args.mode], read(args.config, args.set), args.options, args.out)
+        if args.namespace:
+            print(f"To look: {write_layout(MODES[args.mode], args.namespace, args.out)}")
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)
         return 2

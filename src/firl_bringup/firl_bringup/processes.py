@@ -1,34 +1,31 @@
 """A graph as child processes, where `launch` is not installed. None outlives its parent."""
 
-import ctypes
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from firl_bringup.graph import MODES, Graph
+from firl_bringup.rviz import write_layout
 from firl_geometry.errors import FirlError, InputError
 from firl_pipeline.config import FirlConfig, save_config
-
-_GRACE = 10.0  # s for the nodes to end by themselves
-_PR_SET_PDEATHSIG = 1
+from firl_ros.lifeline import GRACE, hold_lifeline
 
 
 def prepare_parameters(mode: str, config: FirlConfig, options: Mapping[str, object]) -> bytes:
     """Run `firl_bringup.prepare`, and return the parameter file that it writes."""
-    with tempfile.TemporaryDirectory(prefix="firl-") as folder:
+    with tempfile.TemporaryDirectory(prefix="firl-") as folder, hold_lifeline() as lifeline:
         given, out, log = (Path(folder, name) for name in ("config.yaml", "out.yaml", "log"))
         save_config(config, given)
         arguments = [mode, str(out), f"--config={given}", f"--options={json.dumps(options)}"]
-        child = _spawn("firl_bringup.prepare", arguments, MODES[mode], log)
+        child = _spawn("firl_bringup.prepare", arguments, MODES[mode].environment | lifeline, log)
         try:
             code = child.wait()
         finally:
@@ -50,9 +47,13 @@ class Processes:
         self._parameters.write_bytes(parameters)
         self._logs.mkdir(exist_ok=True)
         self.children: dict[str, subprocess.Popen[bytes]] = {}
+        self.rviz_command = write_layout(graph, namespace, self._parameters)
+        self._lifeline = ExitStack()
+        self._reported: set[str] = set()
 
     def __enter__(self) -> "Processes":
         graph, folder = self._graph, json.dumps(str(self._logs.parent), ensure_ascii=False)
+        environment = graph.environment | self._lifeline.enter_context(hold_lifeline())
         for node in graph.nodes:
             arguments = ["--ros-args", "--params-file", str(self._parameters)]
             arguments += ["-p", f"use_sim_time:={graph.uses_sim_time(node)}"]
@@ -60,11 +61,12 @@ class Processes:
             arguments += ["--disable-external-lib-logs"]  # the run's folder has the same lines
             for old, new in (("__ns", self._namespace), *graph.remappings, *node.remappings):
                 arguments += ["-r", f"{old}:={new}"]
-            self.children[node.name] = _spawn(node.module, arguments, graph, self._log(node.name))
+            log = self._log(node.name)
+            self.children[node.name] = _spawn(node.module, arguments, environment, log)
         return self
 
     def __exit__(self, *_: Any) -> None:
-        deadline = time.monotonic() + _GRACE
+        deadline = time.monotonic() + GRACE
         try:
             for child in self.children.values():
                 child.terminate()
@@ -75,14 +77,27 @@ class Processes:
             for child in self.children.values():
                 child.kill()
                 child.wait()
+            self._lifeline.close()
+
+    @property
+    def viewer_hint(self) -> str:
+        """How to watch the graph, and give it goals."""
+        waiting = f"Waiting for goals on {self._namespace}/goal_pose; Ctrl-C ends."
+        return f"{waiting} To look:\n  {self.rviz_command}"
 
     def require_alive(self, but: str = "") -> None:
-        """Raise FirlError, with its last words, if a node has ended."""
-        for name, child in self.children.items():
-            if name != but and (code := child.poll()) is not None:
-                log = self._log(name)
-                cause = f"signal {-code}" if code < 0 else _last_line(log) if code else "told to"
-                raise FirlError(f"the {name} node has ended ({cause}); see {log}")
+        """Raise FirlError, with its last words, if a node has ended that the graph needs."""
+        for node in self._graph.nodes:
+            code = self.children[node.name].poll()
+            if code is None or node.name == but or node.name in self._reported:
+                continue
+            log = self._log(node.name)
+            cause = f"signal {-code}" if code < 0 else _last_line(log) if code else "told to"
+            ending = f"the {node.name} node has ended ({cause}); see {log}"
+            if node.ends_graph(code):
+                raise FirlError(ending)
+            self._reported.add(node.name)
+            print(f"firl: {ending}. The others go on", file=sys.stderr, flush=True)
 
     def memory_mb(self) -> float:
         """Of the nodes, their children and this process, counting each shared page once (PSS)."""
@@ -106,24 +121,18 @@ def family(pid: int) -> list[int]:
     return [pid, *(each for child in children for each in family(int(child)))]
 
 
-def _spawn(module: str, arguments: list[str], graph: Graph, log: Path) -> "subprocess.Popen[bytes]":
+def _spawn(
+    module: str, arguments: list[str], environment: dict[str, str], log: Path
+) -> "subprocess.Popen[bytes]":
     """In a session of its own, so that Ctrl-C reaches only the parent, which ends it in order."""
-    prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
-
-    def end_with_parent() -> None:
-        prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
-        if os.getppid() != parent:
-            os._exit(1)
-
     with log.open("wb") as output:
         return subprocess.Popen(
             [sys.executable, "-m", module, *arguments],
-            env=os.environ | graph.environment,
+            env=os.environ | environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
             start_new_session=True,
-            preexec_fn=end_with_parent,
         )
 
 

@@ -69,7 +69,6 @@ def test_two_graphs_never_share_a_namespace(ros_domain):
 
 
 def test_the_description_needs_only_the_standard_library():
-    script = "import sys; sys.path.append('.'); import firl_bringup.graph"
-    subprocess.run(
-        [sys.executable, "-I", "-S", "-c", script], cwd=RVIZ_LAYOUT.parents[1], check=True
-    )
+    script = "import sys; sys.path += sys.argv[1:]; import firl_bringup.graph, firl_ros.lifeline"
+    packages = DOCS.parent.glob("src/*")
+    subprocess.run([sys.executable, "-I", "-S", "-c", script, *packages], check=True)

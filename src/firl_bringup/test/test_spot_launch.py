@@ -1,10 +1,13 @@
 """spot.launch.py against the mock. It needs `ros2 launch`, and the workspace built by colcon."""
 
 import math
+import os
 import shutil
 import signal
 import subprocess
-from contextlib import ExitStack, closing, contextmanager
+import time
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +16,7 @@ pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
 from ament_index_python import get_packages_with_prefixes
 
 from firl_bringup.graph import SPOT_NAMESPACE
+from firl_bringup.processes import family
 from firl_ros import topics
 from firl_ros.conversions import encode_pose
 from firl_sim.world import load_world
@@ -54,7 +58,8 @@ def launched(robot, folder, driver, **arguments):
             stack.enter_context(StandIn(robot, arguments.setdefault("spot_name", "mock"), SAFE))
         arguments |= {"driver": driver, "set": PATIENT, "out": folder / "run"}
         pilot = stack.enter_context(closing(Pilot(SPOT_NAMESPACE)))
-        launch = subprocess.Popen([*LAUNCH, *(f"{k}:={v}" for k, v in arguments.items())])
+        command = [*LAUNCH, *(f"{k}:={v}" for k, v in arguments.items())]
+        launch = subprocess.Popen(command, start_new_session=True)
 
         def until(condition):
             assert pilot.wait(lambda: launch.poll() is not None or condition(), DEADLINE)
@@ -62,16 +67,15 @@ def launched(robot, folder, driver, **arguments):
 
         try:
             until(lambda: pilot.connected and pilot.status and len(pilot.health) == 8)
-            yield pilot, until
+            yield pilot, until, launch
         finally:
             launch.send_signal(signal.SIGINT)
             assert pilot.wait(lambda: launch.poll() is not None, DEADLINE)
-    assert launch.returncode == 0
 
 
 @pytest.mark.parametrize("driver", ["sdk", "spot_ros2"])
 def test_it_walks_once_armed_and_on_ctrl_c_sits_and_returns_the_lease(robot, tmp_path, driver):
-    with launched(robot, tmp_path, driver) as (pilot, until):
+    with launched(robot, tmp_path, driver) as (pilot, until, launch):
         assert not robot.events
         assert pilot.arm() == ""
         until(lambda: pilot.armed and pilot.health["guard"].message == "idle")
@@ -80,18 +84,52 @@ def test_it_walks_once_armed_and_on_ctrl_c_sits_and_returns_the_lease(robot, tmp
         until(lambda: errand.result)
         assert errand.code == "", errand.result.error_msg
         assert math.dist(robot.simulator.state.pose[:2], (1.5, 0.3)) < 0.15
+    assert launch.returncode == 0
     assert robot.events[1:] == ["power on", "stand", "sit", "lease: free"]
+
+
+def command_line(pid):
+    """Empty once the process has ended."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_text()
+    return ""
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [
+        (os.kill, signal.SIGTERM),
+        (os.kill, signal.SIGKILL),
+        (os.killpg, signal.SIGHUP),
+        (os.killpg, signal.SIGKILL),
+    ],
+)
+def test_it_walks_on_without_the_recorder_but_not_without_the_launch(robot, tmp_path, send, number):
+    with launched(robot, tmp_path, "sdk") as (pilot, until, launch):
+        pids = family(launch.pid)
+        os.kill(next(pid for pid in pids if "recorder_node" in command_line(pid)), signal.SIGKILL)
+        until(lambda: pilot.arm() == "")
+        until(lambda: pilot.armed and pilot.health["guard"].message == "idle")
+        pilot.send(encode_pose(0.0, "vision", [6, 0, 0]))
+        until(lambda: robot.simulator.state.pose[0] > 0.5)
+        send(launch.pid, number)
+        ended_at = time.time()
+        assert pilot.wait(lambda: not any(map(command_line, pids)), 60)
+    last_motion = max(walk.received for walk in robot.walks if walk.twist.any())
+    assert -0.6 < last_motion - ended_at < 0.2  # each command lasts 0.4 s
+    assert robot.events[-1] == "lease: free"
 
 
 def test_a_shadow_run_records_what_it_would_command_and_touches_nothing(robot, tmp_path):
     robot.give_lease("tablet")
     robot.standing, withheld = True, []
-    with launched(robot, tmp_path, "sdk", shadow="true") as (pilot, until):
+    with launched(robot, tmp_path, "sdk", shadow="true") as (pilot, until, launch):
         pilot.listen(topics.REQUEST._replace(name=topics.WITHHELD), withheld.append)
         assert "shadow" in pilot.arm()
         until(lambda: pilot.health["guard"].message == "idle")
         pilot.send(encode_pose(0.0, "vision", [2, 0, 0]))
         until(lambda: any(message.twist.linear.x > 0.2 for message in withheld))
+    assert launch.returncode == 0
     assert robot.events == ["lease: tablet"] and not robot.walks
     assert "/firl/guard/twist" in (tmp_path / "run/bag/metadata.yaml").read_text()
 

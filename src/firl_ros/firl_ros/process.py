@@ -5,41 +5,37 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from pathlib import Path
+from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from firl_geometry.errors import FirlError, InputError
+from firl_ros.lifeline import end_with_launcher
 from firl_ros.stage import StageNode
+from firl_ros.transport import transport_environment
 
-_LARGE_MESSAGES = Path(__file__).with_name("large_messages.xml")
+# Ctrl-C, `kill`, Ctrl-\, and a terminal that closes.
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 
 
 def run_node(kind: type[StageNode]) -> int:
-    """Spin until SIGINT or SIGTERM."""
-    if kind.SENDS_MAPS:
-        os.environ.update(room_for_large_messages())
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Spin until a signal to stop comes, or the launcher ends."""
+    os.environ.update(transport_environment(kind.SENDS_MAPS))
+    _on_stop(_interrupt_once)
     try:
         with suppress(KeyboardInterrupt):
+            end_with_launcher()
             start_ros(sys.argv)
             _spin(kind())
     except FirlError as error:
         print(f"{kind.NAME}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     finally:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
+        _on_stop(signal.SIG_IGN)
         rclpy.try_shutdown()
     return 0
-
-
-def room_for_large_messages() -> dict[str, str]:
-    """The environment for a node that sends maps or images, unless the user has a DDS profile."""
-    names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-    return {} if os.environ.keys() & names else {names[0]: str(_LARGE_MESSAGES)}
 
 
 def start_ros(arguments: list[str], context: rclpy.Context | None = None) -> None:
@@ -50,10 +46,20 @@ def start_ros(arguments: list[str], context: rclpy.Context | None = None) -> Non
         raise InputError(f"ROS did not start: {' '.join(str(error).split())}") from None
 
 
+def _on_stop(handler: Any) -> None:
+    for number in _STOP_SIGNALS:
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as by nohup
+            signal.signal(number, handler)
+
+
+def _interrupt_once(*_: object) -> None:
+    _on_stop(signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def _spin(node: StageNode) -> None:
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: signals.append(received))
+    _on_stop(lambda received, _: signals.append(received))
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     gc.freeze()  # or each full collection would walk through all of numba, and stall the node

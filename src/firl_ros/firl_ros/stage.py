@@ -1,6 +1,7 @@
 """What every node has: settings, a clock, diagnostics, and callbacks that cannot kill it."""
 
 import math
+import os
 import time
 import traceback
 from collections.abc import Callable
@@ -19,11 +20,13 @@ from firl_msgs.msg import Heartbeat
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_time, header
+from firl_ros.discovery import HINT
 from firl_ros.parameters import declare_settings
 
 HEARTBEAT_PERIOD = 0.1
 _REPORT_PERIOD = 0.5  # s of wall time
 _PROBLEM_SHOWN = 3.0  # s of wall time
+_DISCOVERY_TIME = 5.0  # s of wall time in which the robot's publishers should be found
 _JUMP = 0.1  # s by which the clock must go back for the stage to start anew
 _MAX_AHEAD = 2.0  # s; localisers date their transforms up to a second ahead
 
@@ -71,6 +74,7 @@ class StageNode(Node):
         if self.get_parameter("use_sim_time").value:
             self._heartbeats = self.publisher(topics.HEARTBEAT)
             self.every(HEARTBEAT_PERIOD, self._beat)
+        self._started_at = time.monotonic()
         self.every(_REPORT_PERIOD, self._report, steady=True)
 
     @staticmethod
@@ -180,11 +184,29 @@ class StageNode(Node):
             stamp = encode_time(min(self.now(), owed))
             self._heartbeats.publish(Heartbeat(node=self.NAME, stamp=stamp))
 
+    def _discovery_advice(self) -> str:
+        """Empty unless none of the robot's topics that this node takes has a publisher."""
+        hint = os.environ.get(HINT)
+        if not hint or time.monotonic() - self._started_at < _DISCOVERY_TIME:
+            return ""
+        inputs = self.config.inputs
+        names = map(
+            self.resolve_topic_name, (inputs.odometry, *inputs.clouds, *inputs.depth_images)
+        )
+        taken = sorted({each.topic_name for each in self.subscriptions}.intersection(names))
+        if not taken or any(map(self.count_publishers, taken)):
+            return ""
+        advice = f"nothing publishes {' or '.join(taken)}: {hint}"
+        self.get_logger().warning(advice, once=True)
+        return advice
+
     def _report(self) -> None:
         self._beat()  # also while the clock stands still, or it might never move again
         health = self.health()
         if not self.now():
             health = Health.warning("waiting for /clock")
+        if health.level == DiagnosticStatus.WARN and (advice := self._discovery_advice()):
+            health = health._replace(message=f"{health.message}; {advice}")
         if time.monotonic() - self._problem_at < _PROBLEM_SHOWN:
             health = Health(self._problem, DiagnosticStatus.ERROR, health.values)
         status = DiagnosticStatus(level=health.level, message=health.message, hardware_id="firl")

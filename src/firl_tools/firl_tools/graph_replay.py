@@ -5,13 +5,12 @@ from contextlib import closing, suppress
 from firl_bringup.processes import Processes
 from firl_ros.client import Operator
 from firl_tools.bag_options import printable
-from firl_tools.graph_run import viewer_hint
 from firl_tools.progress import progress_bar
 
 
 def watch_replay(processes: Processes, namespace: str) -> None:
     """Until the bag's end or Ctrl-C, telling what the planner and the guard make of it."""
-    print(viewer_hint(namespace), flush=True)
+    print(processes.viewer_hint, flush=True)
     player, told = processes.children["player"], {"planner": "idle", "guard": "idle"}
     with (
         closing(Operator(namespace)) as operator,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from firl_bringup.graph import SPOT_NAMESPACE, SPOT_OPTIONS
 from firl_geometry.errors import FirlError, InputError
+from firl_ros.discovery import discovery_hint
 
 if TYPE_CHECKING:
     from firl_spot.pilot import Pilot
@@ -44,6 +45,8 @@ def join() -> "Pilot":
 def require_walking(pilot: "Pilot") -> None:
     """Wait for the driver's word. Only the console arms, so that someone has a key to stop with."""
     if not pilot.wait(lambda: pilot.status and pilot.connected, _DISCOVERY):
-        raise FirlError("no robot's nodes are running in this ROS domain; see `firl up spot`")
+        raise FirlError(
+            f"no robot's nodes are running here (see `firl up spot`); {discovery_hint()}"
+        )
     if pilot.phase not in ("armed", "shadow"):
         raise FirlError(f"the robot is {pilot.status}; arm it in `firl spot console`")

@@ -23,7 +23,8 @@ from firl_core.robot import RobotConfig
 from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
 from firl_ros import conversions, topics
-from firl_ros.process import room_for_large_messages, start_ros
+from firl_ros.process import start_ros
+from firl_ros.transport import room_for_large_messages
 from firl_sim.devices import FOCAL_LENGTH, PRINCIPAL_POINT
 from firl_spot.config import CAMERAS, RunOptions
 from firl_spot.mock.robot import MockRobot

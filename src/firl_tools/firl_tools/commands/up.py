@@ -65,6 +65,8 @@ def run(args: argparse.Namespace) -> int:
 
     print(f"firl: {COMPILING}", file=sys.stderr, flush=True)
     parameters = prepare_parameters(args.mode, config, options)
+    if graph.discovery_note:
+        print(f"firl: {graph.discovery_note}", file=sys.stderr)
     folder = open_run(args.out, args.bag or args.world, config)
     with ExitStack() as stack:
         namespace = stack.enter_context(claim_namespace())

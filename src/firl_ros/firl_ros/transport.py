@@ -1,0 +1,34 @@
+"""Fast DDS's transports, for a node's process. A profile that the user has set is left alone."""
+
+import os
+from pathlib import Path
+
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from firl_ros.discovery import LOOPBACK
+
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_LARGE_MESSAGES = Path(__file__).with_name("large_messages.xml")
+_LOOPBACK = Path(__file__).with_name("loopback.xml")
+_SMALL_SEGMENT = 512 * 1024  # bytes of shared memory, as Fast DDS has by default
+_LARGE_SEGMENT = 24 * 1024 * 1024
+
+
+def transport_environment(sends_maps: bool) -> dict[str, str]:
+    """The variables to set before ROS starts. They hold for this process alone."""
+    fast_dds = get_rmw_implementation_identifier().startswith("rmw_fastrtps")
+    if not fast_dds or os.environ.keys() & _PROFILE_VARIABLES:
+        return {}
+    if not os.environ.get(LOOPBACK):
+        return room_for_large_messages() if sends_maps else {}
+    return {
+        _PROFILE_VARIABLES[0]: str(_LOOPBACK),
+        "FIRL_SEGMENT_SIZE": str(_LARGE_SEGMENT if sends_maps else _SMALL_SEGMENT),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # or ROS adds its own UDP transport
+    }
+
+
+def room_for_large_messages() -> dict[str, str]:
+    """The environment for a process that sends maps or images."""
+    given = os.environ.keys() & _PROFILE_VARIABLES
+    return {} if given else {_PROFILE_VARIABLES[0]: str(_LARGE_MESSAGES)}

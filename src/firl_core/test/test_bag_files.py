@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from mcap.reader import make_reader
 from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin
@@ -104,6 +105,14 @@ def test_a_truncated_bag_is_read_as_far_as_it_goes(tmp_path, name):
     assert "truncated" in damage
 
 
+def test_a_ros1_bag_that_ends_inside_its_index_is_read_whole(tmp_path):
+    file = write_ros1(tmp_path / "run.bag")
+    file.write_bytes(file.read_bytes()[:-3])
+    count, damage = read_clouds(file)
+    assert count == COUNT
+    assert "truncated" in damage
+
+
 def test_a_humble_bag_has_version_5_metadata_and_no_definitions(tmp_path):
     with closing(sqlite3.connect(tmp_path / "run_0.db3")) as base, base:
         base.executescript(
@@ -183,7 +192,7 @@ def test_other_bags_that_cannot_be_read_are_refused_with_the_cause(tmp_path):
 
 
 def standard_count(folder):
-    """Through rosbags alone, which needs the metadata, the index and the definitions."""
+    """Through rosbags alone, which needs the metadata, the footer and the definitions."""
     with AnyReader([folder]) as reader:
         found = [reader.deserialize(data, each.msgtype) for each, _, data in reader.messages()]
         assert reader.message_count == len(found)
@@ -202,6 +211,21 @@ def test_a_killed_writer_leaves_a_standard_bag(tmp_path):
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "bag"]).returncode == -9
     assert standard_count(tmp_path / "bag") == 20
     assert "version: 8" in (tmp_path / "bag" / "metadata.yaml").read_text()
+    with closing(Bag(tmp_path / "bag")) as bag:
+        assert len(list(bag.records(["/text"]))) == bag.counts["/text"] == 20
+        assert not bag.damage
+
+
+def test_a_bag_that_is_closed_or_full_has_an_index_and_keeps_its_latched_topics(tmp_path):
+    with closing(BagWriter(tmp_path / "bag", 200_000)) as bag:
+        bag.write("/text", encoding.make(kinds.TEXT, "once"), 1, latched=True)
+        record(bag, range(5))
+    with (tmp_path / "bag/bag.mcap").open("rb") as file:
+        assert make_reader(file).get_summary().statistics.message_count == 4
+    with AnyReader([tmp_path / "bag"]) as reader:
+        offered = {each.topic: each.ext.offered_qos_profiles for each in reader.connections}
+    assert [qos.durability.name for qos in offered["/text"]] == ["TRANSIENT_LOCAL"]
+    assert not offered["/points"]
 
 
 def record(bag, numbers):

@@ -16,7 +16,7 @@ KEYS = {
 # From pyproject.toml alone. rosdep would put them in the system's Python, which PEP 668 forbids.
 FROM_PIP = {
     *("backports", "compression", "glfw", "lz4", "mjbatch", "mujoco", "onnxruntime", "pypcd4"),
-    *("rosbags", "bosdyn", "google", "grpc", "trustme", "gymnasium", "onnx", "tensorboard"),
+    *("mcap", "rosbags", "bosdyn", "google", "grpc", "trustme", "gymnasium", "onnx", "tensorboard"),
     *("torch", "ray", "open3d", "stable_baselines3", "transformers"),
     *("collada", "laspy", "pye57", "trimesh"),
 }

@@ -1,4 +1,4 @@
-"""Files that end too soon, read from the front. Their index is lost, so rosbags refuses them."""
+"""Files that end too soon or have no index, read from the front."""
 
 import bz2
 import io
@@ -11,9 +11,6 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from lz4.frame import LZ4FrameDecompressor
-from rosbags.rosbag1 import ReaderError
-from rosbags.rosbag1.reader import Header, RecordType, normalize
-from rosbags.typesys.msg import normalize_msgtype
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -23,6 +20,9 @@ else:
 MAX_RECORD = 1_000_000_000  # bytes, also once unpacked
 MCAP_MAGIC, ROS1_MAGIC, SQLITE_MAGIC = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n", b"SQLite format 3\0"
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
+_ROS1_MESSAGE = b"\x02"
+_ROS1_CHUNK = b"\x05"
+_ROS1_CONNECTION = b"\x07"
 _INFLATERS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
     "lz4": LZ4FrameDecompressor,
@@ -58,21 +58,43 @@ def scan_mcap(path: Path) -> Iterator[Record]:
 
 def scan_ros1(path: Path) -> Iterator[Record]:
     """Every whole message of a ROS 1 bag."""
-    connections: dict[int, tuple[str, str]] = {}
+    connections: dict[bytes, tuple[str, str]] = {}
     with path.open("rb") as file:
         file.seek(len(ROS1_MAGIC))
         for head, body in _ros1_records(file):
-            if head.get_uint8("op") == RecordType.CONNECTION:
-                details = Header.read(io.BytesIO(struct.pack("<I", len(body)) + body))
-                topic, kind = normalize(head.get_string("topic")), details.get_string("type")
-                connections[head.get_uint32("conn")] = topic, normalize_msgtype(kind)
-            elif head.get_uint8("op") == RecordType.MSGDATA:
-                yield Record(*connections[head.get_uint32("conn")], head.get_time("time"), body)
+            if head["op"] == _ROS1_CONNECTION:
+                topic = "/".join(part for part in head["topic"].decode().split("/") if part)
+                root = "/" if head["topic"].startswith(b"/") else ""
+                kind = _ros1_fields(body)["type"].decode().replace("/", "/msg/")
+                connections[head["conn"]] = root + topic, kind
+            elif head["op"] == _ROS1_MESSAGE:
+                seconds, nanoseconds = struct.unpack("<II", head["time"])
+                yield Record(*connections[head["conn"]], seconds * 10**9 + nanoseconds, body)
+
+
+def lacks_ros1_index(path: Path) -> bool:
+    """Whether the index that a ROS 1 bag's first record announces is missing or cut short."""
+    with path.open("rb") as file:
+        file.seek(len(ROS1_MAGIC))
+        head, _ = next(_ros1_records(file), ({}, b""))
+        if "index_pos" not in head:
+            raise ValueError("it has no header")
+        position, connections, chunks = (
+            int.from_bytes(head[name], "little")
+            for name in ("index_pos", "conn_count", "chunk_count")
+        )
+        file.seek(position)
+        return not position or sum(1 for _ in _ros1_records(file)) < connections + chunks
+
+
+def open_database(path: Path) -> sqlite3.Connection:
+    """Read-only, and with no file made beside it."""
+    return sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
 
 
 def scan_sqlite(path: Path) -> Iterator[Record]:
     """The messages of a database, up to its first missing page."""
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as base:
+    with closing(open_database(path)) as base:
         base.execute("PRAGMA writable_schema = ON")  # lets a file that is too short be opened
         topics = {row[0]: row[1:] for row in base.execute("SELECT id, name, type FROM topics")}
         with suppress(sqlite3.DatabaseError):
@@ -93,18 +115,30 @@ def _mcap_records(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
             yield op, body
 
 
-def _ros1_records(file: BinaryIO) -> Iterator[tuple[Header, bytes]]:
+def _ros1_records(file: BinaryIO) -> Iterator[tuple[dict[str, bytes], bytes]]:
     while True:
         try:
-            head = Header.read(file)
-            op, (size,) = head.get_uint8("op"), struct.unpack("<I", file.read(4))
-        except (ReaderError, struct.error):
+            (size,) = struct.unpack("<I", file.read(4))
+            head = _ros1_fields(file.read(min(size, MAX_RECORD)))
+            (size,) = struct.unpack("<I", file.read(4))
+            op = head["op"]
+        except (KeyError, ValueError, struct.error):
             return
         body = _read(file, size)
-        if op == RecordType.CHUNK:
-            yield from _ros1_records(_inflate(head.get_string("compression"), body))
+        if op == _ROS1_CHUNK:
+            yield from _ros1_records(_inflate(head["compression"].decode(), body))
         elif len(body) == size:
             yield head, body
+
+
+def _ros1_fields(data: bytes) -> dict[str, bytes]:
+    """Each is its length, and then NAME=VALUE."""
+    fields = {}
+    stream = io.BytesIO(data)
+    while length := stream.read(4):
+        name, value = stream.read(*struct.unpack("<I", length)).split(b"=", 1)
+        fields[name.decode()] = value
+    return fields
 
 
 def _read(file: BinaryIO, size: int) -> bytes:

@@ -7,14 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
-from rosbags import rosbag1
-from rosbags.rosbag2.storage_mcap import McapReader
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
-
-from firl_core.bags import kinds, salvage
+from firl_core.bags import indexed, kinds, salvage
 from firl_core.bags.salvage import MCAP_MAGIC, ROS1_MAGIC, SQLITE_MAGIC, Record, zstd
 from firl_geometry.errors import InputError
 
@@ -23,6 +17,16 @@ _SCANS = {
     MCAP_MAGIC: salvage.scan_mcap,
     ROS1_MAGIC: salvage.scan_ros1,
     SQLITE_MAGIC: salvage.scan_sqlite,
+}
+_CONTENTS = {
+    MCAP_MAGIC: indexed.mcap_contents,
+    ROS1_MAGIC: indexed.ros1_contents,
+    SQLITE_MAGIC: indexed.sqlite_contents,
+}
+_READERS = {
+    MCAP_MAGIC: indexed.read_mcap,
+    ROS1_MAGIC: indexed.read_ros1,
+    SQLITE_MAGIC: indexed.read_sqlite,
 }
 _OLD_NAMES = {"tf/msg/tfMessage": kinds.TRANSFORMS}
 
@@ -34,17 +38,23 @@ class Storage:
         self.name, self._path = path.name, path
         self._source = f"bag {path}"
         self.counts: Counter[tuple[str, str]] = Counter()
-        self.start_ns = self.end_ns = 0
         with self._as_corrupt():
             self._unpack(scratch / path.name)
             self._magic = self._identify()
             self.truncated = self._ends_too_soon()
-            (self._count_by_scan if self.truncated else self._count_by_index)()
+            contents = None if self.truncated else _CONTENTS[self._magic](self._path)
+            self._has_index = contents is not None
+            counts, self.start_ns, self.end_ns = contents or self._scan_contents()
+        for (topic, kind), count in counts.items():
+            self.counts[topic, _OLD_NAMES.get(kind, kind)] += count
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """The messages on these topics, as CDR."""
         with self._as_corrupt():
-            found = _SCANS[self._magic](self._path) if self.truncated else self._indexed(topics)
+            if self._has_index:
+                found = _READERS[self._magic](self._path, topics)
+            else:
+                found = _SCANS[self._magic](self._path)
             for topic, kind, received, data in found:
                 if topic in topics:
                     kind = _OLD_NAMES.get(kind, kind)
@@ -56,7 +66,7 @@ class Storage:
 
     @contextmanager
     def _as_corrupt(self) -> Iterator[None]:
-        """Damage surfaces as any error of rosbags, SQLite or a decompressor."""
+        """Damage surfaces as any error of mcap, rosbags, SQLite or a decompressor."""
         try:
             yield
         except (InputError, PermissionError):
@@ -100,44 +110,16 @@ class Storage:
         if self._magic == SQLITE_MAGIC:
             page, pages = struct.unpack(">H10xI", self._read(16, 16))
             return bool(size < (65536 if page == 1 else page) * pages)
-        try:
-            with self._reader():
-                return False
-        except rosbag1.ReaderError as error:
-            if "index" not in str(error):
-                raise
-            return True
+        return salvage.lacks_ros1_index(self._path)
 
-    def _count_by_scan(self) -> None:
+    def _scan_contents(self) -> indexed.Contents:
+        counts: Counter[tuple[str, str]] = Counter()
+        start_ns = end_ns = 0
         for topic, kind, received, _ in _SCANS[self._magic](self._path):
-            self.start_ns = self.start_ns if self.counts else received
-            self.counts[topic, _OLD_NAMES.get(kind, kind)] += 1
-            self.end_ns = received
-
-    def _count_by_index(self) -> None:
-        with self._reader() as reader:
-            for each in reader.connections:
-                self.counts[each.topic, _OLD_NAMES.get(each.msgtype, each.msgtype)] += each.msgcount
-            span = getattr(reader, "metadata", reader)
-            self.start_ns, self.end_ns = span.start_time, span.end_time
-
-    def _indexed(self, topics: Collection[str]) -> Iterator[Record]:
-        with self._reader() as reader:
-            read = reader.messages
-            if self._magic == MCAP_MAGIC and not any(each.channel_count for each in reader.chunks):
-                read = reader.messages_scan
-            if wanted := [each for each in reader.connections if each.topic in topics]:
-                for connection, received, data in read(wanted):
-                    yield Record(connection.topic, connection.msgtype, received, data)
-
-    def _reader(self) -> "closing[Any]":
-        reader: Any
-        if self._magic == SQLITE_MAGIC:
-            reader = Sqlite3Reader(Path(quote(str(self._path))))  # it goes into a URI
-        else:
-            reader = (McapReader if self._magic == MCAP_MAGIC else rosbag1.Reader)(self._path)
-        reader.open()
-        return closing(reader)
+            start_ns = start_ns if counts else received
+            end_ns = received
+            counts[topic, kind] += 1
+        return indexed.Contents(counts, start_ns, end_ns)
 
     def _read(self, offset: int, count: int) -> bytes:
         with self._path.open("rb") as file:

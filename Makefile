@@ -5,11 +5,19 @@ EXTRAS ?= dev,spot,train
 # A command that the Gazebo tests run under.
 GAZEBO_SANDBOX ?=
 BIN := .venv/bin
+SETUP_ARGS = --extras=$(EXTRAS)
 
-.PHONY: setup sim gazebo kernels colcon colcon-test test lint check-installs docs lock clean
+.PHONY: setup robot robot-colcon sim gazebo kernels colcon colcon-test test lint check-installs docs lock clean
 
 setup:  # libraries, ROS 2 and the extras
-	@$(PYTHON) scripts/setup_venv.py --extras=$(EXTRAS)
+	@$(PYTHON) scripts/setup_venv.py $(SETUP_ARGS)
+
+robot robot-colcon: SETUP_ARGS = --robot
+
+robot: setup  # what runs on a robot, compiled: no simulator, plots or torch
+	$(BIN)/python -m firl_bringup.prepare spot_ros2 .venv/parameters.yaml
+
+robot-colcon: robot colcon  # the same, and the workspace for `ros2 launch`
 
 sim:  # the whole stack on a simulated Spot; ARGS are passed on
 	@$(PYTHON) scripts/setup_venv.py
@@ -63,6 +71,8 @@ UNWANTED := coverage pytest-cov pytest-repeat pytest-rerunfailures
 
 lock:  # needs uv; keeps the pins that still fit
 	$(UV_COMPILE) pyproject.toml --extra dev --extra spot --extra train -o requirements/lock.txt
+	$(UV_COMPILE) pyproject.toml --extra spot --excludes requirements/not_on_robot.in \
+		--constraint requirements/lock.txt -o requirements/robot.txt
 	$(UV_COMPILE) requirements/ros.in --constraint requirements/lock.txt -o requirements/ros.txt \
 		$(addprefix --no-emit-package ,$(UNWANTED))
 

@@ -1,7 +1,7 @@
-# docker build --file docker/Dockerfile [--build-arg ROS_DISTRO=humble] [--target dev] .
+# docker build --file docker/Dockerfile [--build-arg ROS_DISTRO=humble] [--target robot|dev] .
 ARG ROS_DISTRO=jazzy
 
-FROM ros:${ROS_DISTRO}-ros-base AS base
+FROM ros:${ROS_DISTRO}-ros-base AS robot
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 
 # rosdep supplies ROS. The Python libraries are left to pip: Ubuntu's are too old for FiRL.
@@ -27,16 +27,21 @@ USER $USER_ID:$GROUP_ID
 WORKDIR /opt/firl
 COPY --chown=firl:firl . .
 ARG PIP_NO_CACHE_DIR=1
-RUN /ros_entrypoint.sh make colcon kernels EXTRAS=spot && rm -rf log
+RUN /ros_entrypoint.sh make robot-colcon && rm -rf log
 ENTRYPOINT ["/opt/firl/docker/entrypoint.sh"]
+STOPSIGNAL SIGINT
+CMD ["firl", "--help"]
 
-FROM base AS dev
+FROM robot AS simulation
+ARG PIP_NO_CACHE_DIR=1
+RUN /ros_entrypoint.sh make kernels EXTRAS=spot
+
+FROM simulation AS dev
 # An index with CPU builds of torch saves several gigabytes of CUDA libraries.
 ARG PIP_EXTRA_INDEX_URL=""
 ARG PIP_NO_CACHE_DIR=1
 RUN /ros_entrypoint.sh make setup
 CMD ["bash"]
 
-FROM base AS runtime
-STOPSIGNAL SIGINT
+FROM simulation AS runtime
 CMD ["ros2", "launch", "firl_bringup", "spot_sim.launch.py"]

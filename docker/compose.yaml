@@ -28,6 +28,11 @@ x-stack: &stack
   environment: [ROS_DOMAIN_ID]
   volumes: [*runs]
 
+x-on-robot: &on-robot
+  <<: *stack
+  image: firl:${ROS_DISTRO:-jazzy}-robot
+  build: {<<: *build, target: robot}
+
 services:
   sim:
     <<: *stack
@@ -39,14 +44,14 @@ services:
     entrypoint: [docker/entrypoint.sh, ros2, launch, firl_bringup, replay.launch.py]
 
   spot:
-    <<: *stack
+    <<: *on-robot
     profiles: [spot]
     entrypoint: [docker/entrypoint.sh, ros2, launch, firl_bringup, spot.launch.py]
     # Passed on from your shell. The robot's address is an argument, and has no default.
     environment: [ROS_DOMAIN_ID, BOSDYN_CLIENT_USERNAME, BOSDYN_CLIENT_PASSWORD]
 
   robot:
-    <<: *stack
+    <<: *on-robot
     profiles: [robot]
     entrypoint: [docker/entrypoint.sh, ros2, launch, firl_bringup, robot.launch.py]
 

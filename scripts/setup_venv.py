@@ -22,6 +22,7 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / "bin/python"
 SITE = VENV / "lib/python{}.{}/site-packages".format(*sys.version_info)
 LOCK = ROOT / "requirements/lock.txt"
+ROBOT_LOCK = ROOT / "requirements/robot.txt"
 ROS_LOCK = ROOT / "requirements/ros.txt"
 ROS_RECORD = VENV / "ros.json"  # read by ros_environment.py
 PATH_VARIABLES = ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
@@ -35,7 +36,9 @@ Environment = dict[str, str]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--extras", default="", help="of pyproject.toml, separated by commas")
-    extras = parser.parse_args().extras
+    parser.add_argument("--robot", action="store_true", help="only what runs on a robot")
+    args = parser.parse_args()
+    extras = args.extras
     ros = choose_ros()
     wheels = ros["AMENT_PREFIX_PATH"] == str(VENV)
     check_tools(wheels)
@@ -44,7 +47,11 @@ def main() -> None:
     project = [ROOT / "pyproject.toml", LOCK]
     if not wheels:
         step("newer tools than the system's", [LOCK], lambda: pip(*NEWER_THAN_UBUNTU))
-    step("libraries", project, lambda: pip("--editable", ROOT))
+    if args.robot:
+        chosen = ("--no-deps", "--requirement", ROBOT_LOCK, "--editable", ROOT)
+        step("a robot's libraries", [*project, ROBOT_LOCK], lambda: pip(*chosen))
+    else:
+        step("libraries", project, lambda: pip("--editable", ROOT))
     if extras:
         step(f"extras {extras}", project, lambda: pip("--editable", f"{ROOT}[{extras}]"))
     if wheels:

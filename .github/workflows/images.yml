@@ -30,12 +30,14 @@ jobs:
       - name: Make room for torch's CUDA libraries
         if: env.PIP_EXTRA_INDEX_URL == ''
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
-      - name: Build both stages, which runs colcon build
+      - name: Build each stage, which runs colcon build
         run: |
-          for stage in runtime dev; do
+          for stage in robot runtime dev; do
             docker build --file docker/Dockerfile --target "$stage" --tag "firl:$stage" \
               --build-arg "ROS_DISTRO=$DISTRO" --build-arg PIP_EXTRA_INDEX_URL .
           done
+      - name: Make sure that the robot's image has no simulator
+        run: docker run --rm firl:robot sh -c 'firl up spot --help && ! python -c "import mujoco"'
       - name: Walk to a goal in the run-time image
         run: docker run --rm --init --shm-size 1g firl:runtime firl up mujoco --world flat
       - name: Make sure that the launch tests will not skip

@@ -59,6 +59,7 @@ COMMANDS = {
 _EXTRAS = {"torch": "train", "onnx": "train", "bosdyn": "spot", "grpc": "spot"}
 _EXTRAS |= {"gymnasium": "train", "tensorboard": "train", "ray": "ray"}
 _EXTRAS |= {"stable_baselines3": "bench", "imageio": "bench", "transformers": "bench"}
+_EXTRAS |= dict.fromkeys(("glfw", "matplotlib", "mjbatch", "mujoco"), "")  # `make robot` omits them
 
 
 class _Parser(argparse.ArgumentParser):
@@ -76,7 +77,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
             raise
-        print(f"firl: this needs {error.name}: run `pip install '.[{extra}]'`", file=sys.stderr)
+        target = f"'.[{extra}]'" if extra else "."
+        print(f"firl: this needs {error.name}: run `pip install {target}`", file=sys.stderr)
         return 2
     except BrokenPipeError:  # the reader has what it wanted, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

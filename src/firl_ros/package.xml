@@ -16,6 +16,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
@@ -26,7 +27,6 @@
 
   <test_depend>ament_index_python</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-scipy</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

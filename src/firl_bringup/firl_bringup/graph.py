@@ -138,7 +138,10 @@ REPLAY_OPTIONS = {
 # In a replay the guard's twists go nowhere, and those who learn from commands hear the recorded.
 _SHADOWS = tuple(
     node._replace(
-        remappings=(("cmd_vel", "guard/twist" if node.name == "guard" else "recorded/twist"),)
+        remappings=(
+            ("cmd_vel", "guard/twist" if node.name == "guard" else "recorded/twist"),
+            ("body_pose", "guard/body_pose"),
+        )
     )
     for node in STAGES
 )

@@ -60,8 +60,14 @@ class Robot:
         height = np.zeros_like(x)
         for x0, x1, y0, y1, top in DOCK:
             height[(x > x0) & (x < x1) & (y > y0) & (y < y1)] = top
-        terrain = describe(0.0, 0.1, (x[0, 0], y[0, 0]), config.robot, height)
-        self.field = CostMapper(config.cost, config).build(terrain, self.envelope)
+        blind = np.where((x < -0.6) & (x > -1.5), np.nan, height)
+        self.whole_field, self.blind_field = (
+            CostMapper(config.cost, config).build(terrain.sealed(), self.envelope)
+            for terrain in (
+                describe(0.0, 0.1, (x[0, 0], y[0, 0]), config.robot, ground)
+                for ground in (height, blind)
+            )
+        )
         self.now = 1000.0
         self.steps = 0
         self.twist = np.zeros(3)
@@ -70,6 +76,8 @@ class Robot:
     def begin(self):
         self.pose = np.zeros(3)
         self.odom_in_map = np.zeros(3)
+        self.field = self.whole_field
+        self.tilt = np.zeros(2)
         self.refusal = ""
         self.log = []
 
@@ -138,6 +146,8 @@ class Embedded(Robot):
             stack.executive.field = stack.guard.field = field
         if (verdict := stack.tick(self.now)) and verdict.twist is not None:
             self.twist = verdict.twist
+        if verdict and verdict.tilt is not None:
+            self.tilt = verdict.tilt
 
     def go(self, pose, frame="odom"):
         try:
@@ -176,6 +186,7 @@ class OverRos(Robot):
         for topic, callback in (
             (topics.NAVIGATION_STATUS, self.on_status),
             (topics.cmd_vel(config), self.on_twist),
+            (topics.BODY_POSE, lambda pose: setattr(self, "tilt", conversions.decode_tilt(pose))),
         ):
             self.node.create_subscription(topic.kind, topic.name, callback, topic.qos)
         self.publish(topics.ENVELOPE, conversions.encode_envelope(0.0, "body", self.envelope))
@@ -349,6 +360,19 @@ def a_goal_in_the_body_frame(robot):
     return ["waiting", "active", "reached"]
 
 
+def looking_at_blind_ground(robot):
+    robot.field = robot.blind_field
+    robot.let_pass(0.4)
+    robot.go(FAR)
+    robot.until(lambda: robot.tilt.any())
+    assert robot.tilt == pytest.approx([0, 0.4])
+    robot.field = robot.whole_field
+    robot.until(lambda: robot.moving)
+    assert not robot.tilt.any()
+    robot.cancel()
+    return ["waiting", "active", "cancelled"]
+
+
 def disarming(robot):
     robot.set_off()
     robot.refusal = "disarmed"
@@ -364,7 +388,7 @@ def disarming(robot):
 SCRIPTS = [
     *(a_goal, cancelling, preempting, the_estop, a_brief_estop, a_clock_jump),
     *(a_view_during_a_goal, a_goal_during_a_view),
-    *(a_correction_of_the_map_frame, a_goal_in_the_body_frame),
+    *(a_correction_of_the_map_frame, a_goal_in_the_body_frame, looking_at_blind_ground),
 ]
 
 

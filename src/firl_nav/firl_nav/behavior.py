@@ -43,11 +43,17 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Step:
-    """The result of one update: follow `path`, stand for the reason in `message`, or be `done`."""
+    """The result of one update: follow `path`, stand for the reason in `message`, or be `done`.
+
+    `blocked` says that the robot finds no way on, so that looking round may help. `tilt` is a
+    (roll, pitch) for the standing body.
+    """
 
     path: TimedPath | None = None
     message: str = ""
     done: bool = False
+    blocked: bool = False
+    tilt: Array | None = None
     time_to_go: float = math.nan
     distance_to_go: float = math.nan
     solver: str = ""
@@ -72,6 +78,9 @@ class Behavior(ABC):
 
         After a TransformPendingError it is asked again, for up to a second.
         """
+
+    def retry(self) -> None:  # noqa: B027 (most keep no count of failures)
+        """The robot has seen more. Try again at the next update, with all patience restored."""
 
     @abstractmethod
     def update(self, inputs: Inputs) -> Step:

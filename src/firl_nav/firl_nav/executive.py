@@ -14,6 +14,7 @@ from firl_geometry.errors import FirlError
 from firl_nav.behavior import Behavior, Inputs, Step
 from firl_nav.behaviors.go_to_pose import GoToPose
 from firl_nav.failures import BusyError, InhibitedError
+from firl_nav.look_around import LookAround
 from firl_nav.status import Status
 from firl_nav.task import Listener, Task
 from firl_nav.views.config import ViewsConfig
@@ -23,6 +24,7 @@ from firl_planner.failures import InvalidGoalError, PlanningError
 from firl_planner.planner import Planner
 from firl_planner.warm_up import warm_up
 from firl_policy.dead_band import ARRIVE_WITHIN
+from firl_policy.guard import GuardConfig
 from firl_terrain.cost_field import CostField
 
 PERIOD = 0.1  # s between ticks
@@ -41,18 +43,19 @@ class Executive:
         self,
         planner: PlannerConfig,
         views: ViewsConfig,
+        guard: GuardConfig,
         shared: SharedConfig,
         transforms: TransformBuffer,
-        dead_band: float = 0.0,
         observer: Listener | None = None,
     ) -> None:
-        self._config = _attainable(planner, dead_band)
+        self._config = _attainable(planner, guard.dead_band)
+        self._max_tilt = guard.max_tilt
         self._robot = shared.robot
         self._transforms = transforms
         self._observer = observer
         self._planner = Planner(planner, shared)
         warm_up()
-        self.views = ViewManager(_attainable(views, dead_band), self._config, shared)
+        self.views = ViewManager(_attainable(views, guard.dead_band), self._config, shared)
         self.status = Status()
         self.state: BodyState | None = None
         self.field: CostField | None = None
@@ -85,7 +88,8 @@ class Executive:
         if not behavior.PREEMPTS and (other := self._running or self._pending):
             raise BusyError(f"{other.behavior.NOUN} is under way; stop it first")
         ready = self._validate(now, behavior, may_wait=True)
-        task = Task(next(self._numbers), now, behavior, listener)
+        runner = LookAround(behavior, self._config, self._robot, self._max_tilt)
+        task = Task(next(self._numbers), now, runner, listener)
         self._preempt(now, self._pending, task)
         self._pending = task
         if ready:
@@ -124,7 +128,7 @@ class Executive:
             return None
         task.updated_at = now
         self._updating = task
-        return partial(task.behavior.update, self.inputs(now))
+        return partial(task.update, self.inputs(now))
 
     def finish_update(self, now: float, result: Callable[[], Step]) -> None:
         """`result` returns or raises what that work did. A task ended meanwhile stays so."""

@@ -23,6 +23,7 @@ class Status:
     """How a task stands. Tasks count from 1, and 0 means that none has been given.
 
     `path` is None whenever the robot must not move, and is the same object until it is replanned.
+    `tilt` is a (roll, pitch) for the standing body, while it looks at the ground by its feet.
     `goal` is (x, y, yaw) in the odometry frame, if the behaviour has one. `message` is for people:
     what the task waits for, or how it ended. Times include acceleration and lag; they and the
     distance are NaN until there is a plan.
@@ -33,6 +34,7 @@ class Status:
     target: str = ""
     goal: Array | None = None
     path: TimedPath | None = None
+    tilt: Array | None = None
     outcome: Outcome | None = None
     message: str = ""
     elapsed: float = 0.0

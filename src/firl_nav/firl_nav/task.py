@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from firl_core.outcome import Outcome
-from firl_nav.behavior import Behavior, Step
+from firl_nav.behavior import Step
+from firl_nav.look_around import LookAround
 from firl_nav.status import Status
 
 Listener = Callable[[Status], None]
@@ -15,11 +16,12 @@ Listener = Callable[[Status], None]
 class Task:
     """Its listener, if it has one, is told every status from the start to the end."""
 
-    def __init__(self, number: int, now: float, behavior: Behavior, listener: Listener | None):
-        self.behavior = behavior
+    def __init__(self, number: int, now: float, runner: LookAround, listener: Listener | None):
+        self.behavior = runner.behavior
+        self.update = runner.update
         self.submitted_at = now
         self.updated_at = -math.inf
-        self.status = Status(number, behavior.NAME, message="there is no plan yet")
+        self.status = Status(number, self.behavior.NAME, message="there is no plan yet")
         self._listener = listener
         self._longest_to_go = 0.0
 
@@ -29,11 +31,12 @@ class Task:
             done = {"time_to_go": 0.0, "distance_to_go": 0.0, "fraction_done": 1.0}
             return self.end(now, Outcome.REACHED, step.message, **done)
         if step.path is None:
-            return self.change(now, path=None, message=step.message)
+            return self.change(now, path=None, tilt=step.tilt, message=step.message)
         self._longest_to_go = max(self._longest_to_go, step.time_to_go)
         return self.change(
             now,
             path=step.path,
+            tilt=None,
             message=step.message,
             time_to_go=step.time_to_go,
             distance_to_go=step.distance_to_go,
@@ -44,7 +47,7 @@ class Task:
 
     def end(self, now: float, outcome: Outcome, message: str, **changes: Any) -> Status:
         """Give it its outcome, and take its path away."""
-        return self.change(now, path=None, outcome=outcome, message=message, **changes)
+        return self.change(now, path=None, tilt=None, outcome=outcome, message=message, **changes)
 
     def change(self, now: float, **changes: Any) -> Status:
         """Replace fields of the status."""

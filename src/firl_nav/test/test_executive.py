@@ -17,6 +17,7 @@ from firl_nav.progress_checker import LoopDetector
 from firl_nav.status import State
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
+from firl_policy.guard import GuardConfig
 from firl_terrain.rehearsal import PATH
 
 LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
@@ -40,7 +41,7 @@ def tree():
 
 @pytest.fixture
 def executive(tree):
-    return Executive(PlannerConfig(), ViewsConfig(), SharedConfig(), tree)
+    return Executive(PlannerConfig(), ViewsConfig(), GuardConfig(), SharedConfig(), tree)
 
 
 def test_a_result_that_comes_after_the_end_moves_nothing(executive):

@@ -16,6 +16,7 @@ from firl_nav.executive import Executive
 from firl_nav.status import State
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
+from firl_policy.guard import GuardConfig
 
 
 class Walk:
@@ -23,7 +24,9 @@ class Walk:
 
     def __init__(self, field, start=(-2.5, 0, 0), goal=(2.5, 0, 0), noise=0.0, **settings):
         config = PlannerConfig(**settings)
-        self.executive = Executive(config, ViewsConfig(), SharedConfig(), TransformBuffer())
+        self.executive = Executive(
+            config, ViewsConfig(), GuardConfig(), SharedConfig(), TransformBuffer()
+        )
         self.field = field
         self.now, self.pose, self.twist = 100.0, np.array(start, float), np.zeros(3)
         self.noise, self.random = noise, np.random.default_rng(0)
@@ -218,6 +221,44 @@ def test_the_manuals_behaviour_runs(flat):
     walk.executive.submit(walk.now, names["InTurn"](map(walk.executive.go_to_pose, goals)))
     assert walk.run(15).outcome == "reached"
     assert np.max(walk.poses, axis=0)[0] > 0.9 and walk.pose[1] > 0.9
+
+
+@pytest.fixture(scope="module")
+def blind(field_of):
+    """Only the ground under the body is known, and the rest is barred."""
+    return field_of(lambda x, y: np.where((abs(x) < 0.5) & (abs(y) < 0.35) | (x > 1.5), 0, np.nan))
+
+
+def postures_until(walk, seconds, **data):
+    postures = []
+    for _ in range(round(10 * seconds)):
+        state = replace(walk.state(), stamp=walk.now + 0.1, **data)
+        tilt = walk.run(0.1, state=state).tilt
+        if tilt is not None and tilt.round(3).tolist() not in postures[-1:]:
+            postures.append(tilt.round(3).tolist())
+    return postures
+
+
+def test_a_blind_robot_looks_once_each_way_and_then_says_what_it_lacks(blind):
+    walk = Walk(blind, start=(0, 0, 0), patience=2.0)
+    assert postures_until(walk, 6) == [[0, 0.4], [0, -0.4], [-0.3, 0], [0.3, 0]]
+    assert walk.executive.status.state is State.WAITING
+    assert postures_until(walk, 2) == []
+    assert "terrain.blind_reach" in walk.executive.status.message
+
+
+def test_it_stops_looking_as_soon_as_it_has_a_way(blind, flat):
+    walk = Walk(blind, start=(0, 0, 0), patience=0.0)
+    assert postures_until(walk, 0.5) == [[0, 0.4]]
+    walk.field = flat
+    assert postures_until(walk, 0.7) == [[0, 0.4]]
+    assert (walk.executive.status.state, walk.executive.status.tilt) == (State.ACTIVE, None)
+
+
+def test_on_a_slope_it_tilts_no_further_than_the_guard_allows(blind):
+    uphill = np.array([0, math.sin(-0.35 / 2), 0, math.cos(0.35 / 2)])
+    postures = postures_until(Walk(blind, start=(0, 0, 0)), 2, orientation=uphill)
+    assert postures[:2] == [[0, 0.4], [0, -0.2]]
 
 
 def test_a_goal_has_a_time_limit(flat):

@@ -28,6 +28,7 @@ from firl_nav.views.matching import Outline, match
 from firl_nav.views.store import ViewStore
 from firl_planner.config import PlannerConfig
 from firl_planner.timing import arrival_time
+from firl_policy.guard import GuardConfig
 from firl_policy.tracking import pose_at
 from firl_terrain.config import CostConfig
 from firl_terrain.cost import CostMapper
@@ -72,7 +73,9 @@ def seen(pose, field):
 
 def returning(view, method="world_model", **settings):
     views = ViewsConfig(method=method)
-    executive = Executive(PlannerConfig(**settings), views, SHARED, TransformBuffer())
+    executive = Executive(
+        PlannerConfig(**settings), views, GuardConfig(), SHARED, TransformBuffer()
+    )
     executive.views.model = memory().model
     executive.submit(0.0, executive.views.return_to(view))
     return executive

@@ -114,7 +114,7 @@ class RecorderNode(StageNode):
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.SIM_STATUS),
             *(topics.REQUEST, topics.PATH_VIEW, topics.VIEW_PATH, topics.VIEW_STATUS),
-            topics.NAVIGATION_STATUS,
+            *(topics.NAVIGATION_STATUS, topics.BODY_POSE),
             topics.Topic(inputs.joint_states, JointState, sensor),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
             *(topics.Topic(image, Image, sensor) for image, _ in inputs.cameras),

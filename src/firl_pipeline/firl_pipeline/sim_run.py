@@ -160,6 +160,8 @@ class SimRun:
             self._note(verdict)
             if verdict.twist is not None:
                 simulator.command(verdict.twist)
+            if verdict.tilt is not None:
+                simulator.tilt(*verdict.tilt)
         if self.recording:
             self.recording.add_step(pose, state, joints, clouds, verdict, stack)
         simulator.step()

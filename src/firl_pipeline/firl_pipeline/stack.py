@@ -38,7 +38,7 @@ class Stack:
         self.estimator = EnvelopeEstimator(config.envelope, config)
         self.cost = CostMapper(config.cost, config)
         self.executive = Executive(
-            config.planner, config.views, config, self.transforms, config.guard.dead_band, observer
+            config.planner, config.views, config.guard, config, self.transforms, observer
         )
         self.policy = Policy(config.policy, config)
         self.guard = guard.Guard(config.guard, config)
@@ -130,6 +130,7 @@ class Stack:
             self.executive.tick(now)
             path = self.status.path
             self.guard.set_path(now, path)
+            self.guard.tilt = self.status.tilt
             self.guard.command = self.policy.act(now, self.state, path, self.field, self.envelope)
         if not self._due("guard", guard.PERIOD, now):
             return None

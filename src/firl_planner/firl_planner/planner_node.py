@@ -26,7 +26,7 @@ from firl_planner.config import PlannerConfig
 from firl_policy.guard import GuardConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
-from firl_ros.conversions import encode_path, encode_pose, header
+from firl_ros.conversions import encode_path, encode_pose, encode_tilt, header
 from firl_ros.drawing import VIEW_PERIOD, draw_path
 from firl_ros.goals import GoalRequest, GoalServer
 from firl_ros.process import run_node
@@ -38,7 +38,7 @@ from firl_terrain.field_messages import decode_field
 
 
 class Settings(RosConfig):
-    """The planner node's parameters. Of the guard's it reads the dead band."""
+    """The planner node's parameters. It keeps to the guard's dead band and greatest tilt."""
 
     planner: PlannerConfig = PlannerConfig()
     views: ViewsConfig = ViewsConfig()
@@ -57,7 +57,7 @@ class PlannerNode(StageNode):
         """Plan round a wall, plan again, and look for a view."""
         shared = SharedConfig()
         planner = PlannerConfig(flow_model=config.planner.flow_model)
-        executive = Executive(planner, config.views, shared, TransformBuffer())
+        executive = Executive(planner, config.views, config.guard, shared, TransformBuffer())
         field = rehearsal.made_up_field()
         goal = Goal.planar(shared.robot.odom_frame, rehearsal.GOAL)
         executive.submit(0.0, executive.go_to_pose(goal))
@@ -74,15 +74,11 @@ class PlannerNode(StageNode):
         self._frame = config.robot.odom_frame
         self._transforms = TransformListener(self)
         self._executive = Executive(
-            config.planner,
-            config.views,
-            config,
-            self._transforms,
-            config.guard.dead_band,
-            self._on_status,
+            config.planner, config.views, config.guard, config, self._transforms, self._on_status
         )
         self._announced = 0  # the last task whose start was
         self._paths = self.publisher(topics.PATH)
+        self._tilts = self.publisher(topics.TILT)
         self._view_paths = self.publisher(topics.VIEW_PATH)
         self._drawings = self.publisher(topics.PATH_VIEW)
         self._statuses = self.publisher(topics.NAVIGATION_STATUS)
@@ -196,6 +192,7 @@ class PlannerNode(StageNode):
     def _publish_path(self, status: Status) -> None:
         now = self.now()
         self._paths.publish(encode_path(now, self._frame, status.path))
+        self._tilts.publish(encode_tilt(np.zeros(2) if status.tilt is None else status.tilt))
         to_view = status.path if status.behavior == ReturnToView.NAME else None
         self._view_paths.publish(encode_path(now, self._frame, to_view))
 

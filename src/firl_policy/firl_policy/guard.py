@@ -1,7 +1,7 @@
 """The guard stage: the only source of `cmd_vel`. It limits, slows, stops, and says why."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
 from firl_policy import dead_band
 from firl_policy.safety.enable_latch import EnableLatch, InputFault
+from firl_policy.safety.tilt_gate import TiltGate
 from firl_policy.stopping import HAZARDS, free_run, safe_share
 from firl_policy.tracking import PathTracker, pose_at
 from firl_terrain.cost_field import CostField
@@ -50,12 +51,16 @@ class GuardConfig(Config):
 
 @dataclass(frozen=True)
 class Verdict:
-    """`twist` is what to send. None means send nothing, so that others may drive the robot."""
+    """`twist` is what to send. None means send nothing, so that others may drive the robot.
+
+    `tilt` is a (roll, pitch) for the standing body, or None if none is to be sent.
+    """
 
     stamp: float
     twist: Array | None
     mode: Mode
     reason: str
+    tilt: Array | None = None
 
 
 class Guard:
@@ -66,6 +71,7 @@ class Guard:
         self._limits = limits_envelope(shared.robot.limits)
         dead_band.require_outside(shared.robot.limits, config.dead_band)
         self._latch = EnableLatch(config.needs_permit)
+        self._tilt_gate = TiltGate(shared.robot)
         self._teleop_inhibited = config.needs_permit
         self._sent = np.zeros(3)
         self.reset()
@@ -74,6 +80,7 @@ class Guard:
         """Forget every input, as after a jump in time. The latch stays as it is."""
         self.command: Command | None = None
         self.teleop: Command | None = None
+        self.tilt: Array | None = None  # the executive's request, which lives as its path does
         self.state: BodyState | None = None
         self.field: CostField | None = None
         self._path: TimedPath | None = None
@@ -105,12 +112,26 @@ class Guard:
 
     def tick(self, now: float) -> Verdict:
         """Decide what the robot is sent now."""
-        elapsed = min(max(now - self._ticked, 0.0), 2 * PERIOD)
-        self._ticked = now
         teleop = self._live_teleop(now)
         idle = teleop is None and self._path is None
         fault = self._input_fault(now, teleop, idle)
         self._latch.on_tick(now, fault)
+        may_tilt = idle and not fault and self._may_tilt(now)
+        tilt = self._tilt_gate.admit(self.tilt if may_tilt else None, self.state)
+        return replace(self._walk(now, teleop, idle, fault), tilt=tilt)
+
+    def _may_tilt(self, now: float) -> bool:
+        assert self.state
+        requested = now - self._path_received <= self._config.path_timeout
+        silent = not self._sent.any() and now - self._moved >= _STOP_FOR
+        upright = self.state.tilt <= self._config.max_tilt
+        return requested and silent and upright and not self.inhibit_reason
+
+    def _walk(
+        self, now: float, teleop: Command | None, idle: bool, fault: InputFault | None
+    ) -> Verdict:
+        elapsed = min(max(now - self._ticked, 0.0), 2 * PERIOD)
+        self._ticked = now
         if self.inhibit_reason:
             return self._halt(now, "stopped", self.inhibit_reason)
         if idle:
@@ -122,6 +143,8 @@ class Guard:
         assert command and self.state and self.field
         if posture := self._posture_fault(self.state, path):
             return self._halt(now, "stopped", posture)
+        if not self._tilt_gate.is_level(self.state):
+            return self._halt(now, "idle", "the body is not level yet")
         if hazard := self._within_braking_distance(self.state, self.field):
             return self._halt(now, "stopped", hazard)
         if self._config.dead_band and path and dead_band.at_rest(self.state.pose, path.poses[-1]):

@@ -1,4 +1,4 @@
-"""The guard node: the only publisher of `cmd_vel`."""
+"""The guard node: the only publisher of `cmd_vel` and `body_pose`."""
 
 import sys
 from typing import Any
@@ -15,7 +15,7 @@ from firl_msgs.msg import GuardStatus
 from firl_policy.guard import PERIOD, Guard, GuardConfig, Verdict
 from firl_ros import topics
 from firl_ros.config import RosConfig
-from firl_ros.conversions import decode_path, encode_command, header
+from firl_ros.conversions import decode_path, decode_tilt, encode_command, encode_tilt, header
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_terrain import rehearsal
@@ -47,11 +47,13 @@ class GuardNode(StageNode):
         """Judge on a timer, whether anything has arrived or not."""
         self._guard = Guard(self.config.guard, self.config)
         self._commands = self.publisher(topics.cmd_vel(self.config))
+        self._body_poses = self.publisher(topics.BODY_POSE)
         self._statuses = self.publisher(topics.GUARD_STATUS)
         self._verdict = Verdict(self.now(), None, "idle", "")
         self._announce()
         self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
         self.listen(topics.PATH, self._take_path)
+        self.listen(topics.TILT, self._take_tilt)
         self.listen(topics.LOCAL_FIELD, self._take_field)
         self.listen(topics.REQUEST, self._take_request)
         self.listen(topics.TELEOP, self._take_teleop)
@@ -76,9 +78,11 @@ class GuardNode(StageNode):
         return Health(mode)
 
     def close(self) -> None:
-        """Stop a robot that is moving, and leave any other alone."""
+        """Stop a robot that is moving, level one that is tilted, and leave any other alone."""
         if self._verdict.twist is not None:
             self._send(np.zeros(3))
+        if self._verdict.tilt is not None:
+            self._body_poses.publish(encode_tilt(np.zeros(2)))
 
     def _take_odometry(self, message: Any) -> None:
         self._guard.state = None
@@ -90,6 +94,9 @@ class GuardNode(StageNode):
 
     def _take_request(self, message: Any) -> None:
         self._guard.command = decode_command(message, self.now())
+
+    def _take_tilt(self, message: Any) -> None:
+        self._guard.tilt = decode_tilt(message)
 
     def _take_teleop(self, message: Any) -> None:
         self._guard.teleop = decode_command(message, self.now())
@@ -121,6 +128,8 @@ class GuardNode(StageNode):
         before, self._verdict = self._verdict, verdict
         if verdict.twist is not None:
             self._send(verdict.twist)
+        if verdict.tilt is not None:
+            self._body_poses.publish(encode_tilt(verdict.tilt))
         changed = (verdict.mode, verdict.reason) != (before.mode, before.reason)
         if changed or self._inhibited != bool(self._guard.inhibit_reason):
             self._announce()

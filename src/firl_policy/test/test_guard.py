@@ -192,6 +192,48 @@ def test_no_creeping_takes_a_foot_further_into_danger(edge, height, twist, furth
     assert body.drive(-FORWARD, 1).twist[0] < -0.3
 
 
+def tilted(body, pitch):
+    """One tick with the body really pitched by this much."""
+    body.feed(FORWARD)
+    turn = np.array([0, math.sin(pitch / 2), 0, math.cos(pitch / 2)])
+    body.guard.state = replace(body.state, orientation=turn)
+    body.now += PERIOD
+    return body.guard.tick(body.now)
+
+
+def test_it_tilts_only_at_rest_and_walks_only_once_level(walking):
+    path, walking.guard.tilt = walking.path, np.array([-2.0, 2.0])
+    assert walking.drive(FORWARD, 0.2).tilt is None
+    walking.path = None
+    assert walking.drive(FORWARD, 0.4).tilt is None
+    assert walking.drive(FORWARD, 0.6).tilt == pytest.approx([-0.3, 0.4])
+    walking.path = path
+    levelling = tilted(walking, 0.4)
+    assert (levelling.tilt.tolist(), levelling.twist) == ([0, 0], None)
+    later = tilted(walking, 0.2)
+    assert (later.tilt, later.twist, later.reason) == (None, None, "the body is not level yet")
+    assert tilted(walking, 0.05).twist[0] > 0
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda guard: guard.set_estop(True),
+        lambda guard: guard.set_path(-5.0, None),
+        lambda guard: setattr(guard, "tilt", NAN[:2]),
+        spoil("state", stamp=-5.0),
+        spoil("state", orientation=np.array([0.4, 0, 0, 0.9165])),
+    ],
+)
+def test_a_fault_ends_a_tilt(level, fault):
+    body = Body(level)
+    body.path, body.guard.tilt = None, np.array([0.0, 0.3])
+    assert body.drive(FORWARD, 0.1).tilt.tolist() == [0, 0.3]
+    fault(body.guard)
+    assert body.guard.tick(body.now).tilt.tolist() == [0, 0]
+    assert body.guard.tick(body.now).tilt is None
+
+
 def test_the_safe_share_by_hand():
     assert safe_share(0.5 * 0.8 + 0.25 * 2 / 2, reaction=0.8, braking=2) == pytest.approx(0.5)
     assert safe_share(0, 0.8, 2) == 0

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import PoseStamped, TransformStamped, Twist, TwistStamped
+from geometry_msgs.msg import Pose, PoseStamped, TransformStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from firl_core.clouds import seconds
-from firl_core.messages import odometry_rates
+from firl_core.messages import decode_pose, odometry_rates, rotation_matrix
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState, Cloud, Command, Transform
@@ -71,6 +72,19 @@ def encode_pose(stamp: float, frame: str, pose: ArrayLike, z: float = 0.0) -> Po
     assign(message.pose.position, [x, y, z])
     assign(message.pose.orientation, [0, 0, math.sin(yaw / 2), math.cos(yaw / 2)])
     return message
+
+
+def encode_tilt(tilt: Array) -> Pose:
+    """A standing body's (roll, pitch), as an orientation."""
+    message = Pose()
+    assign(message.orientation, Rotation.from_euler("xy", tilt).as_quat())
+    return message
+
+
+def decode_tilt(message: Pose) -> Array:
+    """The (roll, pitch) of an orientation. Values that are not finite are passed on."""
+    turn = rotation_matrix(decode_pose(message)[1])
+    return np.arctan2([turn[2, 1], -turn[2, 0]], [turn[2, 2], math.hypot(*turn[2, 1:])])
 
 
 def encode_command(command: Command, body_frame: str, stamped: bool) -> Twist | TwistStamped:

@@ -63,6 +63,7 @@ PATH = Topic("planner/timed_path", msg.TimedPath, reliable(10))
 # Said once each, perhaps before DDS has introduced the planner to the recorder.
 ACTIVE_GOAL = Topic(GOAL_TOPIC, PoseStamped, latched(10))
 OUTCOME = Topic(OUTCOME_TOPIC, KeyValue, latched(10))
+TILT = Topic("planner/tilt", Pose, reliable(1))  # a request to the guard
 NAVIGATION_STATUS = Topic("navigation/status", msg.NavigationStatus, latched(10))
 REQUEST = Topic("policy/twist", TwistStamped, reliable(1))
 VIEW_PATH = Topic("views/timed_path", msg.TimedPath, reliable(10))

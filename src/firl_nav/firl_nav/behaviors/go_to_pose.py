@@ -87,7 +87,7 @@ class GoToPose(Behavior):
             limit = config.stale_timeout if self._had_data else config.first_data_timeout
             if abs(now - self._data_at) > limit:
                 raise
-            return self._wait(error)
+            return self._wait(str(error))
         self._data_at = now
         self._had_data = True
         if self._is_near_goal(state.pose) and is_standing(config, state):
@@ -96,13 +96,21 @@ class GoToPose(Behavior):
         self._require_progress(now, state)
         self._maintain(now, state.pose, field)
         if (route := self._route) is None:
-            return self._wait(self._last_error)
+            reason = str(self._last_error or "the route is being planned again")
+            return self._wait(reason, blocked=self._last_error is not None)
         return Step(
             route.path,
             time_to_go=arrival_time(route.ahead, route.times_ahead, self._robot, state.twist),
             distance_to_go=route.distance(),
             solver=route.plan.solver,
+            blocked=self._is_stuck,
         )
+
+    def retry(self) -> None:
+        """See `Behavior.retry`."""
+        self._clear_error()
+        self._planned_at = -math.inf
+        self._progress.pause()
 
     def _is_in_world_frame(self, inputs: Inputs) -> bool:
         """Whether the goal's frame lies beyond the odometry's, as seen from the body."""
@@ -208,6 +216,6 @@ class GoToPose(Behavior):
         self._switched_at.append(now)
         return better
 
-    def _wait(self, reason: PlanningError | None) -> Step:
+    def _wait(self, reason: str, blocked: bool = False) -> Step:
         self._progress.pause()
-        return Step(message=str(reason or "the route is being planned again"))
+        return Step(message=reason, blocked=blocked)

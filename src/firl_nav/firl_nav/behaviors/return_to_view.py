@@ -77,9 +77,13 @@ class ReturnToView(Behavior):
             self._doubt_since = min(self._doubt_since, now)
             if now - self._doubt_since >= _PATIENCE:
                 raise
-            return Step(message=str(error))
+            return Step(message=str(error), blocked=isinstance(error, NoPathError))
         self._doubt_since = math.inf
         return step
+
+    def retry(self) -> None:
+        """See `Behavior.retry`."""
+        self._doubt_since = self._nearest = math.inf
 
     def _step(self, now: float, state: BodyState, field: CostField) -> Step:
         pose = state.pose

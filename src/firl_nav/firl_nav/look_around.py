@@ -1,0 +1,105 @@
+"""The recovery for a robot that cannot see the ground next to its feet: it tilts, and looks."""
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from firl_core.robot import RobotConfig
+from firl_core.state import BodyState
+from firl_geometry.arrays import Array
+from firl_nav.behavior import Behavior, Inputs, Step, is_standing
+from firl_planner.config import PlannerConfig
+from firl_planner.failures import GoalBlockedError, NoPathError, StartBlockedError
+from firl_policy.safety.tilt_gate import greatest_tilt
+
+_DIRECTIONS = np.array([(0, 1), (0, -1), (-1, 0), (1, 0)])  # nose, tail, left and right down
+_FRACTIONS = (1.0, 0.75, 0.5)  # of a posture; on a slope, the first that the guard allows
+_TILT_RESERVE = 0.1  # rad kept from the guard's limit
+_RATE = 1.0  # rad/s at which the body tilts
+_HOLD = 0.4  # s in each posture
+_NEW_PLACE = 0.5  # m from where it last looked
+_BLIND = (
+    "unseen ground lies next to the feet, and if the sensors cannot see that near, "
+    "terrain.blind_reach lets it be taken as level"
+)
+
+
+class LookAround:
+    """Runs a behaviour. When that is blocked beside unseen ground, it goes through the postures.
+
+    The behaviour tries again after each, and the first success ends the looking. The robot looks
+    once in each place. `max_tilt` is the guard's.
+    """
+
+    def __init__(
+        self, behavior: Behavior, config: PlannerConfig, robot: RobotConfig, max_tilt: float
+    ) -> None:
+        self.behavior = behavior
+        self._config = config
+        self._robot = robot
+        self._max_tilt = max_tilt - _TILT_RESERVE
+        self._place: Array | None = None
+        self._postures: list[Array] = []  # those still to come here
+        self._tilt: Array | None = None
+        self._held_until = -math.inf
+
+    def update(self, inputs: Inputs) -> Step:
+        """The behaviour's step, or one that stands in a posture."""
+        if self._tilt is not None:
+            if inputs.now < self._held_until:
+                return self._looking()
+            self.behavior.retry()
+        try:
+            step = self.behavior.update(inputs)
+        except (NoPathError, StartBlockedError, GoalBlockedError) as error:
+            if self._take_next_posture(inputs):
+                return self._looking()
+            if isinstance(error, GoalBlockedError) or not _is_blind(inputs):
+                raise
+            raise type(error)(f"{error}; {_BLIND}") from None
+        if step.blocked and self._take_next_posture(inputs):
+            return self._looking()
+        self._tilt = None
+        return step
+
+    def _looking(self) -> Step:
+        return Step(message="the robot is looking at the ground by its feet", tilt=self._tilt)
+
+    def _take_next_posture(self, inputs: Inputs) -> bool:
+        """False if there is nothing to look at, or no posture is left."""
+        state = inputs.state
+        if state is None or not _is_blind(inputs):
+            return False
+        if self._tilt is None:
+            if not is_standing(self._config, state):
+                return False
+            if self._place is None or math.dist(state.position, self._place) > _NEW_PLACE:
+                self._place = state.position
+                self._postures = self._allowed_postures(state)
+        if not self._postures:
+            return False
+        before = np.zeros(2) if self._tilt is None else self._tilt
+        self._tilt = self._postures.pop(0)
+        moving = float(np.abs(self._tilt - before).max()) / _RATE + self._robot.lag
+        self._held_until = inputs.now + moving + _HOLD
+        return True
+
+    def _allowed_postures(self, state: BodyState) -> list[Array]:
+        """Each is (roll, pitch), from the way that the body stands now."""
+        world_from_body = Rotation.from_quat(state.orientation)
+
+        def is_allowed(tilt: Array) -> bool:
+            up = (world_from_body * Rotation.from_euler("xy", tilt)).apply([0, 0, 1])
+            return bool(tilt.any()) and up[2] >= math.cos(self._max_tilt)
+
+        postures = []
+        for whole in _DIRECTIONS * greatest_tilt(self._robot):
+            postures += [part * whole for part in _FRACTIONS if is_allowed(part * whole)][:1]
+        return postures
+
+
+def _is_blind(inputs: Inputs) -> bool:
+    state = inputs.state
+    field = inputs.field
+    return bool(state and state.valid and field and field.blind_beside(state.pose))

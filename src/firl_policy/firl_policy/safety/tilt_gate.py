@@ -1,0 +1,50 @@
+"""The guard's rules for a body that tilts in place. It never tilts and walks at once."""
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from firl_core.robot import RobotConfig
+from firl_core.state import BodyState
+from firl_geometry.arrays import Array
+
+_ROLL_FRACTION = 0.75  # of `robot.look_tilt`
+_AT_REST = 0.25  # m/s and rad/s
+_LEVEL_WITHIN = 0.1  # rad from how the body stood before
+_SAME_PLACE = 0.3  # m; further off, someone else has walked the robot, and it stands otherwise
+
+
+def greatest_tilt(robot: RobotConfig) -> Array:
+    """The roll and the pitch that the robot may be asked for, rad."""
+    return robot.look_tilt * np.array([_ROLL_FRACTION, 1.0])
+
+
+class TiltGate:
+    """A tilt is (roll, pitch) from the usual stance. A positive pitch lowers the nose."""
+
+    def __init__(self, robot: RobotConfig) -> None:
+        self._limit = greatest_tilt(robot)
+        self._tilted = False
+        self._before: BodyState | None = None  # until the body has come back to that
+
+    def admit(self, request: Array | None, state: BodyState | None) -> Array | None:
+        """What to send: the request inside the limits, then zeros once, and then nothing."""
+        if request is not None and state is not None and np.isfinite(request).all():
+            tilt = np.clip(request, -self._limit, self._limit)
+            if tilt.any() and (self._tilted or np.abs(state.twist).max() <= _AT_REST):
+                self._before = state if self.is_level(state) else self._before
+                self._tilted = True
+                return tilt
+        was_tilted = self._tilted
+        self._tilted = False
+        return np.zeros(2) if was_tilted else None
+
+    def is_level(self, state: BodyState) -> bool:
+        """Whether the body stands as it did before it was last tilted."""
+        if (before := self._before) is not None and not self._tilted:
+            ups = Rotation.from_quat([before.orientation, state.orientation]).apply([0, 0, 1])
+            moved = math.dist(before.position[:2], state.position[:2]) > _SAME_PLACE
+            if moved or ups[0] @ ups[1] >= math.cos(_LEVEL_WITHIN):
+                self._before = None
+        return self._before is None

@@ -97,7 +97,7 @@ def _read_goal(args: argparse.Namespace, config: FirlConfig) -> Array | None:
         if args.goal:
             raise InputError("--stay sends no goal, so it takes no --goal")
         return None
-    world = load_world(args.world, config.sim.start)
+    world = load_world(args.world, config.sim.start, config.sim.start_z)
     query = Query.of(world.start, goal_in(world, args.goal))
     Planner(config.planner, config).require_near(query.start, query.goal)
     return query.goal

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from firl_core.config import validate
 from firl_pipeline.config import FirlConfig, load_config
-from firl_policy.dead_band import ARRIVE_WITHIN
 from firl_spot.config import GROUNDS, LIFETIMES, RunOptions
 
 _CAUTIOUS = {
@@ -27,9 +26,6 @@ def spot_config(
     run, overrides = validate(RunOptions, options, "arguments"), list(overrides)
     asked, defaults = load_config(path, overrides), dict[str, object](_CAUTIOUS)
     by_sdk = mode.startswith("sdk")
-    if asked.guard.dead_band:
-        for stage in ("planner", "views"):
-            defaults |= dict(zip((f"{stage}.goal_distance", f"{stage}.goal_angle"), ARRIVE_WITHIN))
     fixed: dict[str, object] = {
         "guard.needs_permit": True,
         "enable_stamped_cmd_vel": True,

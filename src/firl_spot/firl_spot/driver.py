@@ -1,9 +1,12 @@
 """The only way from the guard to a real robot, whichever interface that is reached through."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Protocol
+
+import numpy as np
 
 from firl_core.robot import RobotConfig
 from firl_core.state import Command
@@ -15,6 +18,7 @@ from firl_spot.watchdogs import Instant
 from firl_terrain.cost_field import CostField
 
 _COMING_TO_REST = (0.6, 1.5)  # s, least and most
+_TILT_LIFETIME = 0.4  # s; on the robot a tilt never expires
 _LAST_STEP = 3.0  # s for which an exit waits for a step of the arming
 
 
@@ -29,6 +33,9 @@ class Robot(Protocol):
 
     def walk(self, twist: Array, lifetime: float) -> None:
         """Send one command, once."""
+
+    def tilt(self, tilt: Array) -> None:
+        """Stand with this roll and pitch. It lasts until another is sent."""
 
     def stop(self) -> None:
         """End the command in force, without waiting."""
@@ -51,6 +58,8 @@ class Driver:
         self._steps: list[Callable[[], None]] = []
         self._step: Future[None] | None = None
         self._in_control = False
+        self._walking_until = -math.inf
+        self._tilted_until: float | None = None
 
     @property
     def refusal(self) -> str:
@@ -81,7 +90,26 @@ class Driver:
         """Pass one of the guard's twists on, if all is well at this very moment."""
         self.tick()
         if admitted := self.interlock.admit(self._now(), command):
-            self._robot.walk(*admitted)
+            twist, lifetime = admitted
+            if twist.any():
+                self._level()
+                self._walking_until = self._now().steady + lifetime
+            else:
+                self._walking_until = -math.inf
+            if self._tilted_until is None:  # even a zero twist would end the tilt
+                self._robot.walk(twist, lifetime)
+        self._follow_interlock()
+
+    def tilt(self, tilt: Array) -> None:
+        """Pass the guard's roll and pitch on, if the robot stands. It must be renewed to last."""
+        self.tick()
+        now = self._now().steady
+        admitted = self.interlock.admit_tilt(tilt)
+        if admitted is None or not admitted.any():
+            self._level()
+        elif now >= self._walking_until:
+            self._tilted_until = now + _TILT_LIFETIME
+            self._robot.tilt(admitted)
         self._follow_interlock()
 
     def tick(self) -> None:
@@ -130,6 +158,14 @@ class Driver:
         was, self._in_control = self._in_control, self.interlock.phase == "armed"
         if was and not self._in_control:
             self._robot.stop()
+        expired = self._tilted_until is not None and self._now().steady > self._tilted_until
+        if expired or not self._in_control:
+            self._level()
+
+    def _level(self) -> None:
+        if self._tilted_until is not None:
+            self._tilted_until = None
+            self._robot.tilt(np.zeros(2))
 
     def _wait(self, done: Callable[[], bool], seconds: float, pause: Callable[[], None]) -> None:
         deadline = self._now().steady + seconds

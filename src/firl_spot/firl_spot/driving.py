@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
-from firl_core.messages import decode_command
+from firl_core.messages import decode_command, decode_tilt
 from firl_core.state import Cloud
 from firl_geometry.errors import FirlError, InputError
 from firl_policy.guard import GuardConfig
@@ -83,6 +83,7 @@ class DriverNode(StageNode):
         self._clouds = self.publisher(topics.Topic("points", PointCloud2, topics.reliable(20)))
         self.driver = Driver(self.connect(), self.interlock, self.instant, config.run.shadow)
         self.listen(topics.cmd_vel(config), self._take_command)
+        self.listen(topics.BODY_POSE, lambda message: self.driver.tilt(decode_tilt(message)))
         self.listen(topics.OPERATOR, lambda _: self.interlock.hear_operator(self.instant()))
         self.listen(topics.LOCAL_FIELD, lambda message: setattr(self, "_field", message))
         self.listen(topics.DIAGNOSTICS, self._take_diagnostics)

@@ -15,6 +15,7 @@ from firl_spot.config import SpotConfig
 from firl_spot.watchdogs import ClockWatch, Instant, Posture, StallWatch, has_jumped
 
 MAX_COMMAND_AGE = 0.2  # s from the guard to here
+MAX_TILT = 0.4  # rad of roll, and of pitch, that a standing body is asked for
 _AHEAD = 0.3  # s by which a state may lie in the future; a stopped clock is noticed before this
 _RISING = 3.0  # s from arming until the robot must be seen to stand, and its cameras heard
 
@@ -120,6 +121,14 @@ class Interlock:
             )
             return None
         return twist, self._guard.command_lifetime - max(age, 0.0)
+
+    def admit_tilt(self, tilt: Array) -> Array | None:
+        """The roll and the pitch to send. None: send nothing."""
+        if not np.isfinite(tilt).all():
+            self.disarm("a tilt was not finite")
+        if self.phase != "armed":
+            return None
+        return np.asarray(np.clip(tilt, -MAX_TILT, MAX_TILT))
 
     def _fault(self, now: Instant) -> str:
         config, state = self._config, self.state

@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Pose, Twist
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import GetParameters
+from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
 from firl_core.state import Command
@@ -43,6 +44,7 @@ class Ros2Robot:
     def __init__(self, node: DriverNode) -> None:
         self._node, name = node, node.config.run.topic
         self._twists = node.publisher(topics.Topic(name("cmd_vel"), Twist, topics.reliable(1)))
+        self._poses = node.publisher(topics.BODY_POSE._replace(name=name("body_pose")))
         self._clients = {
             service: node.create_client(Trigger, name(service)) for service in _TRIGGERS
         }
@@ -66,11 +68,19 @@ class Ros2Robot:
         if lifetime + _OVERRUN >= self._duration or not twist.any():
             self._twists.publish(encode_command(Command(0.0, twist), "", stamped=False))
 
+    def tilt(self, tilt: Array) -> None:
+        """spot_ros2 only stores a `body_pose`, and sends it with each later command, walks too."""
+        pose = Pose()
+        turn = pose.orientation
+        turn.x, turn.y, turn.z, turn.w = Rotation.from_euler("xy", tilt).as_quat().tolist()
+        self._poses.publish(pose)
+        if self._node.interlock.posture.standing:  # or this would raise one that was told to sit
+            self._start("stand")
+
     def stop(self) -> None:
         """Silence stops the robot even where the Twist and the service both fail."""
         self.walk(np.zeros(3), 0.0)
-        future = self._clients["stop"].call_async(Trigger.Request())
-        future.add_done_callback(self._node.safely(lambda done: _require(done.result(), "stop")))
+        self._start("stop")
 
     def sit(self) -> None:
         """See `Robot`."""
@@ -95,6 +105,10 @@ class Ros2Robot:
     def _claim(self) -> None:
         self._trigger("claim")
         self._claimed = True
+
+    def _start(self, service: str) -> None:
+        future = self._clients[service].call_async(Trigger.Request())
+        future.add_done_callback(self._node.safely(lambda done: _require(done.result(), service)))
 
     def _trigger(self, service: str) -> None:
         answer = self._call(self._clients[service], Trigger.Request(), _TRIGGERS[service])

@@ -10,6 +10,7 @@ from bosdyn.api import lease_pb2
 from bosdyn.api.spot.robot_command_pb2 import HINT_AUTO, MobilityParams
 from bosdyn.client import exceptions, lease, power, robot_command
 from bosdyn.client.robot_command import RobotCommandBuilder
+from bosdyn.geometry import EulerZXY
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
@@ -96,6 +97,14 @@ class SdkRobot:
         self._walked, self._unanswered_since = now, min(self._unanswered_since, now)
         vx, vy, wz = twist.tolist()
         self._send(RobotCommandBuilder.synchro_velocity_command(vx, vy, wz, self._params), end)
+
+    def tilt(self, tilt: Array) -> None:
+        """See `Robot`."""
+        roll, pitch = tilt.tolist()
+        params = RobotCommandBuilder.mobility_params(
+            footprint_R_body=EulerZXY(roll=roll, pitch=pitch), stairs_mode=self._params.stairs_mode
+        )
+        self._send(RobotCommandBuilder.synchro_stand_command(params), None)
 
     def stop(self) -> None:
         """A stop has no end time, and so works whatever the clocks do."""

@@ -87,6 +87,9 @@ class World:
         if "link" not in self.down:
             self.held, self.expiry = twist, self.steady + lifetime
 
+    def tilt(self, tilt):
+        self.acts.append(tuple(tilt))
+
     def stop(self):
         self.expiry *= "link" in self.down
 
@@ -306,6 +309,29 @@ def test_commands_at_ten_hertz_with_jitter_leave_no_gap():
         world.driver.command(Command(world.now().clock - delay, np.array([0.3, 0, 0])))
         assert len(world.sent) == 1 or world.steady < covered_until < world.expiry + 0.1
     assert len(world.sent) == 30
+
+
+@pytest.mark.parametrize("end", ["silence", "walk", "disarm", "NaN"])
+def test_a_tilt_is_bounded_needs_an_armed_robot_at_rest_and_is_always_undone(end):
+    world = World("flat")
+    driver = world.driver
+    driver.tilt(np.array([0.1, 0.1]))
+    world.arm()
+    driver.command(Command(world.now().clock, np.array([0.3, 0, 0])))
+    driver.tilt(np.array([0.1, 0.1]))
+    assert not world.acts
+    world.run(0.5)
+    driver.tilt(np.array([-0.1, 1.0]))
+    count = len(world.sent)
+    driver.command(Command(world.now().clock, np.zeros(3)))
+    assert world.acts == [(-0.1, 0.4)] and len(world.sent) == count
+    {
+        "silence": lambda: world.run(0.5),
+        "walk": lambda: driver.command(Command(world.now().clock, np.array([0.3, 0, 0]))),
+        "disarm": lambda: driver.disarm("stop"),
+        "NaN": lambda: driver.tilt(np.array([math.nan, 0])),
+    }[end]()
+    assert world.acts[1:] == [(0, 0)]
 
 
 def test_the_driver_trusts_no_command():

@@ -220,6 +220,15 @@ def test_after_an_estop_or_a_fall_it_does_not_get_up_by_itself(connect, fault, c
     assert not loop.mock.powered and loop.mock.events.count("power on") == 1
 
 
+def test_a_tilt_reaches_the_body_and_is_undone_once_it_is_not_renewed(connect):
+    loop = connect()
+    assert loop.try_to_arm() == ""
+    loop.until(lambda: loop.driver.tilt(np.array([0, 0.3])) or loop.interlock.state.tilt > 0.25)
+    assert loop.mock.tilt == pytest.approx([0, 0.3])
+    loop.until(lambda: loop.interlock.state.tilt < 0.05)
+    assert loop.driver.refusal == ""
+
+
 def test_a_stop_while_arming_leaves_the_motors_off(connect):
     loop = connect()
     assert loop.driver.arm() == ""

@@ -7,6 +7,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
+from geometry_msgs.msg import Pose, Quaternion
 from rclpy.parameter import Parameter
 
 from firl_core.limits import limits_envelope
@@ -100,6 +101,15 @@ def test_spot_ros2s_robot_is_armed_only_once_it_stands(bridged):
     bridged.until(lambda: not bridged.pilot.arm(), "the arming")
     bridged.until(lambda: bridged.pilot.armed, "the robot to stand")
     assert bridged.robot.standing and bridged.robot.settled
+
+
+def test_a_tilt_passes_through_spot_ros2_and_does_not_stay_stored_there(bridged):
+    bridged.arm()
+    pose = Pose(orientation=Quaternion(x=math.sin(0.1), w=math.cos(0.1)))
+    robot = bridged.robot
+    bridged.until(lambda: bridged.publish(topics.BODY_POSE, pose) or robot.tilt.any(), "the tilt")
+    assert robot.tilt == pytest.approx([0.2, 0])
+    bridged.until(lambda: not bridged.stand_in.tilt.any(), "the level pose")
 
 
 def test_through_spot_ros2_and_a_dead_band_it_arrives_and_falls_silent(bridged):

@@ -66,6 +66,7 @@ class MockRobot:
         self._delay = sim.imperfections.delay
         self.boxes = world.boxes  # what the sensors see; add a row for an obstacle that appears
         self.powered = self.standing = False
+        self.tilt = np.zeros(2)  # the roll and the pitch of the latest command
         self.owner = ""  # of the lease
         self.lease_number = 0  # counts the times that it has changed hands
         self.walks: deque[Walk] = deque(maxlen=10_000)
@@ -120,14 +121,17 @@ class MockRobot:
         self.powered = True
         self.events.append("power on")
 
-    def pose_as(self, standing: bool) -> None:
-        """Stand or sit."""
+    def pose_as(self, standing: bool, tilt: ArrayLike = (0.0, 0.0)) -> None:
+        """Stand with this roll and pitch until another command comes, or sit."""
+        if standing != self.standing:
+            self.events.append("stand" if standing else "sit")
         self.standing = standing
-        self.events.append("stand" if standing else "sit")
+        self.tilt = np.array(tilt)
         self.stop()
 
-    def walk(self, twist: Array, lifetime: float) -> None:
-        """Hold a twist until it expires."""
+    def walk(self, twist: Array, lifetime: float, tilt: ArrayLike = (0.0, 0.0)) -> None:
+        """Hold a twist until it expires. The simulated gait levels the body to walk."""
+        self.tilt = np.array(tilt)
         now = time.time()
         self.standing, self._walk = True, Walk(now, now + lifetime, twist)
         self.walks.append(self._walk)
@@ -186,6 +190,7 @@ class MockRobot:
             moves = live and pace(walk.twist) >= self.faults.dead_band
             if self.standing or np.abs(self.simulator.state.twist).max() > 0.05:
                 self.simulator.command(walk.twist * moves)
+                self.simulator.tilt(*self.tilt.tolist())
                 self.simulator.step()
             self._note_pose()
 

@@ -6,12 +6,15 @@ Every other call, taking the lease by force and setting up an e-stop among them,
 import secrets
 import time
 from collections import defaultdict, deque
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from bosdyn.api.spot.robot_command_pb2 import MobilityParams
 from bosdyn.util import seconds_to_duration
 
+from firl_core.messages import decode_tilt
+from firl_geometry.arrays import Array
 from firl_spot.config import CAMERAS
 from firl_spot.decoding import seconds
 from firl_spot.mock import encoding
@@ -40,6 +43,15 @@ _EPOCH = "mock"
 def service_type(module: str) -> str:
     """The full name of the service that a module defines."""
     return f"bosdyn.api.{module.title().replace('_', '')}Service"
+
+
+def _tilt(mobility: Any) -> Array:
+    params = MobilityParams()
+    mobility.params.Unpack(params)
+    points = params.body_control.base_offset_rt_footprint.points
+    if not points:
+        return np.zeros(2)
+    return decode_tilt(SimpleNamespace(orientation=points[0].pose.rotation))
 
 
 class Services:
@@ -204,7 +216,7 @@ class Services:
         if request.command.full_body_command.HasField("stop_request"):
             robot.stop()
         elif (kind := mobility.WhichOneof("command")) in ("stand_request", "sit_request"):
-            robot.pose_as(kind == "stand_request")
+            robot.pose_as(kind == "stand_request", _tilt(mobility))
         else:
             return self._walk(mobility) if kind == "se2_velocity_request" else "UNSUPPORTED"
         return "OK"
@@ -220,5 +232,5 @@ class Services:
         if not 0 < lifetime < _TOO_DISTANT:
             return "EXPIRED" if lifetime <= 0 else "TOO_DISTANT"
         mobility.params.Unpack(self.params)
-        self._robot.walk(twist, lifetime)
+        self._robot.walk(twist, lifetime, _tilt(mobility))
         return "OK"

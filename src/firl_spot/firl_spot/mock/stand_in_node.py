@@ -12,13 +12,13 @@ from unittest.mock import patch
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Pose, Twist
 from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_srvs.srv import Trigger
 
-from firl_core.messages import decode_command, rotation_matrix
+from firl_core.messages import decode_command, decode_tilt, rotation_matrix
 from firl_core.robot import RobotConfig
 from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
@@ -53,9 +53,11 @@ class StandIn:
             node = self.node = rclpy.create_node(_NAME, namespace=spot_name, context=self._context)
         node.declare_parameters("", list(parameters.items()))
         node.create_subscription(Twist, "cmd_vel", self._take_twist, topics.reliable(1))
+        self.tilt = np.zeros(2)  # as stored from `body_pose`
+        node.create_subscription(Pose, "body_pose", self._store_pose, topics.reliable(1))
         services: dict[str, Callable[[], object]] = {
             "power_on": robot.power_on,
-            "stand": partial(robot.pose_as, True),
+            "stand": lambda: robot.pose_as(True, self.tilt),
             "sit": partial(robot.pose_as, False),
             "stop": robot.stop,
             "release": partial(robot.give_lease, ""),
@@ -127,6 +129,9 @@ class StandIn:
             act()
         return response
 
+    def _store_pose(self, message: Any) -> None:
+        self.tilt = decode_tilt(message)
+
     def _take_twist(self, message: Any) -> None:
         robot, self.twists = self.robot, self.twists + 1
         if robot.faults.link_down:
@@ -135,7 +140,7 @@ class StandIn:
             self._claim()
             robot.power_on()
         if robot.owner == _NAME and robot.powered:
-            robot.walk(decode_command(message, 0.0).twist, self._setting("cmd_duration"))
+            robot.walk(decode_command(message, 0.0).twist, self._setting("cmd_duration"), self.tilt)
 
     def _link(self, child: str, position: Any, turn: Any, stamp: float = 0.0) -> Transform:
         return Transform(stamp, self._names.frame("body"), self._names.frame(child), position, turn)

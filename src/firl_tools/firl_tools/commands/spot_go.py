@@ -4,6 +4,7 @@ import argparse
 import math
 from contextlib import closing
 
+from firl_core.outcome import explain
 from firl_geometry.errors import FirlError, InputError
 from firl_tools.spot_options import join, require_walking
 
@@ -36,6 +37,6 @@ def run(args: argparse.Namespace) -> int:
     if errand.result is None:
         raise FirlError("the robot's nodes have gone")
     if errand.code:
-        raise FirlError(f"{errand.code}: {errand.result.error_msg}")
+        raise FirlError(explain(errand.code, errand.result.error_msg))
     print("reached the goal")
     return 0

@@ -7,13 +7,13 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
-from firl_core.messages import decode_command, decode_tilt
+from firl_core.messages import decode_command
 from firl_core.state import Cloud
 from firl_geometry.errors import FirlError, InputError
 from firl_policy.guard import GuardConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
-from firl_ros.conversions import encode_cloud
+from firl_ros.conversions import decode_tilt, encode_cloud
 from firl_ros.stage import Health, StageNode
 from firl_spot.config import LIFETIMES, RunOptions, SpotConfig
 from firl_spot.driver import Driver, Robot
@@ -24,7 +24,6 @@ from firl_terrain.field_messages import decode_field
 
 PERIOD = 0.02  # s between looks at the robot
 _PERMIT_PERIOD = 0.1
-_BYSTANDER = "recorder"  # a slow disk must not stop a robot on the stairs
 
 
 class Settings(RosConfig):
@@ -75,7 +74,7 @@ class DriverNode(StageNode):
         config = self.config
         if self.get_namespace() == "/":
             raise InputError("a driver needs a namespace of its own: add `-r __ns:=/firl`")
-        others = [name for name in config.run.wait_for if name not in (self.NAME, _BYSTANDER)]
+        others = [name for name in config.run.wait_for if name != self.NAME]
         self.interlock = Interlock(config.spot, config.guard, config, self.sensors(), others)
         self._field: Any = None
         self._told: str | None = None

@@ -12,6 +12,7 @@ from std_srvs.srv import Trigger
 from firl_geometry.errors import FirlError
 from firl_ros import topics
 from firl_ros.client import Operator
+from firl_ros.discovery import discovery_hint
 from firl_ros.stage import steady_clock
 from firl_spot.ros2_robot import plain_value
 
@@ -99,7 +100,7 @@ class Pilot(Operator):
     def _call(self, service: str, timeout: float) -> str:
         client = self._services[service]
         if not client.service_is_ready():
-            return "no driver is running here; start one, in this ROS domain"
+            return f"no driver is heard; start one in this ROS domain; {discovery_hint()}"
         future: Any = client.call_async(Trigger.Request())
         if not self.wait(future.done, timeout):
             self.beating = False

@@ -8,17 +8,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Pose, Twist
+from geometry_msgs.msg import Twist
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import GetParameters
-from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
 from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_ros import topics
-from firl_ros.conversions import encode_command
+from firl_ros.conversions import encode_command, encode_tilt
 from firl_spot import ros2_rules
 from firl_spot.driving import PERIOD, DriverNode
 
@@ -70,10 +69,7 @@ class Ros2Robot:
 
     def tilt(self, tilt: Array) -> None:
         """spot_ros2 only stores a `body_pose`, and sends it with each later command, walks too."""
-        pose = Pose()
-        turn = pose.orientation
-        turn.x, turn.y, turn.z, turn.w = Rotation.from_euler("xy", tilt).as_quat().tolist()
-        self._poses.publish(pose)
+        self._poses.publish(encode_tilt(tilt))
         if self._node.interlock.posture.standing:  # or this would raise one that was told to sit
             self._start("stand")
 

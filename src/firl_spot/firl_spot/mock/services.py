@@ -6,14 +6,13 @@ Every other call, taking the lease by force and setting up an e-stop among them,
 import secrets
 import time
 from collections import defaultdict, deque
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from bosdyn.api.spot.robot_command_pb2 import MobilityParams
+from bosdyn.geometry import to_euler_zxy
 from bosdyn.util import seconds_to_duration
 
-from firl_core.messages import decode_tilt
 from firl_geometry.arrays import Array
 from firl_spot.config import CAMERAS
 from firl_spot.decoding import seconds
@@ -51,7 +50,8 @@ def _tilt(mobility: Any) -> Array:
     points = params.body_control.base_offset_rt_footprint.points
     if not points:
         return np.zeros(2)
-    return decode_tilt(SimpleNamespace(orientation=points[0].pose.rotation))
+    turn = to_euler_zxy(points[0].pose.rotation)
+    return np.array([turn.roll, turn.pitch])
 
 
 class Services:

@@ -18,7 +18,7 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_srvs.srv import Trigger
 
-from firl_core.messages import decode_command, decode_tilt, rotation_matrix
+from firl_core.messages import decode_command, rotation_matrix
 from firl_core.robot import RobotConfig
 from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
@@ -130,7 +130,7 @@ class StandIn:
         return response
 
     def _store_pose(self, message: Any) -> None:
-        self.tilt = decode_tilt(message)
+        self.tilt = conversions.decode_tilt(message)
 
     def _take_twist(self, message: Any) -> None:
         robot, self.twists = self.robot, self.twists + 1

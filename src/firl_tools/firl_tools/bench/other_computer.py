@@ -72,6 +72,9 @@ def _laptop() -> Iterator[list[str]]:
         for there, address in (([], _ROBOT), (on_laptop, _LAPTOP)):
             script = f"ip link set lo up; ip address add {address}/24 dev wire; ip link set wire up"
             subprocess.run([*there, "sh", "-ec", script], check=True)
+        for there in ([], on_laptop):  # Fast DDS passes over an interface that has no carrier yet
+            script = "until ip link show wire | grep -q 'state UP'; do sleep 0.1; done"
+            subprocess.run([*there, "sh", "-c", script], check=True, timeout=30)
         yield on_laptop
 
 

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from firl_geometry.errors import InputError
+from firl_ros.discovery import discovery_hint
 from firl_spot.terminal import ARM_KEY, Terminal
 from firl_tools.spot_options import join
 
@@ -56,7 +57,7 @@ def _show(pilot: "Pilot", shown: dict[str, str]) -> None:
     """Print what has changed. The link's figures always do, so only its first line is shown."""
     health = pilot.health
     lines = {name: health[name].message for name in _STAGES if name in health}
-    lines["robot"] = pilot.status or "no driver is heard"
+    lines["robot"] = pilot.status or f"no driver is heard; {discovery_hint()}"
     lines["link"] = pilot.notice and (shown.get("link") or pilot.notice)
     for name, line in lines.items():
         if line != shown.get(name, ""):

@@ -11,14 +11,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from firl_bringup.graph import MODES, OTHER_ROBOTS, ROBOTS, Graph, NodeSpec
+from firl_bringup.graph import MODES, OTHER_ROBOTS, ROBOTS, SIMULATORS, Graph, NodeSpec
 from firl_bringup.playing import settings_for_bag
 from firl_bringup.robot_settings import robot_config
 from firl_bringup.rviz import write_layout
 from firl_bringup.spot_settings import spot_config
 from firl_core.files import replacing
 from firl_geometry.errors import InputError
-from firl_pipeline.config import FirlConfig, load_config
+from firl_pipeline.config import FirlConfig, for_simulation, load_config
 from firl_ros.config import select, settings
 from firl_ros.lifeline import end_with_launcher
 from firl_ros.stage import StageNode
@@ -26,6 +26,7 @@ from firl_ros.stage import StageNode
 
 def prepare(graph: Graph, config: FirlConfig, options: Mapping[str, object], out: Path) -> None:
     """Write the ROS parameter file that every node of the graph is given. Raises InputError."""
+    config = for_simulation(config) if graph in SIMULATORS.values() else config
     parameters = {name: value for name, value, _ in settings(config) if value is not None}
     parameters |= graph.parameters(options)
     kinds = [_node_class(node) for node in reversed(graph.nodes)]  # a bad world is found first

@@ -1,5 +1,6 @@
 """The stages' settings, joined into the one configuration that a user writes."""
 
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,16 @@ def load_config(
         validate(FirlConfig, nest(values), f"config {path}")
     values = {**(defaults or {}), **values}
     return validate(FirlConfig, nest(values | parse_overrides(overrides)), "--set")
+
+
+def for_simulation(config: FirlConfig) -> FirlConfig:
+    """Simulated odometry always starts in the world's frame, so saved views keep their place."""
+    if config.views.odometry_error is not None:
+        return config
+    error = math.hypot(*config.sim.odometry_offset)
+    return config.model_copy(
+        update={"views": config.views.model_copy(update={"odometry_error": error})}
+    )
 
 
 def save_config(config: FirlConfig, path: Path) -> None:

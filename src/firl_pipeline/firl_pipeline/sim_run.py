@@ -17,7 +17,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_nav.behavior import Behavior
 from firl_nav.views.store import View
-from firl_pipeline.config import FirlConfig
+from firl_pipeline.config import FirlConfig, for_simulation
 from firl_pipeline.recording import Recording, exact_state
 from firl_pipeline.stack import Stack
 from firl_pipeline.summary import INTERRUPTED, TIME_LIMIT, Summary, Truth, judge, timed_out
@@ -88,7 +88,7 @@ class SimRun:
             else world
         )
         self.simulator = kind(config.sim, loaded, seed, config.robot.body_frame)
-        self.stack, self.trace = Stack(config), Trace()
+        self.stack, self.trace = Stack(for_simulation(config)), Trace()
         self.recording: Recording | None = None  # set it before `run`
         self._began = self._ended = self._reading()
         self.stack.executive.state = self.simulator.odometry
@@ -170,8 +170,7 @@ class SimRun:
         executive = self.stack.executive
         if self.view is None:
             return executive.go_to_pose(Goal.planar(self.config.robot.odom_frame, self.goal))
-        offset = float(np.linalg.norm(self.simulator.odometry_offset))
-        return executive.views.return_to(self.view, known_offset=offset)
+        return executive.views.return_to(self.view)
 
     def _reading(self) -> Array:
         """Simulated time, energy and wall time."""

@@ -86,10 +86,10 @@ class Stack:
         framed = goal if isinstance(goal, Goal) else Goal.planar(self._odom_frame, goal)
         return self.executive.submit(now, self.executive.go_to_pose(framed))
 
-    def go_to_view(self, now: float, view: View, known_offset: float | None = None) -> int:
+    def go_to_view(self, now: float, view: View) -> int:
         """Return to a view. See `ViewManager.return_to` and `Executive.submit`."""
         self._follow_clock(now)
-        behavior = self.executive.views.return_to(view, known_offset=known_offset)
+        behavior = self.executive.views.return_to(view)
         return self.executive.submit(now, behavior)
 
     def cancel(self) -> None:

@@ -11,6 +11,7 @@ from firl_msgs.msg import NavigationStatus
 from firl_msgs.srv import GoToView, RememberView
 from firl_ros import topics
 from firl_ros.client import OUTCOMES, Operator
+from firl_ros.discovery import discovery_hint
 
 _DISCOVERY, _ANSWER = 10.0, 5.0  # s
 
@@ -29,7 +30,8 @@ class ViewClient:
             topics.NAVIGATION_STATUS._replace(qos=topics.latched(1000)), self._on_status
         )
         if not operator.wait(lambda: self._statuses and self._served, _DISCOVERY):
-            raise FirlError(f"no planner node is running in the namespace {node.get_namespace()}")
+            where = f"in the namespace {node.get_namespace()}"
+            raise FirlError(f"no planner node is running {where}; {discovery_hint()}")
 
     def remember(self, name: str, replace: bool = False) -> str:
         """Save the present view, and return its file on the robot's computer."""

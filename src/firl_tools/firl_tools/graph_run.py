@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from firl_bringup.graph import PRIVATE_TOPICS, RVIZ_LAYOUT
 from firl_bringup.processes import Processes
 from firl_core.clouds import seconds
 from firl_geometry.arrays import Array
@@ -35,13 +34,6 @@ class GraphSummary(Summary):
     peak_memory_mb: float  # PSS of the nodes and the launcher together
 
 
-def viewer_hint(namespace: str) -> str:
-    """How to watch an isolated graph, and give it goals."""
-    flags = " ".join(f"-r {old}:={new}" for old, new in (("__ns", namespace), *PRIVATE_TOPICS))
-    viewer = f"rviz2 -d {RVIZ_LAYOUT} --ros-args -p use_sim_time:=true {flags}"
-    return f"Waiting for goals on {namespace}/goal_pose; Ctrl-C ends. To look:\n  {viewer}"
-
-
 def _decode_truth(status: Any) -> Truth:
     return Truth(
         pose=np.array([status.x, status.y, status.yaw]),
@@ -58,7 +50,8 @@ class GraphRun:
     """Every wait ends with a FirlError if a node dies."""
 
     def __init__(self, processes: Processes, namespace: str, config: FirlConfig) -> None:
-        self._processes, self._namespace, self._config = processes, namespace, config
+        self._processes = processes
+        self._config = config
         self._operator = Operator(namespace)
         self._navigation: Any = None
         self._operator.listen(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
@@ -115,7 +108,7 @@ class GraphRun:
 
     def stay(self) -> None:
         """Tell how each goal from a viewer goes, until Ctrl-C."""
-        print(viewer_hint(self._namespace))
+        print(self._processes.viewer_hint)
         told = "idle"
         with suppress(KeyboardInterrupt):
             while True:

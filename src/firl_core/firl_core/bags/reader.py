@@ -27,10 +27,12 @@ class Bag:
         files = _files(path)
         self._scratch = TemporaryDirectory(prefix="firl-bag-")
         self.damage = _gaps(files) if path.is_dir() else []
-        if len(files) > 1 and not files[-1].stat().st_size:
+        self.truncated = len(files) > 1 and not files[-1].stat().st_size
+        if self.truncated:
             self.damage.append(f"the bag is truncated: {files.pop().name} is empty")
         opened = [Storage(file, Path(self._scratch.name)) for file in files]
         self._parts = [part for part in opened if +part.counts]
+        self.truncated |= any(part.truncated for part in opened)
         self.kinds: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         for part in self._parts:

@@ -28,5 +28,8 @@ class ViewsConfig(Config):
     drift_rate: float = Field(
         0.03, ge=0, le=1, description="added to that for each metre walked since it was saved, m"
     )
+    odometry_error: float | None = Field(
+        None, ge=0, description="set it if the odometry frame outlives a restart: to within this, m"
+    )
     time_limit: float = Field(30.0, gt=0, le=600, description="for one return, s")
     search: SearchConfig = SearchConfig()

@@ -65,35 +65,29 @@ class ViewManager:
         _ = self.model
         return self.store.load(name)
 
-    def return_to(
-        self, view: View, name: str = "the view", known_offset: float | None = None
-    ) -> ReturnToView:
-        """The behaviour that returns to a view. One that this model cannot use is refused.
-
-        A `known_offset` vouches that the view's pose is in the present odometry frame, give or
-        take that many metres, even if it was saved in another run.
-        """
+    def return_to(self, view: View, name: str = "the view") -> ReturnToView:
+        """The behaviour that returns to a view. One that this model cannot use is refused."""
         model = self.model
         if view.encoder != model.encoder_id or len(view.features) != model.size:
             raise OtherEncoderError(
                 f"the view was saved with another encoder ({view.encoder:.16}, not "
                 f"{model.encoder_id}); remember it again, or set views.model to that one"
             )
-        max_drift = self._max_drift(view, known_offset)
+        max_drift = self._max_drift(view)
         behavior = ReturnToView(
             view, max_drift, model, self._config, self._planner_config, self._shared
         )
         behavior.target = name
         return behavior
 
-    def _max_drift(self, view: View, known_offset: float | None) -> float:
+    def _max_drift(self, view: View) -> float:
         """Metres from its saved pose at which a view may be found; infinite in another frame."""
-        walked = self.odometer.distance
+        config = self._config
         if view.odometry_run == self.odometer.run_id:
-            walked -= view.odometer_m
-        elif known_offset is None:
+            return config.max_drift + config.drift_rate * (self.odometer.distance - view.odometer_m)
+        if config.odometry_error is None:
             return math.inf
-        return self._config.max_drift + self._config.drift_rate * walked + (known_offset or 0.0)
+        return config.max_drift + config.drift_rate * self.odometer.distance + config.odometry_error
 
     def warm_up(self, state: BodyState, field: CostField) -> None:
         """Read the model, and compile the kernels that a return needs."""

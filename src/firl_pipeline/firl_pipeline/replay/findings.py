@@ -61,7 +61,7 @@ def conclude(replay: Replay, seconds: float) -> tuple[ReplaySummary, EnvelopeFit
     summary = {
         "bag": str(source.bag.path),
         "outcome": _outcome(measures, stops),
-        "truncated": any("truncated" in text for text in source.bag.damage),
+        "truncated": source.bag.truncated,
         "picked": picked(replay) | {"twist": _TWISTS[replay.feed.twist]},
         "left_out": left_out,
         "warnings": _warnings(replay, measures["duration_s"] or 0.0),

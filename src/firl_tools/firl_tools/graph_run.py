@@ -54,6 +54,8 @@ class GraphRun:
         self._config = config
         self._operator = Operator(namespace)
         self._navigation: Any = None
+        self._guard: Any = None
+        self._operator.listen(topics.GUARD_STATUS, partial(setattr, self, "_guard"))
         self._operator.listen(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
         self._peak_memory, self._sampled = 0.0, -math.inf
 
@@ -72,6 +74,9 @@ class GraphRun:
                 return operator.connected and operator.truth is not None
 
             self._wait(running)
+        # With a real robot's settings the guard takes no goal until its data has come.
+        deadline = self._time + self._config.planner.first_data_timeout
+        self._wait(lambda: (self._guard and not self._guard.estop) or self._time > deadline)
         self._let_pass(LOOK_STEPS)
 
     def walk(self, world: str, seed: int, goal: Array, time_limit: float) -> GraphSummary:

@@ -24,6 +24,7 @@ _PITCH_SHARE = 0.8
 _FOOT_REACH = 1.5  # m from the body; no foot looks at ground beyond it
 _SHOVED = 0.25  # m/s, past which a standing robot steps
 _BRACE = 0.05  # m by which a braced robot sets each foot further out
+_SWAY_DAMPING = 0.1  # s; standing, the legs lean against the body's velocity
 _HURDLE = 0.03  # m above both footholds, from which the ground between them is stepped over
 _CROUCH = 0.08  # m for each radian of tilt, to keep the feet in reach
 
@@ -91,7 +92,7 @@ def stand(memory: np.void, qpos: Array, ground: Ground, x: float, y: float, yaw:
     qpos[0], qpos[1], qpos[2] = x, y, body_height(memory)
     qpos[3], qpos[4], qpos[5], qpos[6] = cy * cp, -sy * sp, cy * sp, sy * cp
     for leg in range(4):
-        _stance(memory, leg)
+        _stance(memory, leg, 0.0, 0.0)
         _reach(memory, leg, 0.0)
     for joint in range(12):
         qpos[7 + joint] = memory["joints"][joint]
@@ -102,13 +103,16 @@ def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: G
     """Move the reference on by one control step."""
     ground = Ground(boxes_near(ground.boxes, qpos, _FOOT_REACH), ground.relief)
     r = rotation(qpos)
+    yaw = math.atan2(r[1, 0], r[0, 0])
     follow_tilt(memory, moves(command), CONTROL_STEP)
     tilted = memory["tilt"].any()
     if not tilted or memory["steps_left"]:
-        yaw = math.atan2(r[1, 0], r[0, 0])
         _ramp(memory["twist"], hold_place(memory, qpos, yaw, command, CONTROL_STEP))
     _keep_time(memory, math.hypot(qvel[0], qvel[1]) > (2 if tilted else 1) * _SHOVED)
     _follow_ground(memory, 0.2)
+    damping = 0.0 if memory["steps_left"] else _SWAY_DAMPING
+    shift_x = damping * (math.cos(yaw) * qvel[0] + math.sin(yaw) * qvel[1])
+    shift_y = damping * (math.cos(yaw) * qvel[1] - math.sin(yaw) * qvel[0])
     all_down = memory["tick"] % (CYCLE // 2) >= SWING
     for leg in range(4):
         tick = swing_tick(memory["tick"], leg)
@@ -116,7 +120,7 @@ def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: G
             _swing(memory, leg, tick, qpos, qvel, r, ground)
             _reach(memory, leg, 0.0)
         else:
-            _stance(memory, leg)
+            _stance(memory, leg, shift_x, shift_y)
             _reach(memory, leg, 0.25 if all_down else 0.5)
 
 
@@ -170,7 +174,7 @@ def _follow_ground(memory: np.void, rate: float) -> None:
 
 
 @kernel
-def _stance(memory: np.void, leg: int) -> None:
+def _stance(memory: np.void, leg: int, shift_x: float, shift_y: float) -> None:
     """The foot as seen from the wanted posture, so that the joint springs restore that posture."""
     twist, planted = memory["twist"], memory["planted"]
     x = planted[leg, 0] - (twist[0] - twist[2] * planted[leg, 1]) * CONTROL_STEP
@@ -178,7 +182,7 @@ def _stance(memory: np.void, leg: int) -> None:
     planted[leg, 0], planted[leg, 1] = x, y
     z = memory["target"][leg, 2] + spot.FOOT_RADIUS - body_height(memory)
     foot = memory["foot"]
-    foot[leg, 0], foot[leg, 1], foot[leg, 2] = _in_body(memory, x, y, z)
+    foot[leg, 0], foot[leg, 1], foot[leg, 2] = _in_body(memory, x + shift_x, y + shift_y, z)
 
 
 @kernel

@@ -20,7 +20,7 @@ def drive(simulator, twist, seconds):
 
 def test_the_shipped_gait_tracks_twists_and_stands_still():
     assert trials.track(load_gait(), 16, seed=7)[:, 0].max() < 0.1
-    assert trials.stand(load_gait(), 4, seed=7).max() < 0.01
+    assert trials.stand(load_gait(), 4, seed=7).max() < 0.002
 
 
 @pytest.mark.parametrize("obstacle", trials.OBSTACLES)

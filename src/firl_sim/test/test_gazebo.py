@@ -32,9 +32,9 @@ def drive(simulator, twist, steps):
         simulator.step()
 
 
-def misses(simulator):
+def misses(simulator, state):
     """How far above the true ground each return lies, but for those on the robot itself."""
-    state, pairs = simulator.state, zip(simulator.sensors.transforms, simulator.clouds())
+    pairs = zip(simulator.sensors.transforms, simulator.clouds())
     points = np.concatenate(
         [
             Rotation.from_quat(at.rotation).apply(cloud.points) + at.translation
@@ -47,18 +47,34 @@ def misses(simulator):
     return points[:, 2] - simulator.world.heights(points[:, :2])
 
 
-@pytest.mark.parametrize(("kind", "within"), [("depth", 0.001), ("lidar", 0.015)])
+@pytest.mark.parametrize(("kind", "within"), [("spot", 0.001), ("mid360", 0.015), ("depth", 0.001)])
 def test_it_walks_on_a_scan_and_its_sensors_see_that_ground_now(kind, within):
     y, x = np.mgrid[:100, :100] * 0.1
     heights = 1 + 0.08 * x + 0.05 * y + 0.04 * np.sin(3 * x) * np.cos(2 * y + x)
     relief = Relief(heights.astype(np.float32), -4.5, -4.5, 0.1)
     site = Site(goal=(0, 0, 0), start=(0, 0, 0.5), relief=relief, origin=(0, 0, 0))
-    config = SimConfig(sensor={"kind": kind, "noise": 0}, start_spread=0)
+    config = SimConfig(
+        sensor={"kind": kind, "noise": 0, "range": 4}, start_spread=0, realism="ideal"
+    )
     with closing(GazeboSimulator(config, site, 0)) as simulator:
         drive(simulator, [0.6, 0, 0.4], 75)
         assert simulator.state.pose == pytest.approx([0.55, 0.6, 1.08], abs=0.12)
-        assert np.percentile(np.abs(misses(simulator)), 95) < within
+        assert np.percentile(np.abs(misses(simulator, simulator.state)), 95) < within
         assert not (simulator.fell or simulator.collided)
+
+
+def test_it_tilts_and_its_clouds_are_as_old_as_their_stamps_are_late():
+    sensor = {"kind": "spot", "noise": 0}
+    config = SimConfig(sensor=sensor, realism="ideal", errors={"delay": 0.04})
+    with closing(GazeboSimulator(config, FLAT, 0)) as simulator:
+        states = []
+        for _ in range(15):
+            simulator.tilt(0, 0.45)
+            simulator.step()
+            states.append(simulator.state)
+        assert simulator.state.tilt == pytest.approx(0.28, abs=0.05)
+        assert np.percentile(np.abs(misses(simulator, states[-3])), 95) < 0.001
+        assert np.percentile(np.abs(misses(simulator, states[-1])), 95) > 0.02
 
 
 def test_a_gale_blows_the_torso_into_a_wall_and_that_is_felt():

@@ -15,7 +15,6 @@ import subprocess
 import sys
 import threading
 import traceback
-from contextlib import suppress
 from multiprocessing.connection import Connection
 from types import SimpleNamespace
 from typing import Any
@@ -177,9 +176,10 @@ def main() -> None:
         plan = SimpleNamespace(**client.recv())
         watcher = threading.Thread(target=_end_with, args=(client, plan.folder), daemon=True)
         watcher.start()
-        with suppress(EOFError, ConnectionError):
+        try:
             serve(client, plan)
-        watcher.join()
+        except (EOFError, ConnectionError):
+            watcher.join()  # while the traceback holds Gazebo, whose destructor may crash
     except Exception:
         traceback.print_exc()
         os._exit(1)  # Gazebo's threads would hold up an orderly exit

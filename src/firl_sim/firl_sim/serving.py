@@ -1,6 +1,5 @@
 """A simulator's node: `cmd_vel` in; the clock, odometry, transforms, joints and clouds out."""
 
-import math
 import time
 from typing import Any
 
@@ -120,10 +119,7 @@ class SimulatorNode(StageNode):
         self._simulator.command(decode_command(message, self.now()).twist)
 
     def _take_body_pose(self, message: Any) -> None:
-        turn = message.orientation
-        roll = math.atan2(2 * (turn.w * turn.x + turn.y * turn.z), 1 - 2 * (turn.x**2 + turn.y**2))
-        pitch = math.asin(min(max(2 * (turn.w * turn.y - turn.z * turn.x), -1), 1))
-        self._simulator.tilt(roll, pitch)
+        self._simulator.tilt(*conversions.decode_tilt(message))
 
     def _take_heartbeat(self, message: Any) -> None:
         self._pacer.hear(message.node, seconds(message.stamp))

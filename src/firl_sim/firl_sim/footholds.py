@@ -12,6 +12,8 @@ MAX_STEP = 0.36  # the highest and lowest ground that a foot reaches for, m
 _EDGE_MARGIN = 0.06
 _PROBE_SPACING = 0.015  # m along a swing
 _LANE = 0.045  # m to each side of it
+_TOE_ROOM = 0.1  # m ahead of a rising foot, which the body carries forward
+_TOE_HEIGHT = 0.04
 _SHIN_SLOPE = 0.9
 _SHIN_WEIGHT = 1.5  # m that a foot goes aside, for each that its shin would be too low
 
@@ -75,6 +77,28 @@ def highest_between(
             if height < level + MAX_STEP:
                 highest = max(highest, height)
     return highest
+
+
+@noalloc_kernel
+def draw_back(
+    ground: Ground, x: float, y: float, to_x: float, to_y: float, level: float
+) -> tuple[float, float]:
+    """Where a foot at (x, y) must rise, so that its toe does not catch under an open tread."""
+    length = max(math.hypot(to_x - x, to_y - y), 1e-9)
+    dx = (to_x - x) / length
+    dy = (to_y - y) / length
+    edge = math.inf
+    for k in range(int(_TOE_ROOM / _PROBE_SPACING), -4, -1):
+        ahead = k * _PROBE_SPACING
+        if edge == math.inf and ahead < _TOE_HEIGHT:  # it leaves whatever is there behind
+            break
+        px = x + ahead * dx
+        py = y + ahead * dy
+        covered = ground_below(ground, px, py, level + MAX_STEP) > level + _TOE_HEIGHT
+        if covered and ground_below(ground, px, py, level + _TOE_HEIGHT) < level + _TOE_HEIGHT:
+            edge = ahead
+    back = max(_TOE_ROOM - edge, 0.0)
+    return x - back * dx, y - back * dy
 
 
 @noalloc_kernel

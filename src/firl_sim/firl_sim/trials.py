@@ -19,6 +19,7 @@ _SLOPE_RISE = 3 * math.tan(math.radians(20))
 OBSTACLES = {
     "20° slope": (Ramp(at=(0, 0), length=3, width=3, rise=_SLOPE_RISE), 3.0, _SLOPE_RISE),
     "0.17 m stairs": (Stairs(at=(0, 0), width=1.6, steps=8), 8 * 0.28, 8 * 0.17),
+    "open risers": (Stairs(at=(0, 0), width=1.6, steps=8, thickness=0.04), 8 * 0.28, 8 * 0.17),
     "0.1 m pipe": (Block(at=(0, 0), length=0.1, width=3, top=0.1), 0.1, 0.0),
     "0.22 m board on edge": (Block(at=(0, 0), length=0.05, width=3, top=0.22), 0.05, 0.0),
 }

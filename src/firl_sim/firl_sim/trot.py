@@ -11,7 +11,7 @@ import numpy as np
 from firl_core import spot
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
-from firl_sim.footholds import choose_foothold, highest_between
+from firl_sim.footholds import choose_foothold, draw_back, highest_between
 from firl_sim.rays import Ground, boxes_near, ground_below
 from firl_sim.resting import follow_tilt, hold_place, moves
 
@@ -211,12 +211,7 @@ def _swing(
         memory["left_from"][leg] = under if top - under < 0.25 else target[leg, 2]
     if tick <= SWING // 2:
         _aim(memory, leg, (SWING - tick) * CONTROL_STEP, qpos, qvel, yaw, ground)
-        if tick == 0:
-            memory["hurdle"][leg] = -math.inf
-        level = memory["left_from"][leg]
-        x, y = flying[leg, 0], flying[leg, 1]
-        highest = highest_between(ground, x, y, target[leg, 0], target[leg, 1], level)
-        memory["hurdle"][leg] = max(memory["hurdle"][leg], highest)
+        _survey_way(memory, leg, tick == 0, ground)
     start, end, phase = memory["left_from"][leg], target[leg, 2], (tick + 1) / SWING
     top = max(start, end)
     if memory["hurdle"][leg] > top + _HURDLE:
@@ -239,6 +234,21 @@ def _swing(
         foot[leg, axis] = r[0, axis] * x + r[1, axis] * y + r[2, axis] * z
     memory["planted"][leg, 0] = math.cos(yaw) * x + math.sin(yaw) * y
     memory["planted"][leg, 1] = math.cos(yaw) * y - math.sin(yaw) * x
+
+
+@kernel
+def _survey_way(memory: np.void, leg: int, lifting: bool, ground: Ground) -> None:
+    """Note the highest ground between a swing foot and its foothold."""
+    x, y = memory["flying"][leg]
+    to_x, to_y, _ = memory["target"][leg]
+    level = memory["left_from"][leg]
+    if lifting:
+        x, y = draw_back(ground, x, y, to_x, to_y, level)
+        memory["flying"][leg, 0] = x
+        memory["flying"][leg, 1] = y
+        memory["hurdle"][leg] = -math.inf
+    highest = highest_between(ground, x, y, to_x, to_y, level)
+    memory["hurdle"][leg] = max(memory["hurdle"][leg], highest)
 
 
 @kernel

@@ -79,6 +79,7 @@ def test_a_walk_succeeds_beside_a_second_graph_that_ctrl_c_ends(up, tmp_path):
     assert (tmp_path / "walk/config.yaml").exists()
     assert not alive(tmp_path / "walk")
     assert "<h1>Spot reached the goal" in (tmp_path / "walk/report.html").read_text()
+    assert "/joint_states" in (tmp_path / "walk/bag/metadata.yaml").read_text()
     assert main(["replay", str(tmp_path / "walk"), "--out", str(tmp_path / "again")]) == 0
     again = json.loads((tmp_path / "again/summary.json").read_text())
     assert again["goals_planned"] == 1

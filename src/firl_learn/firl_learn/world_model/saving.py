@@ -1,4 +1,4 @@
-"""Exporting a world model as the two files that the policy node reads."""
+"""Exporting a world model as the two files that a return to a view reads."""
 
 from pathlib import Path
 

@@ -15,7 +15,7 @@ class SensorConfig(Config):
     """The simulated range sensors."""
 
     kind: Literal["spot", "mid360", "depth", "lidar"] = Field(
-        "depth",
+        "spot",
         description="Spot's five depth cameras; a Mid-360 lidar on the back; "
         "four idealised depth cameras; or an idealised dome lidar at the nose and one at the tail",
     )
@@ -116,7 +116,7 @@ class SimConfig(Config):
     )
     sensor: SensorConfig = SensorConfig()
     realism: Literal["ideal", "typical", "harsh"] = Field(
-        "ideal", description="how far odometry drifts, and how often sensors err"
+        "typical", description="how far odometry drifts, and how often sensors err"
     )
     errors: ErrorsConfig = ErrorsConfig()
 

@@ -18,10 +18,10 @@ class TerrainConfig(Config):
     noise: PositiveFloat = Field(0.005, description="a return's error in height close by, m")
     noise_per_metre: NonNegativeFloat = Field(0.004, description="its growth with range, m/m")
     leg_reach: NonNegativeFloat = Field(
-        0.18, description="returns this close to the footprint are the robot's own legs, m"
+        0.18, description="how far legs swing out of the footprint, if no joint states come, m"
     )
     blind_reach: float = Field(
-        0.5, ge=0, le=2, description="blind ground round the start that may be taken as level, m"
+        0.0, ge=0, le=2, description="blind ground round the start that you vouch is level, m"
     )
     forget_after: int = Field(
         6, ge=1, le=50, description="clouds that must see through an obstacle"

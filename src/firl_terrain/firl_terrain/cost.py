@@ -23,6 +23,8 @@ HARMLESS_GRADE = 0.12
 HARMLESS_STEP = 0.06
 # The share of gaps in the ground at which the narrow limits begin, and have full strength.
 GAP_SHARE = (0.03, 0.1)
+# Feet that stand on a plane steeper than this may be on two treads, rad.
+STEPPED_TILT = 0.12
 # Deep inside a void, support reads this, m.
 NO_SUPPORT = -0.2
 _Layers = dict[str, Array]
@@ -47,6 +49,7 @@ class CostMapper:
             **self._stairs(features, terrain.resolution),
             **self._footing(features, terrain),
         }
+        _slow_on_unseen_steps(layers, terrain)
         layers["risk"] = layers["risk"] + hidden_climb(features, terrain.resolution)
         if "narrow" in self._refuse:
             layers["support"] = support_with_berth(
@@ -121,6 +124,16 @@ class CostMapper:
             "risk": np.maximum(slope_risk + step_risk - 0.01, 0),
             "gap": np.clip((mean(features.gap) - few) / (many - few), 0, 1),
         }
+
+
+def _slow_on_unseen_steps(layers: _Layers, terrain: TerrainMap) -> None:
+    """A tilted stance whose ground was never seen may be on a flight, so it has the stairs' limits.
+
+    Its slope is that of the feet and not of a ramp, and the robot is standing on it.
+    """
+    tilted = (terrain.assumed > 0) & (terrain.normal[..., 2] < math.cos(STEPPED_TILT))
+    layers["stairs"][tilted] = 0.0
+    layers["slope"][tilted] = 0.0
 
 
 def _distances(features: Features, resolution: float) -> _Layers:

@@ -9,11 +9,10 @@ from firl_core.robot import RobotConfig
 from firl_core.terrain_map import SUNKEN, TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
+from firl_terrain.bridging import bridge_gaps
 from firl_terrain.grids import box_max, box_min, cells
 from firl_terrain.surface import MAX_TREAD, MIN_RISER, STEP_RADIUS
 
-# A gap is at least this deep, m.
-GAP_DEPTH = 0.06
 # A riser ends in level ground within this distance, on both sides, m.
 RISER_REACH = 0.2
 # Ground is level where it rises less steeply than this.
@@ -41,10 +40,7 @@ class Features(NamedTuple):
 def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     """Classify every cell of a map whose outermost cells are unknown."""
     resolution, limit = terrain.resolution, robot.step_height
-    ground, gap = terrain.height.copy(), np.zeros(terrain.height.shape, bool)
-    hollow = np.where(terrain.void == 1, np.float32(-np.inf), terrain.bound)
-    for di, dj in ((0, 1), (1, 0), (0, 1)):
-        _bridge(ground, gap, hollow, di, dj, int(robot.max_gap / resolution + 1e-6), limit)
+    ground, gap = bridge_gaps(terrain, robot)
     unknown, radius = np.isnan(ground), cells(STEP_RADIUS, resolution)
     top = box_max(ground, radius)
     step = np.where(unknown, 0, top - box_min(ground, radius))
@@ -70,30 +66,6 @@ def _beside(marked: Array) -> Array:
     out[:, 1:] |= marked[:, :-1]
     out[:, :-1] |= marked[:, 1:]
     return out
-
-
-@kernel
-def _bridge(
-    ground: Array, gap: Array, hollow: Array, di: int, dj: int, widest: int, step_height: float
-) -> None:
-    """Along one axis, raise short runs of low or unknown cells to the line between their banks."""
-    rows, columns = ground.shape
-    for i in range(rows - di):
-        for j in range(columns - dj):
-            bank = ground[i, j]
-            if math.isnan(bank) or ground[i + di, j + dj] > bank - GAP_DEPTH:
-                continue
-            highest, width, far = -math.inf, 0, 0.0
-            for k in range(1, min(widest + 2, rows - i if di else columns - j)):
-                other = ground[i + k * di, j + k * dj]
-                if abs(other - bank) <= step_height and highest < min(bank, other) - GAP_DEPTH:
-                    width, far = k - 1, other
-                highest = other if other > highest else highest
-            for k in range(1, width + 1):
-                a, b = i + k * di, j + k * dj
-                level = min(bank, far)
-                gap[a, b] = ground[a, b] < level or hollow[a, b] < level - GAP_DEPTH
-                ground[a, b] = bank + (far - bank) * k / (width + 1)
 
 
 @kernel

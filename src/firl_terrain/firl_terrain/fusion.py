@@ -1,294 +1,251 @@
-"""How one cloud changes the cells of the rolling map: its returns, then the rays that led there."""
+"""How a cloud's returns build the map. A patch counts only once enough of them agree on it."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from firl_core.terrain_map import SUNKEN
 from firl_geometry.arrays import Array
-from firl_geometry.jit import kernel
-from firl_terrain.surface import MAX_PITCH
-
-CELL = np.dtype(
-    [
-        ("top", "f4"),  # the highest surface below any overhang; NaN while unknown
-        ("variance", "f4"),
-        ("floor", "f4"),  # the lowest surface
-        ("under", "f4"),  # the lowest return from whatever stands above the floor
-        ("rising", "f4"),  # a return above the top, which waits for a second one
-        ("bound", "f4"),  # the lowest ray over unknown ground
-        ("unseen", "f4"),  # seconds spent unknown beside the robot; infinite over a proven drop
-        ("rising_cloud", "u2"),
-        ("missed_cloud", "u2"),
-        ("lowered_cloud", "u2"),
-        ("misses", "u1"),  # clouds that saw through the top since it was last hit
-        ("seeded", "u1"),
-        ("sunken", "u1"),  # whether a ray passed here more than a step below the last known ground
-    ]
+from firl_geometry.jit import inline_kernel, noalloc_kernel
+from firl_terrain.patches import (
+    CONFIRMED,
+    NONE,
+    OFFSET_STEPS,
+    STOREY,
+    clear_notes,
+    insert,
+    note_level,
+    remove,
 )
-BLANK = np.zeros((), CELL)
-BLANK[["top", "floor", "under", "rising", "bound"]] = np.nan
+from firl_terrain.range_image import RangeImage, support
 
-# Returns within this of a surface, beyond their noise, belong to it, m.
-SAME_SURFACE = 0.025
-# A surface's variance never falls below this share of a return's, so that it follows drift.
-MEMORY = 0.1
-# A second return must confirm a rise within this many clouds.
-CONFIRM_WITHIN = 30
-# Something that hangs is forgotten this many times more slowly, as few rays can hit it.
-HANGING_PATIENCE = 5
-# A surface this little below the sensor is seen edge on, m.
-EDGE_ON = 0.15
-# At most this many rays of a cloud are traced.
-MAX_RAYS = 1000
-# A proven drop is marked this far out from its rim, m. Further out may be floor, reached otherwise.
-DROP_BAND = 0.4
-SEED_SIGMA = 0.03
+# Returns within this of a patch belong to it, m. Its own error widens that, up to twice.
+SAME_SURFACE = 0.05
+# The variance of a patch's height grows by this for each metre walked, m²/m.
+DRIFT_VARIANCE = 0.02**2
+# Evidence must add up within this time, s.
+CONFIRM_WITHIN = 1.5
+# A return brings as much evidence as it has neighbours on its surface, up to this.
+_MOST_EVIDENCE = 4
+# What a patch needs; and within a metre of the sensor, where dust is dense.
+_EVIDENCE = (6, 9)
+# The error in a sensor's tilt that alignment leaves, rad.
+_TILT_ERROR = 0.006
+_MERGE_WITHIN = 0.03  # m
+_SMOOTHING = 0.15  # the least gain of a patch's spread and centroid
 
 
 class Sensing(NamedTuple):
     """One cloud's circumstances. Positions are in metres from the centre of cell [0, 0]."""
 
-    cloud: int  # counts clouds, and wraps round
+    time: float  # since the map began
+    walked: float  # the odometer
     resolution: float
-    x: float
-    y: float
-    z: float
-    ground: float  # the height of the ground under the robot
-    sight: float  # the sensor surely sees up to this rise over run
+    max_range: float
     noise: float
     noise_per_metre: float
-    headroom: float
     step_height: float
-    forget_after: int
 
 
-@kernel
-def split_points(
-    points: Array, map_from_sensor: Array, body_from_sensor: Array, own: Array, max_range: float
-) -> tuple[Array, Array]:
-    """The returns in range, in the map's frame: those clear of the robot, and those within reach.
-
-    `own` is the half length, half width, bottom and top of a box round the body. Legs hang
-    upright while the body pitches, so it is tried in each of the (k, 4, 4) `body_from_sensor`.
-    """
-    out = np.empty((len(points), 3))
-    first, last = 0, len(points)
-    for k in range(len(points)):
-        x, y, z = float(points[k, 0]), float(points[k, 1]), float(points[k, 2])
-        if not 1e-4 < x * x + y * y + z * z <= max_range * max_range:
-            continue
-        near = False
-        for frame in range(len(body_from_sensor)):
-            ahead, left, up = _transform(body_from_sensor[frame], x, y, z)
-            near |= abs(ahead) < own[0] and abs(left) < own[1] and own[2] < up < own[3]
-        row = last - 1 if near else first
-        out[row, 0], out[row, 1], out[row, 2] = _transform(map_from_sensor, x, y, z)
-        first, last = first + (not near), last - near
-    return out[:first], out[last:]
-
-
-@kernel
-def _transform(m: Array, x: float, y: float, z: float) -> tuple[float, float, float]:
+@inline_kernel
+def to_map(map_from_rays: Array, rays: Array, k: int) -> tuple[float, float, float]:
+    """One row of `rays`, through an affine transform."""
+    m = map_from_rays
     return (
-        m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3],
-        m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3],
-        m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3],
+        m[0, 0] * rays[k, 0] + m[0, 1] * rays[k, 1] + m[0, 2] * rays[k, 2] + m[0, 3],
+        m[1, 0] * rays[k, 0] + m[1, 1] * rays[k, 1] + m[1, 2] * rays[k, 2] + m[1, 3],
+        m[2, 0] * rays[k, 0] + m[2, 1] * rays[k, 1] + m[2, 2] * rays[k, 2] + m[2, 3],
     )
 
 
-@kernel
-def add_returns(cells: Array, points: Array, sensing: Sensing) -> float:
-    """Fuse each return into its cell. Returns the steepest rise over run to any of them."""
-    steepest = 0.0
-    for k in range(len(points)):
-        x, y, z = points[k, 0], points[k, 1], points[k, 2]
-        column, row = x / sensing.resolution + 0.5, y / sensing.resolution + 0.5
-        if not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
-            continue
-        reach = math.sqrt((x - sensing.x) ** 2 + (y - sensing.y) ** 2)
-        steepest = max(steepest, (z - sensing.z) / max(reach, 0.1))
-        # No stairs could lead from the robot's feet to a return this high.
-        if z > sensing.ground + sensing.headroom + MAX_PITCH * reach:
-            continue
-        sigma = sensing.noise + sensing.noise_per_metre * reach
-        _fuse(cells, int(row), int(column), z, sigma, sensing)
-    return steepest
+@inline_kernel
+def height_error(sensing: Sensing, distance: float) -> float:
+    """Of a return at this range, m."""
+    return sensing.noise + (sensing.noise_per_metre + _TILT_ERROR) * distance
 
 
-@kernel
-def confirm_obstacles(cells: Array, points: Array, sensing: Sensing) -> None:
-    """Returns that may be legs build nothing, but keep an obstacle that is already mapped."""
-    for k in range(len(points)):
-        column = points[k, 0] / sensing.resolution + 0.5
-        row = points[k, 1] / sensing.resolution + 0.5
-        if 0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]:
-            cell = cells[int(row), int(column)]
-            if cell.floor + 2 * SAME_SURFACE < points[k, 2] < cell.top + 2 * SAME_SURFACE:
-                cell.misses = 0
+@inline_kernel
+def nearest_patch(cell: np.record, patches: Array, z: float) -> tuple[int, int]:
+    """The patch nearest to a height, and the lowest one above that height. Either may be NONE."""
+    above = NONE
+    below = cell.top
+    while below != NONE and patches[below].z > z:
+        above = below
+        below = patches[below].below
+    if above == NONE or (below != NONE and z - patches[below].z < patches[above].z - z):
+        return below, above
+    return above, above
 
 
-@kernel
-def _fuse(cells: Array, row: int, column: int, z: float, sigma: float, sensing: Sensing) -> None:
-    cell, gate = cells[row, column], SAME_SURFACE + 2.0 * sigma
-    if math.isnan(cell.top) or cell.seeded or z < cell.floor - sensing.headroom:
-        _forget(cell)
-        cell.top = cell.floor = z
-        cell.variance = sigma * sigma
-        return
-    if z > cell.floor + sensing.headroom:
-        return
-    if z < cell.floor - gate:
-        cell.under = cell.floor if math.isnan(cell.under) else min(cell.under, cell.floor)
-        cell.floor = z
-    elif z < cell.floor + gate:
-        cell.floor += 0.2 * (z - cell.floor)
-    elif not z > cell.under:
-        cell.under = z
-    if z > cell.top + gate:
-        _rise(cell, z, sigma, sensing.cloud)
-    elif z > cell.top - gate:
-        _refine(cell, z, sigma, sensing)
-    elif z > cell.floor + sensing.step_height:
-        cell.misses = 0
-    elif z < cell.floor + gate and not _hangs(cell, sensing):
-        _miss(cells, row, column, sensing)
+@noalloc_kernel
+def add_returns(
+    cells: Array,
+    patches: Array,
+    image: RangeImage,
+    own: Array,
+    map_from_rays: Array,
+    sensing: Sensing,
+    extent: Array,
+) -> int:
+    """Fuse every return that is not `own`. Returns how many more patches are then in use.
 
-
-@kernel
-def _refine(cell: np.record, z: float, sigma: float, sensing: Sensing) -> None:
-    """Average a return into the top. A cloud lowers a tall cell's only once: an image's rows run
-    down a wall in steps that are smaller than the noise, and would drag its top to the floor."""
-    cell.misses = 0
-    if z < cell.top and cell.top - cell.floor > sensing.step_height:
-        if cell.lowered_cloud == sensing.cloud:
-            return
-        cell.lowered_cloud = sensing.cloud
-    gain = cell.variance / (cell.variance + sigma * sigma)
-    cell.top += gain * (z - cell.top)
-    cell.variance = max((1.0 - gain) * cell.variance, MEMORY * sigma * sigma)
-
-
-@kernel
-def _rise(cell: np.record, z: float, sigma: float, cloud: int) -> None:
-    """One stray return raises nothing; two raise the top to the lower of them."""
-    if cell.rising > cell.top and (cloud - cell.rising_cloud) & 0xFFFF <= CONFIRM_WITHIN:
-        cell.top, z = min(z, cell.rising), max(z, cell.rising)
-        cell.variance, cell.misses = sigma * sigma, 0
-    cell.rising, cell.rising_cloud = z, cloud
-
-
-@kernel
-def _hangs(cell: np.record, sensing: Sensing) -> bool:
-    """Whether the top has room beneath it, and is too high for the sensor to look down on."""
-    return bool(cell.under > max(cell.floor + sensing.step_height, sensing.z - EDGE_ON))
-
-
-@kernel
-def _may_be_a_face(cells: Array, row: int, column: int, step_height: float) -> bool:
-    """Whether the cell stands tall beside unknown ground that no ray has passed low over.
-
-    A wall's face fills only part of its cell, so rays graze through the rest and reach its floor.
+    `extent`, the low and high column and row, grows to hold the cells that were given a return.
     """
-    cell = cells[row, column]
-    if cell.top - cell.floor <= step_height:
-        return False
-    for di, dj in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-        if 0 <= row + di < cells.shape[0] and 0 <= column + dj < cells.shape[1]:
-            beside = cells[row + di, column + dj]
-            if math.isnan(beside.top) and not beside.bound < cell.top:
-                return True
-    return False
+    up = map_from_rays[2, 0], map_from_rays[2, 1], map_from_rays[2, 2]
+    eye = map_from_rays[2, 3]
+    added = 0
+    for k in range(len(image.rays)):
+        distance = image.rays[k, 3]
+        if own[k] or distance > sensing.max_range:
+            continue
+        x, y, z = to_map(map_from_rays, image.rays, k)
+        u = x / sensing.resolution + 0.5
+        v = y / sensing.resolution + 0.5
+        if not (0 <= v < cells.shape[0] and 0 <= u < cells.shape[1]):
+            continue
+        cell = cells[np.uint32(v), np.uint32(u)]
+        index, above = _matching(cell, patches, z, sensing)
+        if index == NONE or patches[index].evidence != CONFIRMED:
+            evidence = min(support(image, k, up), _MOST_EVIDENCE)
+            if not evidence:
+                continue
+            if index == NONE:
+                index = _begin(cell, patches, above, z, sensing)
+                added += 1
+            _vouch(cell, patches[index], evidence, _EVIDENCE[int(distance < 1.0)], sensing)
+        sigma = height_error(sensing, distance)
+        added -= _update(cell, patches, index, u % 1.0, v % 1.0, z, sigma, eye, sensing)
+        _cover(extent, int(u), int(v))
+    return added
 
 
-@kernel
-def _miss(cells: Array, row: int, column: int, sensing: Sensing) -> None:
-    """Count a cloud that saw through the top. After enough, only a lower floor is left."""
-    cell = cells[row, column]
-    if cell.missed_cloud == sensing.cloud or _may_be_a_face(
-        cells, row, column, sensing.step_height
-    ):
-        return
-    cell.missed_cloud = sensing.cloud
-    cell.misses += 1
-    if cell.misses >= sensing.forget_after * (HANGING_PATIENCE if _hangs(cell, sensing) else 1):
-        floor, variance = cell.floor, cell.variance
-        keep_floor = floor < cell.top - SAME_SURFACE
-        _forget(cell)
-        if keep_floor:
-            cell.top, cell.floor, cell.variance = floor, floor, variance
+@noalloc_kernel
+def add_heights(
+    cells: Array, patches: Array, points: Array, eye: float, sensing: Sensing, extent: Array
+) -> int:
+    """The same for (n, 3) heights from the robot's own map, which has weighed them already.
+
+    They say nothing of the space above them. They do end the marks that are older than they are.
+    """
+    added = 0
+    for k in range(len(points)):
+        u = points[k, 0] / sensing.resolution + 0.5
+        v = points[k, 1] / sensing.resolution + 0.5
+        z = points[k, 2]
+        if not (0 <= v < cells.shape[0] and 0 <= u < cells.shape[1] and math.isfinite(z)):
+            continue
+        cell = cells[int(v), int(u)]
+        if cell.marked < np.float32(sensing.time):
+            cell.mark = 0
+        index, above = _matching(cell, patches, z, sensing)
+        if index == NONE:
+            index = _begin(cell, patches, above, z, sensing)
+            added += 1
+        if patches[index].evidence != CONFIRMED:
+            _vouch(cell, patches[index], 1, 1, sensing)
+        sigma = height_error(sensing, 1.0)
+        added -= _update(cell, patches, index, u % 1.0, v % 1.0, z, sigma, eye, sensing)
+        _cover(extent, int(u), int(v))
+    return added
 
 
-@kernel
-def _forget(cell: np.record) -> None:
-    cell.top = cell.floor = cell.under = cell.rising = cell.bound = np.nan
-    cell.variance = cell.unseen = 0.0
-    cell.misses = cell.seeded = cell.sunken = 0
+@noalloc_kernel
+def add_marks(cells: Array, points: Array, mark: int, sensing: Sensing, extent: Array) -> None:
+    """Take the robot's word for obstacles, or ground that takes no foot, at (n, 3) points."""
+    for k in range(len(points)):
+        u = points[k, 0] / sensing.resolution + 0.5
+        v = points[k, 1] / sensing.resolution + 0.5
+        if 0 <= v < cells.shape[0] and 0 <= u < cells.shape[1] and math.isfinite(points[k, 2]):
+            cell = cells[int(v), int(u)]
+            note_level(cell, points[k, 2])
+            cell.mark = mark | (cell.mark if cell.marked == np.float32(sensing.time) else 0)
+            cell.marked = sensing.time
+            _cover(extent, int(u), int(v))
 
 
-@kernel
-def trace_rays(cells: Array, points: Array, sensing: Sensing) -> None:
-    """Follow a share of the rays, a different one each time, to just short of their returns."""
-    stride = len(points) // MAX_RAYS + 1
-    for k in range((sensing.cloud * 40503 >> 8) % stride, len(points), stride):
-        dx, dy = points[k, 0] - sensing.x, points[k, 1] - sensing.y
-        length = math.sqrt(dx * dx + dy * dy)
-        if length > 3.0 * sensing.resolution:
-            slope = (points[k, 2] - sensing.z) / length
-            _trace(cells, sensing, dx / length, dy / length, slope, length)
+@inline_kernel
+def _cover(extent: Array, column: int, row: int) -> None:
+    extent[0, 0] = min(extent[0, 0], column)
+    extent[0, 1] = min(extent[0, 1], row)
+    extent[1, 0] = max(extent[1, 0], column)
+    extent[1, 1] = max(extent[1, 1], row)
 
 
-@kernel
-def _trace(
-    cells: Array, sensing: Sensing, east: float, north: float, slope: float, length: float
-) -> None:
-    size = sensing.resolution
-    sigma = sensing.noise + sensing.noise_per_metre * length
-    slack = SAME_SURFACE + 2.0 * sigma + abs(slope) * size
-    column, row = sensing.x / size + 0.5, sensing.y / size + 0.5
-    rim, rim_at = math.nan, 0  # the last known ground that the ray passed over
-    proved_at = -1
-    for n in range(1, int((length - 3.0 * sigma) / size)):
-        column, row, z = column + east, row + north, sensing.z + n * size * slope
-        if not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
-            return
-        cell = cells[int(row), int(column)]
-        if math.isnan(cell.top):
-            if not cell.bound < z:
-                cell.bound = z
-            depth, run = rim - z, (n - rim_at) * size
-            if depth > sensing.step_height + sigma:
-                # A ray over stairs dips under the line of their noses for less than a tread.
-                dip = max(-slope - MAX_PITCH, 0.0) * sensing.step_height / MAX_PITCH
-                drop = depth > MAX_PITCH * (run + size) + dip + 2.0 * sigma and run > size
-                if not cell.sunken:
-                    for back in range(n - rim_at):
-                        cells[int(row - back * north), int(column - back * east)].sunken = 1
-                if drop and proved_at < rim_at:
-                    proved_at = n
-                    for back in range(max(n - rim_at - int(DROP_BAND / size), 0), n - rim_at):
-                        cells[int(row - back * north), int(column - back * east)].unseen = np.inf
-        elif z + slack < cell.top:
-            # Passing under a table says nothing, unless the table should be in view from here.
-            in_view = cell.under - sensing.z <= sensing.sight * n * size
-            if in_view or z > cell.under or not _hangs(cell, sensing):
-                _miss(cells, int(row), int(column), sensing)
-        else:
-            rim, rim_at = cell.top, n
+@inline_kernel
+def _variance(patch: np.record, sensing: Sensing) -> float:
+    return float(patch.variance + DRIFT_VARIANCE * max(sensing.walked - patch.walked, 0.0))
 
 
-@kernel
-def measured_layers(cells: Array, low: Array, high: Array, void_after: float) -> Array:
-    """(5, ny, nx): height, its sigma, span, bound and void, from one column and row to another."""
-    out = np.empty((5, high[1] - low[1] + 1, high[0] - low[0] + 1), np.float32)
-    for i in range(out.shape[1]):
-        for j in range(out.shape[2]):
-            cell = cells[low[1] + i, low[0] + j]
-            out[0, i, j], out[1, i, j] = cell.top, math.sqrt(cell.variance)
-            out[2, i, j] = cell.top - cell.floor if cell.top > cell.floor else 0.0
-            out[3, i, j], out[4, i, j] = (
-                cell.bound,
-                1.0 if cell.unseen >= void_after else SUNKEN * cell.sunken,
-            )
-    return out
+@inline_kernel
+def _matching(cell: np.record, patches: Array, z: float, sensing: Sensing) -> tuple[int, int]:
+    """The patch that a return belongs to, or NONE; and the lowest one above the return."""
+    index, above = nearest_patch(cell, patches, z)
+    if index != NONE:
+        excess = abs(z - patches[index].z) - SAME_SURFACE
+        if excess > 0.0 and excess**2 > min(_variance(patches[index], sensing), SAME_SURFACE**2):
+            index = NONE
+    return index, above
+
+
+@inline_kernel
+def _begin(cell: np.record, patches: Array, above: int, z: float, sensing: Sensing) -> int:
+    index = insert(cell, patches, above)
+    patch = patches[index]
+    patch.z = z
+    patch.variance = 1.0
+    patch.spread = 0.0
+    patch.eye = -math.inf
+    patch.time = sensing.time
+    patch.walked = sensing.walked
+    patch.evidence = 0
+    return index
+
+
+@inline_kernel
+def _vouch(cell: np.record, patch: np.record, evidence: int, needed: int, sensing: Sensing) -> None:
+    if sensing.time - patch.time > CONFIRM_WITHIN:
+        patch.time = sensing.time
+        patch.evidence = 0
+    patch.evidence += evidence
+    if patch.evidence >= needed:
+        patch.evidence = CONFIRMED
+        if abs(patch.z - cell.level) < STOREY:
+            clear_notes(cell)
+
+
+@inline_kernel
+def _update(
+    cell: np.record,
+    patches: Array,
+    index: int,
+    u: float,
+    v: float,
+    z: float,
+    sigma: float,
+    eye: float,
+    sensing: Sensing,
+) -> int:
+    """Average a return into a patch; `u` and `v` are its place in the cell, from 0 to 1.
+
+    The variance grows only with walking, so a map that is seen at rest stays where it is.
+    Returns 1 if the patch has thereby swallowed the one under it.
+    """
+    patch = patches[index]
+    variance = _variance(patch, sensing)
+    gain = variance / (variance + sigma * sigma)
+    smoothing = max(gain, _SMOOTHING)
+    patch.spread += _SMOOTHING * (abs(z - patch.z) - patch.spread)
+    patch.z += gain * (z - patch.z)
+    patch.variance = (1.0 - gain) * variance
+    patch.x += round(smoothing * ((u - 0.5) * OFFSET_STEPS - patch.x))
+    patch.y += round(smoothing * ((v - 0.5) * OFFSET_STEPS - patch.y))
+    patch.eye = max(patch.eye, eye)
+    patch.walked = sensing.walked
+    patch.misses = 0
+    if patch.evidence != CONFIRMED:
+        return 0
+    patch.time = sensing.time
+    if patch.below != NONE and patch.z - patches[patch.below].z < _MERGE_WITHIN:
+        remove(cell, patches, index, patch.below)
+        return 1
+    return 0

@@ -12,6 +12,7 @@ from firl_core.transforms import TransformBuffer, TransformError, TransformPendi
 from firl_geometry.arrays import Array
 from firl_terrain.legs import LegHistory
 from firl_terrain.mapper import TerrainMapper
+from firl_terrain.patches import NO_STEP, OBSTACLE
 
 MAP_PERIOD = 0.2  # s between the snapshots that are passed on
 MAX_WAITING = 100
@@ -21,6 +22,7 @@ MAX_WAIT = 0.5  # s
 GRID_FRAME = "terrain_grid"
 OBSTACLE_FRAME = "obstacle_grid"
 NO_STEP_FRAME = "no_step_grid"
+_GRID_MARKS = {GRID_FRAME: 0, OBSTACLE_FRAME: OBSTACLE, NO_STEP_FRAME: NO_STEP}
 _WORLD_FRAMES = ("odom", "vision", "map", "world")
 _FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
 
@@ -62,11 +64,14 @@ class CloudIntake:
         odom, body = self._robot.odom_frame, self._robot.body_frame
         odom_from_sensor = self._transforms.lookup(odom, cloud.frame, cloud.stamp)
         odom_from_body = self._transforms.lookup(odom, body, cloud.stamp)
-        is_grid = cloud.frame == GRID_FRAME
-        if is_grid or _is_in_world(cloud.frame, odom_from_sensor, odom_from_body):
-            cloud, odom_from_sensor = self._seen_from_body(cloud, odom_from_sensor, odom_from_body)
-        self._mapper.add_cloud(cloud, odom_from_sensor, odom_from_body, rays=not is_grid)
         self.fused += 1
+        if cloud.frame in _GRID_MARKS:
+            self._mapper.add_grid(cloud, odom_from_sensor, odom_from_body, _GRID_MARKS[cloud.frame])
+            return
+        if _is_in_world(cloud.frame, odom_from_sensor, odom_from_body):
+            cloud, odom_from_sensor = self._seen_from_body(cloud, odom_from_sensor, odom_from_body)
+        legs = self.legs.capsules(cloud.stamp)
+        self._mapper.add_cloud(cloud, odom_from_sensor, odom_from_body, legs)
 
     def _seen_from_body(
         self, cloud: Cloud, odom_from_frame: Array, odom_from_body: Array

@@ -1,6 +1,7 @@
-"""The terrain stage: a rolling elevation map round the robot."""
+"""The terrain stage: a rolling map of the surfaces round the robot."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
@@ -9,199 +10,231 @@ from firl_core.state import Cloud
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_terrain import fusion, seeding
+from firl_terrain import fusion, visibility
+from firl_terrain.alignment import SensorTilt, height_misfit
 from firl_terrain.config import TerrainConfig
+from firl_terrain.footing import Footing
+from firl_terrain.legs import NO_LEGS, own_box, own_returns, soles
+from firl_terrain.odometer import Odometer
+from firl_terrain.patches import PatchGrid
+from firl_terrain.range_image import SensorView
+from firl_terrain.sheet import SHEET_LAYERS, Walker, charge_unseen, flood_sheet
 from firl_terrain.surface import describe
 
 # The map moves once the robot is this far from its centre, m.
 RECENTRE = 1.0
-# How far a foot reaches below the nominal ground, m.
-FOOT_DROP = 0.2
-# A longer pause between clouds is not time spent looking, s.
-LONGEST_LOOK = 0.25
-# A sensor surely sees within this share of the highest elevation at which it has had a return.
-WELL_IN_SIGHT = 0.7
+# A longer pause between snapshots is not time spent looking, s.
+LONGEST_LOOK = 0.5
+# While the body turns, returns are used only where a late stamp moves them by less than this, m.
+SMEAR = 0.08
+STAMP_LAG = 0.04  # s
 
 
 class TerrainMapper:
-    """Fuses clouds from any number of sensors. Cell centres are multiples of the resolution."""
+    """Fuses clouds from any number of sensors. Cell centres are multiples of the resolution.
+
+    The map keeps heights of its own, which do not drift. A snapshot has the odometry's, as they
+    are where the robot now stands.
+    """
 
     def __init__(self, config: TerrainConfig, shared: SharedConfig) -> None:
-        self._config, self._robot = config, shared.robot
-        robot, reach = shared.robot, config.leg_reach
-        bottom, top = -robot.body_height - FOOT_DROP, robot.height - robot.body_height + reach
-        self._own = np.array([robot.length / 2 + reach, robot.width / 2 + reach, bottom, top])
+        self._config = config
+        self._robot = robot = shared.robot
+        self._walker = Walker(config.resolution, robot.height, robot.step_height, config.void_after)
         self._side = round(config.size / config.resolution)
+        self._radius = math.hypot(robot.length, robot.width) / 2
         self.reset()
 
     def reset(self) -> None:
-        """Forget everything. The next cloud seeds the ground under the robot again."""
-        self._cells = _blank_cells(self._side)
-        self._corner = np.zeros(2, int)  # the world's column and row of cell [0, 0]
-        self._touched = np.zeros((2, 2), int)  # low and high column and row of all returns
-        self._stamp = self._watched = 0.0
+        """Forget everything. The next cloud finds the ground under the robot again."""
+        self._grid = PatchGrid(self._side, np.zeros(2, int))
+        self._extent = np.zeros((2, 2), int)  # low and high column and row of all that is known
+        self._footing: Footing | None = None
+        self._odometer = Odometer()
+        self._views: defaultdict[str, SensorView] = defaultdict(SensorView)
+        self._tilts: defaultdict[str, SensorTilt] = defaultdict(SensorTilt)
+        self._map_from_body = np.eye(4)
+        self._clearance = self._robot.body_height  # of the body frame over the ground
+        self._began = self._stamp = self._watched = 0.0
         self._clouds = 0
-        self._start: tuple[float, Array] = 0.0, np.eye(4)  # the first cloud's stamp and body pose
-        self._elevations: dict[str, float] = {}  # that highest elevation, by frame
+        self.height_drift = 0.0  # the odometry's height less the map's, m
 
     def add_cloud(
-        self, cloud: Cloud, odom_from_sensor: Array, odom_from_body: Array, rays: bool = True
+        self, cloud: Cloud, odom_from_sensor: Array, odom_from_body: Array, legs: Array = NO_LEGS
     ) -> None:
-        """Fuse one cloud, given both 4 × 4 poses at its stamp.
+        """Fuse range returns, given both 4 × 4 poses at their stamp, and `LegHistory.capsules`."""
+        self._advance(cloud, odom_from_sensor, odom_from_body, legs)
+        grid = self._grid
+        turn = odom_from_body[:3, :3].T
+        view = self._views[cloud.frame]
+        image = view.take(_points(cloud), turn @ odom_from_sensor[:3, :3])
+        if not len(image.rays):
+            return
+        sensor = turn @ (odom_from_sensor[:3, 3] - odom_from_body[:3, 3])
+        reach = 0.0 if self._odometer.at_rest else self._config.leg_reach
+        box = own_box(self._robot, turn[:, 2], self._clearance, reach, len(legs) > 0)
+        own = own_returns(image.rays, sensor, legs, box)
+        sensing = self._sensing(cloud.stamp)
+        pose = self._map_from_body.copy()
+        pose[:3, 3] += turn.T @ sensor
+        pose, risen = self._tilts[cloud.frame].align(
+            grid.cells, grid.patches, image.rays, pose, sensing, self._ground
+        )
+        self.height_drift += risen
+        grid.reserve(len(image.rays))
+        place = np.rint(pose[:2, 3] / sensing.resolution).astype(int)
+        seen = np.array([place, place])
+        tables = grid.cells, grid.patches, image
+        grid.free -= fusion.add_returns(*tables, own, pose, sensing, seen)
+        self._cover(seen)
+        visibility.trace_shadows(*tables, own, pose, sensing, self._clouds)
+        window = self._clearing_window(place, seen)
+        grid.free += visibility.clear_seen_through(
+            *tables, np.linalg.inv(pose), sensing, window, view.reach, self._config.forget_after
+        )
 
-        Without `rays` its points are heights from another map: they hold no legs, and say nothing
-        of the space between them and the robot.
-        """
-        if not math.isfinite(cloud.stamp + odom_from_sensor.sum() + odom_from_body.sum()):
-            raise InputError(f"the stamp or pose of a cloud from '{cloud.frame}' is not finite")
-        self._follow(odom_from_body[:2, 3])
-        map_from_sensor, map_from_body = (
-            self._on_map(m) for m in (odom_from_sensor, odom_from_body)
+    def add_grid(
+        self, cloud: Cloud, odom_from_frame: Array, odom_from_body: Array, mark: int = 0
+    ) -> None:
+        """Fuse cells of the robot's own map: its heights, or those with a mark of `patches`."""
+        self._advance(cloud, odom_from_frame, odom_from_body, NO_LEGS)
+        grid = self._grid
+        pose = self._on_map(odom_from_frame)
+        with np.errstate(invalid="ignore"):
+            points = _points(cloud) @ pose[:3, :3].T + pose[:3, 3]
+        sensing = self._sensing(cloud.stamp)
+        if mark:
+            fusion.add_marks(grid.cells, points, mark, sensing, self._extent)
+            return
+        risen = height_misfit(grid.cells, grid.patches, points, sensing)
+        points[:, 2] -= risen
+        if not self._views:
+            self.height_drift += risen
+        grid.reserve(len(points))
+        eye = self._map_from_body[2, 3]
+        grid.free -= fusion.add_heights(
+            grid.cells, grid.patches, points, eye, sensing, self._extent
         )
-        if self._clouds == 0:
-            self._stamp = self._watched = cloud.stamp
-            self._start = cloud.stamp, np.array(odom_from_body, float)
-            self._seed(seeding.UNDER_BODY, bridged=False)
-        self._clouds += 1
-        self._stamp = max(self._stamp, cloud.stamp)
-        bodies = np.linalg.inv(np.stack([map_from_body, _levelled(map_from_body)]))
-        points, own = fusion.split_points(
-            np.require(cloud.points, np.float32, ["C", "A", "W"]).reshape(-1, 3),
-            map_from_sensor,
-            bodies @ map_from_sensor,
-            self._own * rays,
-            self._config.max_range,
-        )
-        self._fuse(cloud.frame, points, own, map_from_sensor, map_from_body, rays)
-        if len(points):
-            self._touch(
-                points[:, 0].min(), points[:, 1].min(), points[:, 0].max(), points[:, 1].max()
-            )
-            if self._stamp - self._start[0] < seeding.LOOK_TIME:
-                self._seed(self._config.blind_reach, bridged=True)
-            self._watch(map_from_body)
 
     def snapshot(self) -> TerrainMap:
-        """The map so far, cropped to what has been looked at."""
-        low, high = np.clip(self._touched - self._corner, 0, self._side - 1)
-        height, *others = fusion.measured_layers(self._cells, low, high, self._config.void_after)
-        measured = dict(zip(("height_sigma", "span", "bound", "void"), others, strict=True))
-        resolution = self._config.resolution
-        origin = (self._corner + low) * resolution
-        return describe(self._stamp, resolution, origin, self._robot, height, **measured)
+        """The robot's own storey, cropped to what has been looked at."""
+        size = self._config.resolution
+        x, y = self._map_from_body[:2, 3].tolist()
+        ring = self._radius + 0.3, self._radius + 0.8
+        grid = self._grid
+        sensing = self._sensing(self._stamp)
+        grid.free += visibility.forget_stale_ground(
+            grid.cells, grid.patches, (x, y, self._ground), ring, sensing
+        )
+        low, high = np.clip(self._extent + [[-1], [1]], 0, self._side - 1)
+        cells = grid.cells[low[1] : high[1] + 1, low[0] : high[0] + 1]
+        origin = (grid.corner + low) * size
+        under = self._cells_round(0.0, low, cells.shape)
+        sheet = flood_sheet(cells, grid.patches, under, self._ground, self._walker)
+        layers = dict(zip((*SHEET_LAYERS, "level"), sheet, strict=True))
+        layers["assumed"] = np.zeros(cells.shape, np.float32)
+        if self._footing is not None:
+            if self._odometer.walked < visibility.STALE_AFTER:
+                self._footing.add_to(layers, origin, sensing.time)
+            self._measure_clearance(layers["height"][tuple(under.T)])
+            near = self._cells_round(self._config.void_reach, low, cells.shape)
+            looked = min(self._stamp - self._watched, LONGEST_LOOK)
+            charge_unseen(cells, layers["height"], layers["level"], near, looked)
+            self._watched = self._stamp
+        del layers["level"]
+        layers["height"] += self.height_drift
+        layers["bound"] += self.height_drift
+        return describe(self._stamp, size, origin, self._robot, **layers)
+
+    @property
+    def _ground(self) -> float:
+        """The height of the ground under the robot, on the map."""
+        return float(self._map_from_body[2, 3] - self._clearance)
+
+    def _measure_clearance(self, heights: Array) -> None:
+        """From the heights under the body, so that it follows a robot that sits down or stands."""
+        clearances = self._map_from_body[2, 3] - heights
+        possible = (clearances > -0.1) & (clearances < self._robot.body_height + 0.25)
+        if possible.sum() > 0.3 * len(heights):
+            self._clearance = float(np.median(clearances[possible]))
+
+    def _advance(
+        self, cloud: Cloud, odom_from_frame: Array, odom_from_body: Array, legs: Array
+    ) -> None:
+        """Follow the robot to where it was at a cloud's stamp."""
+        if not math.isfinite(cloud.stamp + odom_from_frame.sum() + odom_from_body.sum()):
+            raise InputError(f"the stamp or pose of a cloud from '{cloud.frame}' is not finite")
+        position = odom_from_body[:2, 3]
+        self._roll(position)
+        if self._footing is None:
+            self._began = self._stamp = self._watched = cloud.stamp
+            self._footing = Footing(self._config, self._robot, odom_from_body, soles(legs))
+            self._clearance = float(odom_from_body[2, 3] - self._footing.level)
+        self._clouds += 1
+        self._stamp = max(self._stamp, cloud.stamp)
+        self._odometer.update(cloud.stamp, odom_from_body)
+        self._footing.follow_creep(cloud.stamp - self._began, position)
+        self._map_from_body = self._on_map(odom_from_body)
+
+    def _roll(self, position: Array) -> None:
+        size = self._config.resolution
+        place = np.rint(position / size).astype(int)
+        shift = place - self._side // 2 - self._grid.corner
+        if self._footing is None or np.abs(shift).max() * size >= RECENTRE:
+            self._grid.move_to(self._grid.corner + shift)
+            self._extent -= shift
+            if self._footing is None or np.abs(shift).max() >= self._side:
+                self._extent[:] = self._side // 2
+            reach = math.ceil((self._radius + self._config.void_reach + RECENTRE) / size)
+            self._cover(self._side // 2 + np.array([[-reach], [reach]]))
 
     def _on_map(self, odom_from_frame: Array) -> Array:
         map_from_frame = np.array(odom_from_frame, float, order="C")
-        map_from_frame[:2, 3] -= self._corner * self._config.resolution
+        map_from_frame[:2, 3] -= self._grid.corner * self._config.resolution
+        map_from_frame[2, 3] -= self.height_drift
         return map_from_frame
 
-    def _fuse(
-        self,
-        frame: str,
-        points: Array,
-        own: Array,
-        map_from_sensor: Array,
-        map_from_body: Array,
-        rays: bool,
-    ) -> None:
-        config, robot = self._config, self._robot
-        x, y, z = map_from_sensor[:3, 3].tolist()
-        tilt, elevation = (
-            math.acos(np.clip(map_from_body[2, 2], 0, 1)),
-            self._elevations.get(frame, 0.0),
-        )
-        sensing = fusion.Sensing(
-            cloud=self._clouds & 0xFFFF,
+    def _sensing(self, stamp: float) -> fusion.Sensing:
+        config = self._config
+        return fusion.Sensing(
+            time=stamp - self._began,
+            walked=self._odometer.walked,
             resolution=config.resolution,
-            x=x,
-            y=y,
-            z=z,
-            ground=float(map_from_body[2, 3] - robot.body_height),
-            sight=math.tan(WELL_IN_SIGHT * elevation - tilt),
+            max_range=min(config.max_range, SMEAR / (STAMP_LAG * self._odometer.turn_rate + 1e-9)),
             noise=config.noise,
             noise_per_metre=config.noise_per_metre,
-            headroom=robot.height,
-            step_height=robot.step_height,
-            forget_after=config.forget_after,
+            step_height=self._robot.step_height,
         )
-        if rays:
-            fusion.trace_rays(self._cells, points, sensing)
-        fusion.confirm_obstacles(self._cells, own, sensing)
-        steepest = fusion.add_returns(self._cells, points, sensing)
-        self._elevations[frame] = max(elevation, math.atan(steepest) - tilt)
 
-    def _follow(self, position: Array) -> None:
-        """Move the map with the robot, keeping the cells that stay inside."""
-        corner = np.rint(position / self._config.resolution).astype(int) - self._side // 2
-        shift = corner - self._corner
-        if self._clouds and np.abs(shift).max() * self._config.resolution < RECENTRE:
-            return
-        moved = _blank_cells(self._side)
-        columns, rows = (slice(max(s, 0), max(self._side + min(s, 0), 0)) for s in shift)
-        new_columns, new_rows = (slice(max(-s, 0), max(self._side - max(s, 0), 0)) for s in shift)
-        _raw(moved)[new_rows, new_columns] = _raw(self._cells)[rows, columns]
-        self._cells, self._corner = moved, corner
-        if np.abs(shift).max() >= self._side or not self._clouds:
-            self._touched[:] = corner + self._side // 2
+    def _cover(self, box: Array) -> None:
+        np.minimum(self._extent[0], box[0], out=self._extent[0])
+        np.maximum(self._extent[1], box[1], out=self._extent[1])
 
-    def _touch(self, *box: float) -> None:
-        """Grow the crop round x min, y min, x max, y max."""
-        low, high = np.rint(np.reshape(box, (2, 2)) / self._config.resolution) + self._corner
-        self._touched[0] = np.minimum(self._touched[0], low - 1)
-        self._touched[1] = np.maximum(self._touched[1], high + 1)
+    def _clearing_window(self, sensor: Array, seen: Array) -> Array:
+        """The cells that had returns or lie near the sensor, as far as patches are tested."""
+        near = round(1.5 / self._config.resolution)
+        far = round(visibility.CLEARING_RANGE / self._config.resolution)
+        reach = np.clip(np.abs(seen - sensor), near, far) * [[-1], [1]]
+        return np.asarray(np.clip(sensor + reach, 0, self._side - 1))
 
-    def _near(self, map_from_body: Array, reach: float) -> tuple[Array, Array, Array, Array]:
-        """A window of cells, their x and y from the body, and their distance from the footprint."""
-        size, (x, y) = self._config.resolution, map_from_body[:2, 3]
-        half_length, half_width = self._robot.length / 2, self._robot.width / 2
-        radius = math.hypot(half_length, half_width) + reach
-        self._touch(x - radius, y - radius, x + radius, y + radius)
+    def _cells_round(self, reach: float, low: Array, shape: tuple[int, ...]) -> Array:
+        """Rows and columns (n, 2), counted from `low`, within `reach` of the footprint."""
+        size = self._config.resolution
+        pose = self._map_from_body
+        centre = pose[:2, 3] / size - low
+        span = math.ceil((self._radius + reach) / size)
         columns, rows = (
-            slice(max(round((c - radius) / size), 0), round((c + radius) / size) + 1)
-            for c in (x, y)
+            np.arange(max(round(at) - span, 0), min(round(at) + span + 1, count))
+            for at, count in zip(centre, shape[::-1])
         )
-        index = np.arange(self._side)
-        east, north = index[None, columns] * size - x, index[rows, None] * size - y
-        cos, sin = _levelled(map_from_body)[:2, 0]
-        along = np.maximum(np.abs(cos * east + sin * north) - half_length, 0)
-        across = np.maximum(np.abs(cos * north - sin * east) - half_width, 0)
-        return self._cells[rows, columns], east, north, np.hypot(along, across)
-
-    def _seed(self, reach: float, bridged: bool) -> None:
-        """Take ground that no sensor could see at the start to be the plane of that stance."""
-        map_from_body = self._on_map(self._start[1])
-        up, place = map_from_body[:3, 2], map_from_body[:2, 3] / self._config.resolution
-        if up[2] < math.cos(math.pi / 4) or not ((place > 0) & (place < self._side)).all():
-            return  # a robot that has fallen over stands on nothing; or the map has moved on
-        window, east, north, apart = self._near(map_from_body, reach + seeding.PAST_REACH)
-        below = (self._robot.body_height + up[0] * east + up[1] * north) / up[2]
-        plane, blind = map_from_body[2, 3] - below, (apart <= reach) & np.isnan(window["top"])
-        if bridged and blind.any():
-            blind &= seeding.leads_to_ground(window, east, north, plane, self._robot.step_height)
-        window["top"][blind] = window["floor"][blind] = plane[blind]
-        window["variance"][blind], window["seeded"][blind] = fusion.SEED_SIGMA**2, 1
-
-    def _watch(self, map_from_body: Array) -> None:
-        """Charge the time spent looking to the cells beside the robot that are still unseen."""
-        looked = self._stamp - self._watched
-        if looked >= LONGEST_LOOK / 3:
-            window, _, _, apart = self._near(map_from_body, self._config.void_reach)
-            near = apart <= self._config.void_reach
-            window["unseen"][near & np.isnan(window["top"])] += min(looked, LONGEST_LOOK)
-            self._watched = self._stamp
+        east = (columns[None, :] - centre[0]) * size
+        north = (rows[:, None] - centre[1]) * size
+        yaw = math.atan2(pose[1, 0], pose[0, 0])
+        along = np.abs(math.cos(yaw) * east + math.sin(yaw) * north) - self._robot.length / 2
+        across = np.abs(math.cos(yaw) * north - math.sin(yaw) * east) - self._robot.width / 2
+        i, j = np.nonzero(np.hypot(np.maximum(along, 0), np.maximum(across, 0)) <= reach)
+        return np.column_stack([rows[i], columns[j]])
 
 
-def _raw(cells: Array) -> Array:
-    """Cells as plain bytes, which numpy copies whole instead of field by field."""
-    return cells.view(f"V{cells.itemsize}")
-
-
-def _blank_cells(side: int) -> Array:
-    return np.tile(_raw(fusion.BLANK), (side, side)).view(fusion.CELL)
-
-
-def _levelled(pose: Array) -> Array:
-    """The same position and heading, with no roll or pitch."""
-    yaw = math.atan2(pose[1, 0], pose[0, 0])
-    cos, sin, (x, y, z) = math.cos(yaw), math.sin(yaw), pose[:3, 3]
-    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]])
+def _points(cloud: Cloud) -> Array:
+    return np.require(cloud.points, np.float32, ["C", "A", "W"]).reshape(-1, 3)

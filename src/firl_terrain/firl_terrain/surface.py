@@ -25,6 +25,8 @@ STEP_RADIUS = 0.05
 SHADOW_SIGMA = 0.08
 # The error allowed for in the rise across a shadow, m.
 SHADOW_SLACK = 0.035
+# A cell this far under the ground two cells on is on a face: no ramp is as steep, m.
+LEDGE_DEPTH = 0.07
 # A normal's uncertainty where the neighbours do not span a plane, rad.
 NO_NORMAL_SIGMA = 0.5
 
@@ -42,6 +44,7 @@ def describe(
     layers = {"height": height, "height_sigma": blank, "bound": blank + np.nan, "void": blank}
     layers = {name: np.array(a, np.float32, order="C") for name, a in (layers | measured).items()}
     height, sigma, bound = layers["height"], layers["height_sigma"], layers["bound"]
+    _drop_ledges(height, bound, robot.step_height)
     _fill_shadows(height, sigma, bound, resolution, robot.step_height)
     _fill_specks(height, sigma, bound)
     unknown = np.isnan(height)
@@ -52,6 +55,25 @@ def describe(
     planes = _fit_planes(height, sigma, resolution, cells(NORMAL_RADIUS, resolution))
     layers.update(zip(("normal", "normal_sigma", "roughness"), planes, strict=True))
     return TerrainMap.from_layers(stamp, resolution, origin, **layers)
+
+
+@kernel
+def _drop_ledges(height: Array, bound: Array, step_height: float) -> None:
+    """Forget a cell that lies between unknown ground and a step up: it shows only that step's face.
+
+    Left in, the far side of a gap would pass for a tread inside it.
+    """
+    seen = height.copy()
+    for i in range(2, height.shape[0] - 2):
+        for j in range(2, height.shape[1] - 2):
+            if math.isnan(seen[i, j]):
+                continue
+            for di, dj in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+                if math.isnan(seen[i - di, j - dj]):
+                    rise = max(seen[i + di, j + dj], seen[i + 2 * di, j + 2 * dj]) - seen[i, j]
+                    if LEDGE_DEPTH < rise <= step_height + LEDGE_DEPTH:
+                        height[i, j] = np.nan
+                        bound[i, j] = seen[i, j]
 
 
 @kernel

@@ -24,6 +24,7 @@ from firl_ros.transform_listener import TransformListener
 from firl_terrain.config import TerrainConfig
 from firl_terrain.intake import MAP_PERIOD, MAX_WAITING, CloudIntake
 from firl_terrain.mapper import TerrainMapper
+from firl_terrain.patches import OBSTACLE
 
 _SILENCE = 1.0  # s without range data, after which a sensor is reported
 
@@ -43,7 +44,10 @@ class TerrainNode(StageNode):
     def rehearse(config: Settings) -> None:
         """Map one return."""
         mapper = TerrainMapper(TerrainConfig(size=6), config)
-        mapper.add_cloud(Cloud(0.0, "", np.array([[2, 0, -0.5]], np.float32)), np.eye(4), np.eye(4))
+        cloud = Cloud(0.0, "", np.array([[2, 0, -0.5]], np.float32))
+        mapper.add_cloud(cloud, np.eye(4), np.eye(4))
+        for mark in (0, OBSTACLE):
+            mapper.add_grid(cloud, np.eye(4), np.eye(4), mark)
         mapper.snapshot()
 
     def start(self) -> None:

@@ -1,0 +1,156 @@
+"""The map's store. Each cell has a list of patches: small pieces of surface, the highest first.
+
+A floor is one patch, a wall a pile of them, and a deck over a floor two that lie far apart.
+"""
+
+import math
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, noalloc_kernel
+
+PATCH = np.dtype(
+    [
+        ("z", "f4"),
+        ("variance", "f4"),
+        ("spread", "f4"),  # the mean distance of its returns from z: large on a vertical face
+        ("eye", "f4"),  # the height of the highest sensor that has seen it
+        ("time", "f4"),  # of the last return; of the first, until it is confirmed
+        ("walked", "f4"),  # the odometer at the last return
+        ("below", "i4"),  # the next patch down, or NONE
+        ("x", "i1"),  # the mean of its returns, in 1 / OFFSET_STEPS of a cell from the centre
+        ("y", "i1"),
+        ("evidence", "u1"),
+        ("misses", "u1"),  # how often it was seen through since the last return
+    ]
+)
+CELL = np.dtype(
+    [
+        ("top", "i4"),  # the highest patch, or NONE
+        ("level", "f4"),  # the height of the ground that the next three are about
+        ("bound", "f4"),  # the lowest ray over unknown ground
+        ("unseen", "f4"),  # seconds spent unknown beside the robot; infinite over a proven drop
+        ("marked", "f4"),  # when the robot's own map last gave `mark`
+        ("sunken", "u1"),  # whether a ray passed here more than a step below the last known ground
+        ("mark", "u1"),  # OBSTACLE and NO_STEP, as bits
+    ],
+    align=True,
+)
+OBSTACLE = 1
+NO_STEP = 2
+# Patch 0 is in no cell. Its `below` heads the list of free ones.
+NONE = 0
+OFFSET_STEPS = 250.0
+CONFIRMED = 255
+# Ground whose height differs by more than this is on another storey, m.
+STOREY = 1.0
+
+_BLANK = np.zeros((), CELL)
+_BLANK[["level", "bound"]] = np.nan
+
+
+class PatchGrid:
+    """`corner` is the world's column and row of `cells[0, 0]`."""
+
+    def __init__(self, side: int, corner: Array) -> None:
+        self.corner = corner
+        self.cells = _blank_cells(side)
+        self.patches = np.zeros(1, PATCH)
+        self.free = 0
+
+    def reserve(self, count: int) -> None:
+        """Make room for this many more patches."""
+        if self.free >= count:
+            return
+        size = len(self.patches)
+        added = np.zeros(max(count, size // 2), PATCH)
+        added["below"] = np.arange(size + 1, size + 1 + len(added))
+        added["below"][-1] = self.patches["below"][NONE]
+        self.patches = np.concatenate([self.patches, added])
+        self.patches["below"][NONE] = size
+        self.free += len(added)
+
+    def move_to(self, corner: Array) -> None:
+        """Roll the grid, keeping the cells that stay inside."""
+        side = len(self.cells)
+        shift = corner - self.corner
+        moved = _blank_cells(side)
+        columns, rows = (slice(max(s, 0), max(side + min(s, 0), 0)) for s in shift)
+        new_columns, new_rows = (slice(max(-s, 0), max(side - max(s, 0), 0)) for s in shift)
+        _raw(moved)[new_rows, new_columns] = _raw(self.cells)[rows, columns]
+        self.cells["top"][rows, columns] = NONE
+        self.free += _release_all(self.cells, self.patches)
+        self.cells = moved
+        self.corner = corner
+
+
+def _raw(cells: Array) -> Array:
+    """Cells as plain bytes, which numpy copies whole instead of field by field."""
+    return cells.view(f"V{cells.itemsize}")
+
+
+def _blank_cells(side: int) -> Array:
+    return np.tile(_raw(_BLANK), (side, side)).view(CELL)
+
+
+@inline_kernel
+def insert(cell: np.record, patches: Array, above: int) -> int:
+    """Link a free patch in under `above`, or on top if that is NONE."""
+    new = patches[NONE].below
+    patches[NONE].below = patches[new].below
+    if above == NONE:
+        patches[new].below = cell.top
+        cell.top = new
+    else:
+        patches[new].below = patches[above].below
+        patches[above].below = new
+    return int(new)
+
+
+@inline_kernel
+def remove(cell: np.record, patches: Array, above: int, index: int) -> None:
+    """Free the patch `index`, which lies under `above`."""
+    if above == NONE:
+        cell.top = patches[index].below
+    else:
+        patches[above].below = patches[index].below
+    patches[index].below = patches[NONE].below
+    patches[NONE].below = index
+
+
+@inline_kernel
+def note_level(cell: np.record, level: float) -> None:
+    """Say which storey the cell's notes on unknown ground are about. Those of another go."""
+    if not abs(cell.level - level) <= STOREY:
+        clear_notes(cell)
+        cell.level = level
+
+
+@inline_kernel
+def clear_notes(cell: np.record) -> None:
+    """Forget what was noted of the cell while its ground was unknown."""
+    cell.bound = math.nan
+    cell.unseen = 0.0
+    cell.sunken = 0
+
+
+@inline_kernel
+def is_overlooked(patch: np.record, level: float) -> bool:
+    """Whether a patch lies a storey down, and was seen only from down there.
+
+    It then says nothing of the ground at `level`: a deck may lie between.
+    """
+    return bool(patch.z < level - STOREY and patch.eye < level)
+
+
+@noalloc_kernel
+def _release_all(cells: Array, patches: Array) -> int:
+    count = 0
+    for row in range(cells.shape[0]):
+        for column in range(cells.shape[1]):
+            cell = cells[row, column]
+            while cell.top != NONE:
+                remove(cell, patches, NONE, cell.top)
+                count += 1
+    return count

@@ -28,7 +28,7 @@ def shared():
 def gazebo():
     """Skips where there is none, unless FIRL_REQUIRE_GAZEBO=1."""
     from firl_geometry.errors import InputError
-    from firl_sim.gazebo.finding import find_gazebo
+    from firl_sim.gazebo.discovery import find_gazebo
 
     try:
         return find_gazebo()
@@ -44,8 +44,8 @@ def field_of():
     from firl_core.limits import limits_envelope
     from firl_core.robot import SharedConfig
     from firl_terrain.config import CostConfig
-    from firl_terrain.cost import CostMapper
-    from firl_terrain.surface import describe
+    from firl_terrain.cost.cost_mapper import CostMapper
+    from firl_terrain.mapping.surface import describe
 
     def build(height, angle=0.0, half_side=4.0, sealed=True, shared=None):
         shared = shared or SharedConfig()

@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT / "src/firl_geometry"), str(ROOT / "src/firl_sim")]
 
 from firl_geometry.errors import InputError  # noqa: E402
-from firl_sim.gazebo.finding import CHOICE, OWN_FOLDER, find_gazebo, load_gazebo  # noqa: E402
+from firl_sim.gazebo.discovery import CHOICE, OWN_FOLDER, find_gazebo, load_gazebo  # noqa: E402
 
 PREFIX = ROOT / OWN_FOLDER
 PACKAGES = (

@@ -6,6 +6,7 @@
   <maintainer email="firl@example.org">FiRL maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>firl_bags</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_nav</exec_depend>
@@ -23,9 +24,9 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosbag2_storage_mcap</exec_depend>
 
-  <test_depend>diagnostic_msgs</test_depend>
   <test_depend>action_msgs</test_depend>
   <test_depend>ament_index_python</test_depend>
+  <test_depend>diagnostic_msgs</test_depend>
   <test_depend>firl_msgs</test_depend>
   <test_depend>geometry_msgs</test_depend>
   <test_depend>launch_pytest</test_depend>

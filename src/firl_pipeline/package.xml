@@ -6,13 +6,13 @@
   <maintainer email="firl@example.org">FiRL maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>firl_bags</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_nav</exec_depend>
   <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
-  <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_spot</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
@@ -23,7 +23,6 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
 
-  <test_depend>python3-pytest</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -8,6 +8,7 @@
 
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>firl_bags</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_msgs</exec_depend>
@@ -15,8 +16,8 @@
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

@@ -10,7 +10,12 @@
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_msgs</exec_depend>
+  <exec_depend>firl_nav</exec_depend>
+  <exec_depend>firl_pipeline</exec_depend>
+  <exec_depend>firl_planner</exec_depend>
+  <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
+  <exec_depend>firl_spot</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
@@ -21,8 +26,10 @@
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
 
+  <test_depend>firl_bags</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -2,7 +2,7 @@
 <package format="3">
   <name>firl_spot</name>
   <version>0.1.0</version>
-  <description>The physical Spot, through its SDK or spot_ros2, and a mock of it.</description>
+  <description>The physical Spot, through its SDK or spot_ros2.</description>
   <maintainer email="firl@example.org">FiRL maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -11,15 +11,12 @@
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
-  <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
-  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>

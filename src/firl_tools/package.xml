@@ -2,11 +2,11 @@
 <package format="3">
   <name>firl_tools</name>
   <version>0.1.0</version>
-  <description>The `firl` command, its plots and the benchmarks.</description>
+  <description>The `firl` command and its plots.</description>
   <maintainer email="firl@example.org">FiRL maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <exec_depend>firl_bodies</exec_depend>
+  <exec_depend>firl_bags</exec_depend>
   <exec_depend>firl_bringup</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
@@ -14,7 +14,6 @@
   <exec_depend>firl_nav</exec_depend>
   <exec_depend>firl_pipeline</exec_depend>
   <exec_depend>firl_planner</exec_depend>
-  <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_spot</exec_depend>
@@ -25,13 +24,9 @@
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>rosgraph_msgs</exec_depend>
 
-  <test_depend>geometry_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-yaml</test_depend>
-  <test_depend>rclpy</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -6,7 +6,7 @@ from itertools import product
 import mujoco
 import numpy as np
 
-from firl_core.files import require_file
+from firl_core.io.files import require_file
 from firl_geometry.errors import InputError
 
 MAX_MJCF_BYTES = 50_000_000

@@ -13,7 +13,7 @@ from firl_bodies.solver import shortest
 from firl_bodies.space import Space
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_planner.flow import Sampler
+from firl_planner.flow.model import Sampler
 
 KIND = "geodesic"
 SEGMENTS = 12

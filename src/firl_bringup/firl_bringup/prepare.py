@@ -12,11 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from firl_bringup.graph import MODES, OTHER_ROBOTS, ROBOTS, SIMULATORS, Graph, NodeSpec
-from firl_bringup.playing import settings_for_bag
-from firl_bringup.robot_settings import robot_config
+from firl_bringup.profiles.other_robot import robot_config
+from firl_bringup.profiles.replay import settings_for_bag
+from firl_bringup.profiles.spot import spot_config
 from firl_bringup.rviz import write_layout
-from firl_bringup.spot_settings import spot_config
-from firl_core.files import replacing
+from firl_core.io.files import replacing
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, for_simulation, load_config
 from firl_ros.config import select, settings

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from firl_bringup.graph import RVIZ_LAYOUT, Graph
-from firl_core.files import replacing
+from firl_core.io.files import replacing
 
 
 def write_layout(graph: Graph, namespace: str, parameter_file: Path) -> str:

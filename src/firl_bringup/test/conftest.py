@@ -12,11 +12,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from firl_bringup.graph import SPOT_NAMESPACE, STAGES
-from firl_core.clouds import seconds
 from firl_core.messages import decode_command
 from firl_core.robot import RobotConfig
+from firl_core.sensors.clouds import seconds
 from firl_core.state import BodyState, Cloud, Transform
-from firl_ros.pacing import Pacer
+from firl_ros.clock_sync import Pacer
 
 MANUAL = Path(__file__).resolve().parents[3] / "docs/other-robots.md"
 RADIUS, LIDAR = 0.08, np.array([0.0, 0.0, 0.4])

@@ -17,8 +17,8 @@ from std_srvs.srv import SetBool
 from firl_bringup.graph import MODES, claim_namespace
 from firl_bringup.processes import Processes, prepare_parameters
 from firl_core import spot
-from firl_core.clouds import seconds
 from firl_core.messages import decode_command, decode_transforms
+from firl_core.sensors.clouds import seconds
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.errors import FirlError

@@ -25,8 +25,8 @@ from firl_policy.guard_node import GuardNode
 from firl_ros import conversions, topics
 from firl_ros.client import Errand
 from firl_ros.config import RosConfig
-from firl_terrain import rehearsal
-from firl_terrain.field_messages import encode_field
+from firl_terrain import warm_up_scene
+from firl_terrain.cost.field_messages import encode_field
 from firl_terrain.terrain_node import TerrainNode
 
 CONFIG = RosConfig()
@@ -86,13 +86,13 @@ class Rig:
 
     def feed_odometry(self, robot=CONFIG.robot, **changes):
         def make():
-            state = replace(rehearsal.STATE, stamp=self.now, **changes)
+            state = replace(warm_up_scene.STATE, stamp=self.now, **changes)
             return conversions.encode_odometry(state, robot, False)
 
         self.feed(ODOMETRY, make)
 
     def feed_field(self, topic):
-        field = rehearsal.made_up_field()
+        field = warm_up_scene.made_up_field()
         self.feed(topic, lambda: encode_field(replace(field, stamp=self.now), "odom"))
 
 
@@ -125,7 +125,7 @@ def guard(start):
     rig.moving = lambda: bool(rig.sent) and rig.sent[-1].linear.x > 0
     rig.feed_odometry()
     rig.feed_field(topics.LOCAL_FIELD)
-    feed_path(rig, rehearsal.PATH)
+    feed_path(rig, warm_up_scene.PATH)
     feed_request(rig, [0.3, 0, 0])
     rig.until(rig.moving)
     return rig
@@ -138,7 +138,7 @@ FAULTS = {
     "odometry is not finite": lambda rig: rig.feed_odometry(position=np.full(3, np.nan)),
     "odometry is stale": lambda rig: rig.feed(ODOMETRY, lambda: None),
     "command is not finite": lambda rig: feed_request(rig, [np.inf, 0, 0]),
-    "refused a path": lambda rig: feed_path(rig, replace(rehearsal.PATH, times=np.zeros(2))),
+    "refused a path": lambda rig: feed_path(rig, replace(warm_up_scene.PATH, times=np.zeros(2))),
     "refused the cost field": lambda rig: rig.feed(topics.LOCAL_FIELD, topics.FIELD.kind),
     "planner is silent": lambda rig: rig.feed(topics.PATH, lambda: None),
 }
@@ -155,7 +155,7 @@ def test_the_guard_stops_for_bad_input_says_why_and_lives(guard, cause):
 
 
 def test_the_guard_stops_for_an_error_of_its_own(guard, monkeypatch):
-    monkeypatch.setattr("firl_policy.guard.free_run", None)
+    monkeypatch.setattr("firl_policy.safety.guard.free_run", None)
     guard.until_it_says("internal error")
     assert not guard.moving()
 
@@ -169,7 +169,7 @@ def test_a_path_from_before_the_estop_is_never_followed(guard):
     assert not guard.moving()
     feed_path(guard, None)
     guard.let_pass(0.2)
-    feed_path(guard, rehearsal.PATH)
+    feed_path(guard, warm_up_scene.PATH)
     guard.until(guard.moving)
 
 
@@ -185,7 +185,7 @@ def test_depth_images_are_mapped_and_a_jump_back_in_time_clears_the_map(start):
     downward = Transform(0.0, "body", "camera", np.array([2.0, 0, 0.5]), np.array([1.0, 0, 0, 0]))
 
     def body():
-        return Transform(rig.now, "odom", "body", place, rehearsal.STATE.orientation)
+        return Transform(rig.now, "odom", "body", place, warm_up_scene.STATE.orientation)
 
     def image():
         depths = conversions.sequence("B", np.full((80, 80), 900, "<u2").view(np.uint8))

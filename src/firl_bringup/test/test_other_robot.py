@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from firl_bringup.graph import MODES
-from firl_bringup.robot_settings import robot_config
+from firl_bringup.profiles.other_robot import robot_config
 from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.stack import Stack
-from firl_terrain.cost import CostMapper
-from firl_terrain.rehearsal import ENVELOPE
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.warm_up_scene import ENVELOPE
 
 FLOOR = (-9, 9, -9, 9, 0)
 WALLS = [(-1.2, 3.2, 1, 1.2, 1), (-1.2, 3.2, -1.2, -1, 1), (-1.2, -1, -1, 1, 1), (3, 3.2, -1, 1, 1)]

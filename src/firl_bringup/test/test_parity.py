@@ -37,9 +37,9 @@ from firl_policy.guard_node import GuardNode
 from firl_policy.policy_node import PolicyNode
 from firl_ros import conversions, topics
 from firl_ros.client import OUTCOMES, Errand
-from firl_terrain.cost import CostMapper
-from firl_terrain.field_messages import encode_field
-from firl_terrain.surface import describe
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.cost.field_messages import encode_field
+from firl_terrain.mapping.surface import describe
 
 STEP = 0.05
 LEVEL = np.array([0.0, 0.0, 0.0, 1.0])

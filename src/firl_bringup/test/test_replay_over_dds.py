@@ -9,18 +9,18 @@ import pytest
 pytest.importorskip("rclpy")
 from geometry_msgs.msg import Twist
 
+from firl_bags.reader import Bag
+from firl_bags.writer import BagWriter
 from firl_bringup.graph import MODES, claim_namespace
-from firl_bringup.playing import settings_for_bag
 from firl_bringup.processes import Processes, prepare_parameters
-from firl_core.bags.reader import Bag
-from firl_core.bags.writer import BagWriter
-from firl_core.clouds import seconds
+from firl_bringup.profiles.replay import settings_for_bag
+from firl_core.sensors.clouds import seconds
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.recording import NAMESPACE, Recording
-from firl_pipeline.sim_run import SimRun
+from firl_pipeline.run.recording import NAMESPACE, Recording
 from firl_ros import topics
 from firl_ros.client import Operator
 from firl_ros.conversions import decode_map
+from firl_sim.sim_run import SimRun
 
 pytestmark = [pytest.mark.realtime, pytest.mark.usefixtures("ros_domain")]
 DEADLINE = 300

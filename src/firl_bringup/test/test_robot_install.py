@@ -37,7 +37,7 @@ def listed_in(file):
 def test_every_node_of_a_robot_imports_without_them_and_sim_says_what_it_lacks():
     pytest.importorskip("rclpy")
     modules = {node.module for graph in (ROBOTS | OTHER_ROBOTS).values() for node in graph.nodes}
-    modules |= {"firl_bringup.prepare", "firl_tools.commands.up_spot"}
+    modules |= {"firl_bringup.prepare", "firl_tools.commands.up.spot"}
     done = subprocess.run([sys.executable, "-c", SCRIPT, *modules], capture_output=True, text=True)
     assert re.fullmatch(r"firl: this needs \w+: run `pip install \.`\n", done.stderr), done.stderr
     assert done.returncode == 2

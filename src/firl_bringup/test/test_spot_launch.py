@@ -19,12 +19,12 @@ from firl_bringup.graph import SPOT_NAMESPACE
 from firl_bringup.processes import family
 from firl_ros import topics
 from firl_ros.conversions import encode_pose
-from firl_sim.world import load_world
+from firl_sim.spot_mock.fake_spot_ros2_node import SAFE, StandIn
+from firl_sim.spot_mock.robot import MockRobot
+from firl_sim.spot_mock.server import MockServer
+from firl_sim.worlds.world import load_world
 from firl_spot.config import CREDENTIALS
-from firl_spot.mock.robot import MockRobot
-from firl_spot.mock.server import MockServer
-from firl_spot.mock.stand_in_node import SAFE, StandIn
-from firl_spot.pilot import Pilot
+from firl_spot.operator.client import Pilot
 
 if "firl_spot" not in get_packages_with_prefixes() or not shutil.which("ros2"):
     pytest.skip("the workspace is not built with colcon and sourced", allow_module_level=True)

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import pydantic
 
-from firl_core.yaml_text import parse_yaml
+from firl_core.io.yaml import parse_yaml
 from firl_geometry.errors import InputError
 
 

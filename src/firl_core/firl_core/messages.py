@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from firl_core.clouds import seconds
 from firl_core.goal import Goal
 from firl_core.robot import RobotConfig
+from firl_core.sensors.clouds import seconds
 from firl_core.state import BodyState, Command, Joints, Transform
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firl_core.files import replacing, require_file, require_version
+from firl_core.io.files import replacing, require_file, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rosbags.typesys import Stores, get_typestore
 
-from firl_core.clouds import decode_cloud
+from firl_core.sensors.clouds import decode_cloud
 from firl_geometry.errors import InputError
 
 STORE = get_typestore(Stores.ROS2_JAZZY)

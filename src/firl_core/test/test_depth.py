@@ -3,7 +3,7 @@ from types import SimpleNamespace as Message
 import numpy as np
 import pytest
 
-from firl_core.depth import decode_depth
+from firl_core.sensors.depth import decode_depth
 from firl_geometry.errors import InputError
 
 K = [200.0, 0, 210, 0, 220, 118, 0, 0, 1]

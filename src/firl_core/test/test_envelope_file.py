@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from firl_core.envelope_file import read_envelope, write_envelope
+from firl_core.io.envelope_file import read_envelope, write_envelope
 from firl_core.limits import limits_envelope
 from firl_core.robot import SpeedLimits
 from firl_geometry.envelope import Envelope, sphere

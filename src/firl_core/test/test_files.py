@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from firl_core.files import read_yaml, replacing, require_file, require_version
+from firl_core.io.files import read_yaml, replacing, require_file, require_version
 from firl_geometry.errors import InputError
 
 

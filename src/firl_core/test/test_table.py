@@ -1,6 +1,6 @@
 import pytest
 
-from firl_core.table import read_table
+from firl_core.io.csv import read_table
 from firl_geometry.errors import InputError
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from firl_geometry.errors import InputError
-from firl_learn.checkpoints import load_checkpoint, save_checkpoint
+from firl_learn.runners.checkpoints import load_checkpoint, save_checkpoint
 
 
 def test_only_the_same_run_resumes(tmp_path):

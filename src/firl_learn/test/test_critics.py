@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from firl_geometry.cvar import cvar
-from firl_learn import forks
-from firl_learn.critics import Rollout, accumulate, tail_of
-from firl_learn.networks import quasimetric
-from firl_learn.trainer import CRITICS
-from firl_learn.trainer_config import TrainerConfig
+from firl_learn.algorithms.config import TrainerConfig
+from firl_learn.algorithms.critics import Rollout, accumulate, tail_of
+from firl_learn.algorithms.networks import quasimetric
+from firl_learn.algorithms.trainer import CRITICS
+from firl_learn.envs import toy_mdp
 
 
 def rollout(costs, terminated, ended, alpha=1.0):
@@ -96,24 +96,24 @@ def test_the_quasimetric_is_one():
 
 
 def test_value_iteration_by_hand():
-    safe, values = forks.solve(0.25)
+    safe, values = toy_mdp.solve(0.25)
     assert safe.tolist() == [True, False, True]
     middle = 1 + 0.9 * (2 + 5 * 0.03 / 0.25 - 0.1 * 2 * 0.03 / 0.25)
     assert values == pytest.approx([2 + 0.9 * middle, middle, 2])
-    assert forks.solve(1.0)[0].tolist() == [False, False, True]
+    assert toy_mdp.solve(1.0)[0].tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize("alpha", [1.0, 0.25])
 def test_the_trainer_agrees_with_value_iteration(alpha):
     (safe, values), (best, exact) = (
-        forks.learn(alpha, 0, critic="action_quantile"),
-        forks.solve(alpha),
+        toy_mdp.learn(alpha, 0, critic="action_quantile"),
+        toy_mdp.solve(alpha),
     )
     assert safe.tolist() == best.tolist()
     assert values == pytest.approx(exact, rel=0.1)
 
 
 def test_the_plain_advantage_gambles_at_the_first_fork_however_small_alpha_is():
-    safe, _ = forks.learn(0.1, 0, critic="quantile", advantage="plain")
-    assert forks.solve(0.1)[0][0]
+    safe, _ = toy_mdp.learn(0.1, 0, critic="quantile", advantage="plain")
+    assert toy_mdp.solve(0.1)[0][0]
     assert not safe[0]

@@ -10,8 +10,8 @@ from firl_learn.flow import geodesics
 from firl_learn.flow import train as training
 from firl_learn.flow.tasks import TASKS
 from firl_learn.flow.train import FlowConfig, Task, save, train
-from firl_planner import flow_family
-from firl_planner.flow import Sampler
+from firl_planner.flow import family as flow_family
+from firl_planner.flow.model import Sampler
 from firl_planner.free_space import plan_from_seeds
 
 MODES = 3 * np.array([(1.0, 0.0), (-0.5, 0.866), (-0.5, -0.866)])

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from firl_geometry.errors import InputError
-from firl_learn.catalogue import TASKS
-from firl_learn.evaluation import evaluate, score
-from firl_learn.finsler_cost import motion_cost
-from firl_learn.gymnasium_task import GymnasiumConfig
-from firl_learn.planar_bodies import ASSETS, BODIES
-from firl_learn.policy_task import follow
-from firl_learn.task import Episode, first_episodes, step_alpha
-from firl_policy.observation import OBSERVATIONS
+from firl_learn.envs.base import Episode, first_episodes, step_alpha
+from firl_learn.envs.finsler_cost import motion_cost
+from firl_learn.envs.gymnasium_env import GymnasiumConfig
+from firl_learn.envs.path_following import follow
+from firl_learn.envs.planar_bodies import ASSETS, BODIES
+from firl_learn.experiments.evaluation import evaluate, score
+from firl_learn.experiments.registry import TASKS
+from firl_policy.control.observation import OBSERVATIONS
 
 CALM = {"copies": 1, "slope": 0.0, "slope_spread": 0.0, "wind": 0.0, "gust": 0.0, "shove": 0.0}
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from firl_core.model import Model, ModelCard
+from firl_core.onnx_model import Model, ModelCard
 from firl_geometry.errors import InputError
-from firl_learn.gait_task import GaitTask
-from firl_learn.networks import Normaliser
-from firl_learn.task import Outcome
-from firl_learn.trainer import CRITICS, DivergedError, Trainer, clipped_cost
-from firl_learn.trainer_config import TrainerConfig
-from firl_learn.training_run import Recipe, TrainingRun, train
+from firl_learn.algorithms.config import TrainerConfig
+from firl_learn.algorithms.networks import Normaliser
+from firl_learn.algorithms.trainer import CRITICS, DivergedError, Trainer, clipped_cost
+from firl_learn.envs.base import Outcome
+from firl_learn.envs.gait import GaitTask
+from firl_learn.runners.training_run import Recipe, TrainingRun, train
 
 torch.set_num_threads(1)
 SMALL = {"hidden": (16,), "horizon": 2, "spread": 1.0, "learning_rate": 0.02}

@@ -7,13 +7,13 @@ import torch
 
 from firl_geometry.errors import InputError
 from firl_learn.world_model import losses, train
-from firl_learn.world_model.ball import Ball, Flat
 from firl_learn.world_model.comparison import variants
+from firl_learn.world_model.dataset import WALK_LENGTH, Walks, simulated_walks
+from firl_learn.world_model.export import save
+from firl_learn.world_model.poincare import Ball, Flat
 from firl_learn.world_model.predictor import Predictor
-from firl_learn.world_model.saving import save
 from firl_learn.world_model.scoring import score
 from firl_learn.world_model.train import Windows, WorldModelConfig, train_encoder, train_predictor
-from firl_learn.world_model.walks import WALK_LENGTH, Walks, simulated_walks
 from firl_nav.views.cem import stride_share
 from firl_nav.views.model import SHIPPED, WorldModel
 

@@ -11,7 +11,7 @@ from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import StaleDataError
-from firl_terrain.cost_field import CostField
+from firl_terrain.cost.cost_field import CostField
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ from firl_planner.config import PlannerConfig
 from firl_planner.failures import InvalidGoalError, PlanningError
 from firl_planner.planner import Planner
 from firl_planner.warm_up import warm_up
-from firl_policy.dead_band import ARRIVE_WITHIN
-from firl_policy.guard import GuardConfig
-from firl_terrain.cost_field import CostField
+from firl_policy.safety.dead_band import ARRIVE_WITHIN
+from firl_policy.safety.guard import GuardConfig
+from firl_terrain.cost.cost_field import CostField
 
 PERIOD = 0.1  # s between ticks
 _FRAME_WAIT = 1.0  # s for which a goal's frame may still turn up

@@ -17,8 +17,8 @@ from firl_nav.progress_checker import LoopDetector
 from firl_nav.status import State
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
-from firl_policy.guard import GuardConfig
-from firl_terrain.rehearsal import PATH
+from firl_policy.safety.guard import GuardConfig
+from firl_terrain.warm_up_scene import PATH
 
 LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
 

@@ -16,7 +16,7 @@ from firl_nav.executive import Executive
 from firl_nav.status import State
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
-from firl_policy.guard import GuardConfig
+from firl_policy.safety.guard import GuardConfig
 
 
 class Walk:

@@ -28,11 +28,11 @@ from firl_nav.views.matching import Outline, match
 from firl_nav.views.store import ViewStore
 from firl_planner.config import PlannerConfig
 from firl_planner.timing import arrival_time
-from firl_policy.guard import GuardConfig
-from firl_policy.tracking import pose_at
+from firl_policy.control.tracking import pose_at
+from firl_policy.safety.guard import GuardConfig
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
-from firl_terrain.surface import describe
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.mapping.surface import describe
 
 SHARED, HOME = SharedConfig(), np.zeros(3)
 PERIOD = 0.2

@@ -9,15 +9,15 @@ import yaml
 from pydantic import Field
 
 from firl_core.config import Config, flatten, nest, parse_overrides, validate
-from firl_core.files import read_yaml, replacing
+from firl_core.io.files import read_yaml, replacing
 from firl_geometry.errors import InputError
 from firl_nav.views.config import ViewsConfig
+from firl_pipeline.sim_config import SimConfig
 from firl_planner.config import PlannerConfig
-from firl_planner.envelope_estimator import EnvelopeConfig
-from firl_policy.guard import GuardConfig
-from firl_policy.policy import PolicyConfig
+from firl_planner.envelope.estimator import EnvelopeConfig
+from firl_policy.control.policy import PolicyConfig
+from firl_policy.safety.guard import GuardConfig
 from firl_ros.config import RosConfig
-from firl_sim.config import SimConfig
 from firl_spot.config import SpotConfig
 from firl_terrain.config import CostConfig, TerrainConfig
 

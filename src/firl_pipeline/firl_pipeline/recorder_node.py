@@ -11,8 +11,8 @@ from pydantic import Field
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 
-from firl_core.bags import encoding, kinds
-from firl_core.bags.writer import SAVE_PERIOD, BagWriter
+from firl_bags import encoding, typestore
+from firl_bags.writer import SAVE_PERIOD, BagWriter
 from firl_core.config import Config
 from firl_core.messages import SETTINGS_TOPIC, decode_command, decode_goal
 from firl_core.state import Command
@@ -21,17 +21,17 @@ from firl_core.transforms import TransformBuffer
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.journal import UNKNOWN, Journal, in_force
+from firl_pipeline.report.narrative import session_story, walk_story
 from firl_pipeline.report.page import Story, write_report
-from firl_pipeline.report.stories import session_story, walk_story
-from firl_pipeline.summary import Summary, open_run
-from firl_policy.guard import PERIOD, Mode, Verdict
+from firl_pipeline.run.run_log import UNKNOWN, Journal, in_force
+from firl_pipeline.run.summary import Summary, open_run
+from firl_policy.safety.guard import PERIOD, Mode, Verdict
 from firl_ros import topics
 from firl_ros.conversions import decode_path
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
-from firl_terrain import rehearsal
-from firl_terrain.field_messages import decode_field
+from firl_terrain import warm_up_scene
+from firl_terrain.cost.field_messages import decode_field
 
 _DEPTH = 100  # messages of one topic that may wait while the disk is busy
 _MAX_EARLY = 1000  # messages from before the clock has started
@@ -60,7 +60,7 @@ class RecorderNode(StageNode):
     @staticmethod
     def rehearse(config: Settings) -> None:
         """Price one motion."""
-        rehearsal.made_up_field().balanced_rate(rehearsal.STATE.pose, np.ones(3))
+        warm_up_scene.made_up_field().balanced_rate(warm_up_scene.STATE.pose, np.ones(3))
 
     def start(self) -> None:
         """Claim the folder, and subscribe."""
@@ -77,9 +77,9 @@ class RecorderNode(StageNode):
         self._field_data = b""  # decoded only now and then
         self._commands: dict[str, Command] = {}
         self._status: tuple[Mode, str] = "idle", ""
-        text = encoding.make(kinds.TEXT, self._settings.model_dump_json())
-        data = bytes(kinds.typestore().serialize_cdr(text, kinds.TEXT))
-        self._write(self.resolve_topic_name(SETTINGS_TOPIC), kinds.TEXT, data, True)
+        text = encoding.make(typestore.TEXT, self._settings.model_dump_json())
+        data = bytes(typestore.typestore().serialize_cdr(text, typestore.TEXT))
+        self._write(self.resolve_topic_name(SETTINGS_TOPIC), typestore.TEXT, data, True)
         self._subscribe()
         self.every(PERIOD, self._note_motion)
         self.every(_FIELD_PERIOD, self._note_field)

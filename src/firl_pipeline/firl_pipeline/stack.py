@@ -12,13 +12,14 @@ from firl_nav.status import Status
 from firl_nav.task import Listener
 from firl_nav.views.store import View
 from firl_pipeline.config import FirlConfig
-from firl_planner.envelope_estimator import EnvelopeEstimator
-from firl_policy import guard, observation
-from firl_policy.policy import Policy
-from firl_terrain import intake
-from firl_terrain.cost import CostMapper
-from firl_terrain.cost_field import CostField
-from firl_terrain.mapper import TerrainMapper
+from firl_planner.envelope.estimator import EnvelopeEstimator
+from firl_policy.control import observation
+from firl_policy.control.policy import Policy
+from firl_policy.safety import guard
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.mapping import cloud_queue
+from firl_terrain.mapping.mapper import TerrainMapper
 
 _JUMP = 0.1  # s by which the clock must go back for the stages to start anew
 
@@ -34,7 +35,7 @@ class Stack:
         self._odom_frame = config.robot.odom_frame
         self.transforms = TransformBuffer()
         self.mapper = TerrainMapper(config.terrain, config)
-        self.intake = intake.CloudIntake(self.mapper, self.transforms, config.robot)
+        self.intake = cloud_queue.CloudIntake(self.mapper, self.transforms, config.robot)
         self.estimator = EnvelopeEstimator(config.envelope, config)
         self.cost = CostMapper(config.cost, config)
         self.executive = Executive(
@@ -120,7 +121,7 @@ class Stack:
         """Run the stages that are due, in the order that data flows. None if the guard is not."""
         self._follow_clock(now)
         self.intake.drain(now)
-        if self.intake.fused and self._due("map", intake.MAP_PERIOD, now):
+        if self.intake.fused and self._due("map", cloud_queue.MAP_PERIOD, now):
             self.envelope = self.estimator.update(now)
             self.terrain_map = self.mapper.snapshot()
             field = self.cost.build(self.terrain_map, self.envelope)

@@ -7,16 +7,16 @@ import numpy as np
 
 from firl_core.messages import decode_command
 from firl_geometry.envelope import Envelope
-from firl_planner.envelope_estimator import EnvelopeConfig, EnvelopeEstimator
+from firl_planner.envelope.estimator import EnvelopeConfig, EnvelopeEstimator
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_envelope
-from firl_ros.drawing import VIEW_PERIOD, draw_envelope
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
-from firl_terrain import rehearsal
-from firl_terrain.field_messages import decode_field
-from firl_terrain.intake import MAP_PERIOD
+from firl_ros.visualization import VIEW_PERIOD, draw_envelope
+from firl_terrain import warm_up_scene
+from firl_terrain.cost.field_messages import decode_field
+from firl_terrain.mapping.cloud_queue import MAP_PERIOD
 
 
 class Settings(RosConfig):
@@ -34,7 +34,7 @@ class EnvelopeNode(StageNode):
     def rehearse(config: Settings) -> None:
         """Read the envelope's file, and ask a field what the estimator asks."""
         EnvelopeEstimator(config.envelope, config).update(0.0)
-        field, pose = rehearsal.made_up_field(), rehearsal.STATE.pose
+        field, pose = warm_up_scene.made_up_field(), warm_up_scene.STATE.pose
         field.margin(pose)
         field.time_rate(pose, np.ones(3))
 

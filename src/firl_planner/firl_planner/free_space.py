@@ -12,9 +12,9 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_geometry.geodesic import halved, path_time, refine
-from firl_planner import seeds
-from firl_planner.flow import Flow
-from firl_planner.flow_family import nearest_member
+from firl_planner.flow import initial_guesses
+from firl_planner.flow.family import nearest_member
+from firl_planner.flow.model import Flow
 
 MAX_DISTANCE = 10_000.0
 # Beyond this misfit an envelope's best route may be one that its family member does not have.
@@ -52,13 +52,15 @@ class FreeSpacePlanner:
         proposals = self.flow.propose(query.relative, envelope)
         if proposals is None:
             return plan_from_seeds(start, goal, envelope)
-        routes = seeds.distinct(proposals.paths)
+        routes = initial_guesses.distinct(proposals.paths)
         contenders = proposals.paths[routes & (proposals.times <= _CONTENDER * proposals.times[0])]
-        found = [refine(knots, envelope.packed, seeds.COARSE_TOLERANCE) for knots in contenders]
+        found = [
+            refine(knots, envelope.packed, initial_guesses.COARSE_TOLERANCE) for knots in contenders
+        ]
         sure = routes.sum() == 1 and nearest_member(envelope).misfit <= _TRUSTED_MISFIT
         if sure or not self._extra_seeds:
             return _finish(query, found, envelope, "flow+refine")
-        found += zip(*seeds.search(query.relative, envelope.packed, self._extra_seeds))
+        found += zip(*initial_guesses.search(query.relative, envelope.packed, self._extra_seeds))
         return _finish(query, found, envelope, "flow+seeds+refine")
 
     def propose(self, start: ArrayLike, goal: ArrayLike, envelope: Envelope) -> list[Array]:
@@ -70,18 +72,21 @@ class FreeSpacePlanner:
         proposals = self.flow.propose(query.relative, envelope)
         if proposals is None:
             return [plan_from_seeds(start, goal, envelope).poses]
-        return [query.placed(knots) for knots in proposals.paths[seeds.distinct(proposals.paths)]]
+        return [
+            query.placed(knots)
+            for knots in proposals.paths[initial_guesses.distinct(proposals.paths)]
+        ]
 
 
 def plan_from_seeds(
-    start: ArrayLike, goal: ArrayLike, envelope: Envelope, count: int = seeds.SEEDS
+    start: ArrayLike, goal: ArrayLike, envelope: Envelope, count: int = initial_guesses.SEEDS
 ) -> FreePath:
     """The least-time path that refinement finds from `count` seeds, without the flow."""
     query = Query.of(start, goal)
     if np.abs(query.relative).max() < _SAME_POSE:
         time = float(envelope.gauge(query.relative))
         return FreePath(np.array([query.start, query.goal]), time, "none")
-    found = list(zip(*seeds.search(query.relative, envelope.packed, count)))
+    found = list(zip(*initial_guesses.search(query.relative, envelope.packed, count)))
     return _finish(query, found, envelope, "seeds+refine")
 
 

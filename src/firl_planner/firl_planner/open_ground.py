@@ -6,13 +6,13 @@ from firl_core.robot import SharedConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_planner import search
 from firl_planner.failures import NoPathError
-from firl_planner.lattice import Lattice
-from firl_planner.rules import Rules
+from firl_planner.lattice import search
+from firl_planner.lattice.grid import Lattice
+from firl_planner.objective import Rules
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
-from firl_terrain.cost_field import CostField
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.cost_mapper import CostMapper
 
 
 def open_field(

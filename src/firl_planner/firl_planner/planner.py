@@ -13,10 +13,10 @@ from firl_geometry.arrays import Array
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import GoalBlockedError, InvalidGoalError, NoPathError, StartBlockedError
 from firl_planner.free_space import FreeSpacePlanner, Query
+from firl_planner.lattice.planner import find_route
+from firl_planner.objective import ESCAPE_RADIUS, Rules, body_lengths, level_prices, measure
 from firl_planner.refinement import SPACINGS, refine
-from firl_planner.routing import find_route
-from firl_planner.rules import ESCAPE_RADIUS, Rules, body_lengths, level_prices, measure
-from firl_terrain.cost_field import CostField
+from firl_terrain.cost.cost_field import CostField
 
 # What `TimedPath` promises about neighbouring poses, m and rad.
 MAX_STEP, MAX_TURN = 0.1, 0.2

@@ -23,18 +23,18 @@ from firl_nav.executive import PERIOD, Executive, outcome_of
 from firl_nav.status import State, Status
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
-from firl_policy.guard import GuardConfig
+from firl_policy.safety.guard import GuardConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_path, encode_pose, encode_tilt, header
-from firl_ros.drawing import VIEW_PERIOD, draw_path
 from firl_ros.goals import GoalRequest, GoalServer
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_ros.transform_listener import TransformListener
 from firl_ros.view_server import ViewServer
-from firl_terrain import rehearsal
-from firl_terrain.field_messages import decode_field
+from firl_ros.visualization import VIEW_PERIOD, draw_path
+from firl_terrain import warm_up_scene
+from firl_terrain.cost.field_messages import decode_field
 
 
 class Settings(RosConfig):
@@ -58,15 +58,15 @@ class PlannerNode(StageNode):
         shared = SharedConfig()
         planner = PlannerConfig(flow_model=config.planner.flow_model)
         executive = Executive(planner, config.views, config.guard, shared, TransformBuffer())
-        field = rehearsal.made_up_field()
-        goal = Goal.planar(shared.robot.odom_frame, rehearsal.GOAL)
+        field = warm_up_scene.made_up_field()
+        goal = Goal.planar(shared.robot.odom_frame, warm_up_scene.GOAL)
         executive.submit(0.0, executive.go_to_pose(goal))
         for now in (0.0, 2.0):
-            executive.add_state(replace(rehearsal.STATE, stamp=now))
+            executive.add_state(replace(warm_up_scene.STATE, stamp=now))
             executive.field = replace(field, stamp=now)
             executive.tick(now)
         if config.views.enabled:
-            executive.views.warm_up(rehearsal.STATE, field)
+            executive.views.warm_up(warm_up_scene.STATE, field)
 
     def start(self) -> None:
         """Serve the action and the views."""

@@ -14,8 +14,8 @@ from scipy.linalg import solveh_banded
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
-from firl_planner.rules import Rules, body_lengths, price, site_at
-from firl_terrain.metric import Site
+from firl_planner.objective import Rules, body_lengths, price, site_at
+from firl_terrain.cost.metric import Site
 
 # Between knots, in metres that a corner of the body moves: coarse, then fine.
 SPACINGS = (0.3, 0.15, 0.1)

@@ -11,7 +11,7 @@ from firl_planner.config import PlannerConfig
 from firl_planner.planner import Planner
 from firl_planner.timing import arrival_time
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
+from firl_terrain.cost.cost_mapper import CostMapper
 
 
 @cache

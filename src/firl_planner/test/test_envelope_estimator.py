@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from firl_core.envelope_file import write_envelope
+from firl_core.io.envelope_file import write_envelope
 from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.envelope import Envelope, sphere
 from firl_geometry.errors import InputError
-from firl_planner.envelope_estimator import EnvelopeConfig, EnvelopeEstimator
-from firl_planner.envelope_family import EnvelopeFamily, resized
-from firl_planner.identify.synthetic import STEP, LaggingBody
+from firl_planner.envelope.estimator import EnvelopeConfig, EnvelopeEstimator
+from firl_planner.envelope.family import EnvelopeFamily, resized
+from firl_planner.envelope.identify.synthetic import STEP, LaggingBody
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
+from firl_terrain.cost.cost_mapper import CostMapper
 
 SHARED = SharedConfig()
 LIMITS = limits_envelope(SHARED.robot.limits)

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from firl_geometry import se2
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
-from firl_planner.flow import MODELS
-from firl_planner.flow_family import Shape, nearest_member
+from firl_planner.flow.family import Shape, nearest_member
+from firl_planner.flow.model import MODELS
 from firl_planner.free_space import FreeSpacePlanner, plan_from_seeds
 
 SPOT = Envelope.randers(1.2, 0.5, 0.4, 1.2)

@@ -4,11 +4,11 @@ from scipy.optimize import approx_fprime
 
 from firl_geometry.envelope import Envelope, sphere
 from firl_geometry.errors import InputError
-from firl_planner.identify.fit import fit_envelope
-from firl_planner.identify.log import MotionLog, read_csv_log, write_csv_log
-from firl_planner.identify.schedule import sweep_commands
-from firl_planner.identify.shapes import _log_gauge
-from firl_planner.identify.synthetic import (
+from firl_planner.envelope.identify.fit import fit_envelope
+from firl_planner.envelope.identify.log import MotionLog, read_csv_log, write_csv_log
+from firl_planner.envelope.identify.schedule import sweep_commands
+from firl_planner.envelope.identify.shapes import _log_gauge
+from firl_planner.envelope.identify.synthetic import (
     PAPER_RANGE,
     PAPER_TRUTH,
     LaggingBody,

@@ -5,11 +5,11 @@ from scipy.sparse.csgraph import dijkstra
 
 from firl_geometry import se2
 from firl_geometry.envelope import Envelope
-from firl_planner import buckets, search
-from firl_planner.guide import cost_to_go
-from firl_planner.lattice import Lattice, node_pose
+from firl_planner.lattice import bucket_queue, search
+from firl_planner.lattice.grid import Lattice, node_pose
+from firl_planner.lattice.heuristic import cost_to_go
+from firl_planner.objective import Rules, measure
 from firl_planner.open_ground import lattice_path, open_field
-from firl_planner.rules import Rules, measure
 
 ENVELOPE = Envelope.randers(1.2, 0.5, 0.4, 1.2)
 ORIGIN = np.zeros(3)
@@ -35,13 +35,13 @@ def test_each_moves_twist_leads_to_the_node_that_its_offset_names():
 
 
 def test_buckets_give_items_back_by_key_even_when_keys_fall():
-    queue = buckets.Buckets.holding(4, 0.1)
+    queue = bucket_queue.Buckets.holding(4, 0.1)
     for item, key in ((1, 5.0), (2, 1e9), (3, 2.0)):
-        buckets.push(queue, item, key)
-    first = buckets.pop(queue)
-    buckets.push(queue, 4, 0.0)
-    assert [first, *(buckets.pop(queue) for _ in range(4))] == [3, 4, 1, 2, buckets.EMPTY]
-    assert buckets.room(queue) == 0
+        bucket_queue.push(queue, item, key)
+    first = bucket_queue.pop(queue)
+    bucket_queue.push(queue, 4, 0.0)
+    assert [first, *(bucket_queue.pop(queue) for _ in range(4))] == [3, 4, 1, 2, bucket_queue.EMPTY]
+    assert bucket_queue.room(queue) == 0
 
 
 def test_a_sweep_agrees_with_scipy():

@@ -9,9 +9,9 @@ from firl_geometry.errors import InputError
 from firl_planner import planner as planner_module
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import GoalBlockedError, NoPathError, StartBlockedError
+from firl_planner.objective import measure
 from firl_planner.planner import Planner
 from firl_planner.refinement import refine
-from firl_planner.rules import measure
 from firl_planner.timing import arrival_time
 
 

@@ -12,14 +12,14 @@ from firl_core.robot import SharedConfig
 from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_msgs.msg import GuardStatus
-from firl_policy.guard import PERIOD, Guard, GuardConfig, Verdict
+from firl_policy.safety.guard import PERIOD, Guard, GuardConfig, Verdict
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_path, decode_tilt, encode_command, encode_tilt, header
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
-from firl_terrain import rehearsal
-from firl_terrain.field_messages import decode_field
+from firl_terrain import warm_up_scene
+from firl_terrain.cost.field_messages import decode_field
 
 
 class Settings(RosConfig):
@@ -38,9 +38,9 @@ class GuardNode(StageNode):
         """Check the limits against the dead band, and judge one twist."""
         Guard(config.guard, config)
         guard = Guard(GuardConfig(), SharedConfig())
-        guard.state, guard.field = rehearsal.STATE, rehearsal.made_up_field()
+        guard.state, guard.field = warm_up_scene.STATE, warm_up_scene.made_up_field()
         guard.command = Command(0.0, np.ones(3))
-        guard.set_path(0.0, rehearsal.PATH)
+        guard.set_path(0.0, warm_up_scene.PATH)
         guard.tick(0.0)
 
     def start(self) -> None:

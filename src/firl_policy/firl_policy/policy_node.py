@@ -6,16 +6,16 @@ from typing import Any
 from firl_core.path import TimedPath
 from firl_core.state import BodyState
 from firl_geometry.envelope import Envelope
-from firl_policy.observation import PERIOD
-from firl_policy.policy import Policy, PolicyConfig
+from firl_policy.control.observation import PERIOD
+from firl_policy.control.policy import Policy, PolicyConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_path, encode_command
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
-from firl_terrain import rehearsal
-from firl_terrain.cost_field import CostField
-from firl_terrain.field_messages import decode_field
+from firl_terrain import warm_up_scene
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.field_messages import decode_field
 
 
 class Settings(RosConfig):
@@ -32,8 +32,8 @@ class PolicyNode(StageNode):
     @staticmethod
     def rehearse(config: Settings) -> None:
         """Load the model, and act once."""
-        policy, field = Policy(config.policy, config), rehearsal.made_up_field()
-        policy.act(0.0, rehearsal.STATE, rehearsal.PATH, field, rehearsal.ENVELOPE)
+        policy, field = Policy(config.policy, config), warm_up_scene.made_up_field()
+        policy.act(0.0, warm_up_scene.STATE, warm_up_scene.PATH, field, warm_up_scene.ENVELOPE)
 
     def start(self) -> None:
         """Act at the policy's own rate."""

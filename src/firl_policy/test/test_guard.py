@@ -9,13 +9,13 @@ from firl_core.path import TimedPath
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry import se2
-from firl_policy.guard import PERIOD, Guard, GuardConfig
-from firl_policy.observation import step_alpha
-from firl_policy.policy import Policy, PolicyConfig
-from firl_policy.stopping import safe_share
+from firl_policy.control.observation import step_alpha
+from firl_policy.control.policy import Policy, PolicyConfig
+from firl_policy.safety.braking import safe_share
+from firl_policy.safety.guard import PERIOD, Guard, GuardConfig
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
-from firl_terrain.surface import describe
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.mapping.surface import describe
 
 SHARED = SharedConfig()
 LIMITS = limits_envelope(SHARED.robot.limits)

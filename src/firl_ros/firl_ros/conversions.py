@@ -15,10 +15,10 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from firl_core.clouds import seconds
 from firl_core.messages import decode_pose, odometry_rates, rotation_matrix
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig
+from firl_core.sensors.clouds import seconds
 from firl_core.state import BodyState, Cloud, Command, Transform
 from firl_core.terrain_map import LAYERS, RESOLUTION_RANGE, TerrainMap
 from firl_geometry.arrays import Array

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from firl_core.bags.feed import TwistSource
-from firl_core.bags.picks import Choices
+from firl_bags.stream import TwistSource
+from firl_bags.topic_selection import Choices
 from firl_core.config import Config
 from firl_geometry.errors import InputError
 

@@ -15,15 +15,15 @@ from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 
-from firl_core.bags.feed import LONGEST_GAP_NS, Entry, Feed, twist_source
-from firl_core.bags.picks import Picks, is_static, pick
-from firl_core.bags.reader import Bag
-from firl_core.clouds import seconds
+from firl_bags.reader import Bag
+from firl_bags.stream import LONGEST_GAP_NS, Entry, Feed, twist_source
+from firl_bags.topic_selection import Picks, is_static, pick
 from firl_core.messages import decode_command
+from firl_core.sensors.clouds import seconds
 from firl_geometry.errors import FirlError, InputError
 from firl_ros import conversions, topics
+from firl_ros.clock_sync import Pacer
 from firl_ros.config import RosConfig
-from firl_ros.pacing import Pacer
 from firl_ros.play_options import PlayOptions
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from firl_geometry.errors import FirlError
-from firl_ros.pacing import MAX_LEAD, PATIENCE, Pacer
+from firl_ros.clock_sync import MAX_LEAD, PATIENCE, Pacer
 
 STEP = 0.02
 

@@ -9,15 +9,15 @@ from scipy.spatial.transform import Rotation
 pytest.importorskip("rclpy")
 from rclpy.serialization import deserialize_message, serialize_message
 
-from firl_core.clouds import decode_cloud
 from firl_core.messages import decode_odometry
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig
+from firl_core.sensors.clouds import decode_cloud
 from firl_core.state import BodyState, Cloud
 from firl_core.terrain_map import LAYERS, TerrainMap
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
-from firl_ros import conversions, drawing
+from firl_ros import conversions, visualization
 
 PATH = TimedPath(1.7e9 + 0.25, np.arange(9.0).reshape(3, 3), np.array([0.0, 1.0, 2.5]))
 
@@ -81,16 +81,16 @@ def test_a_malformed_path_is_refused(times):
 
 
 def test_drawings_lie_where_their_cells_do(terrain):
-    points = decode_cloud(sent(drawing.draw_map(terrain, "odom"))).points
+    points = decode_cloud(sent(visualization.draw_map(terrain, "odom"))).points
     assert len(points) == 14
     assert points[-1] == pytest.approx([-0.6, 2.2, terrain.height[2, 4]])
     costs = np.array([[0, np.nan, 5], [100, 0, 0]])
-    grid = sent(drawing.draw_costs(0.0, "odom", 0.1, np.array([-1.0, 2.0, 0.0]), costs))
+    grid = sent(visualization.draw_costs(0.0, "odom", 0.1, np.array([-1.0, 2.0, 0.0]), costs))
     assert (grid.info.width, list(grid.data)) == (3, [0, -1, 5, 100, 0, 0])
     assert grid.info.origin.position.x == pytest.approx(-1.05)
 
 
 def test_the_envelope_is_drawn_through_its_intercepts():
-    marker = sent(drawing.draw_envelope(0.0, "body", Envelope.randers(1.0, 0.5, 0.4, 1.0)))
+    marker = sent(visualization.draw_envelope(0.0, "body", Envelope.randers(1.0, 0.5, 0.4, 1.0)))
     reach = [point.x for point in marker.points]
     assert (min(reach), max(reach)) == pytest.approx((-0.5, 1.0))

@@ -3,9 +3,9 @@
 import sys
 
 from firl_ros.process import run_node
-from firl_sim.gazebo.finding import find_gazebo
+from firl_sim.gazebo.discovery import find_gazebo
 from firl_sim.gazebo.simulator import GazeboSimulator, require_possible
-from firl_sim.serving import Settings, SimulatorNode
+from firl_sim.node_base import Settings, SimulatorNode
 from firl_sim.simulator import Simulator
 
 

@@ -3,9 +3,9 @@
 import sys
 
 from firl_ros.process import run_node
-from firl_sim.serving import Settings, SimulatorNode
+from firl_sim.mujoco.viewer import Viewer, require_display
+from firl_sim.node_base import Settings, SimulatorNode
 from firl_sim.simulator import Simulator
-from firl_sim.viewer import Viewer, require_display
 
 _FRAME_PERIOD = 0.04
 

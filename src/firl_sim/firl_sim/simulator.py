@@ -11,18 +11,18 @@ import numpy as np
 
 from firl_core.state import BodyState, Cloud
 from firl_geometry.arrays import Array
-from firl_sim.config import SimConfig
-from firl_sim.contacts import Contacts
-from firl_sim.footholds import MAX_STEP
-from firl_sim.gait import TOP_SPEEDS, load_gait
-from firl_sim.movers import Movers
-from firl_sim.odometry import DriftingOdometry
-from firl_sim.sensors import RangeSensors
-from firl_sim.site import feet_at
-from firl_sim.snapshot import Snapshot
-from firl_sim.trot import CONTROL_STEP
-from firl_sim.walkers import Gaits, Walkers
-from firl_sim.world import World
+from firl_pipeline.sim_config import SimConfig
+from firl_sim.collision.contacts import Contacts
+from firl_sim.mujoco.batched_sim import Gaits, Walkers
+from firl_sim.robots.spot.footholds import MAX_STEP
+from firl_sim.robots.spot.gait import TOP_SPEEDS, load_gait
+from firl_sim.robots.spot.trot import CONTROL_STEP
+from firl_sim.sensing.odometry import DriftingOdometry
+from firl_sim.sensing.sensors import RangeSensors
+from firl_sim.sensing.snapshot import Snapshot
+from firl_sim.worlds.movers import Movers
+from firl_sim.worlds.scanned import feet_at
+from firl_sim.worlds.world import World
 
 COMMAND_LIFETIME = 0.4  # s: as on the real robot, a command that is not renewed expires
 SENSOR_STEPS = 5  # control steps between sweeps

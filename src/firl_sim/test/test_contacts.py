@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from firl_geometry.errors import InputError
-from firl_sim.config import SimConfig
+from firl_pipeline.sim_config import SimConfig
 from firl_sim.gazebo.simulator import GazeboSimulator
-from firl_sim.movers import Movers
 from firl_sim.simulator import Simulator
-from firl_sim.world import Block, World, load_world
+from firl_sim.worlds.movers import Movers
+from firl_sim.worlds.world import Block, World, load_world
 
 CONFIG = SimConfig(start_spread=0, realism="ideal", sensor={"kind": "depth", "noise": 0})
 

@@ -13,10 +13,10 @@ from firl_geometry.errors import InputError
 from firl_sim.gazebo import meshes
 from firl_sim.gazebo.sdf import robot_sdf, world_sdf
 from firl_sim.links import leg_transforms
-from firl_sim.mjcf import build_model
-from firl_sim.relief import Relief, relief_height
-from firl_sim.urdf import build_urdf
-from firl_sim.world import load_world
+from firl_sim.mujoco.mjcf import build_model
+from firl_sim.robots.spot.urdf import build_urdf
+from firl_sim.worlds.heightfield import Relief, relief_height
+from firl_sim.worlds.world import load_world
 
 UPRIGHT = np.array([0, 0, 0, 1, 0, 0, 0.0])
 ANGLES = spot.STANDING_JOINTS + np.random.default_rng(0).uniform(-0.4, 0.4, 12)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from firl_geometry.errors import InputError
-from firl_sim.gazebo.finding import CHOICE, find_gazebo, load_gazebo
+from firl_sim.gazebo.discovery import CHOICE, find_gazebo, load_gazebo
 
 ROOT = Path(__file__).resolve().parents[3]
 SOURCES = ("scripts/setup_gazebo.py", "src/firl_geometry/firl_geometry/errors.py")
@@ -52,7 +52,7 @@ def test_harmonics_modules_are_found_by_their_numbered_names(tmp_path, monkeypat
 @pytest.fixture
 def set_up(tmp_path):
     """Run the script in a copy of the checkout, where no Python has Gazebo."""
-    for name in (*SOURCES, "src/firl_sim/firl_sim/gazebo/finding.py"):
+    for name in (*SOURCES, "src/firl_sim/firl_sim/gazebo/discovery.py"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     (tmp_path / "src/firl_sim/firl_sim/gazebo/server.py").write_text("raise SystemExit('no gz')")

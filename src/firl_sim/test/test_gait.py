@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from firl_sim import trials
-from firl_sim.config import SimConfig
-from firl_sim.gait import GAIT_MODEL, load_gait
+from firl_pipeline.sim_config import SimConfig
+from firl_sim.robots.spot import trials
+from firl_sim.robots.spot.gait import GAIT_MODEL, load_gait
 from firl_sim.simulator import Simulator
-from firl_sim.world import Block, World, load_world
+from firl_sim.worlds.world import Block, World, load_world
 
 
 def drive(simulator, twist, seconds):

@@ -14,13 +14,13 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from firl_geometry.errors import FirlError
-from firl_sim.config import SimConfig
+from firl_pipeline.sim_config import SimConfig
 from firl_sim.gazebo import engine
 from firl_sim.gazebo.sdf import robot_sdf, world_sdf
 from firl_sim.gazebo.simulator import GazeboSimulator
-from firl_sim.relief import Relief
-from firl_sim.urdf import build_urdf
-from firl_sim.world import Block, Site, Wind, World, load_world
+from firl_sim.robots.spot.urdf import build_urdf
+from firl_sim.worlds.heightfield import Relief
+from firl_sim.worlds.world import Block, Site, Wind, World, load_world
 
 pytestmark = [pytest.mark.gazebo, pytest.mark.usefixtures("gazebo")]
 FLAT = World(goal=(0, 0, 0))

@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from firl_core.state import BodyState
-from firl_sim.config import HARSH, IDEAL, TYPICAL, Imperfections, SimConfig
-from firl_sim.odometry import DriftingOdometry
+from firl_pipeline.sim_config import HARSH, IDEAL, TYPICAL, Imperfections, SimConfig
+from firl_sim.sensing.odometry import DriftingOdometry
 from firl_sim.simulator import Simulator
-from firl_sim.world import Block, World
+from firl_sim.worlds.world import Block, World
 
 
 def reported_after(positions, sizes, seed=0, period=0.1):

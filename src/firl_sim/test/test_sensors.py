@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from firl_sim.config import HARSH, TYPICAL, Imperfections, SensorConfig, SimConfig
-from firl_sim.devices import pixel_rays
-from firl_sim.rays import cast, hit_box, hit_capsule
-from firl_sim.sensors import RangeSensors
-from firl_sim.snapshot import Snapshot
-from firl_sim.world import Block, World
+from firl_pipeline.sim_config import HARSH, TYPICAL, Imperfections, SensorConfig, SimConfig
+from firl_sim.collision.rays import cast, hit_box, hit_capsule
+from firl_sim.sensing.devices import pixel_rays
+from firl_sim.sensing.sensors import RangeSensors
+from firl_sim.sensing.snapshot import Snapshot
+from firl_sim.worlds.world import Block, World
 
 STANDING = Snapshot(np.array([0, 0, 0.52]), np.array([0, 0, 0, 1.0]))
 

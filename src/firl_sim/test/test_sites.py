@@ -4,12 +4,12 @@ import pytest
 
 from firl_core.robot import RobotConfig
 from firl_geometry.errors import InputError
-from firl_sim.config import SimConfig
-from firl_sim.mjcf import build_model
-from firl_sim.relief import cast_relief
+from firl_pipeline.sim_config import SimConfig
+from firl_sim.mujoco.mjcf import build_model
 from firl_sim.simulator import Simulator
-from firl_sim.world import load_world
-from firl_terrain.surface import describe
+from firl_sim.worlds.heightfield import cast_relief
+from firl_sim.worlds.world import load_world
+from firl_terrain.mapping.surface import describe
 
 
 def write_site(path, origin=(0.0, 0.0), level=0.0):

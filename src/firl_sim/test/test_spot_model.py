@@ -4,11 +4,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from firl_core import spot
-from firl_sim.config import SensorConfig
-from firl_sim.mjcf import build_model
-from firl_sim.rays import cast
-from firl_sim.sensors import RangeSensors
-from firl_sim.world import load_world
+from firl_pipeline.sim_config import SensorConfig
+from firl_sim.collision.rays import cast
+from firl_sim.mujoco.mjcf import build_model
+from firl_sim.sensing.sensors import RangeSensors
+from firl_sim.worlds.world import load_world
 
 UPRIGHT = np.array([0, 0, 0, 1.0])
 

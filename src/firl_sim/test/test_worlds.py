@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from firl_geometry.errors import InputError
-from firl_sim.config import SimConfig
+from firl_pipeline.sim_config import SimConfig
 from firl_sim.simulator import Simulator
-from firl_sim.world import built_in_worlds, load_world
+from firl_sim.worlds.world import built_in_worlds, load_world
 
 TYPED = """
 goal: [3, 0, 0]

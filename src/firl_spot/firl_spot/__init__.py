@@ -1,1 +1,1 @@
-"""The physical Spot: the drivers, what must hold for it to walk, and a mock to rehearse with."""
+"""The physical Spot: the drivers, what must hold for it to walk."""

@@ -8,15 +8,15 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo, Image
 
-from firl_core.depth import decode_depth
+from firl_core.sensors.depth import decode_depth
 from firl_core.transforms import TransformError, TransformPendingError
 from firl_ros import topics
 from firl_ros.process import run_node
 from firl_ros.transform_listener import TransformListener
 from firl_spot.config import CAMERAS
 from firl_spot.driver import Robot
-from firl_spot.driving import DriverNode
-from firl_spot.ros2_robot import Ros2Robot
+from firl_spot.node_base import DriverNode
+from firl_spot.ros2.robot import Ros2Robot
 
 _IMAGE_PERIOD = 0.15  # s; the map is made five times a second, and needs no more
 

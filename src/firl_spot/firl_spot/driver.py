@@ -12,10 +12,10 @@ from firl_core.robot import RobotConfig
 from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
-from firl_spot.interlock import Interlock
-from firl_spot.resting import is_still, may_sit
-from firl_spot.watchdogs import Instant
-from firl_terrain.cost_field import CostField
+from firl_spot.safety.interlock import Interlock
+from firl_spot.safety.sit_check import is_still, may_sit
+from firl_spot.safety.watchdogs import Instant
+from firl_terrain.cost.cost_field import CostField
 
 _COMING_TO_REST = (0.6, 1.5)  # s, least and most
 _TILT_LIFETIME = 0.4  # s; on the robot a tilt never expires

@@ -13,7 +13,7 @@ from firl_ros.conversions import encode_odometry, encode_transforms, header
 from firl_ros.process import run_node
 from firl_spot.config import read_credentials, require_address, require_sdk
 from firl_spot.driver import Robot
-from firl_spot.driving import DriverNode, Settings
+from firl_spot.node_base import DriverNode, Settings
 
 _BATTERY_PERIOD = 1.0  # s
 
@@ -33,15 +33,15 @@ class SdkNode(DriverNode):
 
     def sensors(self) -> tuple[str, ...]:
         """The grid, and the cameras."""
-        from firl_spot.senses import SENSORS
+        from firl_spot.sdk.sensor_reader import SENSORS
 
         return SENSORS
 
     def connect(self) -> Robot:
         """Log in, and synchronise the clocks."""
-        from firl_spot.sdk_robot import SdkRobot
-        from firl_spot.senses import Senses
-        from firl_spot.session import Session
+        from firl_spot.sdk.robot import SdkRobot
+        from firl_spot.sdk.sensor_reader import Senses
+        from firl_spot.sdk.session import Session
 
         config = self.config
         self._session = Session(config.run).open()
@@ -77,14 +77,14 @@ class SdkNode(DriverNode):
 
     def details(self) -> dict[str, object]:
         """The battery, the faults and the clocks."""
-        from firl_spot import condition
+        from firl_spot.sdk import robot_faults
 
         if (report := self._senses.report) is None:
             return {}
         return {
-            "battery_percent": round(condition.charge(report)),
-            "motors": "on" if condition.is_powered(report) else "off",
-            "faults": ", ".join(condition.fault_names(report)) or "none",
+            "battery_percent": round(robot_faults.charge(report)),
+            "motors": "on" if robot_faults.is_powered(report) else "off",
+            "faults": ", ".join(robot_faults.fault_names(report)) or "none",
             "skew_s": round(self._session.skew, 3),
             "readings_per_s": round(self._senses.link.sensor_rate, 1),
             "failed_calls": self._senses.failures,

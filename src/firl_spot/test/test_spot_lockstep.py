@@ -14,20 +14,20 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry import se2
 from firl_geometry.errors import FirlError, InputError
-from firl_planner.identify.schedule import sweep_commands
-from firl_policy import dead_band
-from firl_policy.guard import PERIOD, Guard, GuardConfig
-from firl_policy.policy import Policy, PolicyConfig
-from firl_spot.box_sweep import BoxSweep
+from firl_planner.envelope.identify.schedule import sweep_commands
+from firl_policy.control.policy import Policy, PolicyConfig
+from firl_policy.safety import dead_band
+from firl_policy.safety.guard import PERIOD, Guard, GuardConfig
 from firl_spot.config import GROUNDS, SpotConfig
 from firl_spot.driver import Driver
-from firl_spot.interlock import Interlock
-from firl_spot.resting import may_sit
-from firl_spot.ros2_rules import objection
-from firl_spot.watchdogs import ClockWatch, Instant
+from firl_spot.operator.box_sweep import BoxSweep
+from firl_spot.ros2.parameter_rules import objection
+from firl_spot.safety.interlock import Interlock
+from firl_spot.safety.sit_check import may_sit
+from firl_spot.safety.watchdogs import ClockWatch, Instant
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
-from firl_terrain.surface import describe
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.mapping.surface import describe
 
 SPEEDS = {"forward": 0.5, "backward": 0.35, "lateral": 0.35, "yaw": 0.5}
 SHARED = SharedConfig(robot={"limits": SPEEDS})

@@ -11,14 +11,14 @@ from firl_msgs import msg
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_map
-from firl_ros.drawing import VIEW_PERIOD, draw_costs
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
+from firl_ros.visualization import VIEW_PERIOD, draw_costs
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
-from firl_terrain.cost_field import CostField
-from firl_terrain.field_messages import crop_field, encode_field
-from firl_terrain.rehearsal import made_up_field
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.cost.field_messages import crop_field, encode_field
+from firl_terrain.warm_up_scene import made_up_field
 
 # The local field covers this long a walk at top speed: a map's age, and the policy's preview or
 # the guard's stopping time.

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 
-from firl_core.clouds import decode_cloud
-from firl_core.depth import decode_depth
 from firl_core.messages import decode_joints
+from firl_core.sensors.clouds import decode_cloud
+from firl_core.sensors.depth import decode_depth
 from firl_core.state import Cloud
 from firl_core.terrain_map import TerrainMap
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_map
-from firl_ros.drawing import VIEW_PERIOD, draw_map
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_ros.transform_listener import TransformListener
+from firl_ros.visualization import VIEW_PERIOD, draw_map
 from firl_terrain.config import TerrainConfig
-from firl_terrain.intake import MAP_PERIOD, MAX_WAITING, CloudIntake
-from firl_terrain.mapper import TerrainMapper
-from firl_terrain.patches import OBSTACLE
+from firl_terrain.mapping.cloud_queue import MAP_PERIOD, MAX_WAITING, CloudIntake
+from firl_terrain.mapping.mapper import TerrainMapper
+from firl_terrain.mapping.patches import OBSTACLE
 
 _SILENCE = 1.0  # s without range data, after which a sensor is reported
 

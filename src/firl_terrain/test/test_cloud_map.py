@@ -11,11 +11,11 @@ from firl_core.terrain_map import TerrainMap
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.mapping.surface import describe
 from firl_terrain.scans.cloud_map import map_cloud
 from firl_terrain.scans.load import ScanOptions, map_scan
 from firl_terrain.scans.readers import read_scan
-from firl_terrain.surface import describe
 
 ROBOT = RobotConfig()
 POINTS = np.array([[500_000.125, 5_200_000.003, 301.5], [1, 2, 3], [-4, 5, 6.25]])

@@ -4,8 +4,8 @@ import pytest
 pytest.importorskip("rclpy")
 
 from firl_geometry.errors import InputError
-from firl_terrain.field_messages import crop_field, decode_field, encode_field
-from firl_terrain.rehearsal import made_up_field
+from firl_terrain.cost.field_messages import crop_field, decode_field, encode_field
+from firl_terrain.warm_up_scene import made_up_field
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import pytest
 from firl_core.robot import SharedConfig
 from firl_geometry.envelope import Envelope
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
-from firl_terrain.surface import describe
+from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.mapping.surface import describe
 
 SHARED, ALL = SharedConfig(), ("stairs", "gaps", "narrow")
 ACROSS = np.linspace([-2, 0, 0], [2, 0, 0], 161)

@@ -7,7 +7,8 @@ import pytest
 from scipy import ndimage
 
 from firl_geometry import se2
-from firl_terrain import grids, stance
+from firl_terrain import grids
+from firl_terrain.cost import stance
 
 HEADINGS = np.linspace(-math.pi, math.pi, 24, endpoint=False)
 

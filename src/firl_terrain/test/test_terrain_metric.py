@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from firl_terrain import metric
+from firl_terrain.cost import metric
 
 RATES = ("time_rate", "balanced_rate")
 AHEAD, BACK, LEFT, TURN = (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, 0, 1)

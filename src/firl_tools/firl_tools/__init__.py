@@ -1,1 +1,1 @@
-"""The `firl` command, its plots and the benchmarks."""
+"""The `firl` command and its plots."""

@@ -12,47 +12,65 @@ from firl_geometry.errors import FirlError, InputError
 from firl_tools.interrupt import Interrupt
 
 # Each command is a module with `arguments(parser)` and `run(args) -> int`, imported only when
-# it is called, so that no command pays for another's libraries.
+# it is called, so that no command pays for another's libraries. The names leave out `firl_`.
 COMMANDS = {
-    "sim": ("commands.sim", "walk the simulated Spot to a goal, in one process"),
-    "up spot": ("commands.up_spot", "start the ROS 2 nodes that drive a real Spot"),
-    "up robot": ("commands.up_robot", "start them for another robot, which a file describes"),
-    "up": ("commands.up", "start the ROS 2 nodes as separate processes"),
-    "animate": ("commands.animate", "film a simulated run as a GIF"),
-    "replay": ("commands.replay", "evaluate FiRL on a recorded bag, with no ROS"),
-    "spot check": ("commands.spot_check", "look a Spot over before a walk, changing nothing"),
-    "spot console": ("commands.spot_console", "arm and stop it, and give the heartbeat"),
-    "spot go": ("commands.spot_go", "send it to a goal"),
-    "spot mock": ("commands.spot_mock", "serve a mock Spot on this computer, to rehearse with"),
-    "view remember": ("commands.view_remember", "save what the robot sees, under a name"),
-    "view go": ("commands.view_go", "walk it back to such a view"),
-    "terrain": ("commands.terrain", "make a map from a scan or a mesh"),
-    "plan": ("commands.plan", "plan paths, on a map or on open ground"),
-    "envelope fit": ("commands.envelope_fit", "fit a velocity envelope to a log"),
-    "envelope sweep": ("commands.envelope_sweep", "log how Spot answers commands"),
-    "train gait": ("commands.train_gait", "train the simulated Spot's gait"),
-    "train flow": ("commands.train_flow", "train the planner's flow"),
-    "train policy": ("commands.train_policy", "train the CVaR policy"),
-    "train world-model": ("commands.train_world_model", "train the model that returns to views"),
-    "train task": ("commands.train_task", "train one method on one task, or on your own"),
-    "train evaluate": ("commands.train_evaluate", "score what that trained"),
-    "train sweep": ("commands.train_sweep", "train and score methods over tasks and seeds"),
-    "bench methods": ("bench.methods", "the tables and plots of a sweep"),
-    "bench risk": ("bench.risk", "the CVaR critics beside exact value iteration"),
-    "bench training": ("bench.training", "speed of training beside Stable-Baselines3"),
-    "bench gait": ("bench.gait", "tracking, standing, slopes and stairs"),
-    "bench terrain": ("bench.terrain", "accuracy of normals, and speed beside Open3D"),
-    "bench worlds": ("bench.worlds", "the whole stack on the built-in worlds"),
-    "bench sim2sim": ("bench.sim2sim", "times and fitted envelopes in MuJoCo and in Gazebo"),
-    "bench geometries": ("bench.geometries", "the walking Spot's times with each geometry"),
-    "bench policy": ("bench.policy", "the CVaR policy beside the plain follower"),
-    "bench replay": ("bench.replay", "speed and memory of a replay"),
-    "bench faults": ("bench.faults", "how the real robot's nodes stop the mock when things fail"),
-    "bench soak": ("bench.soak", "half an hour of random goals on the mock"),
-    "bench planner": ("bench.planner", "optimality and speed of the planner"),
-    "bench bodies": ("bench.bodies", "the library, on an arm, a mobile manipulator and a boat"),
-    "bench world-model": ("bench.world_model", "encoders, geometries, and returns to views"),
-    "bench envelope": ("bench.envelope", "accuracy of envelope identification"),
+    "sim": ("tools.commands.sim", "walk the simulated Spot to a goal, in one process"),
+    "up spot": ("tools.commands.up.spot", "start the ROS 2 nodes that drive a real Spot"),
+    "up robot": ("tools.commands.up.robot", "start them for another robot, which a file describes"),
+    "up": ("tools.commands.up.simulation", "start the ROS 2 nodes as separate processes"),
+    "animate": ("tools.commands.animate", "film a simulated run as a GIF"),
+    "replay": ("tools.commands.replay", "evaluate FiRL on a recorded bag, with no ROS"),
+    "spot check": ("tools.commands.spot.check", "look a Spot over before a walk, changing nothing"),
+    "spot console": ("tools.commands.spot.console", "arm and stop it, and give the heartbeat"),
+    "spot go": ("tools.commands.spot.go", "send it to a goal"),
+    "spot mock": (
+        "tools.commands.spot.mock",
+        "serve a mock Spot on this computer, to rehearse with",
+    ),
+    "view remember": ("tools.commands.view.remember", "save what the robot sees, under a name"),
+    "view go": ("tools.commands.view.go", "walk it back to such a view"),
+    "terrain": ("tools.commands.terrain", "make a map from a scan or a mesh"),
+    "plan": ("tools.commands.plan", "plan paths, on a map or on open ground"),
+    "envelope fit": ("tools.commands.envelope.fit", "fit a velocity envelope to a log"),
+    "envelope sweep": ("tools.commands.envelope.sweep", "log how Spot answers commands"),
+    "train gait": ("tools.commands.train.gait", "train the simulated Spot's gait"),
+    "train flow": ("tools.commands.train.flow", "train the planner's flow"),
+    "train policy": ("tools.commands.train.policy", "train the CVaR policy"),
+    "train world-model": (
+        "tools.commands.train.world_model",
+        "train the model that returns to views",
+    ),
+    "train task": ("tools.commands.train.task", "train one method on one task, or on your own"),
+    "train evaluate": ("tools.commands.train.evaluate", "score what that trained"),
+    "train sweep": ("tools.commands.train.sweep", "train and score methods over tasks and seeds"),
+    "bench methods": ("bench.learning.methods", "the tables and plots of a sweep"),
+    "bench risk": ("bench.learning.risk", "the CVaR critics beside exact value iteration"),
+    "bench training": ("bench.learning.training", "speed of training beside Stable-Baselines3"),
+    "bench gait": ("bench.learning.gait", "tracking, standing, slopes and stairs"),
+    "bench terrain": ("bench.sensing.terrain", "accuracy of normals, and speed beside Open3D"),
+    "bench worlds": ("bench.walking.worlds", "the whole stack on the built-in worlds"),
+    "bench sim2sim": (
+        "bench.walking.sim2sim",
+        "times and fitted envelopes in MuJoCo and in Gazebo",
+    ),
+    "bench geometries": ("bench.walking.geometries", "the walking Spot's times with each geometry"),
+    "bench policy": ("bench.learning.policy", "the CVaR policy beside the plain follower"),
+    "bench replay": ("bench.replay.command", "speed and memory of a replay"),
+    "bench faults": (
+        "bench.spot.faults",
+        "how the real robot's nodes stop the mock when things fail",
+    ),
+    "bench soak": ("bench.spot.soak", "half an hour of random goals on the mock"),
+    "bench planner": ("bench.planner.command", "optimality and speed of the planner"),
+    "bench bodies": (
+        "bench.bodies.command",
+        "the library, on an arm, a mobile manipulator and a boat",
+    ),
+    "bench world-model": (
+        "bench.world_model.command",
+        "encoders, geometries, and returns to views",
+    ),
+    "bench envelope": ("bench.envelope.command", "accuracy of envelope identification"),
 }
 
 # Optional libraries, and the extra that installs each.
@@ -110,7 +128,7 @@ def _run(module_name: str, parser: argparse.ArgumentParser, argv: list[str]) -> 
     """A command that sets `DEFERS_INTERRUPT` checks `args.interrupt` itself."""
     interrupt = Interrupt()
     with interrupt.deferred():
-        module = importlib.import_module(f"firl_tools.{module_name}")
+        module = importlib.import_module(f"firl_{module_name}")
         # argparse alone takes -1e-3 for an option.
         parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
         module.arguments(parser)

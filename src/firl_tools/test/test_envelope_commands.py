@@ -2,16 +2,12 @@ import numpy as np
 import pytest
 import yaml
 
-from firl_core.envelope_file import read_envelope
-from firl_geometry import se2
-from firl_planner.identify.log import MotionLog, write_csv_log
-from firl_planner.identify.synthetic import PAPER_TRUTH, independent_log
-from firl_sim.gait import TOP_SPEEDS
-from firl_tools.bench import envelope_online
-from firl_tools.bench.envelope_fits import polished_time
-from firl_tools.bench.envelope_slopes import fit_delay
+from firl_core.io.envelope_file import read_envelope
+from firl_planner.envelope.identify.log import MotionLog, write_csv_log
+from firl_planner.envelope.identify.synthetic import PAPER_TRUTH, independent_log
+from firl_sim.envelope_sweep import plane
+from firl_sim.robots.spot.gait import TOP_SPEEDS
 from firl_tools.cli import main
-from firl_tools.sweep import plane
 
 
 def firl(*words):
@@ -67,31 +63,9 @@ def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, capsy
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
 
 
-def test_the_online_estimate_follows_the_walking_spot():
-    run = envelope_online.drop_and_recovery(envelope_online.FORWARD, seed=0, spent=[])
-    full, slow, found_after, _, _, back_after, fell = run
-    assert slow / full == pytest.approx(0.6, abs=0.05)
-    assert max(found_after, back_after) <= 10
-    assert not fell
-
-
 def test_the_plane_rises_towards_its_bearing():
     heights = plane(0.3, np.pi / 2).heights(np.array([[0.0, 0], [5, 0], [0, 5]]))
     np.testing.assert_allclose(heights, [0, 0, 5 * np.tan(0.3)], atol=1e-6)
-
-
-def test_the_slope_model_is_recovered_from_its_own_speeds():
-    level, grades = np.array([1.2, 0.5]), np.array([0.1, 0.3])
-    delay, errors = fit_delay(level, grades, 1 / (1 / level[:, None] + 0.7 * grades))
-    assert delay == pytest.approx(0.7)
-    assert errors.max() < 1e-9
-
-
-def test_polishing_straightens_a_crooked_path():
-    along = np.linspace(0, 1, 17)
-    path = np.column_stack([2.4 * along, 0.4 * np.sin(np.pi * along), 0 * along])
-    assert PAPER_TRUTH.gauge(se2.twists(path)).sum() > 2.5
-    assert polished_time(path, PAPER_TRUTH) == pytest.approx(2.0, rel=0.002)
 
 
 def test_one_wild_command_is_named_and_not_fitted(tmp_path, capsys):

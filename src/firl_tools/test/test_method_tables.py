@@ -3,8 +3,16 @@ from pathlib import Path
 
 import pytest
 
-from firl_learn.results import PLAN_FILE, Job, Plan, Result, Score, result_path, write_record
-from firl_tools.bench.method_scores import mean_of, ratio_of
+from firl_learn.experiments.method_scores import mean_of, ratio_of
+from firl_learn.experiments.results import (
+    PLAN_FILE,
+    Job,
+    Plan,
+    Result,
+    Score,
+    result_path,
+    write_record,
+)
 from firl_tools.cli import main
 
 

@@ -15,7 +15,7 @@ import yaml
 from firl_core.config import flatten
 from firl_core.terrain_map import TerrainMap
 from firl_pipeline.config import load_config
-from firl_pipeline.summary import Summary
+from firl_pipeline.run.summary import Summary
 from firl_tools.cli import main
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())
@@ -122,8 +122,8 @@ def test_a_trained_policy_is_scored(release, firl):
 
 def test_a_training_run_resumes_at_its_checkpoint(whole_release):
     pytest.importorskip("torch")
-    from firl_learn.experiment import JOB_FILE, open_run
-    from firl_learn.results import Job, read_record
+    from firl_learn.experiments.experiment import JOB_FILE, open_run
+    from firl_learn.experiments.results import Job, read_record
 
     folder = whole_release / "hopper_run"
     job = read_record(Job, folder / JOB_FILE)

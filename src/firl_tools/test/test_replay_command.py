@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 from rosbags.highlevel import AnyReader
 
-from firl_core.bags.reader import Bag
-from firl_core.bags.writer import BagWriter
+from firl_bags.reader import Bag
+from firl_bags.writer import BagWriter
 from firl_core.terrain_map import TerrainMap
 from firl_tools.cli import main
 

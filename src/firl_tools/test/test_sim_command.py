@@ -5,10 +5,10 @@ import sys
 import numba
 import pytest
 
-from firl_bringup.spot_settings import spot_config
+from firl_bringup.profiles.spot import spot_config
 from firl_pipeline.config import save_config
+from firl_pipeline.run.summary import Summary
 from firl_pipeline.stack import Stack
-from firl_pipeline.summary import Summary
 from firl_sim.simulator import Simulator
 from firl_tools.cli import main
 

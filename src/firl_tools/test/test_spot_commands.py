@@ -10,10 +10,10 @@ import pytest
 
 pytest.importorskip("rclpy")
 pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
-from firl_bringup.spot_settings import spot_config
-from firl_planner.identify.log import read_csv_log
+from firl_bringup.profiles.spot import spot_config
+from firl_planner.envelope.identify.log import read_csv_log
+from firl_sim.spot_mock.remote_terminal import RemoteTerminal
 from firl_spot.config import CREDENTIALS
-from firl_spot.mock.remote_terminal import RemoteTerminal
 from firl_tools.cli import main
 
 DEADLINE = 300

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from firl_learn.catalogue import METHODS
-from firl_learn.experiment import make_job, resolve, run_job
-from firl_learn.results import Result, read_record
+from firl_learn.experiments.experiment import make_job, resolve, run_job
+from firl_learn.experiments.registry import METHODS
+from firl_learn.experiments.results import Result, read_record
 from firl_tools.cli import main
 
 FIRL = [sys.executable, "-m", "firl_tools"]

@@ -12,7 +12,7 @@ import pytest
 
 from firl_bringup.processes import family
 from firl_core.robot import RobotConfig
-from firl_ros.pacing import MAX_LEAD
+from firl_ros.clock_sync import MAX_LEAD
 from firl_tools.cli import main
 
 pytest.importorskip("rclpy")

@@ -2,13 +2,10 @@ import json
 import math
 from pathlib import Path
 
-import numpy as np
 import pytest
 import yaml
 
-from firl_bringup.spot_settings import spot_config
-from firl_pipeline.config import FirlConfig
-from firl_tools.bench.view_trials import Trial, attempt
+from firl_bringup.profiles.spot import spot_config
 from firl_tools.cli import main
 
 DOCK = str(Path(__file__).resolve().parents[3] / "examples/dock.yaml")
@@ -90,23 +87,3 @@ def test_a_model_trained_on_a_bag_refuses_the_shipped_models_view(folder, tmp_pa
 def test_views_are_off_on_a_real_spot_until_enabled():
     assert not spot_config("sdk", {"hostname": "127.0.0.1"}, None, []).views.enabled
     assert spot_config("sdk", {"hostname": "127.0.0.1"}, None, ["views.enabled=true"]).views.enabled
-
-
-def test_the_benchmarks_odometry_really_slips():
-    trial, config = Trial.draw(1, 0), FirlConfig()
-    view = trial.view(config)
-    assert attempt(lambda: trial.after_slipping(config, view)).outcome == "reached"
-    by_odometry = attempt(lambda: trial.after_slipping(config, np.array(view.pose)))
-    assert by_odometry.outcome == "missed"
-    assert by_odometry.error_m == pytest.approx(0.5, abs=0.1)
-
-
-def test_the_comparison_prints_every_variant_and_trains_none_twice(tmp_path, capsys):
-    settings = [word for pair in (*TINY, "walks=1") for word in ("--train", pair)]
-    command = ["bench", "world-model", "--part", "geometries", "--seeds", "1", "--trials", "1"]
-    assert main([*command, "--out", str(tmp_path), *settings]) == 0
-    first = capsys.readouterr()
-    assert first.out.count("| Euclidean, ") == 9
-    assert "| hyperbolic, both, c held at 1 | 1.00 ± 0.00 |" in first.out
-    assert main([*command, "--out", str(tmp_path), *settings]) == 0
-    assert capsys.readouterr() == (first.out, "")

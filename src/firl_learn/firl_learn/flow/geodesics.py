@@ -6,9 +6,9 @@ import numpy as np
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_planner import flow_family as family
-from firl_planner import seeds, wind_channel
-from firl_planner.flow import encode
+from firl_learn.flow import wind_channel
+from firl_planner.flow import family, initial_guesses
+from firl_planner.flow.model import encode
 
 _GOALS_PER_ENVELOPE = 4
 _SEEDS = 8
@@ -24,9 +24,9 @@ def on_se2(count: int, rng: np.random.Generator) -> Array:
         shape = random_shape(rng)
         packed = shape.envelope().packed
         for _ in range(_GOALS_PER_ENVELOPE):
-            paths, times = seeds.search(random_goal(rng), packed, _SEEDS)
+            paths, times = initial_guesses.search(random_goal(rng), packed, _SEEDS)
             close = np.argsort(times)[: np.sum(times <= NEAR_TIE * times.min())]
-            for n in close[seeds.distinct(paths[close])]:
+            for n in close[initial_guesses.distinct(paths[close])]:
                 rows += [_row(k, shape, packed, times[n]) for k in (paths[n], _reversed(paths[n]))]
     return np.array(rows[:count], dtype=np.float32)
 

@@ -1,8 +1,9 @@
 """The flows that ship, each with the settings that it was trained with."""
 
-from firl_learn.flow import geodesics
+from firl_learn.flow import geodesics, wind_channel
 from firl_learn.flow.train import FlowConfig, Task
-from firl_planner import flow, flow_family, wind_channel
+from firl_planner.flow import family as flow_family
+from firl_planner.flow import model as flow
 
 _SE2 = Task(
     flow.KIND,

@@ -10,14 +10,14 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from firl_core.config import Config
-from firl_core.files import replacing
-from firl_core.model import ModelCard
+from firl_core.io.files import replacing
+from firl_core.onnx_model import ModelCard
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_learn.checkpoints import CHECKPOINT_VERSION, load_checkpoint, save_checkpoint
-from firl_learn.export import export
 from firl_learn.flow.network import STEP_TIMES, PathFlow
-from firl_planner.flow import observations
+from firl_learn.runners.checkpoints import CHECKPOINT_VERSION, load_checkpoint, save_checkpoint
+from firl_learn.runners.export import export
+from firl_planner.flow.model import observations
 
 _SAVE_EVERY = 1000
 

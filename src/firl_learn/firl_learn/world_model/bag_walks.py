@@ -5,7 +5,7 @@ import numpy as np
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_learn.world_model.walks import WINDOW, Walks
+from firl_learn.world_model.dataset import WINDOW, Walks
 from firl_nav.views.cem import STRIDE, stride_share
 from firl_nav.views.image import height_image
 from firl_pipeline.replay.replay import Replay

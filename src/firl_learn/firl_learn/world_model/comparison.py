@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from firl_learn.checkpoints import load_checkpoint, save_checkpoint
+from firl_learn.runners.checkpoints import load_checkpoint, save_checkpoint
+from firl_learn.world_model.dataset import simulated_walks
 from firl_learn.world_model.other_encoders import reduced
 from firl_learn.world_model.scoring import Score, score
 from firl_learn.world_model.train import (
@@ -17,7 +18,6 @@ from firl_learn.world_model.train import (
     train_encoder,
     train_predictor,
 )
-from firl_learn.world_model.walks import simulated_walks
 
 OWN = "FiRL's"
 _TEST_WALKS = 100

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from firl_geometry import se2
-from firl_learn.world_model.walks import WINDOW, Walks
+from firl_learn.world_model.dataset import WINDOW, Walks
 from firl_nav.views.image import HIDDEN, REACH, SIDE, centres
 
 _RIVALS = 47  # wrong poses that the right one must be told from

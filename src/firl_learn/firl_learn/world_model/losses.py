@@ -5,7 +5,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from firl_learn.world_model.ball import Space
+from firl_learn.world_model.poincare import Space
 from firl_learn.world_model.predictor import Predictor
 
 TEACHER_SHARE = 0.5  # λ

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from firl_learn.world_model.ball import Space
+from firl_learn.world_model.poincare import Space
 from firl_nav.views.cem import STRIDE
 
 

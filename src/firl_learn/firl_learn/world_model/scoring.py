@@ -10,12 +10,12 @@ from firl_core.limits import limits_envelope
 from firl_core.robot import SpeedLimits
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_learn.world_model.dataset import Walks
 from firl_learn.world_model.predictor import Predictor
-from firl_learn.world_model.walks import Walks
 from firl_nav.views.cem import RANGE, TURN, SearchConfig, search
 from firl_nav.views.cem_planner import poses_along
 from firl_nav.views.config import ViewsConfig
-from firl_pipeline.summary import VIEW_WITHIN
+from firl_pipeline.run.summary import VIEW_WITHIN
 
 _ENVELOPE, _COST_WEIGHT = limits_envelope(SpeedLimits()), ViewsConfig().cost_weight
 

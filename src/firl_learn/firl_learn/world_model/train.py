@@ -14,12 +14,12 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 from torch import Tensor
 
 from firl_core.config import Config
-from firl_learn.checkpoints import load_checkpoint, save_checkpoint
+from firl_learn.runners.checkpoints import load_checkpoint, save_checkpoint
 from firl_learn.world_model import losses
-from firl_learn.world_model.ball import Ball, Flat
+from firl_learn.world_model.dataset import WINDOW, Walks
 from firl_learn.world_model.encoder import Encoder, PoseContrast
+from firl_learn.world_model.poincare import Ball, Flat
 from firl_learn.world_model.predictor import Predictor
-from firl_learn.world_model.walks import WINDOW, Walks
 
 _SAVE_EVERY = 250
 _WARM_UP = 30  # steps

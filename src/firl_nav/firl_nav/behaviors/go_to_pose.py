@@ -16,10 +16,10 @@ from firl_nav.failures import NoProgressError, TimeLimitError
 from firl_nav.progress_checker import LoopDetector, ProgressChecker
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import InvalidGoalError, PlanningError, StaleDataError, StalledError
+from firl_planner.objective import measure
 from firl_planner.planner import Plan, Planner
-from firl_planner.rules import measure
 from firl_planner.timing import arrival_time
-from firl_terrain.cost_field import CostField
+from firl_terrain.cost.cost_field import CostField
 
 # With less than this to go the route is left alone, unless it is blocked or the robot leaves it, s.
 _FINAL_APPROACH = 1.5

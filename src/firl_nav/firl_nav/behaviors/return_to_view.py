@@ -21,7 +21,7 @@ from firl_nav.views.store import View
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import NoPathError, PlanningError, StalledError
 from firl_planner.timing import arrival_time
-from firl_terrain.cost_field import CostField
+from firl_terrain.cost.cost_field import CostField
 
 _SETTLED = 0.08  # m of `span`; with less left by plan and by match, the robot stops trying
 _PROGRESS = 0.03  # m of it that count as getting nearer

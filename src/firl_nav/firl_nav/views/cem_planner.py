@@ -12,8 +12,8 @@ from firl_geometry.arrays import Array
 from firl_nav.views.cem import search, within_stride
 from firl_nav.views.config import ViewsConfig
 from firl_planner.failures import NoPathError
-from firl_policy.tracking import HEADING_LEVER
-from firl_terrain.cost_field import CostField
+from firl_policy.control.tracking import HEADING_LEVER
+from firl_terrain.cost.cost_field import CostField
 
 STEP_TIME = 1.0  # s; each twist must lie inside the envelope when it is done in this
 _ROOM = 0.04  # m of margin that a plan keeps, if the robot has as much now

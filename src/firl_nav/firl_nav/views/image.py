@@ -10,7 +10,7 @@ import numpy as np
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_terrain.cost_field import CostField
+from firl_terrain.cost.cost_field import CostField
 
 SIDE, CELL = 64, 0.1  # pixels, and m per pixel
 REACH = SIDE * CELL / 2

@@ -21,7 +21,7 @@ from firl_nav.views.odometer import Odometer
 from firl_nav.views.store import View, ViewStore
 from firl_planner.config import PlannerConfig
 from firl_planner.timing import arrival_time
-from firl_terrain.cost_field import CostField
+from firl_terrain.cost.cost_field import CostField
 
 
 class ViewManager:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firl_core.model import Model
+from firl_core.onnx_model import Model
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_nav.views.image import SIDE

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import Field
 
 from firl_core.config import Config, validate
-from firl_core.files import replacing, require_file, require_version
+from firl_core.io.files import replacing, require_file, require_version
 from firl_geometry.errors import InputError
 from firl_nav.views.image import HIDDEN, HIGHEST, SIDE
 

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from firl_core.bags.feed import LONGEST_GAP_NS, Entry, Feed
-from firl_core.bags.picks import is_static
+from firl_bags.stream import LONGEST_GAP_NS, Entry, Feed
+from firl_bags.topic_selection import is_static
 from firl_core.goal import Goal
 from firl_core.messages import decode_command, decode_framed_goal, decode_joints
 from firl_core.outcome import Outcome
@@ -15,12 +15,12 @@ from firl_core.state import Command
 from firl_core.transforms import TransformError
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
-from firl_pipeline.journal import UNKNOWN, Journal, in_force
-from firl_pipeline.recording import exact_state
-from firl_pipeline.replay.legs import Leg, find_legs
+from firl_pipeline.replay.inferred_goals import Leg, find_legs
 from firl_pipeline.replay.sensors import Sensors
 from firl_pipeline.replay.shadow import ShadowStack
 from firl_pipeline.replay.source import Source
+from firl_pipeline.run.recording import exact_state
+from firl_pipeline.run.run_log import UNKNOWN, Journal, in_force
 
 TICK_NS = 20_000_000
 _WITHDRAWN = (Outcome.CANCELLED, Outcome.ESTOPPED)  # those that FiRL did not choose itself

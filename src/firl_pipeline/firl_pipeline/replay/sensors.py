@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from firl_core.bags import kinds
-from firl_core.bags.salvage import Record
-from firl_core.clouds import decode_cloud
-from firl_core.depth import decode_depth
+from firl_bags import typestore
+from firl_bags.recovery import Record
+from firl_core.sensors.clouds import decode_cloud
+from firl_core.sensors.depth import decode_depth
 from firl_core.state import Cloud
 from firl_core.transforms import TransformBuffer, TransformError
 from firl_geometry.errors import InputError
@@ -46,9 +46,9 @@ class Sensors:
     def _decode(self, record: Record) -> Cloud | None:
         source = self._source
         message = source.bag.decode(record)
-        if record.kind == kinds.CLOUD:
+        if record.kind == typestore.CLOUD:
             return decode_cloud(message)
-        if record.kind == kinds.CAMERA_INFO:
+        if record.kind == typestore.CAMERA_INFO:
             self._infos[record.topic] = message
             return None
         info = source.picks.cameras[record.topic]

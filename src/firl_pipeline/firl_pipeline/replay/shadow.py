@@ -7,9 +7,9 @@ from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.stack import Stack
-from firl_planner.envelope_estimator import EnvelopeEstimator
-from firl_policy.guard import PERIOD, Guard, Verdict
-from firl_terrain.intake import MAP_PERIOD
+from firl_planner.envelope.estimator import EnvelopeEstimator
+from firl_policy.safety.guard import PERIOD, Guard, Verdict
+from firl_terrain.mapping.cloud_queue import MAP_PERIOD
 
 NEAR_MAP_SIZE, NEAR_MAP_PERIOD = 16.0, 0.8  # m and s
 _STILL = 0.03  # m/s and rad/s; slower is standing

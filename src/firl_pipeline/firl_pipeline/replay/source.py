@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from firl_core.bags import kinds
-from firl_core.bags.feed import Feed, TwistSource, twist_source
-from firl_core.bags.picks import ANY, Choices, Picks, own_topics, pick
-from firl_core.bags.reader import Bag
+from firl_bags import typestore
+from firl_bags.reader import Bag
+from firl_bags.stream import Feed, TwistSource, twist_source
+from firl_bags.topic_selection import ANY, Choices, Picks, own_topics, pick
 from firl_core.config import flatten, validate
+from firl_core.io.yaml import parse_yaml
 from firl_core.messages import SETTINGS_TOPIC, decode_command
 from firl_core.state import Command
-from firl_core.yaml_text import parse_yaml
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
-from firl_pipeline.journal import in_force
-from firl_planner.identify.log import MotionLog
+from firl_pipeline.run.run_log import in_force
+from firl_planner.envelope.identify.log import MotionLog
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Source:
         twist: TwistSource = "auto",
     ) -> "Source":
         """The settings that FiRL recorded in the bag, or else a file's; then the overrides."""
-        stored = [] if config_file else own_topics(bag, SETTINGS_TOPIC, kinds.TEXT)
+        stored = [] if config_file else own_topics(bag, SETTINGS_TOPIC, typestore.TEXT)
         config = (
             _recorded(bag, stored[0], overrides) if stored else load_config(config_file, overrides)
         )

@@ -12,11 +12,11 @@ from scipy import ndimage
 
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_pipeline.journal import Journal
-from firl_pipeline.mosaic import Mosaic
 from firl_pipeline.report import svg
 from firl_pipeline.report.svg import Plot, Span, span_of
-from firl_pipeline.trace import Trace
+from firl_pipeline.run.run_log import Journal
+from firl_pipeline.run.stitched_map import Mosaic
+from firl_pipeline.run.trace import Trace
 
 WIDTH = 1000
 MAX_BADGES = 40

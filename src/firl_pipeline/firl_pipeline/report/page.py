@@ -12,13 +12,13 @@ from typing import Literal
 import numpy as np
 
 from firl_core.config import flatten
-from firl_core.files import replacing
+from firl_core.io.files import replacing
 from firl_core.limits import limits_envelope
 from firl_pipeline.config import FirlConfig, load_config
-from firl_pipeline.journal import Goal, Journal
 from firl_pipeline.report import figures
-from firl_pipeline.trace import Trace
-from firl_planner.identify.fit import EnvelopeFit
+from firl_pipeline.run.run_log import Goal, Journal
+from firl_pipeline.run.trace import Trace
+from firl_planner.envelope.identify.fit import EnvelopeFit
 
 MEASURES = {
     "duration_s": "duration (s)",

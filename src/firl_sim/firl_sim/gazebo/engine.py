@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from firl_geometry.errors import FirlError
-from firl_sim.gazebo.finding import SERVER, Gazebo
+from firl_sim.gazebo.discovery import SERVER, Gazebo
 
 PATIENCE = 90.0  # wall s for one answer; the first includes compiling shaders
 # The bindings render headless only if they find no display, and a relay is another computer.

@@ -8,7 +8,7 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_sim.relief import Relief
+from firl_sim.worlds.heightfield import Relief
 
 TILE = 32  # cells along a side
 MAX_CELLS = 400_000

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from firl_core import spot
 from firl_geometry.arrays import Array
+from firl_sim.collision.rays import AXES, CENTRE, HALF
 from firl_sim.gazebo.meshes import write_tiles
 from firl_sim.links import BODY, LIMBS, Joint, Link, Shape, moments_of, text
-from firl_sim.rays import AXES, CENTRE, HALF
-from firl_sim.world import World, box_colour, box_turn
+from firl_sim.worlds.world import World, box_colour, box_turn
 
 PHYSICS_STEP = 0.0025  # half of MuJoCo's, since the motors' damping is explicit here
 MODEL, TOUCH_TOPIC = "spot", "/torso_contact"

@@ -9,15 +9,15 @@ from scipy.spatial.transform import Rotation
 
 from firl_core.state import Cloud
 from firl_geometry.arrays import Array
-from firl_sim import devices
-from firl_sim.config import Imperfections, SensorConfig
-from firl_sim.devices import Device, Fan
+from firl_pipeline.sim_config import Imperfections, SensorConfig
 from firl_sim.links import text
-from firl_sim.sensors import RangeSensors
+from firl_sim.robots.spot.trot import CONTROL_STEP
+from firl_sim.sensing import devices
+from firl_sim.sensing.devices import Device, Fan
+from firl_sim.sensing.sensors import RangeSensors
+from firl_sim.sensing.snapshot import Snapshot
 from firl_sim.simulator import SENSOR_STEPS
-from firl_sim.snapshot import Snapshot
-from firl_sim.trot import CONTROL_STEP
-from firl_sim.world import World
+from firl_sim.worlds.world import World
 
 PIXEL = 0.012  # rad, in the middle of an idealised camera's image
 BEAM = 0.012  # rad between a lidar's beams

@@ -11,17 +11,17 @@ from firl_core import spot
 from firl_core.state import Cloud
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_sim.config import SimConfig
+from firl_pipeline.sim_config import SimConfig
 from firl_sim.gazebo import sdf
+from firl_sim.gazebo.discovery import find_gazebo
 from firl_sim.gazebo.engine import Engine
-from firl_sim.gazebo.finding import find_gazebo
 from firl_sim.gazebo.meshes import require_small
 from firl_sim.gazebo.sensors import RenderedSensors
 from firl_sim.links import LIMBS
+from firl_sim.mujoco.batched_sim import Gaits
+from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.simulator import CLEAR_OF_GROUND, SENSOR_STEPS, Simulator
-from firl_sim.trot import CONTROL_STEP
-from firl_sim.walkers import Gaits
-from firl_sim.world import World
+from firl_sim.worlds.world import World
 
 _SUBSTEPS = round(CONTROL_STEP / sdf.PHYSICS_STEP)
 

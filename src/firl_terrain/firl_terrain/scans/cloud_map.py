@@ -10,9 +10,9 @@ from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_geometry.jit import kernel
+from firl_terrain.mapping.surface import describe
 from firl_terrain.scans.gaps import fill_gaps
 from firl_terrain.scans.scan import EVERYTHING, Crop, grid_around
-from firl_terrain.surface import describe
 
 # Points this close below a cell's highest belong to its top surface, m.
 SURFACE_DEPTH = 0.06

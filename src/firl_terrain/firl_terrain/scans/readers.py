@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from firl_core.files import require_file
+from firl_core.io.files import require_file
 from firl_geometry.errors import InputError
 from firl_terrain.scans.frame import UNITS
 from firl_terrain.scans.pcd_ply import read_pcd_or_ply

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from firl_geometry.errors import InputError
-from firl_pipeline.sim_run import SimRun
+from firl_sim.sim_run import SimRun
+from firl_tools.options.run import read_run_config, walk_arguments
 from firl_tools.plots.film import Film
 from firl_tools.progress import progress_bar
-from firl_tools.run_options import read_run_config, walk_arguments
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,22 +8,22 @@ from typing import get_args
 import numpy as np
 
 from firl_core.config import nest, parse_overrides, validate
-from firl_core.envelope_file import read_envelope
+from firl_core.io.csv import read_table
+from firl_core.io.envelope_file import read_envelope
 from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
-from firl_core.table import read_table
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import InvalidGoalError, PlanningError
+from firl_planner.offline import OpenGroundPlanner, StoredMapPlanner
 from firl_planner.planner import Plan
-from firl_planner.queries import OpenGroundPlanner, StoredMapPlanner
 from firl_planner.timing import arrival_time
 from firl_terrain.config import CostConfig
 from firl_terrain.scans.load import load_map
-from firl_tools.outputs import check_outputs
-from firl_tools.scan_options import read_scan_options, scan_arguments
+from firl_tools.options.outputs import check_outputs
+from firl_tools.options.scan import read_scan_options, scan_arguments
 
 COLUMNS = ("x0", "y0", "yaw0", "x1", "y1", "yaw1")
 MAX_QUERIES = 100_000

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from firl_core.bags.reader import open_bag
+from firl_bags.reader import open_bag
 from firl_geometry.errors import InputError
-from firl_pipeline.replay.findings import conclude, picked, save_findings
 from firl_pipeline.replay.replay import Replay
+from firl_pipeline.replay.results import conclude, picked, save_findings
 from firl_pipeline.replay.source import Source
 from firl_pipeline.report.page import OtherRun, comparison
-from firl_pipeline.summary import open_run, require_no_run
-from firl_tools.bag_options import bag_arguments, printable, read_choices
+from firl_pipeline.run.summary import open_run, require_no_run
+from firl_tools.options.bag import bag_arguments, printable, read_choices
+from firl_tools.options.run import config_arguments
 from firl_tools.progress import progress_bar
-from firl_tools.run_options import config_arguments
 
 MAX_LOOPS = 1000
 

@@ -13,15 +13,15 @@ from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_nav.views.store import View, ViewStore
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.journal import Journal
-from firl_pipeline.recording import Recording
+from firl_pipeline.report.narrative import walk_story
 from firl_pipeline.report.page import write_report
-from firl_pipeline.report.stories import walk_story
-from firl_pipeline.sim_run import SimRun, summary_before_start
-from firl_pipeline.summary import Summary, open_run
+from firl_pipeline.run.recording import Recording
+from firl_pipeline.run.run_log import Journal
+from firl_pipeline.run.summary import Summary, open_run
+from firl_sim.sim_run import SimRun, summary_before_start
 from firl_tools.interrupt import Interrupt
+from firl_tools.options.run import read_run_config, run_arguments
 from firl_tools.progress import progress_bar, way_to_go
-from firl_tools.run_options import read_run_config, run_arguments
 
 DEFERS_INTERRUPT = True
 

@@ -8,11 +8,11 @@ from firl_core.robot import SharedConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.errors import InputError
 from firl_terrain.config import CostConfig
-from firl_terrain.cost import CostMapper
+from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.scans.load import SCAN_SUFFIXES, map_scan
-from firl_tools.outputs import check_outputs
+from firl_tools.options.outputs import check_outputs
+from firl_tools.options.scan import FORMATS, read_scan_options, scan_arguments
 from firl_tools.progress import progress_bar
-from firl_tools.scan_options import FORMATS, read_scan_options, scan_arguments
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

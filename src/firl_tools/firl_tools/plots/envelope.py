@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from firl_core.files import replacing
+from firl_core.io.files import replacing
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_planner.identify.fit import EnvelopeFit
+from firl_planner.envelope.identify.fit import EnvelopeFit
 
 SECTIONS = ([0, 1], [0, 2], [1, 2])
 LABELS = ("vx (m/s)", "vy (m/s)", "wz (rad/s)")

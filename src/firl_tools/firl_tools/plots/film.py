@@ -7,10 +7,10 @@ import mujoco
 import numpy as np
 from PIL import Image, ImageDraw
 
-from firl_core.files import replacing
+from firl_core.io.files import replacing
 from firl_geometry.errors import InputError
-from firl_pipeline.sim_run import SimRun
-from firl_sim.mjcf import build_model
+from firl_sim.mujoco.mjcf import build_model
+from firl_sim.sim_run import SimRun
 
 _WIDTH, _HEIGHT = 640, 320
 # One frame in 13 control steps is out of step with the trot, so the legs are seen to move.

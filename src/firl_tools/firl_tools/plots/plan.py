@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from firl_core.files import replacing
+from firl_core.io.files import replacing
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
-from firl_core.files import replacing
+from firl_core.io.files import replacing
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
-from firl_terrain.cost_field import CostField
-from firl_terrain.stance import STAIRS_LEAD
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.stance import STAIRS_LEAD
 
 UNKNOWN = "#e4e4e4"
 # Pale enough for paths to be drawn on top.

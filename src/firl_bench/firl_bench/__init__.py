@@ -1,0 +1,1 @@
+"""The benchmarks behind `firl bench`, in a folder for each subject."""

@@ -1,0 +1,1 @@
+"""Trained gaits and policies, beside their baselines."""

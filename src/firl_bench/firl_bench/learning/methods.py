@@ -1,0 +1,130 @@
+"""`firl bench methods`: the tables and plots of a sweep, however far it has come."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from firl_bench.learning.method_plots import plot_curves, plot_scores
+from firl_learn.experiments.method_scores import (
+    CURVES,
+    ENERGY,
+    FALLS,
+    MEASURES,
+    SUCCESS,
+    TAIL,
+    BySeed,
+    Estimate,
+    Ground,
+    Measure,
+    grounds_of,
+    mean_of,
+    ratio_of,
+)
+from firl_learn.experiments.results import Plan, Result, read_sweep
+from firl_tools.tables import markdown
+
+_BASELINE = "ppo"
+_RATIOS = {
+    measure: Measure(measure.name, f"{title} / PPO's", digits=2)
+    for measure, title in ((FALLS, "Falls"), (ENERGY, "Energy"), (TAIL, "CVaR"))
+}
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options."""
+    parser.add_argument("results", type=Path, metavar="DIR", help="of `firl train sweep`")
+    parser.add_argument("--plots", type=Path, metavar="DIR", help="for scores.png and curves.png")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print Markdown."""
+    plan, results = read_sweep(args.results)
+    grounds, methods = grounds_of(results), list(dict.fromkeys(job.method for job in plan.jobs))
+    status = f"{len(results)} of {len(plan.jobs)} runs have finished"
+    status = status if len(results) == len(plan.jobs) else f"Partial sweep: {status}"
+    parts = [f"{status}. ± is a 95% interval over training seeds.", *_notes(plan, results)]
+    parts += _planar_mean(grounds, methods)
+    for ground in grounds:
+        parts += [f"## {ground.title}", _scores(plan, ground), *_curves(ground, methods)]
+    print(*parts, sep="\n\n")
+    if args.plots and results:
+        plot_scores(args.plots / "scores.png", grounds, methods, status)
+        plot_curves(args.plots / "curves.png", grounds, methods, status)
+    return 0
+
+
+def _notes(plan: Plan, results: Sequence[Result]) -> Iterator[str]:
+    begun = {result.job.task for result in results}
+    if missing := dict.fromkeys(job.task for job in plan.jobs if job.task not in begun):
+        yield f"No result yet for: {', '.join(missing)}."
+    for result in (each for each in results if each.diverged):
+        yield f"{result.job.name} is scored at its last good checkpoint: {result.diverged}."
+
+
+def _scores(plan: Plan, ground: Ground) -> str:
+    planned, rows = [job.method for job in plan.jobs if job.task == ground.task], []
+    for method in dict.fromkeys(planned):
+        seeds = f"{len(ground.values(method, SUCCESS))} of {planned.count(method)}"
+        means = [_text(measure, mean_of(ground.values(method, measure))) for measure in MEASURES]
+        ratios = [
+            _text(shown, ratio_of(*(ground.values(name, measure) for name in (method, _BASELINE))))
+            for measure, shown in _RATIOS.items()
+        ]
+        rows.append([method, seeds, *means, *ratios])
+    titles = [measure.title for measure in (*MEASURES, *_RATIOS.values())]
+    return markdown(["Method", "Seeds", *titles], rows)
+
+
+def _curves(ground: Ground, methods: Sequence[str]) -> Iterator[str]:
+    for curve in CURVES:
+        lines = {
+            (method, measure): points
+            for measure in curve.measures
+            for method in methods
+            if (points := ground.along(method, measure, curve.name))
+        }
+        values = sorted(
+            {value for points in lines.values() for value in points if value is not None}
+        )
+        rows = [
+            [f"{m.title}: {method}", *(_text(m, mean_of(points.get(at, {}))) for at in values)]
+            for (method, m), points in lines.items()
+        ]
+        if rows:
+            header = [
+                f"{round(curve.scale * value, 2 if curve.scale == 1 else 0):g}" for value in values
+            ]
+            yield markdown([curve.title, *header], rows)
+
+
+def _planar_mean(grounds: Sequence[Ground], methods: Sequence[str]) -> Iterator[str]:
+    """The paper's table. Each task counts alike, and only seeds that every task has finished."""
+    planar = [ground for ground in grounds if "task.body" in ground.results[0].settings]
+
+    def pooled(method: str, measure: Measure, relative: bool) -> BySeed:
+        tasks = [ground.values(method, measure) for ground in planar]
+        units = [mean_of(g.values(_BASELINE, measure)).mean if relative else 1 for g in planar]
+        seeds = set.intersection(*map(set, tasks))
+        return {s: sum(t[s] / unit for t, unit in zip(tasks, units)) / len(tasks) for s in seeds}
+
+    rows = [
+        [
+            method,
+            str(len(pooled(method, SUCCESS, False))),
+            *(_text(m, mean_of(pooled(method, m, False))) for m in (SUCCESS, FALLS)),
+            *(
+                _text(_RATIOS[m], ratio_of(pooled(method, m, True), pooled(_BASELINE, m, True)))
+                for m in (ENERGY, TAIL)
+            ),
+        ]
+        for method in methods
+        if len(planar) > 1 and pooled(method, SUCCESS, False)
+    ]
+    if rows:
+        titles = [m.title for m in (SUCCESS, FALLS, _RATIOS[ENERGY], _RATIOS[TAIL])]
+        yield f"## Mean over {', '.join(ground.task for ground in planar)}"
+        yield markdown(["Method", "Seeds", *titles], rows)
+
+
+def _text(measure: Measure, estimate: Estimate) -> str:
+    return measure.text(estimate.mean, estimate.margin)

@@ -1,0 +1,1 @@
+"""The planner's optimality and speed."""

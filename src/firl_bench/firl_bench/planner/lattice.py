@@ -1,0 +1,115 @@
+"""The lattice solver's speed and memory, beside SciPy's sweep in the same run."""
+
+import argparse
+import multiprocessing
+import resource
+import time
+import timeit
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_bench.planner.random_maps import RandomMap
+from firl_bench.planner.scipy_lattice import PAPER_ENVELOPE, ScipyLattice, paper_lattice
+from firl_core.robot import SharedConfig
+from firl_geometry.arrays import Array
+from firl_planner.config import Objective, PlannerConfig
+from firl_planner.failures import PlanningError
+from firl_planner.lattice import search
+from firl_planner.objective import Rules
+from firl_planner.open_ground import open_field
+from firl_planner.planner import Planner
+from firl_terrain.config import CostConfig
+from firl_terrain.cost.cost_mapper import CostMapper
+
+DENSITY = 0.15
+
+
+class Trial(NamedTuple):
+    side: float
+    distance: float
+    steepest: float
+    objective: Objective
+    queries: int
+
+
+TRIALS = (
+    Trial(20.0, 15.0, 0.0, "time", 30),
+    Trial(20.0, 15.0, 0.0, "balanced", 30),
+    Trial(20.0, 15.0, 0.35, "time", 30),
+    Trial(20.0, 15.0, 0.35, "balanced", 30),
+    Trial(63.3, 15.0, 0.35, "balanced", 5),
+    Trial(63.3, 47.5, 0.35, "balanced", 5),
+)
+
+
+def sweep() -> Array:
+    """The planner's least time from (0, 0, 0) to every node of the paper's lattice."""
+    lattice, origin = paper_lattice(), np.zeros(3)
+    rules = Rules.of(open_field(PAPER_ENVELOPE), origin, "time", search.GUARD)
+    run = search.Search(rules, lattice, origin, search.NO_GOAL)
+    run.run(2 * lattice.size)
+    return run.costs
+
+
+def query_seconds(trial: Trial, seed: int) -> tuple[Array, int]:
+    """The CPU time of a whole plan on each of a trial's maps, and how many found no path."""
+    seconds: list[float] = []
+    shared, failures = SharedConfig(), 0
+    planner, mapper = Planner(PlannerConfig(), shared), CostMapper(CostConfig(), shared)
+    random = np.random.default_rng(seed)
+    # One more query comes first, to load the compiled kernels.
+    while len(seconds) <= trial.queries:
+        world = RandomMap.draw(random, trial.side, DENSITY, trial.steepest)
+        field = mapper.build(world.terrain.sealed(), PAPER_ENVELOPE)
+        if (query := world.query(random, field, trial.distance, trial.distance)) is None:
+            continue
+        began = time.process_time()
+        try:
+            planner.plan(query[0], query[1], field, trial.objective)
+        except PlanningError:
+            failures += bool(seconds)
+        seconds.append(time.process_time() - began)
+    return np.array(seconds[1:]), failures
+
+
+def _with_peak_memory(trial: Trial, seed: int) -> tuple[Array, int, float]:
+    return *query_seconds(trial, seed), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+
+
+def _cpu_seconds(function: Callable[[], object]) -> float:
+    return float(np.median(timeit.repeat(function, timer=time.process_time, repeat=7, number=1)))
+
+
+def _print_sweeps() -> float:
+    began = time.process_time()
+    baseline = ScipyLattice()
+    build = time.process_time() - began
+    error = np.abs(sweep()[baseline.nodes] - baseline.sweep()).max()
+    theirs, ours = _cpu_seconds(baseline.sweep), _cpu_seconds(sweep)
+    print("| sweep of the paper's lattice | build ms | CPU ms | times faster |\n|---|---|---|---|")
+    print(f"| SciPy | {1e3 * build:.0f} | {1e3 * theirs:.0f} | 1 |")
+    print(f"| FiRL | none | {1e3 * ours:.0f} | {theirs / ours:.1f} |")
+    print(f"\nThe two differ by at most {error:.0e} s at any node.\n")
+    return theirs
+
+
+def run(args: argparse.Namespace) -> None:
+    # Peak memory is inherited, so the workers come from a server that starts before SciPy's graph.
+    with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
+        baseline = _print_sweeps()
+        print(
+            "| map m | query m | slopes | objective | queries | no path | CPU ms: median | mean "
+            "| worst | mean over SciPy's sweep | peak MB |\n" + "|---" * 11 + "|"
+        )
+        for trial in TRIALS:
+            seconds, failures, megabytes = pool.apply(_with_peak_memory, (trial, args.seed))
+            print(
+                f"| {trial.side:.0f} × {trial.side:.0f} | {trial.distance:g} "
+                f"| {np.degrees(trial.steepest):.0f}° | {trial.objective} | {trial.queries} "
+                f"| {failures} | {1e3 * np.median(seconds):.0f} | {1e3 * seconds.mean():.0f} "
+                f"| {1e3 * seconds.max():.0f} | {seconds.mean() / baseline:.2f} "
+                f"| {megabytes:.0f} |",
+                flush=True,
+            )

@@ -1,0 +1,1 @@
+"""The map, and the stack under imperfect sensing."""

@@ -1,0 +1,1 @@
+"""The real robot's nodes, on the mock."""

@@ -1,0 +1,1 @@
+"""The whole stack on the simulated Spot."""

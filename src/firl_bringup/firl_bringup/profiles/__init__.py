@@ -1,0 +1,1 @@
+"""The settings that each kind of graph starts from."""

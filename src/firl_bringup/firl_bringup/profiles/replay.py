@@ -1,0 +1,29 @@
+"""The settings with which the live nodes follow a bag."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from firl_bags.reader import open_bag
+from firl_core.config import validate
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.replay.source import Source
+from firl_ros.config import InputConfig
+from firl_ros.play_options import PlayOptions
+
+
+def settings_for_bag(
+    options: Mapping[str, object], config_file: Path | None, overrides: Iterable[str]
+) -> FirlConfig:
+    """With the bag's frames, and input topics that all lie inside the graph's namespace."""
+    play = validate(PlayOptions, dict(options), "replay")
+    play.goal_pose()
+    with open_bag(play.path) as bag:
+        source = Source.of(bag, play.choices, config_file, overrides)
+    given = source.config.inputs
+    inputs = InputConfig(
+        twist_in_world=given.twist_in_world,
+        depth_images=tuple(f"depth_{k}/image" for k in range(len(source.picks.cameras))),
+        depth_stride=given.depth_stride,
+        clouds=("points",) * (bool(source.picks.clouds) or not source.picks.cameras),
+    )
+    return source.config.model_copy(update={"inputs": inputs})

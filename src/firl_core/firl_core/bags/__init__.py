@@ -1,1 +1,0 @@
-"""Writing and reading bags, with no ROS."""

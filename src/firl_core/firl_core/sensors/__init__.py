@@ -1,0 +1,1 @@
+"""Range data as clouds."""

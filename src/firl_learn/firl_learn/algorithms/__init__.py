@@ -1,0 +1,1 @@
+"""The trainer, its critics and its networks."""

@@ -1,0 +1,160 @@
+"""The planar tasks: cover a distance before a deadline, on a slope, in wind, while being shoved.
+
+The floor stays level and gravity is tilted, so x runs along the ground and z along its normal.
+"""
+
+import math
+
+import mjbatch
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from firl_geometry.arrays import Array
+from firl_learn.envs.base import Episode, Interface, Outcome, SlopedConfig, step_alpha, summarise
+from firl_learn.envs.finsler_cost import motion_cost
+from firl_learn.envs.planar_bodies import BODIES, BodyName, build_body
+
+_GRAVITY = 9.81
+_DRAG = 0.25  # N for a wind of 1 m/s
+_GUST_TIME, _SHOVE_PERIOD = 0.7, 2.0  # s
+_ACTION_WEIGHT = 0.05  # s/s
+_FALLEN_PITCH, _FALLEN_SPEED, _ANKLE_HEIGHT = 1.0, 100.0, 0.1
+_TIME, _DISTANCE, _ENERGY, _COST = range(4)
+
+
+class PlanarConfig(SlopedConfig):
+    """One planar task."""
+
+    body: BodyName
+    wind: float = Field(0.0, ge=-40, le=40, description="its mean; a headwind is negative, m/s")
+    gust: float = Field(0.0, ge=0, le=20, description="its spread, m/s")
+    shove: float = Field(0.0, ge=0, le=10, description="spread of a shove, m/s and rad/s")
+    distance: PositiveFloat = Field(description="to be covered, m")
+    deadline: float = Field(gt=0, le=600, description="s")
+    fall_penalty: NonNegativeFloat = Field(5.0, description="s")
+    credit: NonNegativeFloat = Field(3.0, description="for each metre gained, s")
+    gymnasium_stepping: bool = Field(False, description="its integrator and rate, which cost more")
+    threads: int = Field(1, ge=1, le=256, description="for the physics")
+
+    def interface(self) -> Interface:
+        """What a policy for this task takes and gives."""
+        model, substeps = build_body(BODIES[self.body], self.gymnasium_stepping)
+        joints = [model.joint(index).name for index in range(3, model.njnt)]
+        speeds = [f"{name}_speed" for name in ("forward", "upward", "pitch", *joints)]
+        names = ("height", "pitch", *joints, *speeds, "slope", "wind")
+        details = {"rate_hz": 1 / (substeps * model.opt.timestep), "action_limit": 1.0}
+        return Interface(self.body, names, model.nu, details)
+
+    def build(self, seed: int) -> "PlanarTask":
+        """The task."""
+        return PlanarTask(self, seed)
+
+
+class PlanarTask:
+    """Gusts, shoves and noise have a random stream of their own, the same for any policy."""
+
+    def __init__(self, config: PlanarConfig, seed: int) -> None:
+        self._config, self._body, copies = config, BODIES[config.body], config.copies
+        self._model, self._substeps = build_body(self._body, config.gymnasium_stepping)
+        self._period = self._substeps * self._model.opt.timestep
+        self._weight = _GRAVITY * self._model.body_mass.sum()
+        self._feet = [self._model.body(foot).id for foot in self._body.feet]
+        self._starts, self._weather = np.random.default_rng(seed).spawn(2)
+        self._batch = batch = mjbatch.Batch(self._model, copies, num_threads=config.threads)
+        self._qpos, self._qvel, self._controls = map(batch.bind, ("qpos", "qvel", "ctrl"))
+        self._spatial, self._centres = batch.bind("cvel"), batch.bind("subtree_com")
+        self._contacts, self._forces = batch.bind("sensordata"), batch.bind("qfrc_applied")
+        self._gravity = batch.expand("gravity")
+        self._slopes, self._winds = np.zeros((2, copies))
+        self._totals = np.zeros((copies, 4))
+        self.episodes: list[Episode] = []
+        alpha = step_alpha(config.risk_alpha, self._period, config.risk_horizon)
+        self.alphas = np.full(copies, alpha)
+        self._begin(np.arange(copies))
+        self.observations = self._observe(self._weather.normal(size=copies))
+
+    def step(self, actions: Array) -> Outcome:
+        """One decision of every copy. An arrival bootstraps: the policy cannot see it coming."""
+        config, before = self._config, self._qpos.copy()
+        self._controls[:] = np.clip(actions, -1, 1)
+        self._disturb()
+        self._batch.step(nstep=self._substeps)
+        moved, fell = self._qpos - before, self._fallen()
+        work = self._controls * self._model.actuator_gear[:, 0] * moved[:, 3:]
+        motion = np.linalg.norm(work, axis=1) / self._weight, self._rise(moved), self._slip()
+        base = self._period + config.fall_penalty * fell
+        self._totals[:, _TIME] += self._period
+        self._totals[:, _DISTANCE] += moved[:, 0]
+        self._totals[:, _ENERGY] += np.abs(work).sum(axis=1)
+        self._totals[:, _COST] += base + motion_cost("finsler", *motion)
+        costs = base + motion_cost(config.geometry, *motion) - config.credit * moved[:, 0]
+        costs += _ACTION_WEIGHT * self._period * (actions**2).mean(axis=1)
+        noise = self._weather.normal(size=config.copies)
+        successors, ended = self._observe(noise), self._settle(fell)
+        self.observations = self._observe(noise) if ended.any() else successors
+        return Outcome(costs, successors, fell, ended)
+
+    def report(self) -> dict[str, float]:
+        """How the episodes have gone."""
+        return summarise(self.episodes)
+
+    def _disturb(self) -> None:
+        config, random, kept = self._config, self._weather, math.exp(-self._period / _GUST_TIME)
+        gusts = random.normal(0, config.gust * math.sqrt(1 - kept**2), config.copies)
+        self._winds = config.wind + kept * (self._winds - config.wind) + gusts
+        airspeed = self._winds - self._qvel[:, 0]
+        self._forces[:, 0] = _DRAG * airspeed * np.abs(airspeed)
+        shoved = random.random((config.copies, 1)) < self._period / _SHOVE_PERIOD
+        self._qvel[:, [0, 2]] += shoved * random.normal(0, config.shove, (config.copies, 2))
+
+    def _rise(self, moved: Array) -> Array:
+        """The wind counts as the slope that would pull as hard on a body at rest."""
+        pull = _DRAG * self._winds * np.abs(self._winds) / self._weight
+        return np.asarray((np.sin(self._slopes) - pull) * moved[:, 0])
+
+    def _slip(self) -> Array:
+        """How far the soles slid. `cvel` is a body's motion about the robot's centre of mass."""
+        feet, height = self._spatial[:, self._feet], self._centres[:, 1, 2:]
+        speeds = (feet[..., 3] - feet[..., 1] * height) * (self._contacts > 0)
+        return np.asarray(self._period * np.linalg.norm(speeds, axis=1))
+
+    def _heights(self) -> Array:
+        return np.asarray(self._qpos[:, 1] - self._model.qpos0[1] + self._model.body_pos[1, 2])
+
+    def _fallen(self) -> Array:
+        upright = np.abs(self._qpos[:, 2] - self._slopes) < _FALLEN_PITCH
+        steady = np.abs(self._qvel).max(axis=1) < _FALLEN_SPEED
+        return np.asarray(~(upright & steady & (self._heights() > self._body.least_height)))
+
+    def _observe(self, noise: Array) -> Array:
+        """Pitch and speeds are against gravity, so only `slope` tells of the terrain's normal."""
+        qpos, qvel, cos, sin = self._qpos, self._qvel, np.cos(self._slopes), np.sin(self._slopes)
+        level = cos * qvel[:, 0] - sin * qvel[:, 1], sin * qvel[:, 0] + cos * qvel[:, 1]
+        seen = self._slopes + self._config.normal_noise * noise
+        pose = self._heights(), qpos[:, 2] - self._slopes, qpos[:, 3:]
+        return np.column_stack([*pose, *level, qvel[:, 2:], seen, self._winds])
+
+    def _settle(self, fell: Array) -> Array:
+        config, totals = self._config, self._totals
+        arrived = ~fell & (totals[:, _DISTANCE] >= config.distance)
+        ended = fell | arrived | (totals[:, _TIME] > config.deadline - self._period / 2)
+        for copy in np.flatnonzero(ended).tolist():
+            time, distance, energy, cost = totals[copy].tolist()
+            shortfall = config.credit * max(config.distance - distance, 0)
+            ending = bool(arrived[copy]), bool(fell[copy]), time, distance, energy, cost, shortfall
+            self.episodes.append(Episode(copy, config.body, *ending))
+        if ended.any():
+            self._begin(np.flatnonzero(ended))
+        return np.asarray(ended)
+
+    def _begin(self, copies: Array) -> None:
+        config, random, model, count = self._config, self._starts, self._model, len(copies)
+        slopes = config.slope + config.slope_spread * random.uniform(-1, 1, count)
+        qpos = model.qpos0 + random.uniform(-0.005, 0.005, (count, model.nq))
+        if self._body.ankles:
+            qpos[:, [2, *self._body.ankles]] += slopes[:, None]
+            qpos[:, 1] -= (model.qpos0[1] - _ANKLE_HEIGHT) * (1 - np.cos(slopes))
+        self._qpos[copies], self._qvel[copies], self._totals[copies] = qpos, 0.0, 0.0
+        self._slopes[copies], self._winds[copies] = slopes, config.wind
+        self._gravity[copies, 0] = -_GRAVITY * np.sin(slopes)
+        self._gravity[copies, 2] = -_GRAVITY * np.cos(slopes)

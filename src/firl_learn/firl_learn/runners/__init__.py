@@ -1,0 +1,1 @@
+"""Running a training: logs, checkpoints and export."""

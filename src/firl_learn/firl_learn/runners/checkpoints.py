@@ -1,0 +1,34 @@
+"""The file from which a stopped training run resumes."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from firl_core.io.files import replacing, require_version
+from firl_geometry.errors import InputError
+
+CHECKPOINT_VERSION = 1
+
+
+def save_checkpoint(path: Path, identity: dict[str, Any], state: dict[str, Any]) -> None:
+    """`identity` holds whatever a run must share with this one to resume from it."""
+    with replacing(path) as scratch:
+        torch.save({"version": CHECKPOINT_VERSION, **identity, **state}, scratch)
+
+
+def load_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any] | None:
+    """The saved state, or None if there is no file. Another run's is refused."""
+    if not path.exists():
+        return None
+    try:
+        state = dict(torch.load(path, "cpu", weights_only=True))
+    except Exception:  # damage surfaces as any error of torch, pickle or zipfile
+        raise InputError(f"checkpoint {path}: cannot be read") from None
+    require_version(state.get("version"), CHECKPOINT_VERSION, f"checkpoint {path}")
+    if any(state.get(key) != value for key, value in identity.items()):
+        made_by = f", from `{state['command']}`" if "command" in state else ""
+        raise InputError(
+            f"checkpoint {path}: it has other settings or data{made_by}; give another --out"
+        )
+    return state

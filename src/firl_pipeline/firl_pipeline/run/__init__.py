@@ -1,0 +1,1 @@
+"""What a run keeps: its bag, log, trace and summary."""

@@ -1,0 +1,99 @@
+"""An embedded run's bag and journal. The topics are those of the nodes in simulation."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from firl_bags import encoding, typestore
+from firl_bags.writer import BagWriter
+from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, SETTINGS_TOPIC
+from firl_core.path import TimedPath
+from firl_core.state import BodyState, Cloud, Joints, Transform
+from firl_geometry.arrays import Array
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.run.run_log import Journal
+from firl_pipeline.stack import Stack
+from firl_policy.safety.guard import Verdict
+
+# Played back with `ros2 bag`, a name in here cannot move a robot.
+NAMESPACE = "/firl_sim"
+_DECIMALS = 9
+
+
+def exact_state(state: BodyState) -> BodyState:
+    """Rounded, so that it comes back from a message bit for bit, although rotated on the way."""
+    return replace(state, twist=state.twist.round(_DECIMALS) + 0.0)
+
+
+class Recording:
+    """`close` it at the end. `bag.problem` says why the bag is incomplete, if it is."""
+
+    def __init__(self, folder: Path, config: FirlConfig, now: float, mounts: Iterable[Transform]):
+        self.bag = BagWriter(folder / "bag", config.record.max_gb * 1e9)
+        self.journal, self._robot = Journal(), config.robot
+        self._path: TimedPath | None = None
+        self._status: tuple[str, str] | None = None
+        settings = encoding.make(typestore.TEXT, config.model_dump_json())
+        self._write(SETTINGS_TOPIC, settings, now, latched=True)
+        self._write("tf_static", encoding.transforms_message(mounts), now, latched=True)
+        self.bag.save()
+
+    def add_goal(self, now: float, goal: Array) -> None:
+        """Call it when the stack is given this goal."""
+        self.journal.add_goal(now, goal)
+        message = encoding.pose_message(now, self._robot.odom_frame, goal)
+        self._write(GOAL_TOPIC, message, now)
+
+    def add_step(
+        self,
+        pose: Transform,
+        state: BodyState,
+        joints: Joints,
+        clouds: Iterable[Cloud],
+        verdict: Verdict | None,
+        stack: Stack,
+    ) -> None:
+        """What the stack was given at one time, and what it made of that."""
+        now = state.stamp
+        status = stack.status
+        self._write("tf", encoding.transforms_message([pose]), now)
+        self._write("odom", encoding.odometry_message(state, self._robot), now)
+        self._write("joint_states", encoding.joints_message(joints), now)
+        for cloud in clouds:
+            self._write("points", encoding.cloud_message(cloud), now)
+        if status.path is not None and status.path is not self._path:
+            self._add_path(now, status.path, state.position[2])
+        if self.journal.goal is not None and status.outcome is not None:
+            outcome = str(status.outcome), status.message
+            self._write(OUTCOME_TOPIC, encoding.make(typestore.KEY_VALUE, *outcome), now)
+            self.journal.end_goal(*outcome)
+        if verdict is not None:
+            self._add_verdict(verdict)
+            self.journal.follow(stack, verdict)
+            self.journal.add_row(now, np.zeros(3) if verdict.twist is None else verdict.twist)
+
+    def close(self) -> None:
+        """Finish the bag."""
+        self.bag.close()
+
+    def _add_path(self, now: float, path: TimedPath, z: float) -> None:
+        self._path, frame = path, self._robot.odom_frame
+        poses = [encoding.pose_message(now, frame, pose, z) for pose in path.poses.tolist()]
+        message = encoding.make("nav_msgs/msg/Path", encoding.header(now, frame), poses)
+        self._write("planner/path", message, now)
+
+    def _add_verdict(self, verdict: Verdict) -> None:
+        now = verdict.stamp
+        if verdict.twist is not None:
+            self._write("cmd_vel", encoding.twist_message(verdict.twist), now)
+        if (verdict.mode, verdict.reason) != self._status:
+            self._status = verdict.mode, verdict.reason
+            head = encoding.header(now, self._robot.body_frame)
+            status = encoding.make("firl_msgs/msg/GuardStatus", head, *self._status, False)
+            self._write("guard/status", status, now, latched=True)
+
+    def _write(self, name: str, message: Any, now: float, latched: bool = False) -> None:
+        self.bag.write(f"{NAMESPACE}/{name}", message, now, latched)

@@ -1,0 +1,178 @@
+"""What a run, live or replayed, keeps for its report. It stays bounded however long that is."""
+
+import math
+from collections import Counter, deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from firl_bags.stream import mean_twist
+from firl_core.path import TimedPath
+from firl_core.state import BodyState, Command
+from firl_core.terrain_map import TerrainMap
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_geometry.envelope import Envelope
+from firl_pipeline.run.stitched_map import Mosaic
+from firl_pipeline.run.trace import PAUSE, TraceBuilder
+from firl_pipeline.stack import Stack
+from firl_policy.safety.guard import Verdict
+from firl_terrain.cost.cost_field import CostField
+
+MAX_EVENTS, MAX_GOALS, MAX_REPLANS = 1000, 300, 200
+UNKNOWN = np.full(3, math.nan)
+_RATE_PERIOD = 0.48  # s over which motion is priced: a whole stride, so that its sway is not
+_PASTE_PERIOD = 2.0
+_SAME_EVENT = 1.0  # s; a reason that returns within this continues its event
+_STALE = 0.5  # s, after which the twist is no longer known
+_COMMAND_LIFETIME = 0.5
+
+
+@dataclass
+class Event:
+    """The guard slowing or stopping. `subject` says whose commands: "FiRL" or "recorded"."""
+
+    subject: str
+    mode: str
+    reason: str
+    start: float
+    end: float
+    place: Array
+
+
+@dataclass
+class Goal:
+    """`plan` is the first one. `outcome` is empty until it ends, and then "reached" or a code."""
+
+    start: float
+    pose: Array
+    plan: TimedPath | None = None
+    plan_cost: float = math.nan
+    outcome: str = ""
+    message: str = ""
+
+
+def in_force(command: Command | None, now: float) -> Array:
+    """The twist that the robot was following: none, once its last command had expired."""
+    if command is None or not 0 <= now - command.stamp < _COMMAND_LIFETIME:
+        return np.zeros(3)
+    return command.twist if np.isfinite(command.twist).all() else np.zeros(3)
+
+
+class Journal:
+    """Its times are seconds since the first call, and run on across jumps of the clock.
+
+    Keep `state`, `field`, `terrain` and `envelope` up to date, and call `add_row` at each tick.
+    """
+
+    def __init__(self) -> None:
+        self.state: BodyState | None = None
+        self.field: CostField | None = None
+        self.terrain: TerrainMap | None = None
+        self.envelope: Envelope | None = None
+        self.rows, self._mosaic = TraceBuilder(), Mosaic()
+        self.events: list[Event] = []
+        self.goals: list[Goal] = []
+        self.replans: deque[TimedPath] = deque(maxlen=MAX_REPLANS)
+        self.event_counts: Counter[tuple[str, str]] = Counter()  # by subject and mode
+        self.goal: Goal | None = None  # the one that is running
+        self._open: dict[tuple[str, str, str], Event] = {}
+        self._origin: float | None = None
+        self._latest, self._pasted, self._planned = -PAUSE, -math.inf, math.nan
+        self._valid: BodyState | None = None  # the latest state that was
+        self._priced: BodyState | None = None
+        self._rates = math.nan, math.nan
+
+    def restart(self) -> None:
+        """The clock has jumped."""
+        self.mosaic()
+        self.end_goal("cancelled", "the clock jumped")
+        self._origin = self._valid = self._priced = self.state = self.field = self.terrain = None
+
+    def mosaic(self) -> Mosaic:
+        """All the ground that has been mapped."""
+        if self.terrain is not None:
+            self._mosaic.paste(self.terrain)
+        return self._mosaic
+
+    def follow(self, stack: Stack, verdict: Verdict) -> None:
+        """Take what an embedded stack knows after a tick."""
+        self.state, self.field = stack.state, stack.field
+        self.terrain, self.envelope = stack.terrain_map, stack.envelope
+        self.add_verdict("FiRL", verdict)
+        status = stack.status
+        if status.planned:
+            self.add_plan(status.path, stack.field)
+        if status.outcome is not None:
+            self.end_goal(str(status.outcome), status.message)
+
+    def add_row(self, now: float, sent: Array, own: Array = UNKNOWN) -> None:
+        """The twist that the robot is `sent`, and in a replay FiRL's `own`."""
+        time = self._elapsed(now)
+        if self.state is not None and self.state.valid:
+            self._valid = self.state
+        if (state := self._valid) is not None:
+            self._price(state)
+            twist = state.twist if abs(now - state.stamp) < _STALE else UNKNOWN
+            self.rows.add([time, *state.pose, *twist, *sent, *own, *self._rates])
+        if time - self._pasted >= _PASTE_PERIOD:
+            self._pasted = time
+            self.mosaic()
+
+    def add_verdict(self, subject: str, verdict: Verdict) -> None:
+        """Begin or prolong an event, unless the guard lets the command pass."""
+        if verdict.mode not in ("slowed", "stopped"):
+            return
+        time, key = self._elapsed(verdict.stamp), (subject, verdict.mode, verdict.reason)
+        if key not in self._open or time - self._open[key].end > _SAME_EVENT:
+            place = UNKNOWN[:2] if self.state is None else self.state.position[:2]
+            self._open[key] = Event(*key, time, time, place)
+            self.event_counts[key[:2]] += 1
+            if len(self.events) < MAX_EVENTS:
+                self.events.append(self._open[key])
+        self._open[key].end = time
+
+    def add_goal(self, now: float, pose: Array) -> None:
+        """A goal replaces the one before."""
+        self.end_goal("preempted", "")
+        self.goal, self._planned = Goal(self._elapsed(now), pose), math.nan
+        if len(self.goals) < MAX_GOALS:
+            self.goals.append(self.goal)
+
+    def add_plan(self, path: TimedPath | None, field: CostField | None) -> None:
+        """Keep a goal's first path with its cost, and the latest of those that followed."""
+        goal = self.goal
+        if goal is None or path is None or path.stamp == self._planned:
+            return
+        self._planned = path.stamp
+        if goal.plan is not None:
+            self.replans.append(path)
+            return
+        goal.plan = path
+        if field is not None and len(path.poses) > 1:
+            costs = field.balanced_rate(path.poses[:-1], se2.twists(path.poses))
+            goal.plan_cost = float(costs.sum())
+
+    def end_goal(self, outcome: str, message: str) -> None:
+        """Say how the running goal, if there is one, has ended."""
+        if self.goal is not None:
+            self.goal.outcome, self.goal.message, self.goal = outcome, message, None
+
+    def _elapsed(self, now: float) -> float:
+        if self._origin is None:
+            self._origin = now - self._latest - PAUSE
+        self._latest = max(self._latest, now - self._origin)
+        return self._latest
+
+    def _price(self, state: BodyState) -> None:
+        earlier, field = self._priced, self.field
+        if earlier is not None and state.stamp - earlier.stamp < _RATE_PERIOD - 1e-4:
+            return
+        self._priced, self._rates = state, (math.nan, math.nan)
+        if earlier is None or field is None:
+            return
+        cost, risk = field.balanced_rate(state.pose, mean_twist(earlier, state)), math.nan
+        column, row = np.rint((state.position[:2] - field.origin) / field.resolution).astype(int)
+        if np.isfinite(field.height_at(state.position[:2])):
+            risk = float(field.layer("risk")[row, column])
+        self._rates = float(cost), risk

@@ -1,0 +1,148 @@
+"""A run's folder, and the summary of its outcome."""
+
+import json
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from firl_core.config import Config
+from firl_core.io.files import replacing, require_version
+from firl_core.outcome import Outcome, explain
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+from firl_pipeline.config import FirlConfig, save_config
+
+SUMMARY_VERSION = 1
+REACHED_WITHIN = (0.15, math.radians(10))
+VIEW_WITHIN = (0.2, math.radians(10))
+TIME_LIMIT = 600.0  # s
+INTERRUPTED = "interrupted", "the run was stopped before its end"
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What only the simulator knows of a walk.
+
+    `pose` is (x, y, yaw). `drift` is the odometry's (x, y, z, yaw) less the true ones, without
+    `sim.odometry_offset`. `least_gap` is to any mover, and is infinite if there is none.
+    """
+
+    pose: Array
+    ground_height: float
+    drift: Array
+    fell: bool = False
+    collided: bool = False
+    struck: bool = False
+    least_gap: float = math.inf
+
+
+class Summary(Config):
+    """summary.json. `reached` is judged by the simulator, not on the stack's word alone."""
+
+    version: int = SUMMARY_VERSION
+    world: str
+    seed: int
+    goal: tuple[float, float, float]
+    controller: str
+    reached: bool
+    fell: bool
+    collided: bool
+    outcome: str  # "reached", or the code of the failure
+    message: str
+    time_s: float
+    predicted_time_s: float | None  # the first prediction
+    energy_j: float
+    final_error_m: float
+    final_error_rad: float
+    real_time_factor: float
+    final_pose: tuple[float, float, float, float] | None = None  # true x, y, ground's z and yaw
+    drift_m: float | None = None
+    struck: bool = False
+    least_gap_m: float | None = None
+
+    @staticmethod
+    def load(folder: Path) -> "Summary":
+        """Read summary.json, less what a run over ROS adds to it."""
+        written = json.loads((folder / "summary.json").read_text("utf-8"))
+        require_version(written.get("version", 1), SUMMARY_VERSION, f"run {folder}")
+        known = written.keys() & Summary.model_fields.keys()
+        return Summary.model_validate({name: written[name] for name in known})
+
+    def save(self, folder: Path) -> None:
+        """Write summary.json."""
+        with replacing(folder / "summary.json") as scratch:
+            scratch.write_text(self.model_dump_json(indent=2) + "\n")
+
+    def line(self) -> str:
+        """The outcome, for a person."""
+        if not self.reached:
+            cause = explain(self.outcome, self.message)
+            return f"failed {self.final_error_m:.2f} m from the goal: {cause}"
+        return (
+            f"reached the goal in {self.time_s:.1f} s, within {self.final_error_m:.2f} m and "
+            f"{math.degrees(self.final_error_rad):.0f}°, at {self.real_time_factor:.1f}× real time"
+        )
+
+
+def timed_out(time_limit: float) -> tuple[str, str]:
+    """The code and the message of a walk that was ended by its time limit."""
+    return str(Outcome.TIMEOUT), f"still walking after {time_limit:g} s"
+
+
+def judge(
+    truth: Truth, goal: Array, code: str, message: str, to_view: bool = False
+) -> dict[str, object]:
+    """The fields of a `Summary` that say how it ended. `code` is empty if the stack succeeded.
+
+    A goal lies in the odometry frame, so drift is not charged to the arrival. A view is a place.
+    """
+    pose = truth.pose if to_view else truth.pose + np.delete(truth.drift, 2)
+    within = VIEW_WITHIN if to_view else REACHED_WITHIN
+    x, y, yaw = se2.between(goal, pose)
+    distance = math.hypot(x, y)
+    turn = abs(float(yaw))
+    if truth.fell:
+        code = "fell"
+        message = "the robot fell"
+    elif truth.collided:
+        message = "the robot touched an obstacle" + f", and then {message}" * bool(code)
+        code = "collided"
+    elif not code and (distance > within[0] or turn > within[1]):
+        code = "missed"
+        message = "the robot stopped outside the goal's tolerance"
+    return {
+        "reached": not code,
+        "fell": truth.fell,
+        "collided": truth.collided,
+        "outcome": code or "reached",
+        "message": message,
+        "final_error_m": distance,
+        "final_error_rad": turn,
+        "final_pose": np.insert(truth.pose, 2, truth.ground_height).tolist(),
+        "drift_m": float(np.linalg.norm(truth.drift[:3])),
+        "struck": truth.struck,
+        "least_gap_m": truth.least_gap if math.isfinite(truth.least_gap) else None,
+    }
+
+
+def open_run(folder: Path | None, name: str, config: FirlConfig) -> Path:
+    """Claim a folder for a run by writing its config.yaml. With none given, a new one in runs/."""
+    if folder is None:
+        stem = f"{Path(name).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
+        names = (Path("runs") / (f"{stem}-{n}" if n else stem) for n in range(1000))
+        folder = next(path for path in names if not path.exists())
+    require_no_run(folder)
+    save_config(config, folder / "config.yaml")
+    return folder
+
+
+def require_no_run(folder: Path) -> None:
+    """Refuse a folder that holds a run, or a file in its place."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give a folder as --out")
+    if any((folder / part).exists() for part in ("config.yaml", "summary.json", "bag")):
+        raise InputError(f"{folder} holds a run already; give another --out")

@@ -1,0 +1,1 @@
+"""Finding the velocities that the robot can hold, online and from logs."""

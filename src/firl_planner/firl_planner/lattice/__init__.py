@@ -1,0 +1,1 @@
+"""The search over a lattice on SE(2)."""

@@ -1,0 +1,137 @@
+"""The lattice search's heuristic: the cost to the goal from each cell, if turning were free.
+
+It is a search over the plane, backward from the goal. A cell is open if the body may stand there
+at any of the lattice's headings, so where this search finds no way, the lattice has none either.
+"""
+
+import math
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
+from firl_planner.lattice.bucket_queue import EMPTY, Buckets, pop, push, room
+from firl_planner.lattice.grid import Lattice, directions
+from firl_planner.objective import Rules, level_prices, may_escape, price, site_at
+from firl_terrain.cost.metric import Site
+
+# Cells are settled until a route through them costs this ratio of the best, plus this many metres.
+_DETOUR_RATIO = 1.1
+_DETOUR_METRES = 2.0
+_ALONG_AXES = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
+
+
+def cost_to_go(rules: Rules, lattice: Lattice, start: int, goal: int) -> Array | None:
+    """An estimate for each cell, infinite where the body cannot be; None if there is no way."""
+    paces = level_prices(rules, _ALONG_AXES)
+    least = float(paces.min()) * lattice.step
+    steps = directions(lattice.border)
+    queue = Buckets.holding(6 * lattice.rows * lattice.columns + len(steps), least / 4)
+    costs = np.where(lattice.interior().ravel(), np.inf, -np.inf)
+    cells = start // lattice.headings, goal // lattice.headings
+    best_gait = _ALONG_AXES[paces.argmin()]
+    found = _settle(rules, lattice, steps, queue, costs, *cells, least, *best_gait[:2].tolist())
+    return costs.astype(np.float32) if found else None
+
+
+@inline_kernel
+def _apart(lattice: Lattice, a: int, b: int) -> float:
+    row_a, column_a = divmod(np.uint32(a), np.uint32(lattice.columns))
+    row_b, column_b = divmod(np.uint32(b), np.uint32(lattice.columns))
+    return math.sqrt((float(row_a) - row_b) ** 2 + (float(column_a) - column_b) ** 2)
+
+
+@noalloc_kernel
+def _best_stance(
+    rules: Rules, lattice: Lattice, x: float, y: float, wish: float
+) -> tuple[Site, float]:
+    """A site and yaw with nearly the spare margin, from the yaw `wish` on, or else about the most.
+
+    It skips the headings that a margin shows to be no better.
+    """
+    turn = math.tau / lattice.headings
+    first = lattice.yaw0 + turn * round((wish - lattice.yaw0) / turn)
+    best, best_yaw, k = site_at(rules, x, y, first), first, 0
+    site, yaw = best, first
+    # The body is the same at both ends: only stairs tell a heading from its opposite.
+    while best.margin < 0.75 * rules.spare:
+        if site.stairs > 0.0:
+            opposite = site_at(rules, x, y, yaw + math.pi)
+            if opposite.margin > site.margin:
+                site, yaw = opposite, yaw + math.pi
+        if site.margin > best.margin:
+            best, best_yaw = site, yaw
+        wanted = 0.0 if best.margin < 0.0 else best.margin + 0.5 * rules.spare
+        k += max(math.ceil((wanted - site.margin) / (rules.radius * turn)), 1)
+        if 2 * k >= lattice.headings or best.margin >= 0.75 * rules.spare:
+            break
+        yaw = first + k * turn
+        site = site_at(rules, x, y, yaw)
+    return best, best_yaw
+
+
+@noalloc_kernel
+def _pace(
+    rules: Rules, lattice: Lattice, cell: int, course: float, gait_x: float, gait_y: float
+) -> float:
+    """The cost of a metre along `course`. Only stairs dictate how the body faces meanwhile."""
+    x = lattice.x0 + cell % lattice.columns * lattice.step
+    y = lattice.y0 + cell // lattice.columns * lattice.step
+    site, yaw = _best_stance(rules, lattice, x, y, course - math.atan2(gait_y, gait_x))
+    if site.margin < 0.0 and not may_escape(rules, x, y):
+        return math.inf
+    if site.stairs > 0.0:
+        return price(rules, site, math.copysign(1.0, math.cos(course - yaw)), 0.0, 0.0)
+    return price(rules, site, gait_x, gait_y, 0.0)
+
+
+@kernel
+def _settle(
+    rules: Rules,
+    lattice: Lattice,
+    steps: Array,
+    queue: Buckets,
+    costs: Array,
+    start: int,
+    goal: int,
+    least: float,
+    gait_x: float,
+    gait_y: float,
+) -> bool:
+    """A* towards the start, carried on past it. `least` is the lowest cost of a cell's width."""
+    settled, courses = np.zeros(len(costs), np.bool_), np.zeros(len(costs), np.float32)
+    lengths, backward = np.empty(len(steps)), np.empty(len(steps))
+    for d in range(len(steps)):
+        lengths[d] = lattice.step * math.hypot(steps[d, 0], steps[d, 1])
+        backward[d] = math.atan2(-steps[d, 1], -steps[d, 0])
+    costs[goal], bound, reached, front = 0.0, math.inf, False, math.inf
+    push(queue, goal, 0.0)
+    while True:
+        cell = pop(queue)
+        if cell == EMPTY:
+            break
+        if settled[cell]:
+            continue
+        to_start = _apart(lattice, cell, start)
+        if costs[cell] + least * to_start > bound or room(queue) < len(steps):
+            front, reached = costs[cell] + least * to_start, True
+            break
+        settled[cell] = True
+        pace = _pace(rules, lattice, cell, float(courses[cell]), gait_x, gait_y)
+        if pace == math.inf:
+            costs[cell] = math.inf
+            continue
+        if to_start < 1.5 and not reached:
+            reached = True
+            bound = _DETOUR_RATIO * costs[cell] + _DETOUR_METRES * least / lattice.step
+        for d in range(len(steps)):
+            other = cell + steps[d, 1] * lattice.columns + steps[d, 0]
+            cost = costs[cell] + pace * lengths[d]
+            if cost < costs[other] and not settled[other]:
+                costs[other], courses[other] = cost, backward[d]
+                push(queue, other, cost + least * _apart(lattice, other, start))
+    for cell in range(len(costs)):
+        if not settled[cell]:
+            beyond = front - least * _apart(lattice, cell, start)
+            costs[cell] = max(beyond, least * _apart(lattice, cell, goal))
+    return reached

@@ -1,0 +1,274 @@
+"""Weighted A* over the lattice, with no graph: a node meets the map only when it is expanded.
+
+The move that leads to a node is also checked only then, for the whole footprint and between its
+ends. If it is blocked, the node goes back in the queue with its best parent that is not.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
+from firl_planner.lattice.bucket_queue import EMPTY, Buckets, bucket_of, drain, pop, push, room
+from firl_planner.lattice.grid import Lattice, node_pose
+from firl_planner.objective import Rules, crowding, is_excused, level_prices, price, site_at
+from firl_terrain.cost.metric import Site
+
+# With this margin at every pose that is checked, the margin between them is not negative, m.
+GUARD = 0.01
+FOUND, EXHAUSTED, PAUSED, FULL = range(4)
+NO_GOAL = -1
+_PUSHES_PER_NODE = 16
+_FROM_START = 255
+_CLOSED = 1
+_BLOCKED = -np.inf
+
+
+class _State(NamedTuple):
+    costs: Array  # from the start, by node
+    moves: Array  # the move that led to each node
+    margins: Array  # of expanded nodes: _CLOSED plus whole centimetres. 0 until then
+    estimates: Array  # to the goal, by cell
+    offsets: Array  # (headings, m)
+    level: Array  # (headings, m): the moves' costs on level ground
+    hopeful: Array  # scratch space for m moves
+    start: tuple[float, float, float]
+    guard: float
+
+
+class Search:
+    """From a pose anywhere on the lattice's area to the node `goal`, a number of steps at a time.
+
+    With no `estimates` it is Dijkstra's search; with NO_GOAL it sweeps the whole lattice.
+    Every pose keeps the margin `guard`, or the goal's if that is less.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        lattice: Lattice,
+        start: Array,
+        goal: int,
+        estimates: Array | None = None,
+        max_expansions: int | None = None,
+        guard: float = GUARD,
+    ) -> None:
+        self._rules, self._lattice, self._goal = rules, lattice, goal
+        level = level_prices(rules, lattice.twists.reshape(-1, 3)).reshape(lattice.headings, -1)
+        cells = np.where(lattice.interior().ravel(), np.inf, _BLOCKED).astype(np.float32)
+        # With no estimates, buckets as wide as the cheapest move still give the exact order.
+        width = float(level.min()) * (0.999 if estimates is None else 0.25)
+        if estimates is None:
+            estimates = np.zeros_like(cells)
+        cells[np.isinf(estimates)] = _BLOCKED
+        at_goal = guard if goal == NO_GOAL else site_at(rules, *node_pose(lattice, goal)).margin
+        self.guard = min(guard, at_goal)
+        self._state = _State(
+            np.repeat(cells, lattice.headings),
+            np.zeros(lattice.size, np.uint8),
+            np.zeros(lattice.size, np.uint8),
+            estimates,
+            lattice.offsets().astype(np.int32),
+            level.astype(np.float32),
+            np.zeros(len(lattice.moves), np.uint8),
+            tuple(start.tolist()),
+            self.guard,
+        )
+        nodes = min(lattice.size, max_expansions or lattice.size)
+        self._queue = Buckets.holding(_PUSHES_PER_NODE * nodes + 1000, width)
+        self._weight = math.nan
+        self._seeds = _seed(rules, lattice, self._state, lattice.nearest(start))
+        self.expansions = 0
+
+    @property
+    def costs(self) -> Array:
+        """The cost from the start to each node that has been expanded."""
+        return self._state.costs
+
+    @property
+    def expanded(self) -> Array:
+        """Whether each node has been reached by a clear move, and expanded."""
+        return np.asarray(self._state.margins > 0)
+
+    def run(self, expansions: int, weight: float = 1.0) -> int:
+        """Go on, with the estimates times `weight`. Returns FOUND, EXHAUSTED, PAUSED or FULL."""
+        if weight != self._weight:
+            waiting = np.concatenate([self._seeds, drain(self._queue)])
+            _requeue(self._lattice, self._state, self._queue, waiting, weight)
+            self._weight = weight
+        outcome, done = _expand(
+            self._rules, self._lattice, self._state, self._queue, self._goal, weight, expansions
+        )
+        self.expansions += done
+        return outcome
+
+    def path(self) -> Array:
+        """The poses from the start to the goal, once it has been found."""
+        nodes = [self._goal]
+        while (move := self._state.moves[nodes[-1]]) != _FROM_START:
+            nodes.append(_parent(self._lattice, self._state.offsets, nodes[-1], int(move))[0])
+        poses = [self._state.start, *(node_pose(self._lattice, node) for node in reversed(nodes))]
+        return np.array(poses)
+
+
+@inline_kernel
+def _parent(lattice: Lattice, offsets: Array, node: int, move: int) -> tuple[int, int]:
+    """The node from which a move leads to this one, and its heading."""
+    k = (node - lattice.moves[move, 2]) % lattice.headings
+    return node - offsets[k, move], k
+
+
+@inline_kernel
+def _stride(margin: float, guard: float) -> float:
+    """How far the body may move, unchecked. A map's margins are only roughly distances."""
+    return 0.8 * max(margin - guard, 0.0) + 2.0 * GUARD
+
+
+@noalloc_kernel
+def _is_clear(
+    rules: Rules,
+    guard: float,
+    pose: tuple[float, float, float],
+    twist: tuple[float, float, float],
+    first_margin: float,
+    last_margin: float,
+) -> bool:
+    """Whether a move is clear between its ends. It advances by what each margin vouches for."""
+    vx, vy, wz = twist
+    length = math.sqrt(vx * vx + vy * vy) + rules.radius * abs(wz)
+    done = _stride(first_margin, guard)
+    while done < length + GUARD - _stride(last_margin, guard):
+        share = done / length
+        x, y, yaw = se2.advance(pose[0], pose[1], pose[2], share * vx, share * vy, share * wz)
+        here = site_at(rules, x, y, yaw).margin
+        if here < guard and not is_excused(rules, x, y, yaw):
+            return False
+        done += _stride(here, guard)
+    return True
+
+
+@kernel
+def _seed(rules: Rules, lattice: Lattice, state: _State, nearest: int) -> Array:
+    """Join the start to the nodes round it, each by one twist."""
+    seeds, count = np.empty(27, np.int32), 0
+    x0, y0, yaw0 = state.start
+    site = site_at(rules, x0, y0, yaw0)
+    for i in range(27):
+        cell = nearest // lattice.headings + (i // 9 - 1) * lattice.columns + i // 3 % 3 - 1
+        node = cell * lattice.headings + (nearest + i % 3 - 1) % lattice.headings
+        x, y, yaw = node_pose(lattice, node)
+        twist = se2.twist_between(x0, y0, yaw0, x, y, yaw)
+        if state.costs[node] > 0 and _is_clear(rules, state.guard, state.start, twist, 0.0, 0.0):
+            state.costs[node] = price(rules, site, twist[0], twist[1], twist[2])
+            state.moves[node], seeds[count] = _FROM_START, node
+            count += 1
+    return seeds[:count]
+
+
+@kernel
+def _requeue(lattice: Lattice, state: _State, queue: Buckets, nodes: Array, weight: float) -> None:
+    queued = np.zeros(len(state.costs), np.bool_)
+    for node in nodes:
+        if not (state.margins[node] or queued[node]) and math.isfinite(state.costs[node]):
+            queued[node] = True
+            key = state.costs[node] + weight * state.estimates[node // lattice.headings]
+            push(queue, int(np.int64(node)), key)
+
+
+@inline_kernel
+def _arrives(rules: Rules, lattice: Lattice, state: _State, node: int, move: int, m: float) -> bool:
+    """Whether the move into a node, whose margin is `m`, is clear."""
+    parent, k = _parent(lattice, state.offsets, node, move)
+    twist = lattice.twists[k, move, 0], lattice.twists[k, move, 1], lattice.twists[k, move, 2]
+    first_margin = 0.01 * (state.margins[parent] - _CLOSED)
+    return _is_clear(rules, state.guard, node_pose(lattice, parent), twist, first_margin, m)
+
+
+@noalloc_kernel
+def _adopt(rules: Rules, lattice: Lattice, state: _State, node: int, m: float) -> None:
+    """Give a node its cheapest expanded parent whose move is clear, if it has one."""
+    state.costs[node] = math.inf
+    for move in range(len(lattice.moves)):
+        parent, k = _parent(lattice, state.offsets, node, move)
+        if state.margins[parent] and state.costs[parent] + state.level[k, move] < state.costs[node]:
+            x, y, yaw = node_pose(lattice, parent)
+            site, twists = site_at(rules, x, y, yaw), lattice.twists
+            step = price(rules, site, twists[k, move, 0], twists[k, move, 1], twists[k, move, 2])
+            cost = state.costs[parent] + step
+            if cost < state.costs[node] and _arrives(rules, lattice, state, node, move, m):
+                state.costs[node], state.moves[node] = cost, move
+
+
+@inline_kernel
+def _relax(
+    rules: Rules,
+    lattice: Lattice,
+    state: _State,
+    queue: Buckets,
+    node: int,
+    site: Site,
+    weight: float,
+) -> None:
+    """Offer a node as parent to its neighbours. Only hopeful moves meet the terrain's metric."""
+    cell, k = divmod(node, lattice.headings)
+    costs, offsets, level, twists = state.costs, state.offsets[k], state.level[k], lattice.twists[k]
+    scale = np.float32(crowding(rules, site.margin) * (site.scale if rules.balanced else 1.0))
+    here, hopeful, count = costs[node], state.hopeful, 0
+    for move in range(len(offsets)):
+        hopeful[np.uint64(count)] = move
+        count += here + scale * level[move] < costs[np.uint64(node + offsets[move])]
+    for i in range(count):
+        move = hopeful[i]
+        other = node + offsets[move]
+        if state.margins[other]:
+            continue
+        old, cost = costs[other], here + scale * level[move]
+        if not site.plain:
+            cost = here + price(rules, site, twists[move, 0], twists[move, 1], twists[move, 2])
+        if cost < old:
+            costs[other], state.moves[other] = cost, move
+            there = cell + lattice.moves[move, 1] * lattice.columns + lattice.moves[move, 0]
+            to_go = weight * state.estimates[there]
+            if old == np.inf or bucket_of(queue, cost + to_go) != bucket_of(queue, old + to_go):
+                push(queue, other, cost + to_go)
+
+
+@noalloc_kernel
+def _expand(
+    rules: Rules,
+    lattice: Lattice,
+    state: _State,
+    queue: Buckets,
+    goal: int,
+    weight: float,
+    budget: int,
+) -> tuple[int, int]:
+    costs, margins, done = state.costs, state.margins, 0
+    while done < budget:
+        if room(queue) < len(lattice.moves):
+            return FULL, done
+        node = pop(queue)
+        if node == EMPTY:
+            return EXHAUSTED, done
+        if margins[node] or not math.isfinite(costs[node]):
+            continue
+        done += 1
+        x, y, yaw = node_pose(lattice, node)
+        site = site_at(rules, x, y, yaw)
+        if site.margin < state.guard and not is_excused(rules, x, y, yaw):
+            costs[node] = _BLOCKED
+            continue
+        move = int(np.int64(state.moves[node]))
+        if move != _FROM_START and not _arrives(rules, lattice, state, node, move, site.margin):
+            _adopt(rules, lattice, state, node, site.margin)
+            if costs[node] < math.inf:
+                push(queue, node, costs[node] + weight * state.estimates[node // lattice.headings])
+            continue
+        margins[node] = _CLOSED + int(100.0 * max(site.margin, 0.0))
+        if node == goal:
+            return FOUND, done
+        _relax(rules, lattice, state, queue, node, site, weight)
+    return PAUSED, done

@@ -1,0 +1,1 @@
+"""Following a path: the CVaR policy, and the plain follower that it corrects."""

@@ -1,0 +1,1 @@
+"""Rays, distances and contacts between the robot and its world."""

@@ -1,0 +1,213 @@
+"""Rays against the boxes that worlds are made of, and the capsules that legs are made of."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
+from firl_sim.worlds.heightfield import Relief, relief_height
+
+# A box is one row: centre, half sizes, its three axes in the world, and half its extent in x and y.
+CENTRE, HALF, AXES, EXTENT, BOX_WIDTH = 0, 3, 6, 15, 17
+NO_BOXES = np.empty((0, BOX_WIDTH))
+_SECTORS = 128  # of azimuth, into which a cast sorts what it may hit
+
+
+class Ground(NamedTuple):
+    """All that a foot can stand on."""
+
+    boxes: Array
+    relief: Relief
+
+
+def pack_box(centre: Array, half: Array, rotation: Array) -> Array:
+    """One row of a box table. `rotation` is world from box."""
+    return np.concatenate([centre, half, rotation.T.ravel(), (np.abs(rotation) @ half)[:2]])
+
+
+@inline_kernel
+def hit_box(
+    boxes: Array, i: int, x: float, y: float, z: float, dx: float, dy: float, dz: float
+) -> float:
+    """How far the ray goes before it is inside box `i`: 0 from within, infinite on a miss."""
+    x, y, z = x - boxes[i, CENTRE], y - boxes[i, CENTRE + 1], z - boxes[i, CENTRE + 2]
+    enter, leave = 0.0, math.inf
+    for axis in range(3):
+        k = AXES + 3 * axis
+        start = boxes[i, k] * x + boxes[i, k + 1] * y + boxes[i, k + 2] * z
+        rate = boxes[i, k] * dx + boxes[i, k + 1] * dy + boxes[i, k + 2] * dz
+        half = boxes[i, HALF + axis]
+        if abs(rate) < 1e-12:
+            if abs(start) > half + 1e-9:
+                return math.inf
+            continue
+        inverse = 1.0 / rate
+        a, b = (-half - start) * inverse, (half - start) * inverse
+        enter, leave = max(enter, min(a, b)), min(leave, max(a, b))
+        if enter > leave:
+            return math.inf
+    return enter
+
+
+@inline_kernel
+def hit_capsule(
+    capsules: Array, i: int, x: float, y: float, z: float, dx: float, dy: float, dz: float
+) -> float:
+    """The distance along a unit ray to capsule `i`, a row of two ends and a radius.
+
+    The capsule is taken as the sphere on its axis that is nearest to the ray, which gives the
+    exact outline and a depth within one radius.
+    """
+    ax, ay, az = capsules[i, 0] - x, capsules[i, 1] - y, capsules[i, 2] - z
+    ux = capsules[i, 3] - capsules[i, 0]
+    uy = capsules[i, 4] - capsules[i, 1]
+    uz = capsules[i, 5] - capsules[i, 2]
+    a_along, u_along = ax * dx + ay * dy + az * dz, ux * dx + uy * dy + uz * dz
+    across = ux * ux + uy * uy + uz * uz - u_along * u_along
+    s = (a_along * u_along - (ax * ux + ay * uy + az * uz)) / max(across, 1e-12)
+    s = min(max(s, 0.0), 1.0)
+    px, py, pz, along = ax + s * ux, ay + s * uy, az + s * uz, a_along + s * u_along
+    inside = capsules[i, 6] ** 2 - (px * px + py * py + pz * pz - along * along)
+    return along - math.sqrt(inside) if inside > 0 and along > 0 else math.inf
+
+
+@noalloc_kernel
+def ground_below(ground: Ground, x: float, y: float, z: float) -> float:
+    """The height of the first surface under a point; `z` itself inside the ground."""
+    boxes, drop = ground.boxes, max(z - relief_height(ground.relief, x, y), 0.0)
+    for i in range(len(boxes)):
+        near_x = abs(x - boxes[i, CENTRE]) <= boxes[i, EXTENT] + 1e-9
+        if near_x and abs(y - boxes[i, CENTRE + 1]) <= boxes[i, EXTENT + 1] + 1e-9:
+            drop = min(drop, hit_box(boxes, i, x, y, z, 0.0, 0.0, -1.0))
+    return z - drop
+
+
+@kernel
+def grounds_below(ground: Ground, xy: Array, z: float) -> Array:
+    """`ground_below` for points (n, 2)."""
+    heights = np.empty(len(xy))
+    for n in range(len(xy)):
+        heights[n] = ground_below(ground, xy[n, 0], xy[n, 1], z)
+    return heights
+
+
+@kernel
+def boxes_near(boxes: Array, place: Array, reach: float) -> Array:
+    """The rows whose bounds come within `reach` of a place, along x and along y."""
+    near = np.empty(len(boxes), np.bool_)
+    for i in range(len(boxes)):
+        gap_x = abs(place[0] - boxes[i, CENTRE]) - boxes[i, EXTENT]
+        gap_y = abs(place[1] - boxes[i, CENTRE + 1]) - boxes[i, EXTENT + 1]
+        near[i] = max(gap_x, gap_y) < reach
+    return boxes[near]
+
+
+@inline_kernel
+def nearest_in_box(
+    boxes: Array, i: int, axis: int, x: float, y: float, z: float
+) -> tuple[float, float]:
+    """Along one of box `i`'s axes: where its nearest point to (x, y, z) is, and how far off."""
+    k = AXES + 3 * axis
+    along = boxes[i, k] * (x - boxes[i, CENTRE]) + boxes[i, k + 1] * (y - boxes[i, CENTRE + 1])
+    along += boxes[i, k + 2] * (z - boxes[i, CENTRE + 2])
+    nearest = min(max(along, -boxes[i, HALF + axis]), boxes[i, HALF + axis])
+    return nearest, along - nearest
+
+
+@inline_kernel
+def box_distance(boxes: Array, i: int, x: float, y: float, z: float) -> float:
+    """From a point to box `i`; 0 from within."""
+    square = 0.0
+    for axis in range(3):
+        square += nearest_in_box(boxes, i, axis, x, y, z)[1] ** 2
+    return math.sqrt(square)
+
+
+@inline_kernel
+def box_corner(boxes: Array, i: int, corner: int, coordinate: int) -> float:
+    """The x, y or z of a corner of box `i`. Bit k of `corner` is its side along axis k."""
+    value = boxes[i, CENTRE + coordinate]
+    for axis in range(3):
+        side = 1.0 if corner >> axis & 1 else -1.0
+        value += side * boxes[i, HALF + axis] * boxes[i, AXES + 3 * axis + coordinate]
+    return float(value)
+
+
+@kernel
+def cast(boxes: Array, capsules: Array, origin: Array, directions: Array) -> Array:
+    """The range of each unit ray (n, 3) from one origin; infinite where nothing is hit.
+
+    A ray tries only what lies in its own sector of azimuth, nearest first.
+    """
+    x, y, z = origin[0], origin[1], origin[2]
+    distances, members, counts = _sort_into_sectors(boxes, capsules, x, y, z)
+    ranges = np.empty(len(directions))
+    for n in range(len(directions)):
+        dx, dy, dz = directions[n, 0], directions[n, 1], directions[n, 2]
+        sector = math.floor(_bearing(dx, dy)) % _SECTORS
+        nearest = math.inf
+        for k in range(counts[sector]):
+            i = members[sector, k]
+            if distances[i] >= nearest:
+                break
+            if i < len(boxes):
+                nearest = min(nearest, hit_box(boxes, i, x, y, z, dx, dy, dz))
+            else:
+                nearest = min(nearest, hit_capsule(capsules, i - len(boxes), x, y, z, dx, dy, dz))
+        ranges[n] = nearest
+    return ranges
+
+
+@inline_kernel
+def _bearing(x: float, y: float) -> float:
+    """A cheap stand-in for azimuth, in sectors. Opposite directions are half of them apart."""
+    share = y / max(abs(x) + abs(y), 1e-30)
+    return _SECTORS / 4 * (share if x >= 0 else 2 - share)
+
+
+@kernel
+def _sort_into_sectors(
+    boxes: Array, capsules: Array, x: float, y: float, z: float
+) -> tuple[Array, Array, Array]:
+    """The least distance to each box and then each capsule; each sector's list; their lengths."""
+    total = len(boxes) + len(capsules)
+    distances = np.zeros(total)
+    for i in range(len(boxes)):
+        distances[i] = box_distance(boxes, i, x, y, z)
+    members = np.empty((_SECTORS, total), np.int32)
+    counts = np.zeros(_SECTORS, np.int32)
+    for i in np.argsort(distances):
+        first, last = _sectors_of(boxes, capsules, i, x, y)
+        for unwrapped in range(first, last + 1):
+            sector = unwrapped % _SECTORS
+            members[sector, counts[sector]] = i
+            counts[sector] += 1
+    return distances, members, counts
+
+
+@noalloc_kernel
+def _sectors_of(boxes: Array, capsules: Array, i: int, x: float, y: float) -> tuple[int, int]:
+    """The first and last sector that eight corners span; all, if they surround (x, y)."""
+    base = least = most = 0.0
+    for corner in range(8):
+        if i < len(boxes):
+            px = box_corner(boxes, i, corner, 0)
+            py = box_corner(boxes, i, corner, 1)
+        else:
+            j = i - len(boxes)
+            end = 3 * (corner >> 2)
+            px = capsules[j, end] + (1 if corner & 1 else -1) * capsules[j, 6]
+            py = capsules[j, end + 1] + (1 if corner & 2 else -1) * capsules[j, 6]
+        if abs(px - x) + abs(py - y) < 1e-9:
+            return 0, _SECTORS - 1
+        bearing = _bearing(px - x, py - y)
+        if corner == 0:
+            base = bearing
+        offset = (bearing - base + _SECTORS / 2) % _SECTORS - _SECTORS / 2
+        least = min(least, offset)
+        most = max(most, offset)
+    if most - least > _SECTORS / 2 - 1e-6:
+        return 0, _SECTORS - 1
+    return math.floor(base + least - 1e-6), math.floor(base + most + 1e-6)

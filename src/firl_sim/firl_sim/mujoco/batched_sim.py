@@ -1,0 +1,136 @@
+"""Copies of Spot in one world, moved by their motors and contacts alone."""
+
+import math
+from abc import ABC, abstractmethod
+
+import mjbatch
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
+from firl_sim.collision.rays import Ground, ground_below
+from firl_sim.mujoco.mjcf import PHYSICS_STEP, build_model, mocap_poses
+from firl_sim.robots.spot import gait, trot
+from firl_sim.worlds.world import World
+
+_SUBSTEPS = round(trot.CONTROL_STEP / PHYSICS_STEP)
+_GRIP_PASSES = 3
+_FALLEN_TILT, _FALLEN_HEIGHT, _FALLING_SPEED = 1.0, 0.2, 2.2
+
+
+class Gaits(ABC):
+    """A control step is `observe`, the gait network, then `act`. A subclass has the physics."""
+
+    # A row for each robot, laid out as MuJoCo's are.
+    qpos: Array
+    qvel: Array
+    torques: Array
+    push: Array  # on the body, world frame, N
+
+    def __init__(self, world: World, count: int) -> None:
+        self.world, self.count = world, count
+        self.memory = np.zeros(count, trot.MEMORY)
+        self.residuals = np.zeros((count, 12))
+
+    def place(self, index: int, pose: Array, below: float = 500.0) -> None:
+        """Begin a robot's run, standing on the highest ground under `below`."""
+        qpos = np.zeros(19)
+        qpos[2] = below
+        trot.stand(self.memory[index], qpos, self.world.ground, *map(float, pose))
+        self.qpos[index], self.qvel[index], self.residuals[index] = qpos, 0.0, 0.0
+
+    def observe(self, commands: Array) -> Array:
+        """The gait's inputs, for commanded twists (count, 3)."""
+        qpos, qvel = self.qpos.copy(), self.qvel.copy()
+        return gait.observe(self.memory, qpos, qvel, commands, self.residuals, self.world.ground)
+
+    def act(self, actions: Array) -> None:
+        """Run the physics for one control step."""
+        targets = np.empty((self.count, 12))
+        gait.act(self.memory, actions, self.residuals, targets)
+        self._drive(targets)
+
+    def motion(self) -> tuple[Array, Array, Array]:
+        """Each robot's pose (x, y, yaw), its level twist, and whether it has fallen."""
+        return _motion(self.qpos.copy(), self.qvel.copy(), self.world.ground)
+
+    @property
+    def footing(self) -> Array:
+        """The height of each robot's highest foothold."""
+        return np.asarray(self.memory["target"][:, :, 2].max(axis=1))
+
+    def place_movers(self, boxes: Array) -> None:
+        """Put the world's movers where these upright rows of a box table are."""
+        raise NotImplementedError
+
+    @property
+    def power(self) -> Array:
+        """Mechanical power of the motors, W. Braking costs as much as driving."""
+        return np.asarray(np.abs(self.torques * self.qvel[:, 6:]).sum(axis=1))
+
+    @property
+    @abstractmethod
+    def touching(self) -> Array:
+        """Whether the torso is in contact with anything but a mover."""
+
+    @abstractmethod
+    def _drive(self, targets: Array) -> None:
+        """Hold these joint targets for one control step."""
+
+
+class Walkers(Gaits):
+    """In MuJoCo."""
+
+    def __init__(self, world: World, count: int) -> None:
+        super().__init__(world, count)
+        self.model = build_model(world)
+        self._batch = mjbatch.Batch(self.model, count, num_threads=1)
+        self.qpos, self.qvel = self._batch.bind("qpos"), self._batch.bind("qvel")
+        self.torques = self._batch.bind("actuator_force")
+        self.push = self._batch.bind("qfrc_applied")[:, :3]
+        self._targets = self._batch.bind("ctrl")
+        self._contacts = self._batch.sensor("torso_contact")
+        if world.movers:
+            self._mover_places = self._batch.bind("mocap_pos")
+            self._mover_turns = self._batch.bind("mocap_quat")
+        self._grip_passes = self._batch.expand("noslip_iterations")
+        self.running = np.ones(count, bool)  # the others are frozen, and cost no time
+
+    def vary(self, payload_kg: Array, friction: Array) -> None:
+        """Give each copy its own load, carried at the body's centre, and its own grip."""
+        body = self.model.body("body")
+        self._batch.expand("body_mass")[:, body.id] = body.mass[0] + payload_kg
+        self._batch.expand("geom_friction")[:, :, 0] = friction[:, None]
+        self._batch.set_const()
+
+    def place_movers(self, boxes: Array) -> None:
+        """Put the world's movers where these upright rows of a box table are."""
+        self._mover_places[:], self._mover_turns[:] = mocap_poses(boxes)
+
+    @property
+    def touching(self) -> Array:
+        """Whether the torso is in contact with anything but a mover."""
+        return np.asarray(self._contacts[:, 0] > 0)
+
+    def _drive(self, targets: Array) -> None:
+        self._targets[:] = targets
+        # MuJoCo's soft friction lets a loaded foot creep, by 2 cm/s on a ramp. Real feet do not.
+        self._grip_passes[:] = _GRIP_PASSES * (self.memory["steps_left"] == 0)
+        self._batch.step(self.running, nstep=_SUBSTEPS)
+
+
+@kernel
+def _motion(qpos: Array, qvel: Array, ground: Ground) -> tuple[Array, Array, Array]:
+    poses, twists = np.empty((len(qpos), 3)), np.empty((len(qpos), 3))
+    fallen = np.empty(len(qpos), np.bool_)
+    for n in range(len(qpos)):
+        r, v = trot.rotation(qpos[n]), qvel[n]
+        yaw = math.atan2(r[1, 0], r[0, 0])
+        c, s = math.cos(yaw), math.sin(yaw)
+        poses[n, 0], poses[n, 1], poses[n, 2] = qpos[n, 0], qpos[n, 1], yaw
+        twists[n, 0], twists[n, 1] = c * v[0] + s * v[1], c * v[1] - s * v[0]
+        twists[n, 2] = r[2, 0] * v[3] + r[2, 1] * v[4] + r[2, 2] * v[5]
+        height = qpos[n, 2] - ground_below(ground, qpos[n, 0], qpos[n, 1], qpos[n, 2])
+        upright = r[2, 2] > math.cos(_FALLEN_TILT) and height > _FALLEN_HEIGHT
+        fallen[n] = not (upright and v[2] > -_FALLING_SPEED)
+    return poses, twists, fallen

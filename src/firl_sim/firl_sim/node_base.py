@@ -1,0 +1,177 @@
+"""A simulator's node: `cmd_vel` in; the clock, odometry, transforms, joints and clouds out."""
+
+import time
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from pydantic import Field
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState, PointCloud2
+from std_msgs.msg import String
+
+from firl_core.config import Config
+from firl_core.messages import decode_command
+from firl_core.sensors.clouds import seconds
+from firl_core.spot import JOINT_NAMES
+from firl_core.state import Transform
+from firl_geometry.errors import FirlError, InputError
+from firl_msgs.msg import SimStatus
+from firl_pipeline.sim_config import SimConfig
+from firl_ros import conversions, topics
+from firl_ros.clock_sync import Pacer
+from firl_ros.config import RosConfig
+from firl_ros.stage import Health, StageNode
+from firl_sim.links import leg_transforms
+from firl_sim.robots.spot.trot import CONTROL_STEP
+from firl_sim.robots.spot.urdf import build_urdf
+from firl_sim.simulator import SENSOR_STEPS, Simulator
+from firl_sim.worlds.world import World, load_world
+
+_CATCH_UP = 2  # steps at once, to make up for a delay
+_REPEAT_PERIOD = 0.2  # wall s between repeats of a clock that stands still
+
+
+class RunOptions(Config):
+    """What the launcher is told on its command line."""
+
+    world: str = Field("course", description="a built-in world's name, or a file")
+    seed: int = Field(0, ge=0, lt=2**63, description="of the sensors' noise and the start")
+    gui: bool = Field(False, description="open the simulator's window")
+    speed: float = Field(1.0, ge=0.01, le=100, description="most simulated seconds per second")
+    wait_for: tuple[str, ...] = Field((), description="nodes that the clock does not outrun")
+
+
+class Settings(RosConfig):
+    """A simulator's parameters."""
+
+    sim: SimConfig = SimConfig()
+    run: RunOptions = RunOptions()
+
+    @property
+    def simulation(self) -> tuple[SimConfig, World, int, str]:
+        """The arguments of a `Simulator`. It reads the world."""
+        world = load_world(self.run.world, self.sim.start, self.sim.start_z)
+        return self.sim, world, self.run.seed, self.robot.body_frame
+
+
+class SimulatorNode(StageNode):
+    """It keeps time for the others, and so its own timers are all steady."""
+
+    SETTINGS = Settings
+
+    @staticmethod
+    def rehearse(config: Settings) -> None:
+        """Read the world and the gait, look round, and take a step."""
+        simulator = Simulator(*config.simulation)
+        simulator.clouds()
+        simulator.step()
+
+    def build(self) -> Simulator:
+        """Start the physics."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        """Stand still until every node is ready."""
+        if self.get_namespace() == "/":
+            raise InputError("a simulator needs a namespace of its own: add `-r __ns:=/firl_sim`")
+        config, self._simulator = self.config, self.build()
+        self._pacer = Pacer(config.run.wait_for, CONTROL_STEP, config.run.speed)
+        self._clocks, self._transforms = self.publisher(topics.CLOCK), self.publisher(topics.TF)
+        self._odometry = self.publisher(topics.odometry(config, topics.reliable(5)))
+        self._clouds = self.publisher(topics.Topic("points", PointCloud2, topics.reliable(20)))
+        self._joints = self.publisher(topics.JOINT_STATES)
+        self._statuses = self.publisher(topics.SIM_STATUS)
+        self._permits = self.publisher(topics.PERMIT)  # for settings made for a real Spot
+        self._description = self.publisher(topics.ROBOT_DESCRIPTION)
+        self._description.publish(String(data=build_urdf(config.robot.body_frame)))
+        mounts = conversions.encode_transforms(self._simulator.sensors.transforms)
+        self.publisher(topics.TF_STATIC).publish(mounts)
+        self.listen(topics.cmd_vel(config), self._take_command)
+        self.listen(topics.HEARTBEAT, self._take_heartbeat)
+        self.listen(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
+        self.listen(topics.BODY_POSE, self._take_body_pose)
+        self.every(CONTROL_STEP / config.run.speed, self._advance, steady=True)
+        self.every(_REPEAT_PERIOD, self._tell_time, steady=True)
+
+    def publisher(self, topic: topics.Topic) -> Any:
+        """Inside its namespace even without remappings, so that no real robot hears it."""
+        if topic is not topics.DIAGNOSTICS:
+            topic = topic._replace(name=topic.name.lstrip("/"))
+        return super().publisher(topic)
+
+    def now(self) -> float:
+        """The simulated time."""
+        return self._simulator.time
+
+    def health(self) -> Health:
+        """Names the nodes that hold the clock."""
+        if self._simulator.fell:
+            return Health.warning("the robot has fallen")
+        if behind := self._pacer.behind(self.now()):
+            return Health.warning(f"the clock waits for: {', '.join(behind)}")
+        return Health("simulating")
+
+    def close(self) -> None:
+        """End the physics."""
+        self._simulator.close()
+
+    def _take_command(self, message: Any) -> None:
+        self._simulator.command(decode_command(message, self.now()).twist)
+
+    def _take_body_pose(self, message: Any) -> None:
+        self._simulator.tilt(*conversions.decode_tilt(message))
+
+    def _take_heartbeat(self, message: Any) -> None:
+        self._pacer.hear(message.node, seconds(message.stamp))
+
+    def _advance(self) -> None:
+        try:
+            for _ in range(_CATCH_UP):
+                if self.ended is None and self._pacer.may_step(self.now(), time.monotonic()):
+                    self._simulator.step()
+                    self._publish()
+        except FirlError as error:
+            self.ended = error
+        except Exception as error:  # there is no run without physics
+            self.ended = FirlError(f"the simulation failed: {error!r}")
+            raise
+
+    def _publish(self) -> None:
+        """The clock goes last, so that no timer fires before the data of its time has left."""
+        state, robot = self._simulator.odometry, self.config.robot
+        frames = robot.odom_frame, robot.body_frame
+        poses = [Transform(state.stamp, *frames, state.position, state.orientation)]
+        if self._description.get_subscription_count():  # only a viewer needs the legs
+            angles = self._simulator.joints[0].tolist()
+            poses += leg_transforms(state.stamp, angles, robot.body_frame)
+        self._transforms.publish(conversions.encode_transforms(poses))
+        in_world = self.config.inputs.twist_in_world
+        self._odometry.publish(conversions.encode_odometry(state, robot, in_world))
+        self._joints.publish(self._joint_state())
+        for cloud in self._simulator.clouds():
+            self._clouds.publish(conversions.encode_cloud(cloud))
+        if self._simulator.steps % SENSOR_STEPS == 0:
+            self._statuses.publish(self._status())
+            self._permits.publish(DiagnosticStatus(level=DiagnosticStatus.OK, message="armed"))
+        self._tell_time()
+
+    def _tell_time(self) -> None:
+        self._clocks.publish(Clock(clock=conversions.encode_time(self.now())))
+
+    def _status(self) -> SimStatus:
+        simulator = self._simulator
+        status = SimStatus(header=conversions.header(self.now(), self.config.robot.odom_frame))
+        status.x, status.y, status.yaw = simulator.state.pose.tolist()
+        status.fell, status.collided = simulator.fell, simulator.collided
+        status.z = simulator.ground_height
+        status.drift = simulator.drift
+        status.struck = simulator.struck
+        status.least_gap = simulator.least_gap
+        status.energy_j = simulator.energy_j
+        return status
+
+    def _joint_state(self) -> JointState:
+        message = JointState(header=conversions.header(self.now(), ""), name=list(JOINT_NAMES))
+        rows = (conversions.sequence("d", row) for row in self._simulator.joints)
+        message.position, message.velocity, message.effort = rows
+        return message

@@ -1,0 +1,1 @@
+"""The simulated Spot's gait and description."""

@@ -1,0 +1,1 @@
+"""Simulated range sensors and odometry, and their errors."""

@@ -1,0 +1,213 @@
+"""The stack and the simulated Spot, stepped together until a goal is reached or lost."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from firl_core import spot
+from firl_core.config import validate
+from firl_core.goal import Goal
+from firl_core.outcome import Outcome
+from firl_core.path import TimedPath
+from firl_core.state import Joints, Transform
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+from firl_nav.behavior import Behavior
+from firl_nav.views.store import View
+from firl_pipeline.config import FirlConfig, for_simulation
+from firl_pipeline.run.recording import Recording, exact_state
+from firl_pipeline.run.summary import INTERRUPTED, TIME_LIMIT, Summary, Truth, judge, timed_out
+from firl_pipeline.stack import Stack
+from firl_policy.safety.guard import Verdict
+from firl_sim.simulator import Simulator
+from firl_sim.worlds.world import Site, World, load_world
+
+LOOK_STEPS = 25  # of standing and looking round, before the goal is given
+SETTLE_STEPS = 40  # after the goal has ended, before the final pose is judged
+
+
+@dataclass
+class Trace:
+    """What happened, for plots. A row of `motion` is the time, MuJoCo's qpos, and the twist."""
+
+    motion: list[Array] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    paths: list[TimedPath] = field(default_factory=list)
+
+
+def goal_in(world: World, goal: Array | None) -> Array:
+    """The goal in the odometry frame. On a site it is given in the scan's coordinates."""
+    if not isinstance(world, Site):
+        return np.array(world.goal if goal is None else goal, dtype=float)
+    if goal is None:
+        raise InputError("a scan has no goal of its own: give --goal X Y YAW, in its coordinates")
+    return np.subtract(goal, [*world.origin[:2], 0.0])
+
+
+def summary_before_start(
+    config: FirlConfig, world: str, seed: int, goal: Array | View | None
+) -> Summary:
+    """Of a run that was interrupted before there was a robot."""
+    loaded = load_world(world, config.sim.start, config.sim.start_z)
+    start = np.array(loaded.start)
+    target = np.array(goal.pose) if isinstance(goal, View) else goal_in(loaded, goal)
+    truth = Truth(start, loaded.start_ground, np.zeros(4))
+    values = {
+        "world": world,
+        "seed": seed,
+        "goal": target.tolist(),
+        "controller": config.policy.controller,
+        "predicted_time_s": None,
+        **dict.fromkeys(("time_s", "energy_j", "real_time_factor"), 0.0),
+    }
+    return validate(Summary, values | judge(truth, target, *INTERRUPTED), "the run")
+
+
+class SimRun:
+    """Building one checks all input. `run` then walks to the goal, or to the world's own.
+
+    A `View` as the goal is returned to by sight. Its pose is taken to be in this world's frame.
+    """
+
+    def __init__(
+        self,
+        config: FirlConfig,
+        world: str | World,
+        seed: int,
+        goal: Array | View | None = None,
+        kind: type[Simulator] = Simulator,
+    ) -> None:
+        self.config, self._seed = config, seed
+        self._world = world if isinstance(world, str) else "unnamed"
+        loaded = (
+            load_world(world, config.sim.start, config.sim.start_z)
+            if isinstance(world, str)
+            else world
+        )
+        self.simulator = kind(config.sim, loaded, seed, config.robot.body_frame)
+        self.stack, self.trace = Stack(for_simulation(config)), Trace()
+        self.recording: Recording | None = None  # set it before `run`
+        self._began = self._ended = self._reading()
+        self.stack.executive.state = self.simulator.odometry
+        self.aim(goal if isinstance(goal, View) else goal_in(loaded, goal))
+        for transform in self.simulator.sensors.transforms:
+            self.stack.add_transform(transform, static=True)
+
+    def aim(self, goal: Array | View) -> None:
+        """Say where the next `run` goes. A bad goal is refused now."""
+        self.view = goal if isinstance(goal, View) else None
+        self.goal = np.array(goal.pose) if isinstance(goal, View) else goal
+        self._behavior().validate(self.stack.executive.inputs(self.simulator.time))
+
+    def run(
+        self, watch: Callable[["SimRun"], None] = lambda _: None, time_limit: float = TIME_LIMIT
+    ) -> Summary:
+        """`watch` is called after every step of the walk, which ends after `time_limit` s."""
+        simulator = self.simulator
+        stack = self.stack
+        for _ in range(LOOK_STEPS):
+            self.step()
+        started = simulator.time
+        self._began = self._ended = self._reading()
+        stack.executive.submit(started, self._behavior())
+        simulator.start_movers()
+        if self.recording and self.view:  # in the bag, a goal would be planned to when replayed
+            self.recording.journal.add_goal(started, self.goal + simulator.odometry_offset)
+        elif self.recording:
+            self.recording.add_goal(started, self.goal)
+        deadline = round(started + time_limit, 9)
+        while stack.status.running and not simulator.fell and simulator.time < deadline:
+            self.step()
+            self._ended = self._reading()
+            watch(self)
+        status = stack.status
+        stack.cancel()
+        for _ in range(SETTLE_STEPS):
+            self.step()
+        if status.outcome is None:
+            return self._summary(*timed_out(time_limit))
+        code = "" if status.outcome is Outcome.REACHED else str(status.outcome)
+        return self._summary(code, status.message)
+
+    def abandon(self) -> Summary:
+        """Sum up a `run` that was interrupted, with the robot where it is."""
+        if self.recording:
+            self.recording.journal.end_goal(*INTERRUPTED)
+        return self._summary(*INTERRUPTED)
+
+    def look(self) -> View:
+        """The view from where the robot stands, with its true pose."""
+        executive = self.stack.executive
+        view = executive.views.look(executive.inputs(self.simulator.time))
+        return view.model_copy(update={"pose": tuple(self.simulator.state.pose.tolist())})
+
+    def step(self) -> None:
+        """Sense, decide, and move for one control step."""
+        simulator, stack, robot = self.simulator, self.stack, self.config.robot
+        now, state, clouds = simulator.time, exact_state(simulator.odometry), simulator.clouds()
+        pose = Transform(now, robot.odom_frame, robot.body_frame, state.position, state.orientation)
+        stack.add_transform(pose)
+        stack.add_state(state)
+        stack.set_permit(now, "")  # as the driver of an armed robot does
+        joints = Joints(now, spot.JOINT_NAMES, simulator.joints[0].copy())
+        stack.add_joints(joints)
+        for cloud in clouds:
+            stack.add_cloud(now, cloud)
+        if verdict := stack.tick(now):
+            self._note(verdict)
+            if verdict.twist is not None:
+                simulator.command(verdict.twist)
+            if verdict.tilt is not None:
+                simulator.tilt(*verdict.tilt)
+        if self.recording:
+            self.recording.add_step(pose, state, joints, clouds, verdict, stack)
+        simulator.step()
+
+    def _behavior(self) -> Behavior:
+        executive = self.stack.executive
+        if self.view is None:
+            return executive.go_to_pose(Goal.planar(self.config.robot.odom_frame, self.goal))
+        return executive.views.return_to(self.view)
+
+    def _reading(self) -> Array:
+        """Simulated time, energy and wall time."""
+        return np.array([self.simulator.time, self.simulator.energy_j, time.perf_counter()])
+
+    def _summary(self, code: str, message: str) -> Summary:
+        simulator = self.simulator
+        elapsed, energy, wall_time = (self._ended - self._began).tolist()
+        predicted = self.stack.status.predicted_time
+        truth = Truth(
+            pose=simulator.state.pose,
+            ground_height=simulator.ground_height,
+            drift=simulator.drift,
+            fell=simulator.fell,
+            collided=simulator.collided,
+            struck=simulator.struck,
+            least_gap=simulator.least_gap,
+        )
+        return Summary.model_validate(
+            {
+                "world": self._world,
+                "seed": self._seed,
+                "goal": self.goal.tolist(),
+                "controller": self.config.policy.controller,
+                "time_s": round(elapsed, 6),
+                "predicted_time_s": None if math.isnan(predicted) else predicted,
+                "energy_j": energy,
+                "real_time_factor": elapsed / wall_time if wall_time else 0.0,
+                **judge(truth, self.goal, code, message, to_view=self.view is not None),
+            }
+        )
+
+    def _note(self, verdict: Verdict) -> None:
+        qpos, path = self.simulator.walkers.qpos[0], self.stack.status.path
+        self.trace.motion.append(
+            np.concatenate([[verdict.stamp], qpos, self.simulator.state.twist])
+        )
+        self.trace.verdicts.append(verdict)
+        if path is not None and (not self.trace.paths or path is not self.trace.paths[-1]):
+            self.trace.paths.append(path)

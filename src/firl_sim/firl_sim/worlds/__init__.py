@@ -1,0 +1,1 @@
+"""Worlds: the built-in ones, their pieces, and scanned ground."""

@@ -1,0 +1,65 @@
+"""A real site as a world: a scan or a MAP.npz, and where on it the robot starts."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from firl_core.robot import RobotConfig
+from firl_core.terrain_map import TerrainMap
+from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
+from firl_sim.worlds.heightfield import Relief, relief_height
+from firl_terrain.scans.load import SCAN_SUFFIXES, ScanOptions, load_map
+
+SITE_SUFFIXES = (".npz", *SCAN_SUFFIXES)
+ORIGIN_STEP = 100.0  # m; the odometry's origin is the start, rounded to this
+WIDEST_HOLE = 0.1  # m; narrower gaps in a scan are the scanner's, and not the ground's
+PIT_DEPTH = 1.0  # m below the lowest ground, wherever the scan has none
+_FEET = np.array([[0, 0], [0.3, 0.17], [0.3, -0.17], [-0.3, 0.17], [-0.3, -0.17]])
+_STANCE_SPREAD = 0.45  # m between the highest and the lowest foot
+
+
+def read_site(path: Path, start: Sequence[float] | None) -> tuple[Relief, Array]:
+    """The site's ground, less an origin (x, y, z) that keeps survey coordinates small."""
+    terrain = load_map(path, RobotConfig(), ScanOptions())
+    west, east, south, north = terrain.extent
+    covers = f"it covers x {west:.2f} to {east:.2f} and y {south:.2f} to {north:.2f}"
+    if not terrain.known.any():
+        raise InputError(f"world {path}: it holds no ground")
+    if start is None:
+        raise InputError(f"world {path}: say where the robot starts (--start X Y YAW); {covers}")
+    heights = np.pad(_patched(terrain), 1, constant_values=np.nan)
+    x, y = (terrain.origin - terrain.resolution).tolist()
+    relief = Relief(heights, x, y, terrain.resolution)
+    stance = np.array([relief_height(relief, *foot) for foot in feet_at(start).tolist()])
+    require_even(path, start, stance, covers)
+    origin = ORIGIN_STEP * np.round(np.array([*start[:2], stance[0]]) / ORIGIN_STEP) + 0.0
+    heights = np.nan_to_num(heights, nan=np.nanmin(heights) - PIT_DEPTH) - np.float32(origin[2])
+    return Relief(heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution), origin
+
+
+def _patched(terrain: TerrainMap) -> Array:
+    """The heights, with each narrow hole at the level of its nearest rim."""
+    side = math.floor(WIDEST_HOLE / terrain.resolution + 1e-6) + 1
+    holes = ndimage.binary_closing(terrain.known, np.ones((side, side))) & ~terrain.known
+    nearest = ndimage.distance_transform_edt(
+        ~terrain.known, return_distances=False, return_indices=True
+    )
+    return np.where(holes, terrain.height[tuple(nearest)], terrain.height)
+
+
+def require_even(path: Path, start: Sequence[float], heights: Array, advice: str) -> None:
+    """Refuse a start at which the robot could not stand, given the heights under `feet_at` it."""
+    if not (np.isfinite(heights).all() and np.ptp(heights) <= _STANCE_SPREAD):
+        where = f"({start[0]:.2f}, {start[1]:.2f})"
+        raise InputError(f"world {path}: no even ground under the feet at {where}; {advice}")
+
+
+def feet_at(start: Sequence[float]) -> Array:
+    """The x and y of the body's centre, and then of its four feet."""
+    x, y, yaw = start
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.asarray(_FEET @ np.array([[cos, sin], [-sin, cos]]) + (x, y))

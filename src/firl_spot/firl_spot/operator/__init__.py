@@ -1,0 +1,1 @@
+"""The operator's side: the heartbeat, the terminal, and sweeps."""

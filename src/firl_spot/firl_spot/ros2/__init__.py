@@ -1,0 +1,1 @@
+"""Spot through spot_ros2."""

@@ -1,0 +1,1 @@
+"""Spot through its own SDK."""

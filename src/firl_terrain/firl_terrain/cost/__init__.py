@@ -1,0 +1,1 @@
+"""The cost field: where the body may stand, and what each motion costs."""

@@ -1,0 +1,193 @@
+"""The cost stage: from a map and an envelope to the field that planner and guard read."""
+
+import math
+
+import numpy as np
+
+from firl_core.robot import SharedConfig
+from firl_core.terrain_map import TerrainMap
+from firl_geometry.arrays import Array
+from firl_geometry.cvar import gaussian_tail
+from firl_geometry.envelope import GEOMETRIES, Envelope
+from firl_terrain.config import CostConfig
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.features import FLIGHT_RISER, Features, find_features, flight_directions
+from firl_terrain.cost.forbidden_terrain import seen_with_berth, support_with_berth, without_refused
+from firl_terrain.cost.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
+from firl_terrain.cost.occlusion_cost import hidden_climb
+from firl_terrain.grids import box_sum, cells, distance, nearest_source
+
+# Grades and steps below these are the sensors' noise: level ground is exactly level.
+LEVEL_GRADE = 0.04
+HARMLESS_GRADE = 0.12
+HARMLESS_STEP = 0.06
+# The share of gaps in the ground at which the narrow limits begin, and have full strength.
+GAP_SHARE = (0.03, 0.1)
+# Feet that stand on a plane steeper than this may be on two treads, rad.
+STEPPED_TILT = 0.12
+# Deep inside a void, support reads this, m.
+NO_SUPPORT = -0.2
+_Layers = dict[str, Array]
+
+
+class CostMapper:
+    """Holds only settings: the same map and envelope always give the same field."""
+
+    def __init__(self, config: CostConfig, shared: SharedConfig) -> None:
+        self._shared, self._robot, self._refuse = shared, shared.robot, config.refuse
+        self._parameters = np.array(_parameters(config, shared))
+
+    def build(self, terrain_map: TerrainMap, envelope: Envelope) -> CostField:
+        """The field over the map. Its envelope is the one that the chosen geometry believes."""
+        terrain = terrain_map.padded()
+        features = find_features(terrain, self._robot)
+        allowed = without_refused(features, terrain, self._refuse, self._robot.step_height)
+        layers = {
+            "height": features.ground,
+            **_distances(allowed, terrain.resolution),
+            **self._walls(features, terrain.resolution),
+            **self._stairs(features, terrain.resolution),
+            **self._footing(features, terrain),
+        }
+        _slow_on_unseen_steps(layers, terrain)
+        layers["risk"] = layers["risk"] + hidden_climb(features, terrain.resolution)
+        if "narrow" in self._refuse:
+            layers["support"] = support_with_berth(
+                features, layers, self._refuse, terrain.resolution, self._robot.step_height
+            )
+            if "stairs" in self._refuse:
+                layers["seen"] = seen_with_berth(features, layers, terrain.resolution)
+        return CostField(
+            terrain.stamp,
+            terrain.resolution,
+            terrain.origin,
+            np.stack([layers[name] for name in LAYERS], dtype=np.float32).transpose(1, 2, 0).copy(),
+            envelope.baseline(self._shared.geometry),
+            self._parameters,
+        )
+
+    def _walls(self, features: Features, resolution: float) -> _Layers:
+        """Each cell's nearest wall. The top of a platform has none in that platform's own side."""
+        sources = np.flatnonzero(features.wall)
+        tops = features.top.ravel()[sources]
+        rise, reach = self._robot.step_height / 2, cells(WALL_REACH, resolution)
+        _, found = nearest_source(sources, tops, features.ground, rise, math.inf, reach)
+        rows, columns = np.divmod(sources, features.wall.shape[1])
+        return {
+            "wall_x": _spread(columns * resolution, found, 0.0),
+            "wall_y": _spread(rows * resolution, found, 0.0),
+            "wall_top": _spread(tops, found, math.nan),
+        }
+
+    def _stairs(self, features: Features, resolution: float) -> _Layers:
+        """Each cell's nearest riser on its own level: the floor beside a flight is not on it."""
+        sources = np.flatnonzero(features.riser == FLIGHT_RISER)
+        up = flight_directions(features.walkable, sources, resolution)
+        sources, up = sources[up.any(axis=1)], up[up.any(axis=1)]
+        levels, band = features.ground.ravel()[sources], 1.5 * self._robot.step_height
+        reach = cells(STAIRS_REACH, resolution)
+        squared, found = nearest_source(sources, levels, features.ground, -band, band, reach)
+        apart = resolution * np.sqrt(squared, dtype=np.float32)
+        return {
+            "stairs": np.where(found < 0, np.float32(FAR), apart),
+            "up_x": _spread(up[:, 0], found, 0.0),
+            "up_y": _spread(up[:, 1], found, 0.0),
+        }
+
+    def _footing(self, features: Features, terrain: TerrainMap) -> _Layers:
+        """Slope, risk and gaps, each as its mean over a square the length of a stance."""
+        robot, walkable = self._robot, features.walkable
+        radius = cells(0.42 * robot.stance_length, terrain.resolution)
+        east, north = (_grade(walkable, axis, radius) / terrain.resolution for axis in (1, 0))
+        grade = np.sqrt(east * east + north * north)
+        counted = np.isfinite(walkable).astype(np.float32)
+        share = 1 / _floored_count(counted, radius)
+
+        def mean(values: Array) -> Array:
+            return np.asarray(box_sum(values * counted, radius) * share)
+
+        # The limit on slope and its risk are for ramps: steps answer to those of their height.
+        steps = mean((features.riser > 0).astype(np.float32))
+        smooth = np.clip(1 - steps * (2 * radius + 1), 0, 1)
+        ramp = grade * smooth
+        tail = gaussian_tail(self._shared.risk_alpha)
+        worst_grade = ramp + tail * smooth * mean(terrain.normal_sigma)
+        worst_step = features.step + tail * math.sqrt(2) * terrain.height_sigma
+        step_risk = mean(_hazard(worst_step, HARMLESS_STEP, robot.step_height))
+        slope_risk = _hazard(worst_grade, HARMLESS_GRADE, math.tan(robot.max_slope))
+        real = np.clip(grade / LEVEL_GRADE - 1, 0, 1)
+        few, many = GAP_SHARE
+        return {
+            "grade_x": east * real,
+            "grade_y": north * real,
+            "slope": np.arctan(ramp),
+            "risk": np.maximum(slope_risk + step_risk - 0.01, 0),
+            "gap": np.clip((mean(features.gap) - few) / (many - few), 0, 1),
+        }
+
+
+def _slow_on_unseen_steps(layers: _Layers, terrain: TerrainMap) -> None:
+    """A tilted stance whose ground was never seen may be on a flight, so it has the stairs' limits.
+
+    Its slope is that of the feet and not of a ramp, and the robot is standing on it.
+    """
+    tilted = (terrain.assumed > 0) & (terrain.normal[..., 2] < math.cos(STEPPED_TILT))
+    layers["stairs"][tilted] = 0.0
+    layers["slope"][tilted] = 0.0
+
+
+def _distances(features: Features, resolution: float) -> _Layers:
+    def metres(marked: Array, reach: float) -> Array:
+        """To the near side of the closest marked cell."""
+        apart = distance(marked, math.ceil(reach / resolution + 0.501))
+        return np.asarray(np.minimum((apart - 0.5) * resolution, reach + 1e-6))
+
+    bad = features.unsupported
+    support = metres(bad, FAR)
+    inside = bad[:-2, 1:-1] & bad[2:, 1:-1] & bad[1:-1, :-2] & bad[1:-1, 2:]
+    support[1:-1, 1:-1][inside] = NO_SUPPORT
+    return {
+        "support": support,
+        "seen": np.maximum(metres(np.isnan(features.ground), FAR), 0),
+        "sunken": metres(features.sunken, SUNKEN_REACH),
+    }
+
+
+def _spread(values: Array, found: Array, none: float) -> Array:
+    return np.append(values, none).astype(np.float32).take(found, mode="wrap")
+
+
+def _floored_count(counted: Array, radius: int) -> Array:
+    """Means over a few scattered cells shrink towards zero."""
+    return np.maximum(box_sum(counted, radius), 0.3 * (2 * radius + 1) ** 2)
+
+
+def _grade(walkable: Array, axis: int, radius: int) -> Array:
+    """The mean rise per cell along an axis, leaving out every rise across an edge."""
+    rise = np.diff(walkable, axis=axis, append=np.float32(np.nan))
+    counted = np.isfinite(rise)
+    total = box_sum(np.where(counted, rise, np.float32(0)), radius)
+    return np.asarray(total / _floored_count(counted.astype(np.float32), radius))
+
+
+def _hazard(value: Array, harmless: float, limit: float) -> Array:
+    """0 up to `harmless` or half the robot's limit, 1 at that limit, and at most 4."""
+    harmless = min(harmless, limit / 2)
+    return np.asarray(np.clip((value - harmless) / (limit - harmless), 0, 2) ** 2)
+
+
+def _parameters(config: CostConfig, shared: SharedConfig) -> Parameters:
+    robot = shared.robot
+    return Parameters(
+        half_length=robot.length / 2,
+        half_width=robot.width / 2,
+        foot_x=robot.stance_length / 2,
+        foot_y=robot.stance_width / 2,
+        step_height=robot.step_height,
+        max_slope=robot.max_slope,
+        geometry=GEOMETRIES.index(shared.geometry),
+        **{f"stairs_{name}": limit for name, limit in config.stairs},
+        **{f"narrow_{name}": limit for name, limit in config.narrow},
+        **config.slope.model_dump(),
+        **config.model_dump(exclude={"stairs", "narrow", "slope", "refuse"}),
+    )

@@ -1,0 +1,181 @@
+"""What the heights mean to a walking robot: gaps, edges, risers and flights of stairs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_core.robot import RobotConfig
+from firl_core.terrain_map import SUNKEN, TerrainMap
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
+from firl_terrain.cost.bridging import bridge_gaps
+from firl_terrain.grids import box_max, box_min, cells
+from firl_terrain.mapping.surface import MAX_TREAD, MIN_RISER, STEP_RADIUS
+
+# A riser ends in level ground within this distance, on both sides, m.
+RISER_REACH = 0.2
+# Ground is level where it rises less steeply than this.
+TREAD_GRADE = 0.3
+# Risers within this distance, m, agree on a flight's direction; together they must be this long.
+FLIGHT_RADIUS = 0.7
+FLIGHT_LENGTH = 0.6
+NO_RISER, LONE_RISER, FLIGHT_RISER = range(3)
+
+
+class Features(NamedTuple):
+    """(ny, nx) grids."""
+
+    ground: Array  # the height, with gaps bridged
+    gap: Array  # bridged, and known to be deep
+    step: Array  # between the highest and lowest ground beside each cell
+    walkable: Array  # the ground, but NaN beside a step that is too high
+    wall: Array  # on the upper side of such a step
+    unsupported: Array  # on its lower side, or over a void
+    sunken: Array  # unknown, and either a drop or stairs going down
+    riser: Array  # NO_RISER, LONE_RISER or FLIGHT_RISER
+    top: Array  # the highest ground beside each cell
+
+
+def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
+    """Classify every cell of a map whose outermost cells are unknown."""
+    resolution, limit = terrain.resolution, robot.step_height
+    ground, gap = bridge_gaps(terrain, robot)
+    unknown, radius = np.isnan(ground), cells(STEP_RADIUS, resolution)
+    top = box_max(ground, radius)
+    step = np.where(unknown, 0, top - box_min(ground, radius))
+    # A step is too high once it is so by more than its heights' error.
+    sigma = np.where(np.isnan(terrain.height), np.float32(MIN_RISER), terrain.height_sigma)
+    low, high = box_min(ground + sigma, radius), box_max(ground - sigma, radius)
+    edge = ~unknown & (high - low > limit)
+    # A vertical face is an edge too, even if the ground at its foot has not been seen.
+    face = (terrain.span > limit + 2 * terrain.height_sigma) & _beside(unknown)
+    wall = face | (edge & (ground > low + limit / 2))
+    lower_side = edge & (ground < high - limit / 2)
+    unsupported = lower_side | (unknown & ((terrain.void == 1) | _beside(face)))
+    sunken = unknown & (terrain.void == SUNKEN)
+    walkable = np.where(edge | face, np.float32(np.nan), ground)
+    riser = _risers(walkable, step, resolution, limit)
+    return Features(ground, gap, step, walkable, wall, unsupported, sunken, riser, top)
+
+
+def _beside(marked: Array) -> Array:
+    out = marked.copy()
+    out[1:] |= marked[:-1]
+    out[:-1] |= marked[1:]
+    out[:, 1:] |= marked[:, :-1]
+    out[:, :-1] |= marked[:, 1:]
+    return out
+
+
+@kernel
+def gradient(ground: Array, i: int, j: int) -> tuple[float, float]:
+    """Sobel's rise per cell in x and y. Unknown neighbours on a line leave that line out."""
+    east = north = east_weight = north_weight = 0.0
+    for k in range(-1, 2):
+        weight = 2.0 - abs(k)
+        rise = ground[i + k, j + 1] - ground[i + k, j - 1]
+        if rise == rise:
+            east, east_weight = east + weight * rise, east_weight + 2.0 * weight
+        rise = ground[i + 1, j + k] - ground[i - 1, j + k]
+        if rise == rise:
+            north, north_weight = north + weight * rise, north_weight + 2.0 * weight
+    return east / max(east_weight, 1.0), north / max(north_weight, 1.0)
+
+
+@kernel
+def _risers(ground: Array, step: Array, resolution: float, step_height: float) -> Array:
+    """A riser has level ground on both sides. One of a flight has another a tread away."""
+    riser = np.zeros(ground.shape, np.uint8)
+    for i in range(1, ground.shape[0] - 1):
+        for j in range(1, ground.shape[1] - 1):
+            if step[i, j] < MIN_RISER or math.isnan(ground[i, j]):
+                continue
+            east, north = gradient(ground, i, j)
+            size = math.sqrt(east * east + north * north)
+            if not size > 0.0:
+                continue
+            di, dj = round(1.3 * north / size), round(1.3 * east / size)
+            upper, highest = _walk(ground, i, j, di, dj, resolution, 1.0)
+            lower, lowest = _walk(ground, i, j, -di, -dj, resolution, -1.0)
+            if upper - lower >= 0.75 * MIN_RISER:
+                second = highest - upper >= MIN_RISER or lower - lowest >= MIN_RISER
+                flight = second and highest - lowest > step_height
+                riser[i, j] = FLIGHT_RISER if flight else LONE_RISER
+    return riser
+
+
+@kernel
+def _walk(
+    ground: Array, i: int, j: int, di: int, dj: int, resolution: float, sign: float
+) -> tuple[float, float]:
+    """Walk up (`sign` 1) or down a riser. Returns the height of the level ground at its end, or
+    NaN if there is none; and the height that one more riser, within a tread, leads to.
+    """
+    stride = resolution * math.sqrt(di * di + dj * dj)
+    tread, last, before = math.nan, ground[i, j], ground[i, j]
+    for k in range(1, int((MAX_TREAD + 2.0 * STEP_RADIUS) / stride) + 2):
+        here = ground[i + k * di, j + k * dj]
+        if math.isnan(here):  # also at the map's rim
+            tread = last if math.isnan(tread) else tread
+            break
+        if math.isnan(tread):
+            if k > 1 and sign * (here - last) < TREAD_GRADE * stride:
+                tread = last
+            elif k * stride > RISER_REACH + stride:
+                break
+        elif sign * (here - before) >= 0.75 * MIN_RISER and sign * (here - tread) >= MIN_RISER:
+            return tread, here
+        before, last = last, here
+    return tread, tread
+
+
+@kernel
+def flight_directions(ground: Array, sources: Array, resolution: float) -> Array:
+    """(n, 2): the way up at each of the ascending flat indices `sources`; 0 for stray risers.
+
+    It is the mean gradient of the risers nearby that face the same way, taken twice so that a
+    cell's own noisy gradient does not choose its company.
+    """
+    columns, reach = ground.shape[1], int(FLIGHT_RADIUS / resolution)
+    block = max(reach // 3, 1)
+    # Sums over blocks of cells, one for each of eight directions.
+    sums = np.zeros((ground.shape[0] // block + 7, columns // block + 7, 8, 3), np.float32)
+    up = np.zeros((len(sources), 2), np.float32)
+    for k in range(len(sources)):
+        i, j = sources[k] // columns, sources[k] % columns
+        up[k, 0], up[k, 1] = gradient(ground, i, j)
+        total = sums[i // block + 3, j // block + 3, _octant(up[k, 0], up[k, 1])]
+        total[0], total[1], total[2] = total[0] + up[k, 0], total[1] + up[k, 1], total[2] + 1
+    near, last_row, last_column = np.zeros((8, 3), np.float32), -1, -1
+    for k in range(len(sources)):
+        row, column = sources[k] // columns // block, sources[k] % columns // block
+        if row != last_row or column != last_column:
+            _gather(near, sums, row, column)
+            last_row, last_column = row, column
+        east, north, count = up[k, 0], up[k, 1], np.float32(0)
+        for _ in range(2):
+            octant = _octant(east, north)
+            east = north = count = np.float32(0)
+            for turn in range(7, 10):
+                total = near[(octant + turn) % 8]
+                east, north, count = east + total[0], north + total[1], count + total[2]
+        size = math.sqrt(east * east + north * north)
+        enough = size > 0 and count * resolution >= 2 * FLIGHT_LENGTH
+        up[k, 0], up[k, 1] = (east / size, north / size) if enough else (0.0, 0.0)
+    return up
+
+
+@kernel
+def _octant(east: float, north: float) -> int:
+    return round(math.atan2(north, east) * 4.0 / math.pi) % 8
+
+
+@kernel
+def _gather(near: Array, sums: Array, row: int, column: int) -> None:
+    near[:] = 0
+    for i in range(row, row + 7):
+        for j in range(column, column + 7):
+            for octant in range(8):
+                for part in range(3):
+                    near[octant, part] += sums[i, j, octant, part]

@@ -1,0 +1,76 @@
+"""Ground that the operator has not allowed, expressed as ground that carries no foot."""
+
+import math
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from firl_core.terrain_map import TerrainMap
+from firl_geometry.arrays import Array
+from firl_terrain.config import Ground
+from firl_terrain.cost.features import FLIGHT_RISER, Features
+from firl_terrain.cost.layers import FAR
+from firl_terrain.grids import cells, distance, nearest_source
+
+# Without narrow supports the nominal feet keep this much further from a drop, m. It leaves 0.2 m
+# beside a foot at the end of its stride.
+EDGE_BERTH = 0.35
+_REACH = 0.8  # m from a drop, beyond which no rule asks
+_BOTTOMLESS = -1e6
+_FRAYED = 0.2  # m from a riser
+_BROAD = 0.25  # m: the radius of the least patch of unknown ground that may hide a fall
+_SQUEEZE = 0.25  # so that the guard's 0.1 m from unknown ground is 0.4 m from such a patch
+
+
+def without_refused(
+    features: Features, terrain: TerrainMap, refuse: Collection[Ground], step_height: float
+) -> Features:
+    """The risers of flights, and gaps, join the ground that carries no foot."""
+    unsupported = features.unsupported
+    if "stairs" in refuse:
+        unsupported = unsupported | (features.riser == FLIGHT_RISER)
+    if "gaps" in refuse:
+        unsupported = unsupported | (features.gap & ~_notches(features, terrain, step_height))
+    return features._replace(unsupported=unsupported)
+
+
+def _notches(features: Features, terrain: TerrainMap, step_height: float) -> Array:
+    """Noise frays a tread's edge, where the tread below then shows as if through a gap."""
+    reach = cells(_FRAYED, terrain.resolution)
+    on_flight = distance(features.riser == FLIGHT_RISER, reach + 1) <= reach
+    return np.asarray(on_flight & (features.ground - terrain.height <= step_height))
+
+
+def support_with_berth(
+    features: Features,
+    layers: Mapping[str, Array],
+    refuse: Collection[Ground],
+    resolution: float,
+    step_height: float,
+) -> Array:
+    """The support layer, less a berth along drops. Walls get none, so doorways stay open."""
+    drops = features.unsupported | (features.sunken & ("stairs" in refuse))
+    sources, ground = np.flatnonzero(drops), features.ground
+    levels = np.nan_to_num(ground.ravel()[sources], nan=_BOTTOMLESS)
+    reach = cells(_REACH, resolution)
+    squared, found = nearest_source(sources, levels, ground, -math.inf, -step_height / 2, reach)
+    to_drop = resolution * (np.sqrt(squared, dtype=np.float32) - 0.5)
+    rows, columns = np.indices(ground.shape, np.float32) * resolution
+    to_wall = np.hypot(layers["wall_x"] - columns, layers["wall_y"] - rows)
+    behind_wall = np.isfinite(layers["wall_top"]) & (to_wall < to_drop + resolution)
+    berth = np.where((found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_BERTH)
+    return np.asarray(np.minimum(layers["support"], berth))
+
+
+def seen_with_berth(features: Features, layers: Mapping[str, Array], resolution: float) -> Array:
+    """The seen layer, squeezed along broad unknown ground: a deep drop looks no different.
+
+    What lies beside a wall is that wall's shadow. Stairs down are in shadow too, and must be
+    crept up to, so this is for when they are refused.
+    """
+    radius, reach = cells(_BROAD, resolution), cells(FAR + EDGE_BERTH + _BROAD, resolution)
+    inside = distance(np.isfinite(features.ground), radius) >= radius
+    apart = distance(inside & np.isnan(layers["wall_top"]), reach)
+    to_patch = np.maximum((apart - radius + 0.5) * resolution, 0)
+    squeezed = np.maximum(_SQUEEZE * to_patch, to_patch - EDGE_BERTH)
+    return np.asarray(np.minimum(layers["seen"], squeezed))

@@ -1,0 +1,188 @@
+"""The Finsler metrics over the terrain. docs/terrain.md gives the formulas.
+
+Each is convex and 1-homogeneous in the body twist (vx, vy, wz), so a displacement gives seconds.
+A caller that tries many twists at one pose looks the ground up once:
+
+    site = sample(packed, x, y, yaw)
+    cost = rate(packed, site, vx, vy, wz)
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.envelope import GEOMETRIES, gauge
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
+from firl_terrain.cost.layers import (
+    GAP,
+    GRADE_X,
+    GRADE_Y,
+    RISK,
+    SEEN,
+    SUNKEN,
+    SUNKEN_REACH,
+    Packed,
+    blend,
+    locate,
+    unit,
+)
+from firl_terrain.cost.stance import CLEAR, inspect, least_margin
+
+FINSLER, EUCLIDEAN = GEOMETRIES.index("finsler"), GEOMETRIES.index("euclidean")
+
+# Effort of a metre sideways or a radian of turn, in metres forward; and the extra for reversing.
+LATERAL_EFFORT = 1.5
+YAW_EFFORT = 0.4
+REVERSE_EFFORT = 0.2
+# Feet keep this far from edges where they can, m.
+EDGE_COMFORT = 0.6
+# The narrow limits begin with a foot this far from an edge, m.
+NARROW_FROM = 0.3
+# Hard limits come to full strength over this distance, m.
+LIMIT_RAMP = 0.15
+
+
+class Site(NamedTuple):
+    """The ground at one pose, as far as the metrics depend on it."""
+
+    margin: float  # as `stance.margin`
+    plain: bool  # level, with no hard limit: time is the envelope's gauge, and only `scale` varies
+    scale: float  # multiplies the balanced cost; 1 on known, safe, open ground
+    grade_ahead: float
+    grade_left: float
+    stairs: float  # 0 to 1: the strength of the stairs' limits
+    narrow: float  # 0 to 1: the strength of the limits for narrow supports and gaps
+
+
+@noalloc_kernel
+def level_site() -> Site:
+    """Known, level, open ground."""
+    return Site(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0)
+
+
+@noalloc_kernel
+def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
+    """Look up the ground at a pose."""
+    layers, weights = packed.layers, packed.parameters
+    stance = inspect(packed, x, y, yaw)
+    centre = locate(packed, x, y)
+    on_grid = 1.0 - unit(centre.beyond / LIMIT_RAMP)
+    east, north = on_grid * blend(layers, centre, GRADE_X), on_grid * blend(layers, centre, GRADE_Y)
+    stairs = unit(stance.stairs_depth / LIMIT_RAMP)
+    beside_edge = unit((NARROW_FROM - stance.support_margin) / LIMIT_RAMP)
+    narrow = max(beside_edge, on_grid * blend(layers, centre, GAP))
+    to_sunken = blend(layers, centre, SUNKEN) + centre.beyond
+    scale = (
+        1.0
+        + weights.risk_weight * blend(layers, centre, RISK)
+        + weights.wall_weight * unit(1.0 - stance.wall_margin / CLEAR) ** 2
+        + weights.edge_weight * unit(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
+        + weights.unknown_weight * unit(1.0 - blend(layers, centre, SEEN) / LIMIT_RAMP)
+        + weights.sunken_weight * unit(1.0 - to_sunken / SUNKEN_REACH) ** 2
+    )
+    plain = east == 0.0 and north == 0.0 and stairs == 0.0 and narrow == 0.0
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    ahead, left = cos * east + sin * north, cos * north - sin * east
+    return Site(least_margin(stance), plain, scale, ahead, left, stairs, narrow)
+
+
+@inline_kernel
+def site_gauge(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
+    """The twist as a share of the terrain's hard limits; 0 where there are none."""
+    limits = packed.parameters
+    on_stairs = limits.stairs_up if vx > 0.0 else limits.stairs_down
+    along = vx * max(site.stairs / on_stairs, site.narrow / limits.narrow_along)
+    across = vy * max(site.stairs / limits.stairs_lateral, site.narrow / limits.narrow_lateral)
+    turn = wz * max(site.stairs / limits.stairs_yaw, site.narrow / limits.narrow_yaw)
+    return math.sqrt(along * along + across * across + turn * turn)
+
+
+@inline_kernel
+def _slope_motion(packed: Packed, site: Site, vx: float, vy: float) -> tuple[float, float, float]:
+    """Metres climbed, metres descended, and metres along the contour times the grade.
+
+    The baselines get each as its mean over the directions that they cannot tell apart.
+    """
+    geometry = packed.parameters.geometry
+    if geometry == EUCLIDEAN:
+        mean = math.sqrt((site.grade_ahead**2 + site.grade_left**2) * (vx * vx + vy * vy)) / math.pi
+        return mean, mean, 2.0 * mean
+    rise = site.grade_ahead * vx + site.grade_left * vy
+    contour = abs(site.grade_ahead * vy - site.grade_left * vx)
+    if geometry == FINSLER:
+        return max(rise, 0.0), max(-rise, 0.0), contour
+    return 0.5 * abs(rise), 0.5 * abs(rise), contour
+
+
+@inline_kernel
+def site_time(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
+    """Seconds that the twist takes."""
+    time = gauge(packed.envelope, vx, vy, wz)
+    if site.plain:
+        return time
+    model = packed.parameters
+    climb, descent, contour = _slope_motion(packed, site, vx, vy)
+    time += model.uphill * climb + model.downhill * descent + model.across * contour
+    limit = site_gauge(packed, site, vx, vy, wz)
+    if model.geometry != FINSLER:
+        limit = max(limit, site_gauge(packed, site, -vx, vy, wz))
+    return max(time, limit)
+
+
+@noalloc_kernel
+def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
+    """The balanced cost: scale · (time + w_e·energy + w_d·drift + w_f·friction)."""
+    weights = packed.parameters
+    lateral, reverse, sideways = LATERAL_EFFORT, max(-vx, 0.0), abs(vy)
+    if weights.geometry == EUCLIDEAN:
+        speed = math.sqrt(vx * vx + vy * vy)
+        lateral, reverse, sideways = 1.0, speed / math.pi, 2.0 * speed / math.pi
+    elif weights.geometry != FINSLER:
+        reverse = 0.5 * abs(vx)
+    effort = math.sqrt(vx * vx + (lateral * vy) ** 2 + (YAW_EFFORT * wz) ** 2)
+    climb, _, contour = _slope_motion(packed, site, vx, vy)
+    return site.scale * (
+        site_time(packed, site, vx, vy, wz)
+        + weights.energy_weight * (effort + REVERSE_EFFORT * reverse)
+        + weights.drift_weight * climb
+        + weights.friction_weight * (sideways + 2.0 * contour)
+    )
+
+
+@noalloc_kernel
+def time_rate(
+    packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
+) -> float:
+    """`site_time` at a pose."""
+    return site_time(packed, sample(packed, x, y, yaw), vx, vy, wz)
+
+
+@noalloc_kernel
+def balanced_rate(
+    packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
+) -> float:
+    """`rate` at a pose."""
+    return rate(packed, sample(packed, x, y, yaw), vx, vy, wz)
+
+
+@noalloc_kernel
+def terrain_gauge(
+    packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
+) -> float:
+    """`site_gauge` at a pose. A velocity is allowed where this is at most 1."""
+    return site_gauge(packed, sample(packed, x, y, yaw), vx, vy, wz)
+
+
+@kernel
+def rate_rows(packed: Packed, poses: Array, twists: Array) -> Array:
+    """For (n, 3) poses and twists, (3, n): time, balanced cost and the terrain's gauge."""
+    out = np.empty((3, len(poses)))
+    for i in range(len(poses)):
+        site = sample(packed, poses[i, 0], poses[i, 1], poses[i, 2])
+        vx, vy, wz = twists[i, 0], twists[i, 1], twists[i, 2]
+        out[0, i] = site_time(packed, site, vx, vy, wz)
+        out[1, i] = rate(packed, site, vx, vy, wz)
+        out[2, i] = site_gauge(packed, site, vx, vy, wz)
+    return out

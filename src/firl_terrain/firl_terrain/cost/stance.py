@@ -1,0 +1,207 @@
+"""Where the body may stand. Every kernel takes `(packed, x, y, yaw)`, with floats for the pose.
+
+`margin` joins four rules; the guard reads them one by one, with its own tolerances. Unknown
+ground breaks no rule: `seen_margin` tells of it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
+from firl_terrain.cost.layers import (
+    FAR,
+    HEIGHT,
+    SEEN,
+    SLOPE,
+    STAIRS,
+    SUPPORT,
+    UP_X,
+    UP_Y,
+    WALL_TOP,
+    WALL_X,
+    WALL_Y,
+    Packed,
+    blend,
+    locate,
+    nearest,
+)
+
+ALLOWED, OBSTACLE, DROP, STEEP, STAIRS_HEADING = range(5)
+REASONS = (
+    "the body may stand here",
+    "an obstacle is in the way",
+    "a foot has no support: there is a drop",
+    "the slope is too steep",
+    "the heading is not up the stairs",
+)
+
+# Margins stop growing here, m.
+CLEAR = 0.4
+# The stairs' rules begin when a foot is this close to a riser, m.
+STAIRS_LEAD = 0.3
+# Metres of margin that a radian is worth.
+HEADING_LEVER = 0.3
+SLOPE_LEVER = 1.0
+
+_FEET = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
+# Where the body asks for the nearest wall, as shares of its half length and half width.
+_FEELERS = (
+    *((x, y) for x in (-0.9, 0.0, 0.9) for y in (-0.8, 0.8)),
+    *((x, 0.0) for x in (-0.75, -0.25, 0.25, 0.75)),
+)
+
+
+class Stance(NamedTuple):
+    """Every rule's figure at one pose. Margins are in metres, excesses in radians."""
+
+    wall_margin: float
+    support_margin: float
+    slope_excess: float
+    heading_excess: float
+    seen_margin: float
+    stairs_depth: float  # m by which the nearest foot is inside the stairs' rules
+    lowest_foot: float  # its height; infinite if no foot's is known
+
+
+@noalloc_kernel
+def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
+    """Look once at the ground under the four nominal feet, and at the walls round the body."""
+    if not math.isfinite(x + y + yaw):
+        return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf)
+    layers, robot = packed.layers, packed.parameters
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    support = seen = stairs = FAR
+    slope, lowest = 0.0, math.inf
+    leading = locate(packed, x, y)
+    for ahead, left in _FEET:
+        dx, dy = ahead * robot.foot_x, left * robot.foot_y
+        foot = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
+        support = min(support, blend(layers, foot, SUPPORT) + foot.beyond)
+        seen = min(seen, blend(layers, foot, SEEN))
+        slope = max(slope, blend(layers, foot, SLOPE) - foot.beyond)
+        to_riser = blend(layers, foot, STAIRS) + foot.beyond
+        if to_riser < stairs:
+            stairs, leading = to_riser, foot
+        height = nearest(layers, foot, HEIGHT)
+        if height < lowest:
+            lowest = height
+    depth = STAIRS_LEAD - stairs
+    heading = depth / HEADING_LEVER
+    if stairs < FAR:
+        up_x, up_y = blend(layers, leading, UP_X), blend(layers, leading, UP_Y)
+        askew = abs(math.atan2(cos * up_y - sin * up_x, cos * up_x + sin * up_y))
+        heading = min(heading, askew - robot.stairs_heading)
+    wall = CLEAR
+    # No wall is nearer to a foot than the unsupported ground at its base.
+    if support < CLEAR + _overhang(packed):
+        wall = _wall_distance(packed, x, y, cos, sin, lowest)
+    excess = slope - robot.max_slope
+    return Stance(wall, support - robot.foot_margin, excess, heading, seen, depth, lowest)
+
+
+@inline_kernel
+def _overhang(packed: Packed) -> float:
+    """The furthest that any point of the footprint lies from the nearest foot."""
+    robot = packed.parameters
+    along = max(robot.half_length - robot.foot_x, robot.foot_x)
+    across = max(robot.half_width - robot.foot_y, robot.foot_y)
+    return math.sqrt(along * along + across * across)
+
+
+@noalloc_kernel
+def _wall_distance(
+    packed: Packed, x: float, y: float, cos: float, sin: float, lowest_foot: float
+) -> float:
+    """The signed distance from the footprint to the walls that its feelers find.
+
+    The side of the very platform that the robot stands on is a wall only from the floor below.
+    """
+    layers, robot = packed.layers, packed.parameters
+    level = lowest_foot + 0.9 * robot.step_height if lowest_foot < math.inf else -math.inf
+    least = CLEAR
+    for ahead, left in _FEELERS:
+        dx, dy = ahead * robot.half_length, left * robot.half_width
+        feeler = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
+        if nearest(layers, feeler, WALL_TOP) > level:
+            dx = packed.origin_x + nearest(layers, feeler, WALL_X) - x
+            dy = packed.origin_y + nearest(layers, feeler, WALL_Y) - y
+            along = abs(cos * dx + sin * dy) - robot.half_length
+            across = abs(cos * dy - sin * dx) - robot.half_width
+            past_corner = along > 0.0 and across > 0.0
+            gap = math.sqrt(along * along + across * across) if past_corner else max(along, across)
+            least = min(least, gap - 0.5 * packed.resolution)
+    return least
+
+
+@inline_kernel
+def least_margin(stance: Stance) -> float:
+    """The margin of the rule that has least to spare."""
+    angles = min(-SLOPE_LEVER * stance.slope_excess, -HEADING_LEVER * stance.heading_excess)
+    return min(stance.wall_margin, stance.support_margin, angles)
+
+
+@noalloc_kernel
+def margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+    """Metres to spare, at most `CLEAR`. The body may stand where this is not negative."""
+    return least_margin(inspect(packed, x, y, yaw))
+
+
+@noalloc_kernel
+def wall_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+    """Metres from the footprint to a wall, at most `CLEAR`; negative inside it."""
+    return inspect(packed, x, y, yaw).wall_margin
+
+
+@noalloc_kernel
+def support_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+    """Metres from the feet to an edge, less `foot_margin`: at -foot_margin a foot is on it."""
+    return inspect(packed, x, y, yaw).support_margin
+
+
+@noalloc_kernel
+def slope_excess(packed: Packed, x: float, y: float, yaw: float) -> float:
+    """Radians by which the ground is steeper than `max_slope`."""
+    return inspect(packed, x, y, yaw).slope_excess
+
+
+@noalloc_kernel
+def heading_excess(packed: Packed, x: float, y: float, yaw: float) -> float:
+    """Radians past the heading allowed on stairs. It grows from 0 as a foot nears the flight."""
+    return inspect(packed, x, y, yaw).heading_excess
+
+
+@noalloc_kernel
+def seen_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+    """Metres from the feet to unknown ground, at most `FAR`; 0 with a foot on it."""
+    return inspect(packed, x, y, yaw).seen_margin
+
+
+@noalloc_kernel
+def why(packed: Packed, x: float, y: float, yaw: float) -> int:
+    """The rule that a pose breaks, as an index into `REASONS`."""
+    stance = inspect(packed, x, y, yaw)
+    if stance.wall_margin < 0.0:
+        # From a foot that is already over an edge, the robot's own platform looks like a wall.
+        fall = nearest(packed.layers, locate(packed, x, y), HEIGHT) - stance.lowest_foot
+        steps = 2.0 if stance.stairs_depth > 0.0 else 1.0
+        return DROP if fall > steps * packed.parameters.step_height else OBSTACLE
+    if stance.support_margin < 0.0:
+        return DROP
+    if stance.slope_excess > 0.0:
+        return STEEP
+    return STAIRS_HEADING if stance.heading_excess > 0.0 else ALLOWED
+
+
+@kernel
+def stance_rows(packed: Packed, poses: Array) -> Array:
+    """For (n, 3) poses, (6, n): the margin, then the first five figures of `Stance`."""
+    out = np.empty((6, len(poses)))
+    for i in range(len(poses)):
+        stance = inspect(packed, poses[i, 0], poses[i, 1], poses[i, 2])
+        out[0, i] = least_margin(stance)
+        for k in range(5):
+            out[k + 1, i] = stance[k]
+    return out

@@ -1,0 +1,1 @@
+"""The rolling elevation map, from clouds and odometry."""

@@ -1,0 +1,96 @@
+"""Clouds wait here for the transforms at their stamps, and then go into the map."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from firl_core.robot import RobotConfig
+from firl_core.state import Cloud
+from firl_core.transforms import TransformBuffer, TransformError, TransformPendingError
+from firl_geometry.arrays import Array
+from firl_terrain.mapping.legs import LegHistory
+from firl_terrain.mapping.mapper import TerrainMapper
+from firl_terrain.mapping.patches import NO_STEP, OBSTACLE
+
+MAP_PERIOD = 0.2  # s between the snapshots that are passed on
+MAX_WAITING = 100
+MAX_WAIT = 0.5  # s
+# Clouds in these frames are cells of the robot's own map, and not returns: its heights, its
+# obstacles to the body, and the ground on which it allows no foot.
+GRID_FRAME = "terrain_grid"
+OBSTACLE_FRAME = "obstacle_grid"
+NO_STEP_FRAME = "no_step_grid"
+_GRID_MARKS = {GRID_FRAME: 0, OBSTACLE_FRAME: OBSTACLE, NO_STEP_FRAME: NO_STEP}
+_WORLD_FRAMES = ("odom", "vision", "map", "world")
+_FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
+
+
+class CloudIntake:
+    """No transform, no update: `problem` then says why the latest cloud was dropped."""
+
+    def __init__(self, mapper: TerrainMapper, transforms: TransformBuffer, robot: RobotConfig):
+        self._mapper, self._transforms, self._robot = mapper, transforms, robot
+        self.legs = LegHistory()
+        self._waiting: deque[tuple[float, Cloud]] = deque()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the waiting clouds, and the counts."""
+        self._waiting.clear()
+        self.legs.clear()
+        self.fused, self.dropped, self.problem = 0, 0, ""
+
+    def add(self, now: float, cloud: Cloud) -> None:
+        """Queue a cloud until the next `drain`."""
+        self._waiting.append((now, cloud))
+        if len(self._waiting) > MAX_WAITING:
+            self._drop(self._waiting.popleft()[1], f"more than {MAX_WAITING} clouds are waiting")
+
+    def drain(self, now: float) -> None:
+        """Fuse every cloud whose transforms have arrived."""
+        for _ in range(len(self._waiting)):
+            arrived, cloud = self._waiting.popleft()
+            try:
+                self._fuse(cloud)
+            except TransformError as error:
+                if isinstance(error, TransformPendingError) and now - arrived < MAX_WAIT:
+                    self._waiting.append((arrived, cloud))
+                else:
+                    self._drop(cloud, str(error))
+
+    def _fuse(self, cloud: Cloud) -> None:
+        odom, body = self._robot.odom_frame, self._robot.body_frame
+        odom_from_sensor = self._transforms.lookup(odom, cloud.frame, cloud.stamp)
+        odom_from_body = self._transforms.lookup(odom, body, cloud.stamp)
+        self.fused += 1
+        if cloud.frame in _GRID_MARKS:
+            self._mapper.add_grid(cloud, odom_from_sensor, odom_from_body, _GRID_MARKS[cloud.frame])
+            return
+        if _is_in_world(cloud.frame, odom_from_sensor, odom_from_body):
+            cloud, odom_from_sensor = self._seen_from_body(cloud, odom_from_sensor, odom_from_body)
+        legs = self.legs.capsules(cloud.stamp)
+        self._mapper.add_cloud(cloud, odom_from_sensor, odom_from_body, legs)
+
+    def _seen_from_body(
+        self, cloud: Cloud, odom_from_frame: Array, odom_from_body: Array
+    ) -> tuple[Cloud, Array]:
+        """The sensor is unknown, so it is taken to sit on top: rays from there clear the least."""
+        odom_from_sensor = odom_from_frame.copy()
+        top = [0.0, 0.0, self._robot.height - self._robot.body_height, 1.0]
+        odom_from_sensor[:, 3] = odom_from_body @ top
+        sensor = np.linalg.solve(odom_from_frame, odom_from_sensor[:, 3])[:3]
+        return replace(cloud, points=(cloud.points - sensor).astype(np.float32)), odom_from_sensor
+
+    def _drop(self, cloud: Cloud, cause: str) -> None:
+        self.dropped += 1
+        self.problem = f"dropped a cloud from '{cloud.frame}': {cause}"
+
+
+def _is_in_world(frame: str, odom_from_frame: Array, odom_from_body: Array) -> bool:
+    """Whether a cloud's origin is not its sensor, as with Spot's lidar and registered scans."""
+    far = math.dist(odom_from_frame[:3, 3], odom_from_body[:3, 3]) > _FURTHEST_MOUNT
+    coincides = np.abs(odom_from_frame - np.eye(4)).max() < 1e-4
+    on_body = np.abs(odom_from_frame - odom_from_body).max() < 1e-4
+    return bool(far or (coincides and not on_body) or frame.rpartition("/")[2] in _WORLD_FRAMES)

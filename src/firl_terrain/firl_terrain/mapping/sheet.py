@@ -1,0 +1,187 @@
+"""Of the several surfaces in each cell, the one that the feet would meet, coming from the robot.
+
+Patches with less than the robot's headroom between them form a stack, whose top is a surface. A
+flood from under the robot picks one stack in each cell: first where the robot can walk, and then
+over walls, drops and unknown ground.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from firl_core.terrain_map import SUNKEN
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, kernel
+from firl_terrain.mapping.patches import (
+    CONFIRMED,
+    NO_STEP,
+    NONE,
+    OBSTACLE,
+    OFFSET_STEPS,
+    STOREY,
+    is_overlooked,
+    note_level,
+)
+from firl_terrain.mapping.surface import MAX_PITCH, MAX_TREAD, MIN_RISER
+
+SHEET_LAYERS = ("height", "height_sigma", "span", "bound", "void", "centroid_x", "centroid_y")
+_HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _LEVEL = range(8)
+# The flood's queues, in order of priority. A flight is followed to its end before the floor
+# under its open treads is.
+_FLIGHT, _WALKING, _BEYOND = range(3)
+_FLIGHT_REACH = 1.0  # m from a riser
+_LEAST_SIGMA = 0.003  # m
+_PILE_GAP = 0.16  # m between the patches of one vertical face
+_FACE_TOP = 1.7  # spreads from the middle of a patch on a face to its end
+
+
+class Walker(NamedTuple):
+    """What the flood needs of the robot and the settings."""
+
+    resolution: float
+    headroom: float
+    step_height: float
+    void_after: float
+
+
+@kernel
+def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walker: Walker) -> Array:
+    """`SHEET_LAYERS` over (ny, nx) `cells`, and last the height at which each was approached.
+
+    `starts` (n, 2) are the rows and columns under the robot, where the ground is at about `level`.
+    """
+    rows, columns = cells.shape
+    out = np.zeros((8, rows, columns), np.float32)
+    # By cell: the height of the ground last walked on, steps since then, and steps since a riser.
+    levels = np.empty((rows, columns), np.float32)
+    runs = np.zeros((rows, columns), np.int16)
+    flights = np.zeros((rows, columns), np.int16)
+    queued = np.full((rows, columns), _BEYOND + 1, np.int8)
+    queues = np.empty((3, rows * columns), np.int32)
+    heads = np.zeros(3, np.int64)
+    tails = np.zeros(3, np.int64)
+    shadow = int(MAX_TREAD / walker.resolution) + 1
+    after_riser = int(_FLIGHT_REACH / walker.resolution)
+    for k in range(len(starts)):
+        i = starts[k, 0]
+        j = starts[k, 1]
+        top = _fill(out, i, j, cells[i, j], patches, level, 0.5, walker)
+        walks = abs(top - level) <= 2.0 * walker.step_height
+        queue = _WALKING if walks else _BEYOND
+        levels[i, j] = top if walks else level
+        queued[i, j] = queue
+        queues[queue, tails[queue]] = i * columns + j
+        tails[queue] += 1
+    while True:
+        queue = 0
+        while queue <= _BEYOND and heads[queue] == tails[queue]:
+            queue += 1
+        if queue > _BEYOND:
+            return out
+        row, column = divmod(queues[queue, heads[queue]], columns)
+        heads[queue] += 1
+        if queued[row, column] != queue:
+            continue
+        here = levels[row, column]
+        run = min(runs[row, column] + 1, 10_000)
+        climb = walker.step_height + MAX_PITCH * (run - 1) * walker.resolution
+        for di, dj in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+            i = row + di
+            j = column + dj
+            if not (0 <= i < rows and 0 <= j < columns) or queued[i, j] < _BEYOND:
+                continue
+            if queued[i, j] == _BEYOND and queue == _BEYOND:
+                continue
+            top = _fill(out, i, j, cells[i, j], patches, here, climb, walker)
+            walks = abs(top - here) <= min(climb, walker.step_height + STOREY) + MIN_RISER / 2
+            flight = max(flights[row, column] - 1, 0)
+            if walks and abs(top - here) >= MIN_RISER:
+                flight = after_riser
+            to = _FLIGHT if flight and queue != _BEYOND else _WALKING
+            if not walks and (top == top or run > shadow or queue == _BEYOND):
+                to = _BEYOND
+            fell = walks or top < here
+            levels[i, j] = top if fell else here
+            runs[i, j] = 0 if fell else run
+            flights[i, j] = flight
+            if to < queued[i, j]:
+                queued[i, j] = to
+                queues[to, tails[to]] = i * columns + j
+                tails[to] += 1
+
+
+@kernel
+def charge_unseen(cells: Array, height: Array, level: Array, near: Array, looked: float) -> None:
+    """Add the time spent looking to those of the rows and columns `near` that are still unseen."""
+    for k in range(len(near)):
+        i = near[k, 0]
+        j = near[k, 1]
+        if math.isnan(height[i, j]):
+            note_level(cells[i, j], level[i, j])
+            cells[i, j].unseen += looked
+
+
+@inline_kernel
+def _fill(
+    out: Array,
+    i: int,
+    j: int,
+    cell: np.record,
+    patches: Array,
+    level: float,
+    climb: float,
+    walker: Walker,
+) -> float:
+    """Write a cell's layers, for feet at `level` that could be `climb` higher by now."""
+    index, bottom = _stack_met(cell, patches, level, walker.headroom)
+    noted = abs(cell.level - level) <= STOREY
+    mark = cell.mark if noted else 0
+    top = math.nan
+    span = 0.0
+    if index != NONE:
+        patch = patches[index]
+        top = patch.z
+        if patch.below != NONE and patch.z - patches[patch.below].z < _PILE_GAP:
+            top += _FACE_TOP * patch.spread
+        # What hangs too high for any stairs to lead to it is in the way, down to the ground.
+        span = top - (level if bottom > level + climb else max(bottom, min(level, top) - climb))
+        out[_SIGMA, i, j] = max(math.sqrt(patch.variance), _LEAST_SIGMA)
+        out[_X, i, j] = patch.x / OFFSET_STEPS * walker.resolution
+        out[_Y, i, j] = patch.y / OFFSET_STEPS * walker.resolution
+    if mark & OBSTACLE and not top > level + walker.headroom:
+        top = level + walker.headroom
+        span = walker.headroom
+    elif mark == NO_STEP and not top > level + walker.step_height:
+        top = math.nan
+        span = 0.0
+    out[_HEIGHT, i, j] = top
+    out[_SPAN, i, j] = span
+    out[_BOUND, i, j] = cell.bound if noted else math.nan
+    is_void = noted and (cell.unseen >= walker.void_after or mark == NO_STEP)
+    out[_VOID, i, j] = 1.0 if is_void else SUNKEN * (noted and cell.sunken)
+    out[_LEVEL, i, j] = level
+    return top
+
+
+@inline_kernel
+def _stack_met(cell: np.record, patches: Array, level: float, headroom: float) -> tuple[int, float]:
+    """The top patch and the bottom of the highest stack that a body at `level` cannot pass under.
+
+    Failing that it is the lowest, if that was seen from above, and so is no ceiling.
+    """
+    top = NONE
+    bottom = math.inf
+    index = cell.top
+    while index != NONE:
+        patch = patches[np.uint32(index)]
+        if patch.evidence == CONFIRMED and not is_overlooked(patch, level):
+            if bottom - patch.z > headroom:
+                if bottom < level + headroom:
+                    return top, bottom
+                top = index
+            bottom = patch.z - _FACE_TOP * patch.spread
+        index = patch.below
+    if top != NONE and (bottom < level + headroom or patches[top].eye > patches[top].z):
+        return top, bottom
+    return NONE, bottom

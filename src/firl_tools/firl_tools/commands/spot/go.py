@@ -1,0 +1,42 @@
+"""`firl spot go`."""
+
+import argparse
+import math
+from contextlib import closing
+
+from firl_core.outcome import explain
+from firl_geometry.errors import FirlError, InputError
+from firl_tools.options.spot import join, require_walking
+
+_ANSWER = 3.0  # s
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the goal."""
+    for name, meaning in (("x", "m ahead"), ("y", "m to the left"), ("yaw", "rad to the left")):
+        parser.add_argument(name, type=float, help=meaning)
+    parser.add_argument("--frame", help="of the goal; default: the robot's body, as it stands now")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Send the goal, and wait for its end. Ctrl-C cancels it."""
+    if not math.isfinite(args.x + args.y + args.yaw):
+        raise InputError("the goal must be three finite numbers")
+    with closing(join()) as pilot:
+        from firl_ros.conversions import encode_pose
+
+        require_walking(pilot)
+        frame = args.frame or pilot.setting("robot.body_frame")
+        errand = pilot.send(encode_pose(0.0, frame, [args.x, args.y, args.yaw]))
+        try:
+            pilot.wait(lambda: errand.result or not pilot.status, math.inf)
+        finally:
+            if errand.result is None and pilot.wait(lambda: errand.handle, _ANSWER):
+                errand.handle.cancel_goal_async()
+                pilot.wait(lambda: errand.result, _ANSWER)
+    if errand.result is None:
+        raise FirlError("the robot's nodes have gone")
+    if errand.code:
+        raise FirlError(explain(errand.code, errand.result.error_msg))
+    print("reached the goal")
+    return 0

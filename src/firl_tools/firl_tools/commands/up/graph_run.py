@@ -1,0 +1,161 @@
+"""Watching a running graph walk a simulated robot to a goal, and judging how it went."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from firl_bringup.processes import Processes
+from firl_core.sensors.clouds import seconds
+from firl_geometry.arrays import Array
+from firl_geometry.errors import FirlError
+from firl_pipeline.config import FirlConfig
+from firl_pipeline.run.summary import Summary, Truth, judge, timed_out
+from firl_ros import topics
+from firl_ros.client import Errand, Operator
+from firl_ros.clock_sync import PATIENCE
+from firl_ros.conversions import encode_pose
+from firl_sim.robots.spot.trot import CONTROL_STEP
+from firl_sim.sim_run import LOOK_STEPS, SETTLE_STEPS
+from firl_tools.progress import progress_bar, way_to_go
+
+_MEMORY_PERIOD = 2.0  # s between samples
+_SILENCE = 1.5 * PATIENCE  # s without simulated time; the simulator names a slow node sooner
+
+
+class GraphSummary(Summary):
+    """summary.json of a run over ROS."""
+
+    peak_memory_mb: float  # PSS of the nodes and the launcher together
+
+
+def _decode_truth(status: Any) -> Truth:
+    return Truth(
+        pose=np.array([status.x, status.y, status.yaw]),
+        ground_height=status.z,
+        drift=np.array(status.drift),
+        fell=status.fell,
+        collided=status.collided,
+        struck=status.struck,
+        least_gap=status.least_gap,
+    )
+
+
+class GraphRun:
+    """Every wait ends with a FirlError if a node dies."""
+
+    def __init__(self, processes: Processes, namespace: str, config: FirlConfig) -> None:
+        self._processes = processes
+        self._config = config
+        self._operator = Operator(namespace)
+        self._navigation: Any = None
+        self._guard: Any = None
+        self._operator.listen(topics.GUARD_STATUS, partial(setattr, self, "_guard"))
+        self._operator.listen(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
+        self._peak_memory, self._sampled = 0.0, -math.inf
+
+    def close(self) -> None:
+        """Leave the graph."""
+        self._operator.close()
+
+    def wait_until_ready(self) -> None:
+        """Until the clock runs, and the robot has looked round."""
+        operator, names = self._operator, self._processes.children.keys()
+        with progress_bar("starting the nodes", len(names)) as show:
+
+            def running() -> bool:
+                missing = sorted(names - operator.health.keys())
+                show(len(names) - len(missing), f"waiting for {', '.join(missing) or 'the clock'}")
+                return operator.connected and operator.truth is not None
+
+            self._wait(running)
+        # With a real robot's settings the guard takes no goal until its data has come.
+        deadline = self._time + self._config.planner.first_data_timeout
+        self._wait(lambda: (self._guard and not self._guard.estop) or self._time > deadline)
+        self._let_pass(LOOK_STEPS)
+
+    def walk(self, world: str, seed: int, goal: Array, time_limit: float) -> GraphSummary:
+        """Send the goal by the action, and wait for its end."""
+        operator = self._operator
+        first, started, clock = operator.truth, self._time, time.perf_counter()
+        errand = operator.send(encode_pose(started, self._config.robot.odom_frame, goal))
+        with progress_bar(f"walking {world}", 1) as show:
+
+            def over() -> bool:
+                self._show(show)
+                late = self._time - started >= time_limit
+                return errand.result is not None or operator.truth.fell or late
+
+            self._wait(over)
+        elapsed, energy = self._time - started, operator.truth.energy_j - first.energy_j
+        pace = elapsed / (time.perf_counter() - clock)
+        code, message = self._ending(errand, time_limit)
+        self._let_pass(SETTLE_STEPS)
+        return GraphSummary.model_validate(
+            {
+                "world": world,
+                "seed": seed,
+                "goal": goal.tolist(),
+                "controller": self._config.policy.controller,
+                "time_s": seconds(errand.result.navigation_time),
+                "predicted_time_s": seconds(errand.result.predicted_time) or None,
+                "energy_j": energy,
+                "real_time_factor": pace,
+                "peak_memory_mb": round(self._peak_memory),
+                **judge(_decode_truth(operator.truth), goal, code, message),
+            }
+        )
+
+    def stay(self) -> None:
+        """Tell how each goal from a viewer goes, until Ctrl-C."""
+        print(self._processes.viewer_hint)
+        told = "idle"
+        with suppress(KeyboardInterrupt):
+            while True:
+                sys.stdout.flush()
+                self._wait(lambda: self._health("planner") not in ("", told))
+                print(told := self._health("planner"))
+
+    @property
+    def _time(self) -> float:
+        truth = self._operator.truth
+        return 0.0 if truth is None else seconds(truth.header.stamp)
+
+    def _health(self, node: str) -> str:
+        status = self._operator.health.get(node)
+        return "" if status is None else str(status.message)
+
+    def _ending(self, errand: Errand, time_limit: float) -> tuple[str, str]:
+        """The code and the message. A goal that is still running is cancelled."""
+        if errand.result is not None:
+            return errand.code, errand.result.error_msg
+        self._wait(lambda: errand.handle)
+        errand.handle.cancel_goal_async()
+        self._wait(lambda: errand.result)
+        return timed_out(time_limit)
+
+    def _show(self, show: Callable[[float, str], None]) -> None:
+        if (status := self._navigation) and math.isfinite(status.distance_to_go):
+            note = way_to_go(status.distance_to_go, status.time_to_go)
+            show(status.fraction_done, f"{note} ({self._health('guard')})")
+
+    def _let_pass(self, steps: int) -> None:
+        until = self._time + steps * CONTROL_STEP
+        self._wait(lambda: self._time >= until)
+
+    def _wait(self, condition: Callable[[], object]) -> None:
+        seen, moved = self._time, time.monotonic()
+        while not self._operator.wait(condition, 0.25):
+            self._processes.require_alive()
+            if (now := time.monotonic()) - self._sampled > _MEMORY_PERIOD:
+                self._peak_memory = max(self._peak_memory, self._processes.memory_mb())
+                self._sampled = now
+            if self._time != seen:
+                seen, moved = self._time, now
+            elif now - moved > _SILENCE:
+                raise FirlError(f"the simulator's clock has not moved for {_SILENCE:g} s")

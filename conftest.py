@@ -45,7 +45,7 @@ def field_of():
     from firl_core.robot import SharedConfig
     from firl_terrain.config import CostConfig
     from firl_terrain.cost.cost_mapper import CostMapper
-    from firl_terrain.mapping.surface import describe
+    from firl_terrain.mapping.surface import build_terrain_map
 
     def build(height, angle=0.0, half_side=4.0, sealed=True, shared=None):
         shared = shared or SharedConfig()
@@ -53,7 +53,7 @@ def field_of():
         east, north = np.meshgrid(axis, axis)
         cos, sin = np.cos(angle), np.sin(angle)
         heights = np.zeros_like(east) + height(cos * east + sin * north, cos * north - sin * east)
-        terrain = describe(0.0, 0.05, axis[[0, 0]], shared.robot, heights)
+        terrain = build_terrain_map(0.0, 0.05, axis[[0, 0]], shared.robot, heights)
         mapper, envelope = CostMapper(CostConfig(), shared), limits_envelope(shared.robot.limits)
         return mapper.build(terrain.sealed() if sealed else terrain, envelope)
 

@@ -16,9 +16,9 @@ print(f"with {run.energies[-1]:.2f} J, and at most {run.energies.max():.2f} J on
 
 figure = plt.figure(figsize=(9, 4), layout="constrained")
 scene, chart = figure.add_subplot(121, projection="3d"), figure.add_subplot(122)
-for share in np.linspace(0.2, 1, 5):
-    q = trajectory.at((share - 0.2) / 0.8 * trajectory.duration)[0]
-    scene.plot(*arm.skeletons(q).T, "o-", color="C0", alpha=share, markersize=3)
+for fraction in np.linspace(0.2, 1, 5):
+    q = trajectory.at((fraction - 0.2) / 0.8 * trajectory.duration)[0]
+    scene.plot(*arm.skeletons(q).T, "o-", color="C0", alpha=fraction, markersize=3)
 scene.plot(*arm.tips(run.places).T, color="C1", label="the tool's tip")
 scene.scatter(*workpiece.centre, s=300, color="grey", label="workpiece")
 scene.set(aspect="equal", xlabel="x, m", ylabel="y, m", zlabel="z, m")

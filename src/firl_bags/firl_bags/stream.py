@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from firl_bags import typestore
 from firl_bags.reader import Bag
 from firl_bags.recovery import Record
-from firl_bags.topic_selection import Picks, is_static
+from firl_bags.topic_selection import TopicSelection, is_static
 from firl_core.messages import decode_odometry, decode_transforms
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState, Transform
@@ -45,13 +45,13 @@ class Entry(NamedTuple):
     state: BodyState | None
 
 
-class Feed:
+class BagStream:
     """`twist` is how the odometry's twist is read."""
 
-    def __init__(self, bag: Bag, picks: Picks, twist: TwistSource = "auto") -> None:
-        self._bag, self._picks, self._robot = bag, picks, picks.robot(RobotConfig())
+    def __init__(self, bag: Bag, selection: TopicSelection, twist: TwistSource = "auto") -> None:
+        self._bag, self._selection, self._robot = bag, selection, selection.robot(RobotConfig())
         self._tree, self._judging = TransformBuffer(), twist == "auto"
-        self.twist = "pose" if not picks.odometry else "body" if twist == "auto" else twist
+        self.twist = "pose" if not selection.odometry else "body" if twist == "auto" else twist
         self._earlier: BodyState | None = None
         self._pose_twist = np.zeros(3)
         self._misses = {"body": 0.0, "world": 0.0}
@@ -59,17 +59,19 @@ class Feed:
 
     def entries(self, topics: Collection[str] = (), loops: float = 1) -> Iterator[Entry]:
         """The odometry, the transforms and these topics, so many times over."""
-        picks, done = self._picks, 0
-        wanted = {picks.odometry, *picks.transforms, *topics}
+        selection, done = self._selection, 0
+        wanted = {selection.odometry, *selection.transforms, *topics}
         while done < loops:
             yield from self._timed(wanted)
             done += 1
 
     def states(self) -> Iterator[tuple[int, BodyState]]:
         """Valid states, about ten a second, and when each was received."""
-        picks, due_ns = self._picks, 0
-        for record in self._bag.records([picks.odometry] if picks.odometry else picks.transforms):
-            if picks.odometry and record.received_ns < due_ns:
+        selection, due_ns = self._selection, 0
+        for record in self._bag.records(
+            [selection.odometry] if selection.odometry else selection.transforms
+        ):
+            if selection.odometry and record.received_ns < due_ns:
                 continue
             _, state = self._read(record)
             if state is not None and state.valid:
@@ -77,7 +79,7 @@ class Feed:
                 yield record.received_ns, state
 
     def _timed(self, topics: Collection[str]) -> Iterator[Entry]:
-        first = next(Feed(self._bag, self._picks).states(), None)
+        first = next(BagStream(self._bag, self._selection).states(), None)
         if first is None:
             raise InputError(f"bag {self._bag.path}: none of its poses is finite and valid")
         stamp_ns = round(first[1].stamp * 1e9)
@@ -94,21 +96,25 @@ class Feed:
             yield Entry(now_ns, record, transforms, state)
 
     def _read(self, record: Record) -> tuple[list[Transform], BodyState | None]:
-        picks = self._picks
+        selection = self._selection
         if record.kind == typestore.TRANSFORMS:
             transforms = decode_transforms(self._bag.decode(record))
-            return transforms, None if picks.odometry else self._from_tree(record, transforms)
-        if record.topic != picks.odometry:
+            return transforms, None if selection.odometry else self._from_tree(record, transforms)
+        if record.topic != selection.odometry:
             return [], None
         state = self._from_odometry(record)
         pose = Transform(
-            state.stamp, picks.odom_frame, picks.body_frame, state.position, state.orientation
+            state.stamp,
+            selection.odom_frame,
+            selection.body_frame,
+            state.position,
+            state.orientation,
         )
-        return [] if picks.moving_frame else [pose], state
+        return [] if selection.moving_frame else [pose], state
 
     def _from_odometry(self, record: Record) -> BodyState:
         message = self._bag.decode(record)
-        message.header.frame_id = message.header.frame_id or self._picks.odom_frame
+        message.header.frame_id = message.header.frame_id or self._selection.odom_frame
         state = decode_odometry(message, self._robot, self.twist == "world")
         if not state.stamp:
             state = replace(state, stamp=record.received_ns / 10**9)
@@ -130,9 +136,9 @@ class Feed:
             self.twist = "world" if body > 2 * world + _EVIDENCE else "body"
 
     def _from_tree(self, record: Record, transforms: list[Transform]) -> BodyState | None:
-        picks, stamp = self._picks, None
+        selection, stamp = self._selection, None
         for transform in transforms:
-            if transform.child.lstrip("/") == picks.moving_frame:
+            if transform.child.lstrip("/") == selection.moving_frame:
                 stamp = transform.stamp
                 if self._earlier is not None and stamp < self._earlier.stamp - JUMP_NS / 1e9:
                     self._tree.clear()
@@ -141,7 +147,7 @@ class Feed:
         if stamp is None:
             return None
         try:
-            odom_from_body = self._tree.lookup(picks.odom_frame, picks.body_frame)
+            odom_from_body = self._tree.lookup(selection.odom_frame, selection.body_frame)
         except TransformError:
             return None
         turn = Rotation.from_matrix(odom_from_body[:3, :3]).as_quat()

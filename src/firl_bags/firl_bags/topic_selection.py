@@ -20,7 +20,7 @@ _BODY_NAMES = ("body", "base_link", "base", "base_footprint")
 
 
 @dataclass(frozen=True)
-class Choices:
+class TopicChoices:
     """What the user has said. None leaves it to the bag; "none" and "all" are taken too."""
 
     odometry: str | None = None
@@ -29,7 +29,7 @@ class Choices:
     odom_frame: str | None = None
     body_frame: str | None = None
 
-    def for_robot(self, robot: RobotConfig) -> "Choices":
+    def for_robot(self, robot: RobotConfig) -> "TopicChoices":
         """With the frames that the settings have changed."""
         usual = RobotConfig()
         odom = None if robot.odom_frame == usual.odom_frame else robot.odom_frame
@@ -37,11 +37,11 @@ class Choices:
         return replace(self, odom_frame=odom, body_frame=body)
 
 
-ANY = Choices()
+ANY = TopicChoices()
 
 
 @dataclass(frozen=True)
-class Picks:
+class TopicSelection:
     """Topics, which are empty where there is none, and frames."""
 
     odometry: str
@@ -91,7 +91,7 @@ def own_topics(bag: Bag, name: str, kind: str) -> list[str]:
     return [topic for topic in bag.topics(kind) if f"/{topic}".endswith(f"/{name}")]
 
 
-def pick(bag: Bag, choices: Choices = ANY) -> Picks:
+def pick(bag: Bag, choices: TopicChoices = ANY) -> TopicSelection:
     """Raises InputError, naming the flag, where there are several candidates."""
     try:
         return _pick(bag, choices)
@@ -101,7 +101,7 @@ def pick(bag: Bag, choices: Choices = ANY) -> Picks:
         ) from None
 
 
-def _pick(bag: Bag, choices: Choices) -> Picks:
+def _pick(bag: Bag, choices: TopicChoices) -> TopicSelection:
     odometry = _one(bag.topics(typestore.ODOMETRY), choices.odometry, "--odometry")
     if not odometry and not bag.topics(typestore.TRANSFORMS):
         held = _listed(sorted(set(bag.kinds.values())))
@@ -110,7 +110,7 @@ def _pick(bag: Bag, choices: Choices) -> Picks:
     sensors = _sensors(bag, choices.sensors or (["all"] if is_own else None))
     own_goals = own_topics(bag, GOAL_TOPIC, typestore.POSE)
     poses = bag.topics(typestore.POSE)
-    return Picks(
+    return TopicSelection(
         odometry,
         bag.topics(typestore.TRANSFORMS),
         [topic for topic in sensors if bag.kinds[topic] == typestore.CLOUD],
@@ -172,7 +172,7 @@ def _camera_info(bag: Bag, image: str) -> str:
     raise InputError(f"no CameraInfo goes with {image!r}; leave it out with --sensors")
 
 
-def _frames(bag: Bag, odometry: str, choices: Choices) -> tuple[str, str, str]:
+def _frames(bag: Bag, odometry: str, choices: TopicChoices) -> tuple[str, str, str]:
     tree, moving = _first_transforms(bag)
     odom, body = choices.odom_frame or "", choices.body_frame or ""
     if odometry:

@@ -21,7 +21,7 @@ from mcap.writer import CompressionType, Writer
 from firl_bags.metadata import LATCHED_QOS, RecordedTopic, describe_bag
 from firl_bags.recovery import MCAP_MAGIC
 from firl_bags.typestore import typestore
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 
 SAVE_PERIOD = 1.0  # s of wall time
 MAX_PENDING = 64_000_000  # bytes in memory
@@ -126,7 +126,7 @@ class BagWriter:
     def _commit(self, ending: bytes) -> None:
         try:
             self._file.commit(ending)
-            with replacing(self._folder / "metadata.yaml") as scratch:
+            with atomic_write(self._folder / "metadata.yaml") as scratch:
                 text = yaml.safe_dump({"rosbag2_bagfile_information": self._description()})
                 scratch.write_text(text, "utf-8")
         except OSError as error:

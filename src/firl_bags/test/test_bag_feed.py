@@ -7,8 +7,8 @@ import pytest
 
 from firl_bags import encoding, typestore
 from firl_bags.reader import Bag
-from firl_bags.stream import Feed
-from firl_bags.topic_selection import Choices, pick
+from firl_bags.stream import BagStream
+from firl_bags.topic_selection import TopicChoices, pick
 from firl_bags.writer import BagWriter
 from firl_core.robot import RobotConfig
 from firl_core.sensors.clouds import decode_cloud
@@ -48,7 +48,7 @@ def transforms(states, parent="odom", child="body"):
 def test_the_twist_is_read_in_the_frame_that_fits_the_poses(tmp_path, twist):
     states = [replace(s, twist=s.twist * (twist != "pose")) for s in walk_north()]
     bag = write(tmp_path, odometry(states, in_world=twist == "world"))
-    feed = Feed(bag, pick(bag))
+    feed = BagStream(bag, pick(bag))
     twists = [entry.state.twist for entry in feed.entries()]
     assert feed.twist == twist
     assert twists[15:] == pytest.approx(np.tile([1, 0, 0], (85, 1)), abs=1e-6)
@@ -58,15 +58,15 @@ def test_time_follows_the_stamps_and_not_the_recorder(tmp_path):
     command = [("/cmd_vel", encoding.twist_message(np.ones(3)))]
     first, second = odometry(walk_north(100, 2)), odometry(walk_north(1, 1))
     bag = write(tmp_path, command + first + command + second)
-    times = [entry.now_ns / 1e9 for entry in Feed(bag, pick(bag)).entries(["/cmd_vel"])]
+    times = [entry.now_ns / 1e9 for entry in BagStream(bag, pick(bag)).entries(["/cmd_vel"])]
     assert times == pytest.approx([99.98, 100, 100.02, 100.04, 1], abs=1e-5)
 
 
 def test_transforms_alone_give_the_state_in_frames_with_a_prefix(tmp_path):
     bag = write(tmp_path, transforms(walk_north(), "/spot/odom", "spot/body"))
-    picks = pick(bag)
-    assert (picks.odom_frame, picks.body_frame) == ("spot/odom", "spot/body")
-    *_, last = Feed(bag, picks).entries()
+    selection = pick(bag)
+    assert (selection.odom_frame, selection.body_frame) == ("spot/odom", "spot/body")
+    *_, last = BagStream(bag, selection).entries()
     assert (*last.state.pose, *last.state.twist) == pytest.approx((0, 1.98, math.pi / 2, 1, 0, 0))
 
 
@@ -74,7 +74,7 @@ def test_odometry_stands_in_for_a_missing_transform_but_never_doubles_one(tmp_pa
     states = walk_north(count=1)
     for name, others in (("alone", []), ("beside", transforms(states))):
         bag = write(tmp_path / name, odometry(states) + others)
-        links = [link for entry in Feed(bag, pick(bag)).entries() for link in entry.transforms]
+        links = [link for entry in BagStream(bag, pick(bag)).entries() for link in entry.transforms]
         assert [(link.parent, link.child) for link in links] == [("odom", "body")]
 
 
@@ -85,11 +85,11 @@ def test_several_candidates_need_a_flag(tmp_path):
     with pytest.raises(InputError, match="--odometry among '/odom', '/slam'"):
         pick(bag)
     with pytest.raises(InputError, match="--sensors among '/a', '/b', or all or none"):
-        pick(bag, Choices(odometry="slam"))
+        pick(bag, TopicChoices(odometry="slam"))
     with pytest.raises(InputError, match="--sensors 'c' is not among"):
-        pick(bag, Choices("slam", ["/c"]))
+        pick(bag, TopicChoices("slam", ["/c"]))
     for sensors, picked in ((["all"], ["/a", "/b"]), (["b"], ["/b"]), (["None"], [])):
-        assert pick(bag, Choices("/odom", sensors)).clouds == picked
+        assert pick(bag, TopicChoices("/odom", sensors)).clouds == picked
 
 
 def test_a_bag_with_no_pose_or_unusual_frames_says_what_to_do(tmp_path):
@@ -101,7 +101,7 @@ def test_a_bag_with_no_pose_or_unusual_frames_says_what_to_do(tmp_path):
         InputError, match=r"--set robot.odom_frame=FRAME among 'fido', 'lab', 'rex'"
     ):
         pick(bag)
-    assert pick(bag, Choices(odom_frame="lab", body_frame="rex")).moving_frame == "rex"
+    assert pick(bag, TopicChoices(odom_frame="lab", body_frame="rex")).moving_frame == "rex"
 
 
 def test_the_real_bags_of_both_generations_give_the_same_motion(shared):
@@ -109,7 +109,7 @@ def test_the_real_bags_of_both_generations_give_the_same_motion(shared):
     for name in ("tf_example", "tf_example.bag"):
         bag = Bag(shared / "data" / "bags" / name)
         assert bag.counts == {"/tf": 517, "/tf_static": 1}
-        states = [entry.state for entry in Feed(bag, pick(bag)).entries() if entry.state]
+        states = [entry.state for entry in BagStream(bag, pick(bag)).entries() if entry.state]
         motions.append(np.array([[state.stamp, *state.pose, *state.twist] for state in states]))
     assert len(motions[0]) > 500
     assert motions[0] == pytest.approx(motions[1])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from firl_bench.spot.fault_log import Case, FaultLog, Trial
+from firl_bench.spot.fault_log import FaultCase, FaultLog, FaultTrial
 from firl_geometry.errors import InputError
 from firl_tools.cli import main
 
@@ -11,9 +11,9 @@ def test_logged_trials_are_not_run_again_and_their_failures_count(tmp_path, caps
     pytest.importorskip("rclpy")
     pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
     log = FaultLog(tmp_path / "log.jsonl")
-    for repeat, trial in enumerate([Trial((), 0.7, 0.1), Trial(("late",), 0.5, 0.9, 1)]):
-        log.add(Case("sdk", "guard killed", repeat, 0, ()), trial)
-    log.add(Case("sdk", "guard killed", 2, 0, ()), Trial(("never set off",)))
+    for repeat, trial in enumerate([FaultTrial((), 0.7, 0.1), FaultTrial(("late",), 0.5, 0.9, 1)]):
+        log.add(FaultCase("sdk", "guard killed", repeat, 0, ()), trial)
+    log.add(FaultCase("sdk", "guard killed", 2, 0, ()), FaultTrial(("never set off",)))
     command = ["bench", "faults", "--drivers", "sdk", "--only", "guard killed"]
     assert main([*command, "--repeats", "3", "--log", str(tmp_path / "log.jsonl")]) == 1
     row = "| sdk | guard killed | 1 of 3, 1 late, 1 never set off | 0.50 | 0.90 | 1 |"

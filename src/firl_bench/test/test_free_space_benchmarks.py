@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from firl_bench.planner.tables import TABLES, Case, planning, read_cases, score
+from firl_bench.planner.tables import TABLES, TableCase, planning, read_cases, score
 from firl_bench.planner.wind import GOALS, STARTS, grid_times
 from firl_geometry.envelope import Envelope
 from firl_planner.free_space import FreeSpacePlanner
@@ -16,7 +16,7 @@ def test_plans_match_the_reference_tables(shared, name):
 
 
 def test_a_path_that_stops_short_counts_as_a_failure():
-    cases = [Case(np.zeros(3), np.array([2.0, 0, 0]), Envelope.randers(1, 1, 1, 1), 2.0)]
+    cases = [TableCase(np.zeros(3), np.array([2.0, 0, 0]), Envelope.randers(1, 1, 1, 1), 2.0)]
     assert score(lambda start, goal, _: np.array([start, goal]), cases).ratios == [1]
     assert score(lambda start, goal, _: np.array([start, 0.99 * goal]), cases).ratios == [np.inf]
 

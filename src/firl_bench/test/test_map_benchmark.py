@@ -4,11 +4,11 @@ import pytest
 from firl_bench.planner import maps as planner_maps
 from firl_bench.planner.random_maps import RandomMap
 from firl_core.robot import RobotConfig
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 
 def test_the_benchmarks_judge_sees_a_collision_between_two_clear_poses():
-    terrain = describe(0.0, 0.05, (0, 0), RobotConfig(), np.zeros((4, 4)))
+    terrain = build_terrain_map(0.0, 0.05, (0, 0), RobotConfig(), np.zeros((4, 4)))
     world = RandomMap(4.0, np.array([[2.0, 2.0, 0, 0, 0, 0.3]]), terrain)
     assert world.clearance(np.array([[0.5, 2, 0], [3.5, 2, 0]])) < 0
     assert world.clearance(np.array([[0.5, 2.7, 0], [3.5, 2.7, 0]])) == pytest.approx(0.15, 1e-2)

@@ -10,7 +10,7 @@ pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
 from geometry_msgs.msg import Pose, Quaternion
 from rclpy.parameter import Parameter
 
-from firl_bench.spot.mock_harness import Rig
+from firl_bench.spot.mock_harness import MockHarness
 from firl_core.limits import limits_envelope
 from firl_core.spot import JOINT_NAMES
 from firl_policy.safety.dead_band import pace
@@ -46,10 +46,12 @@ def arrive(rig, goal):
 def test_the_sdk_climbs_the_stairs_with_latency_and_an_hour_of_skew(ros_domain, tmp_path):
     world, batteries = load_world("stairs"), []
     robot = MockRobot(world, Faults(latency=0.2, skew=3600))
-    with Rig("sdk", robot, tmp_path, [*PATIENT, "robot.lag=0.35"], {"enable": "stairs"}) as rig:
-        rig.pilot.listen(topics.BATTERY, batteries.append)
+    with MockHarness(
+        "sdk", robot, tmp_path, [*PATIENT, "robot.lag=0.35"], {"enable": "stairs"}
+    ) as rig:
+        rig.operator.subscribe(topics.BATTERY, batteries.append)
         joints = []
-        rig.pilot.listen(topics.JOINT_STATES, joints.append)
+        rig.operator.subscribe(topics.JOINT_STATES, joints.append)
         assert rig.walk_to(world.goal).startswith("estopped: disarmed")
         assert not robot.events
         assert arrive(rig, world.goal) < 0.15
@@ -67,7 +69,7 @@ def test_the_sdk_climbs_the_stairs_with_latency_and_an_hour_of_skew(ros_domain, 
 def bridged(module_ros_domain, tmp_path_factory):
     robot = MockRobot(load_world("flat"), Faults(dead_band=0.3))
     folder = tmp_path_factory.mktemp("bridged")
-    with Rig("spot_ros2", robot, folder, [*PATIENT, "guard.dead_band=0.3"]) as rig:
+    with MockHarness("spot_ros2", robot, folder, [*PATIENT, "guard.dead_band=0.3"]) as rig:
         yield rig
         rig.arm()
     assert robot.events[-2:] == ["sit", "lease: free"]  # and not in mid-motion
@@ -79,9 +81,9 @@ def configure(rig, values):
 
 def test_spot_ros2_with_its_defaults_is_sent_nothing(bridged):
     configure(bridged, DEFAULTS)
-    bridged.until(lambda: not bridged.pilot.arm(), "the arming")
-    bridged.until(lambda: "restart spot_ros2" in bridged.pilot.status, "the refusal")
-    status = bridged.pilot.status
+    bridged.until(lambda: not bridged.operator.arm(), "the arming")
+    bridged.until(lambda: "restart spot_ros2" in bridged.operator.status, "the refusal")
+    status = bridged.operator.status
     configure(bridged, SAFE)
     assert all(name in status for name in ("get_lease_on_action", "use_take_lease", "0.125"))
     assert bridged.walk_to([1, 0, 0]).startswith("estopped")
@@ -90,16 +92,16 @@ def test_spot_ros2_with_its_defaults_is_sent_nothing(bridged):
 
 def test_a_greyscale_robot_is_not_armed_until_spot_ros2_is_told_so(bridged):
     bridged.robot.faults.greyscale = True
-    bridged.until(lambda: "rgb_cameras: False" in bridged.pilot.notice, "the notice")
-    assert "rgb_cameras: False" in bridged.pilot.arm() and not bridged.robot.events
+    bridged.until(lambda: "rgb_cameras: False" in bridged.operator.notice, "the notice")
+    assert "rgb_cameras: False" in bridged.operator.arm() and not bridged.robot.events
     configure(bridged, {"rgb_cameras": False})
-    bridged.until(lambda: bridged.pilot.status and not bridged.pilot.notice, "depth")
+    bridged.until(lambda: bridged.operator.status and not bridged.operator.notice, "depth")
 
 
 def test_spot_ros2s_robot_is_armed_only_once_it_stands(bridged):
     bridged.robot.faults.rise = 0.2
-    bridged.until(lambda: not bridged.pilot.arm(), "the arming")
-    bridged.until(lambda: bridged.pilot.armed, "the robot to stand")
+    bridged.until(lambda: not bridged.operator.arm(), "the arming")
+    bridged.until(lambda: bridged.operator.armed, "the robot to stand")
     assert bridged.robot.standing and bridged.robot.settled
 
 
@@ -126,6 +128,6 @@ def test_a_stop_that_spot_ros2_fails_still_halts_the_robot_and_is_told(bridged):
     bridged.stand_in.failing, count = {"stop"}, len(bridged.robot.walks)
     errand = bridged.go([8, 8, 1])
     bridged.until(lambda: len(bridged.robot.walks) > count + 5, "the walk")
-    bridged.pilot.stop()
+    bridged.operator.stop()
     bridged.until(lambda: errand.result and "stop failed" in bridged.diagnostics(), "the stop")
     assert errand.code == "estopped" and not bridged.robot.walks[-1].twist.any()

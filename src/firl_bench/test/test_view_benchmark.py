@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from firl_bench.world_model.view_trials import Trial, attempt
+from firl_bench.world_model.view_trials import ViewTrial, attempt
 from firl_pipeline.config import FirlConfig
 from firl_tools.cli import main
 
@@ -9,7 +9,7 @@ TINY = ["walks=0", "encoder_steps=2", "supervised_steps=2", "geometric_steps=2",
 
 
 def test_the_benchmarks_odometry_really_slips():
-    trial, config = Trial.draw(1, 0), FirlConfig()
+    trial, config = ViewTrial.draw(1, 0), FirlConfig()
     view = trial.view(config)
     assert attempt(lambda: trial.after_slipping(config, view)).outcome == "reached"
     by_odometry = attempt(lambda: trial.after_slipping(config, np.array(view.pose)))

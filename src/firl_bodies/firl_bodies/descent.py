@@ -18,7 +18,7 @@ from firl_bodies.metric import Metric
 from firl_bodies.path import fractions
 from firl_bodies.space import Space, Target, linearise
 from firl_geometry.arrays import Array
-from firl_geometry.geodesic import time_shares
+from firl_geometry.geodesic import time_fractions
 
 _LIMIT_WEIGHT, _TARGET_WEIGHT = 300.0, 1e3
 # Of the path's plain squared length: an axis that the envelope leaves free makes no idle motion.
@@ -57,11 +57,11 @@ class Descent:
 
     def __init__(self, problem: Problem, seed: Array, stage: Stage) -> None:
         self._problem, self._stage, self.knots = problem, stage, seed
-        self._shares, self._size = time_shares(stage.segments), seed.shape[1]
+        self._fractions, self._size = time_fractions(stage.segments), seed.shape[1]
         self._time = float(problem.times(seed, stage.sharpness).sum())
         self._units, each = self._time / problem.pace, stage.probes
         self._tension = (
-            np.kron([[1, -1], [-1, 1]], np.eye(self._size)) / self._shares[:, None, None]
+            np.kron([[1, -1], [-1, 1]], np.eye(self._size)) / self._fractions[:, None, None]
         )
         self._owners = np.arange(stage.segments).repeat(each)
         self._parts = np.tile(np.arange(1, each + 1) / each, stage.segments)[:, None]
@@ -112,7 +112,7 @@ class Descent:
             return math.inf
         lengths = _THRIFT * ((np.diff(knots, axis=0) / self._units) ** 2).sum(axis=1)
         penalties = np.append(_LIMIT_WEIGHT * self._overshoots(knots), self._intrusions(knots))
-        return float((times**2 + lengths) @ (1 / self._shares) + penalties @ penalties) / 2
+        return float((times**2 + lengths) @ (1 / self._fractions) + penalties @ penalties) / 2
 
     def _system(self) -> tuple[Array, Array]:
         """By the knots that move. The Hessian is in lower banded form."""
@@ -121,7 +121,7 @@ class Descent:
             parts = segment_derivatives(
                 problem.metric, knots, self._stage.sharpness, self._units, problem.limits
             )
-        weights = 1 / (self._shares * self._time**2)[:, None]
+        weights = 1 / (self._fractions * self._time**2)[:, None]
         slopes, bends = parts[0] * weights, parts[1] * weights[..., None]
         ends = np.hstack([knots[:-1], knots[1:]]) / np.tile(self._units, 2)
         slopes += _THRIFT * (self._tension @ ends[..., None])[..., 0]

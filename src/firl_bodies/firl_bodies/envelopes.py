@@ -39,7 +39,7 @@ def from_function(holds: Callable[[Array, Array], ArrayLike], dimension: int) ->
         for halving in range(1, _HALVINGS + 1):
             octave += _OCTAVES / 2**halving * (2 * inside(way * 2**octave) - 1)[..., None]
         edge, held = way * 2**octave, inside(np.zeros_like(v)) & (octave[..., 0] > 1 - _OCTAVES)
-        if not all(inside(share * edge)[held].all() for share in _INSIDE):
+        if not all(inside(fraction * edge)[held].all() for fraction in _INSIDE):
             raise EnvelopeError("the envelope is not convex: it has a hole")
         return np.where(held, (size / 2**octave * (octave < _OCTAVES - 1))[..., 0], np.inf)
 

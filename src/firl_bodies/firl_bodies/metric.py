@@ -109,8 +109,8 @@ def soft_max(values: Array, sharpness: float) -> Array:
         return np.asarray(top)
     with np.errstate(invalid="ignore"):
         # The floor keeps high powers clear of denormal numbers, which are slow.
-        shares = np.fmax(values / np.maximum(top, 1e-300)[..., None], 0.02)
-    return np.asarray(top * np.maximum((shares**sharpness).sum(-1), 1) ** (1 / sharpness))
+        fractions = np.fmax(values / np.maximum(top, 1e-300)[..., None], 0.02)
+    return np.asarray(top * np.maximum((fractions**sharpness).sum(-1), 1) ** (1 / sharpness))
 
 
 def read(field: Field, q: Array, shape: tuple[int, ...], name: str) -> Array:

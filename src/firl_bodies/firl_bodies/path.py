@@ -12,14 +12,14 @@ from firl_bodies.metric import Metric
 from firl_bodies.space import Space
 from firl_bodies.trajectory import Trajectory, fastest
 from firl_geometry.arrays import Array
-from firl_geometry.geodesic import time_shares
+from firl_geometry.geodesic import time_fractions
 
 _PIECES = 12  # of each segment, for times
 
 
 def fractions(segments: int) -> Array:
     """How far along a path each knot is, from 0 to 1."""
-    return np.append(0.0, np.cumsum(time_shares(segments)))
+    return np.append(0.0, np.cumsum(time_fractions(segments)))
 
 
 @dataclass(frozen=True)

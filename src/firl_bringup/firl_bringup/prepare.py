@@ -16,7 +16,7 @@ from firl_bringup.profiles.other_robot import robot_config
 from firl_bringup.profiles.replay import settings_for_bag
 from firl_bringup.profiles.spot import spot_config
 from firl_bringup.rviz import write_layout
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, for_simulation, load_config
 from firl_ros.config import select, settings
@@ -32,10 +32,10 @@ def prepare(graph: Graph, config: FirlConfig, options: Mapping[str, object], out
     kinds = [_node_class(node) for node in reversed(graph.nodes)]  # a bad world is found first
     chosen = [select(kind.SETTINGS, parameters) for kind in kinds]
     for kind, own in zip(kinds, chosen, strict=True):
-        kind.rehearse(own)
+        kind.warm_up(own)
     # In JSON all text is quoted, which ROS's own reader of YAML needs.
     lines = (f"    {k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in parameters.items())
-    with replacing(out) as scratch:
+    with atomic_write(out) as scratch:
         scratch.write_text("/**:\n  ros__parameters:\n" + "".join(lines), encoding="utf-8")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from firl_bringup.graph import RVIZ_LAYOUT, Graph
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 
 
 def write_layout(graph: Graph, namespace: str, parameter_file: Path) -> str:
@@ -20,7 +20,7 @@ def write_layout(graph: Graph, namespace: str, parameter_file: Path) -> str:
         if "Reference Frame" in display:
             display["Reference Frame"] = parameters["robot.body_frame"]
     path = parameter_file.with_name(RVIZ_LAYOUT.name)
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(yaml.safe_dump(layout, sort_keys=False), "utf-8")
     command = ["rviz2", "-d", str(path), "--ros-args"]
     if graph.uses_sim_time(graph.nodes[0]):

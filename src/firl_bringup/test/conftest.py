@@ -16,7 +16,7 @@ from firl_core.messages import decode_command
 from firl_core.robot import RobotConfig
 from firl_core.sensors.clouds import seconds
 from firl_core.state import BodyState, Cloud, Transform
-from firl_ros.clock_sync import Pacer
+from firl_ros.clock_sync import ClockSync
 
 MANUAL = Path(__file__).resolve().parents[3] / "docs/other-robots.md"
 RADIUS, LIDAR = 0.08, np.array([0.0, 0.0, 0.4])
@@ -148,7 +148,10 @@ def drive_over_ros(ros_domain):
     from firl_ros.client import Operator
 
     def run(goal, is_alive):
-        rover, pacer = Rover([(-9, 9, -9, 9, 0)]), Pacer([node.name for node in STAGES], STEP, 5)
+        rover, pacer = (
+            Rover([(-9, 9, -9, 9, 0)]),
+            ClockSync([node.name for node in STAGES], STEP, 5),
+        )
         frames = RobotConfig(odom_frame="odom_combined", body_frame="base_link")
         deadline, errand = time.monotonic() + 600, None
         with closing(Operator(SPOT_NAMESPACE)) as operator:
@@ -162,8 +165,10 @@ def drive_over_ros(ros_domain):
             )
             tf_static.publish(conversions.encode_transforms([rover.mount]))
             twists = topics.Topic("/base/cmd_vel", TwistStamped, topics.reliable(1))
-            operator.listen(twists, lambda sent: rover.command(decode_command(sent, 0.0).twist))
-            operator.listen(topics.HEARTBEAT, lambda m: pacer.hear(m.node, seconds(m.stamp)))
+            operator.subscribe(twists, lambda sent: rover.command(decode_command(sent, 0.0).twist))
+            operator.subscribe(
+                topics.HEARTBEAT, lambda m: pacer.on_heartbeat(m.node, seconds(m.stamp))
+            )
             while not (errand and errand.result):
                 assert is_alive() and time.monotonic() < deadline
                 if operator.wait(lambda: pacer.may_step(rover.time, time.monotonic()), 0.005):

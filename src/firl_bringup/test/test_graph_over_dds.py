@@ -44,8 +44,8 @@ class Pilot(Operator):
     def __init__(self, namespace, processes):
         super().__init__(namespace)
         self.processes, self.commands, self.overheard = processes, [], []
-        self.listen(topics.Topic("cmd_vel", TwistStamped, topics.reliable(100)), self._note)
-        self.listen(topics.Topic("/cmd_vel", Twist, topics.sensor(1)), self.overheard.append)
+        self.subscribe(topics.Topic("cmd_vel", TwistStamped, topics.reliable(100)), self._note)
+        self.subscribe(topics.Topic("/cmd_vel", Twist, topics.sensor(1)), self.overheard.append)
 
     @property
     def pose(self):
@@ -102,7 +102,7 @@ class Pilot(Operator):
 
 
 @pytest.fixture(scope="module")
-def pilot(module_ros_domain, tmp_path_factory):
+def operator(module_ros_domain, tmp_path_factory):
     folder = tmp_path_factory.mktemp("graph")
     (folder / "world.yaml").write_text(WORLD)
     options = {"world": str(folder / "world.yaml"), "speed": 3}
@@ -111,70 +111,72 @@ def pilot(module_ros_domain, tmp_path_factory):
     with ExitStack() as stack:
         namespace = stack.enter_context(claim_namespace())
         processes = stack.enter_context(Processes(MODES["mujoco"], namespace, parameters, folder))
-        pilot = stack.enter_context(closing(Pilot(namespace, processes)))
-        pilot.until(lambda: pilot.connected and pilot.truth)
-        pilot.let_pass(1.0)
-        yield pilot
+        operator = stack.enter_context(closing(Pilot(namespace, processes)))
+        operator.until(lambda: operator.connected and operator.truth)
+        operator.let_pass(1.0)
+        yield operator
     assert [child.returncode for child in processes.children.values()] == [0] * 8
     assert not any("Traceback" in log.read_text() for log in (folder / "logs").iterdir())
 
 
-def test_a_goal_in_a_wall_is_blocked(pilot):
-    errand = pilot.go([-1.8, 0, 0])
-    assert pilot.outcome(errand) == "goal_blocked"
+def test_a_goal_in_a_wall_is_blocked(operator):
+    errand = operator.go([-1.8, 0, 0])
+    assert operator.outcome(errand) == "goal_blocked"
     assert errand.status == GoalStatus.STATUS_ABORTED
 
 
-def test_it_returns_to_a_view_unless_it_is_stopped(pilot):
-    views, home = ViewClient(pilot), pilot.pose
+def test_it_returns_to_a_view_unless_it_is_stopped(operator):
+    views, home = ViewClient(operator), operator.pose
     assert views.remember("Home").endswith("home.json")
     with pytest.raises(FirlError, match="no view 'dock'"):
         views.start("dock")
     for code, interrupt in (
         ("cancelled", views.stop),
-        ("estopped", lambda: [pilot.call(SetBool, "estop", data=d) for d in (True, False)]),
+        ("estopped", lambda: [operator.call(SetBool, "estop", data=d) for d in (True, False)]),
     ):
-        assert pilot.outcome(pilot.go([1.4, 0.3, 0.5])) == ""
-        pilot.let_pass(1.0)
-        pilot.commands.clear()
+        assert operator.outcome(operator.go([1.4, 0.3, 0.5])) == ""
+        operator.let_pass(1.0)
+        operator.commands.clear()
         views.start("home")
-        pilot.until(lambda: any(command.twist.any() for command in pilot.commands))
+        operator.until(lambda: any(command.twist.any() for command in operator.commands))
         interrupt()
         with pytest.raises(FirlError, match=code):
             views.finish(DEADLINE)
-        pilot.assert_falls_silent()
+        operator.assert_falls_silent()
     views.start("home")
-    errand = pilot.go([1.0, -0.5, -0.5])
+    errand = operator.go([1.0, -0.5, -0.5])
     with pytest.raises(FirlError, match="preempted"):
         views.finish(DEADLINE)
     with pytest.raises(FirlError, match="a goal is under way"):
         views.start("home")
-    assert pilot.outcome(errand) == ""
-    pilot.let_pass(0.5)
+    assert operator.outcome(errand) == ""
+    operator.let_pass(0.5)
     views.start("home")
     assert "from the view" in views.finish(DEADLINE)
-    pilot.assert_at(home)
-    assert pilot.outcome(pilot.go([0, 0, 0])) == ""
+    operator.assert_at(home)
+    assert operator.outcome(operator.go([0, 0, 0])) == ""
 
 
-def test_it_walks_to_a_goal_and_nothing_leaves_its_namespace(pilot):
-    goal = pilot.ahead(1.5, 0.4)
-    errand = pilot.go(goal)
-    assert pilot.outcome(errand) == ""
+def test_it_walks_to_a_goal_and_nothing_leaves_its_namespace(operator):
+    goal = operator.ahead(1.5, 0.4)
+    errand = operator.go(goal)
+    assert operator.outcome(errand) == ""
     assert errand.status == GoalStatus.STATUS_SUCCEEDED
     assert 0 <= errand.feedback.distance_remaining < 0.5
     assert 0 < seconds(errand.result.predicted_time) < 10
-    pilot.assert_at(goal)
-    assert max(command.twist[0] for command in pilot.commands) <= 1.0 + 1e-9
-    assert pilot.commands[-1].stamp == pytest.approx(pilot.time, abs=1)
-    pilot.assert_falls_silent()
-    assert not pilot.overheard
-    assert not any(map(pilot.node.count_publishers, ("/cmd_vel", "/tf", "/tf_static", "/clock")))
-    publishers = pilot.node.get_publishers_info_by_topic(f"{pilot.node.get_namespace()}/cmd_vel")
+    operator.assert_at(goal)
+    assert max(command.twist[0] for command in operator.commands) <= 1.0 + 1e-9
+    assert operator.commands[-1].stamp == pytest.approx(operator.time, abs=1)
+    operator.assert_falls_silent()
+    assert not operator.overheard
+    assert not any(map(operator.node.count_publishers, ("/cmd_vel", "/tf", "/tf_static", "/clock")))
+    publishers = operator.node.get_publishers_info_by_topic(
+        f"{operator.node.get_namespace()}/cmd_vel"
+    )
     assert [publisher.node_name for publisher in publishers] == ["guard"]
 
 
-def test_a_late_viewer_gets_the_urdf_and_a_transform_for_each_link(pilot):
+def test_a_late_viewer_gets_the_urdf_and_a_transform_for_each_link(operator):
     texts, tree = [], TransformBuffer()
 
     def take(message):
@@ -182,12 +184,12 @@ def test_a_late_viewer_gets_the_urdf_and_a_transform_for_each_link(pilot):
             tree.add(transform)
 
     viewer = [
-        pilot.node.create_subscription(topic.kind, topic.name.lstrip("/"), callback, topic.qos)
+        operator.node.create_subscription(topic.kind, topic.name.lstrip("/"), callback, topic.qos)
         for topic, callback in ((topics.ROBOT_DESCRIPTION, texts.append), (topics.TF, take))
     ]
-    pilot.until(lambda: texts and len(tree.frames) > 2)
+    operator.until(lambda: texts and len(tree.frames) > 2)
     for subscription in viewer:
-        pilot.node.destroy_subscription(subscription)
+        operator.node.destroy_subscription(subscription)
     links = [link.get("name") for link in ElementTree.XML(texts[0].data).iter("link")]
     assert sorted(["odom", *links]) == tree.frames
     for name in (name for name in links if name.endswith("lower_leg")):
@@ -195,16 +197,16 @@ def test_a_late_viewer_gets_the_urdf_and_a_transform_for_each_link(pilot):
         assert foot[2] == pytest.approx(spot.FOOT_RADIUS, abs=0.01)
 
 
-def test_cancelling_stops_the_robot(pilot):
-    errand = pilot.set_off()
+def test_cancelling_stops_the_robot(operator):
+    errand = operator.set_off()
     errand.handle.cancel_goal_async()
-    assert pilot.outcome(errand) == "cancelled"
+    assert operator.outcome(errand) == "cancelled"
     assert errand.status == GoalStatus.STATUS_CANCELED
-    pilot.assert_falls_silent()
+    operator.assert_falls_silent()
 
 
-def test_a_bad_goal_replaces_nothing_and_a_good_one_preempts(pilot):
-    first, twisted = pilot.set_off(), encode_pose(0.0, "odom", [0, 0, 0])
+def test_a_bad_goal_replaces_nothing_and_a_good_one_preempts(operator):
+    first, twisted = operator.set_off(), encode_pose(0.0, "odom", [0, 0, 0])
     twisted.pose.orientation.w = 0.0
     for pose, cause in (
         (encode_pose(0.0, "odom", [math.nan, 0, 0]), "not finite"),
@@ -212,70 +214,72 @@ def test_a_bad_goal_replaces_nothing_and_a_good_one_preempts(pilot):
         (encode_pose(0.0, "mars", [1, 0, 0]), "unknown frame 'mars'"),
         (twisted, "quaternion"),
     ):
-        errand = pilot.send(pose)
-        assert pilot.outcome(errand) == "invalid_goal"
+        errand = operator.send(pose)
+        assert operator.outcome(errand) == "invalid_goal"
         assert cause in errand.result.error_msg
     assert first.result is None
-    second = pilot.go(goal := pilot.ahead(1.5))
-    assert (pilot.outcome(first), pilot.outcome(second)) == ("preempted", "")
-    pilot.assert_at(goal)
+    second = operator.go(goal := operator.ahead(1.5))
+    assert (operator.outcome(first), operator.outcome(second)) == ("preempted", "")
+    operator.assert_at(goal)
 
 
 @pytest.mark.parametrize("topic", topics.GOALS, ids=lambda topic: topic.name)
-def test_a_viewer_sends_a_goal_in_another_frame(pilot, topic):
-    publisher = pilot.node.create_publisher(topic.kind, topic.name, topic.qos)
-    pilot.until(publisher.get_subscription_count)
-    pilot.let_pass(1.0)
-    goal = pilot.ahead(1.0)
+def test_a_viewer_sends_a_goal_in_another_frame(operator, topic):
+    publisher = operator.node.create_publisher(topic.kind, topic.name, topic.qos)
+    operator.until(publisher.get_subscription_count)
+    operator.let_pass(1.0)
+    goal = operator.ahead(1.0)
     publisher.publish(encode_pose(1.7e9, "depth_back", [-1.45, 0, math.pi]))  # it faces backward
-    pilot.until(lambda: math.dist(pilot.pose[:2], goal[:2]) < 0.5)
-    pilot.let_pass(1.0)
-    pilot.until(lambda: pilot.health["planner"].message == "reached the goal")
-    pilot.assert_at(goal)
+    operator.until(lambda: math.dist(operator.pose[:2], goal[:2]) < 0.5)
+    operator.let_pass(1.0)
+    operator.until(lambda: operator.health["planner"].message == "reached the goal")
+    operator.assert_at(goal)
 
 
-def test_the_estop_ends_the_goal_and_releasing_it_moves_nothing(pilot):
-    errand = pilot.set_off()
-    assert pilot.call(SetBool, "estop", data=True).success
-    assert pilot.outcome(errand) == "estopped"
-    assert pilot.outcome(pilot.go(pilot.ahead(1.0))) == "estopped"
-    pilot.until(lambda: "e-stop" in pilot.health["guard"].message)
-    assert pilot.call(SetBool, "estop", data=False).success
-    pilot.assert_falls_silent()
-    assert pilot.outcome(pilot.go(pilot.ahead(0.6))) == ""
+def test_the_estop_ends_the_goal_and_releasing_it_moves_nothing(operator):
+    errand = operator.set_off()
+    assert operator.call(SetBool, "estop", data=True).success
+    assert operator.outcome(errand) == "estopped"
+    assert operator.outcome(operator.go(operator.ahead(1.0))) == "estopped"
+    operator.until(lambda: "e-stop" in operator.health["guard"].message)
+    assert operator.call(SetBool, "estop", data=False).success
+    operator.assert_falls_silent()
+    assert operator.outcome(operator.go(operator.ahead(0.6))) == ""
 
 
-def test_a_frozen_node_holds_the_clock_and_the_walk_goes_on(pilot):
-    errand, cost = pilot.go(goal := pilot.ahead(2.0)), pilot.processes.children["cost"]
-    pilot.until(lambda: errand.feedback)
+def test_a_frozen_node_holds_the_clock_and_the_walk_goes_on(operator):
+    errand, cost = operator.go(goal := operator.ahead(2.0)), operator.processes.children["cost"]
+    operator.until(lambda: errand.feedback)
     cost.send_signal(signal.SIGSTOP)
     try:
-        pilot.until(lambda: "cost" in pilot.health["mujoco"].message)
-        held = pilot.time
-        assert not pilot.wait(lambda: pilot.time > held + 1.0, 1.5)
+        operator.until(lambda: "cost" in operator.health["mujoco"].message)
+        held = operator.time
+        assert not operator.wait(lambda: operator.time > held + 1.0, 1.5)
     finally:
         cost.send_signal(signal.SIGCONT)
-    assert pilot.outcome(errand) == ""
-    pilot.assert_at(goal)
+    assert operator.outcome(errand) == ""
+    operator.assert_at(goal)
 
 
-def test_every_node_reports_and_viewers_get_their_drawings(pilot):
-    views = topics.TERRAIN_VIEW, topics.COST_VIEW, topics.PATH_VIEW, topics.ENVELOPE_VIEW
+def test_every_node_reports_and_viewers_get_their_drawings(operator):
+    views = topics.TERRAIN_VIZ, topics.COST_VIZ, topics.PATH_VIZ, topics.ENVELOPE_VIZ
     seen = {}
     for topic in (*views, topics.JOINT_STATES):
-        pilot.listen(topic, lambda message, name=topic.name: seen.update({name: message}))
-    pilot.until(lambda: len(seen) == 5 and pilot.health.keys() >= pilot.processes.children.keys())
-    errand = pilot.set_off()
-    pilot.until(lambda: seen["planner/path"].poses)
+        operator.subscribe(topic, lambda message, name=topic.name: seen.update({name: message}))
+    operator.until(
+        lambda: len(seen) == 5 and operator.health.keys() >= operator.processes.children.keys()
+    )
+    errand = operator.set_off()
+    operator.until(lambda: seen["planner/path"].poses)
     errand.handle.cancel_goal_async()
     assert seen["terrain/points"].width > 1000
     assert {-1, 0, 100} <= set(seen["cost/grid"].data)
     assert len(seen["joint_states"].position) == 12
 
 
-def test_settings_are_declared_and_read_only(pilot):
+def test_settings_are_declared_and_read_only(operator):
     names = ["guard.corridor", "robot.limits.forward"]
-    values = pilot.call(GetParameters, "guard/get_parameters", names=names).values
+    values = operator.call(GetParameters, "guard/get_parameters", names=names).values
     assert [value.double_value for value in values] == [1.0, 1.0]
-    described = pilot.call(DescribeParameters, "guard/describe_parameters", names=names)
+    described = operator.call(DescribeParameters, "guard/describe_parameters", names=names)
     assert all(found.read_only and found.description for found in described.descriptors)

@@ -110,7 +110,7 @@ def start(ros_domain):
 def feed_request(rig, twist):
     command = np.array(twist)
     rig.feed(
-        topics.REQUEST, lambda: conversions.encode_command(Command(rig.now, command), "", True)
+        topics.POLICY_TWIST, lambda: conversions.encode_command(Command(rig.now, command), "", True)
     )
 
 
@@ -155,7 +155,7 @@ def test_the_guard_stops_for_bad_input_says_why_and_lives(guard, cause):
 
 
 def test_the_guard_stops_for_an_error_of_its_own(guard, monkeypatch):
-    monkeypatch.setattr("firl_policy.safety.guard.free_run", None)
+    monkeypatch.setattr("firl_policy.safety.guard.time_to_hazard", None)
     guard.until_it_says("internal error")
     assert not guard.moving()
 

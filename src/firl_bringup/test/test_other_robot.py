@@ -50,8 +50,8 @@ def drive(build_rover, rover_file):
                 stack.add_cloud(rover.time, cloud)
             if rover.time == 2:
                 stack.set_goal(rover.time, np.array(goal, float))
-            if (verdict := stack.tick(rover.time)) and verdict.twist is not None:
-                rover.command(verdict.twist)
+            if (guard_output := stack.tick(rover.time)) and guard_output.twist is not None:
+                rover.command(guard_output.twist)
             rover.step()
         assert not rover.collided
         code = "" if stack.status.outcome == "reached" else stack.status.outcome

@@ -39,7 +39,7 @@ from firl_ros import conversions, topics
 from firl_ros.client import OUTCOMES, Errand
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.cost.field_messages import encode_field
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 STEP = 0.05
 LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
@@ -64,7 +64,7 @@ class Robot:
         self.whole_field, self.blind_field = (
             CostMapper(config.cost, config).build(terrain.sealed(), self.envelope)
             for terrain in (
-                describe(0.0, 0.1, (x[0, 0], y[0, 0]), config.robot, ground)
+                build_terrain_map(0.0, 0.1, (x[0, 0], y[0, 0]), config.robot, ground)
                 for ground in (height, blind)
             )
         )
@@ -144,10 +144,10 @@ class Embedded(Robot):
         stack.set_permit(self.now, self.refusal)
         if field is not None:
             stack.executive.field = stack.guard.field = field
-        if (verdict := stack.tick(self.now)) and verdict.twist is not None:
-            self.twist = verdict.twist
-        if verdict and verdict.tilt is not None:
-            self.tilt = verdict.tilt
+        if (guard_output := stack.tick(self.now)) and guard_output.twist is not None:
+            self.twist = guard_output.twist
+        if guard_output and guard_output.tilt is not None:
+            self.tilt = guard_output.tilt
 
     def go(self, pose, frame="odom"):
         try:

@@ -49,9 +49,11 @@ def test_a_looping_bag_resets_the_nodes_and_nothing_is_published_on_cmd_vel(bag,
         namespace = stack.enter_context(claim_namespace())
         nodes = stack.enter_context(Processes(MODES["replay"], namespace, parameters, tmp_path))
         operator = stack.enter_context(closing(Operator(namespace)))
-        operator.listen(topics.TERRAIN_MAP, lambda m: maps.append(decode_map(m).known.sum()))
-        operator.listen(topics.OUTCOME, lambda message: outcomes.append(message.key))
-        operator.listen(topics.Topic(topics.WITHHELD, Twist, topics.reliable(100)), twists.append)
+        operator.subscribe(topics.TERRAIN_MAP, lambda m: maps.append(decode_map(m).known.sum()))
+        operator.subscribe(topics.OUTCOME, lambda message: outcomes.append(message.key))
+        operator.subscribe(
+            topics.Topic(topics.WITHHELD, Twist, topics.reliable(100)), twists.append
+        )
         assert operator.wait(lambda: nodes.require_alive() or len(outcomes) == 2, DEADLINE)
         published = {name for name, _ in operator.node.get_topic_names_and_types()}
     assert outcomes == ["reached", "reached"]

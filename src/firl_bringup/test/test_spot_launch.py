@@ -19,12 +19,12 @@ from firl_bringup.graph import SPOT_NAMESPACE
 from firl_bringup.processes import family
 from firl_ros import topics
 from firl_ros.conversions import encode_pose
-from firl_sim.spot_mock.fake_spot_ros2_node import SAFE, StandIn
+from firl_sim.spot_mock.fake_spot_ros2_node import SAFE, FakeSpotRos2
 from firl_sim.spot_mock.robot import MockRobot
 from firl_sim.spot_mock.server import MockServer
 from firl_sim.worlds.world import load_world
 from firl_spot.config import CREDENTIALS
-from firl_spot.operator.client import Pilot
+from firl_spot.operator.client import OperatorClient
 
 if "firl_spot" not in get_packages_with_prefixes() or not shutil.which("ros2"):
     pytest.skip("the workspace is not built with colcon and sourced", allow_module_level=True)
@@ -55,32 +55,34 @@ def launched(robot, folder, driver, **arguments):
             address = stack.enter_context(MockServer(robot, *LOGIN)).address
             arguments |= address.model_dump(exclude_unset=True)
         else:
-            stack.enter_context(StandIn(robot, arguments.setdefault("spot_name", "mock"), SAFE))
+            stack.enter_context(
+                FakeSpotRos2(robot, arguments.setdefault("spot_name", "mock"), SAFE)
+            )
         arguments |= {"driver": driver, "set": PATIENT, "out": folder / "run"}
-        pilot = stack.enter_context(closing(Pilot(SPOT_NAMESPACE)))
+        operator = stack.enter_context(closing(OperatorClient(SPOT_NAMESPACE)))
         command = [*LAUNCH, *(f"{k}:={v}" for k, v in arguments.items())]
         launch = subprocess.Popen(command, start_new_session=True)
 
         def until(condition):
-            assert pilot.wait(lambda: launch.poll() is not None or condition(), DEADLINE)
+            assert operator.wait(lambda: launch.poll() is not None or condition(), DEADLINE)
             assert launch.poll() is None
 
         try:
-            until(lambda: pilot.connected and pilot.status and len(pilot.health) == 8)
-            yield pilot, until, launch
+            until(lambda: operator.connected and operator.status and len(operator.health) == 8)
+            yield operator, until, launch
         finally:
             launch.send_signal(signal.SIGINT)
-            assert pilot.wait(lambda: launch.poll() is not None, DEADLINE)
+            assert operator.wait(lambda: launch.poll() is not None, DEADLINE)
 
 
 @pytest.mark.parametrize("driver", ["sdk", "spot_ros2"])
 def test_it_walks_once_armed_and_on_ctrl_c_sits_and_returns_the_lease(robot, tmp_path, driver):
-    with launched(robot, tmp_path, driver) as (pilot, until, launch):
+    with launched(robot, tmp_path, driver) as (operator, until, launch):
         assert not robot.events
-        assert pilot.arm() == ""
-        until(lambda: pilot.armed and pilot.health["guard"].message == "idle")
-        frame = pilot.setting("robot.odom_frame")
-        errand = pilot.send(encode_pose(0.0, frame, [1.5, 0.3, 0.3]))
+        assert operator.arm() == ""
+        until(lambda: operator.armed and operator.health["guard"].message == "idle")
+        frame = operator.setting("robot.odom_frame")
+        errand = operator.send(encode_pose(0.0, frame, [1.5, 0.3, 0.3]))
         until(lambda: errand.result)
         assert errand.code == "", errand.result.error_msg
         assert math.dist(robot.simulator.state.pose[:2], (1.5, 0.3)) < 0.15
@@ -105,16 +107,16 @@ def command_line(pid):
     ],
 )
 def test_it_walks_on_without_the_recorder_but_not_without_the_launch(robot, tmp_path, send, number):
-    with launched(robot, tmp_path, "sdk") as (pilot, until, launch):
+    with launched(robot, tmp_path, "sdk") as (operator, until, launch):
         pids = family(launch.pid)
         os.kill(next(pid for pid in pids if "recorder_node" in command_line(pid)), signal.SIGKILL)
-        until(lambda: pilot.arm() == "")
-        until(lambda: pilot.armed and pilot.health["guard"].message == "idle")
-        pilot.send(encode_pose(0.0, "vision", [6, 0, 0]))
+        until(lambda: operator.arm() == "")
+        until(lambda: operator.armed and operator.health["guard"].message == "idle")
+        operator.send(encode_pose(0.0, "vision", [6, 0, 0]))
         until(lambda: robot.simulator.state.pose[0] > 0.5)
         send(launch.pid, number)
         ended_at = time.time()
-        assert pilot.wait(lambda: not any(map(command_line, pids)), 60)
+        assert operator.wait(lambda: not any(map(command_line, pids)), 60)
     last_motion = max(walk.received for walk in robot.walks if walk.twist.any())
     assert -0.6 < last_motion - ended_at < 0.2  # each command lasts 0.4 s
     assert robot.events[-1] == "lease: free"
@@ -123,11 +125,11 @@ def test_it_walks_on_without_the_recorder_but_not_without_the_launch(robot, tmp_
 def test_a_shadow_run_records_what_it_would_command_and_touches_nothing(robot, tmp_path):
     robot.give_lease("tablet")
     robot.standing, withheld = True, []
-    with launched(robot, tmp_path, "sdk", shadow="true") as (pilot, until, launch):
-        pilot.listen(topics.REQUEST._replace(name=topics.WITHHELD), withheld.append)
-        assert "shadow" in pilot.arm()
-        until(lambda: pilot.health["guard"].message == "idle")
-        pilot.send(encode_pose(0.0, "vision", [2, 0, 0]))
+    with launched(robot, tmp_path, "sdk", shadow="true") as (operator, until, launch):
+        operator.subscribe(topics.POLICY_TWIST._replace(name=topics.WITHHELD), withheld.append)
+        assert "shadow" in operator.arm()
+        until(lambda: operator.health["guard"].message == "idle")
+        operator.send(encode_pose(0.0, "vision", [2, 0, 0]))
         until(lambda: any(message.twist.linear.x > 0.2 for message in withheld))
     assert launch.returncode == 0
     assert robot.events == ["lease: tablet"] and not robot.walks

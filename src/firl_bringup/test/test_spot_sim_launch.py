@@ -53,8 +53,8 @@ def flat_world(ros_domain, tmp_path, sim):
 def test_the_launched_robot_reaches_a_goal_and_the_root_cmd_vel_is_silent(sim):
     inside, outside = [], []
     with closing(Operator(SIM_NAMESPACE)) as operator:
-        operator.listen(topics.Topic("cmd_vel", Twist, topics.reliable(100)), inside.append)
-        operator.listen(topics.Topic("/cmd_vel", Twist, topics.sensor(1)), outside.append)
+        operator.subscribe(topics.Topic("cmd_vel", Twist, topics.reliable(100)), inside.append)
+        operator.subscribe(topics.Topic("/cmd_vel", Twist, topics.sensor(1)), outside.append)
         assert operator.wait(lambda: operator.connected and operator.truth, DEADLINE)
         errand = operator.send(encode_pose(0.0, "odom", [2.0, 0.5, 0.3]))
         assert operator.wait(lambda: errand.result, DEADLINE)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firl_core.io.files import replacing, require_file, require_version
+from firl_core.io.files import atomic_write, require_file, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 
@@ -104,7 +104,7 @@ class TerrainMap:
     def save(self, path: Path) -> None:
         """Write MAP.npz."""
         arrays: dict[str, Any] = {"version": MAP_VERSION, **vars(self)}
-        with replacing(path) as scratch, scratch.open("wb") as file:
+        with atomic_write(path) as scratch, scratch.open("wb") as file:
             np.savez_compressed(file, **arrays)
 
     @classmethod

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from firl_core.io.files import read_yaml, replacing, require_file, require_version
+from firl_core.io.files import atomic_write, read_yaml, require_file, require_version
 from firl_geometry.errors import InputError
 
 
@@ -74,10 +74,10 @@ def test_unknown_versions(version):
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "new folder/map.npz"
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         assert scratch.suffix == ".npz"
         scratch.write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as scratch:
+    with pytest.raises(KeyboardInterrupt), atomic_write(path) as scratch:
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [(file, file.read_text()) for file in path.parent.iterdir()] == [(path, "old")]
@@ -85,7 +85,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 
 def test_a_link_is_written_through(tmp_path):
     (tmp_path / "latest").symlink_to("first")
-    with replacing(tmp_path / "latest") as scratch:
+    with atomic_write(tmp_path / "latest") as scratch:
         scratch.write_text("new")
     assert (tmp_path / "first").read_text() == "new"
 
@@ -93,5 +93,5 @@ def test_a_link_is_written_through(tmp_path):
 @pytest.mark.parametrize("create", [os.mkdir, os.mkfifo])
 def test_only_a_plain_file_is_replaced(tmp_path, create):
     create(tmp_path / "out")
-    with pytest.raises(InputError, match="cannot write"), replacing(tmp_path / "out") as scratch:
+    with pytest.raises(InputError, match="cannot write"), atomic_write(tmp_path / "out") as scratch:
         scratch.write_text("new")

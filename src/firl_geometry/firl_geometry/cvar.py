@@ -22,8 +22,8 @@ def cvar(samples: ArrayLike, alpha: float, weights: ArrayLike | None = None) -> 
     worst_first = np.argsort(costs, axis=-1)[..., ::-1]
     costs, mass = (np.take_along_axis(a, worst_first, -1) for a in (costs, mass))
     covered = np.minimum(np.cumsum(mass, -1) / mass.sum(-1, keepdims=True), alpha)
-    share = np.diff(covered, axis=-1, prepend=0.0) / alpha
-    return np.asarray(np.sum(np.where(share > 0, costs, 0.0) * share, axis=-1))[()]
+    fraction = np.diff(covered, axis=-1, prepend=0.0) / alpha
+    return np.asarray(np.sum(np.where(fraction > 0, costs, 0.0) * fraction, axis=-1))[()]
 
 
 def gaussian_tail(alpha: float) -> float:

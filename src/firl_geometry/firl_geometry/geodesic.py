@@ -21,12 +21,12 @@ _MAX_STEPS = 80
 
 
 @kernel
-def time_shares(segments: int) -> Array:
+def time_fractions(segments: int) -> Array:
     """Each segment's share of the time: short at the ends, where a path does its turning."""
-    shares = np.empty(segments)
+    fractions = np.empty(segments)
     for i in range(segments):
-        shares[i] = math.sin(0.5 * math.pi / segments) * math.sin(math.pi * (i + 0.5) / segments)
-    return shares
+        fractions[i] = math.sin(0.5 * math.pi / segments) * math.sin(math.pi * (i + 0.5) / segments)
+    return fractions
 
 
 @kernel
@@ -37,14 +37,14 @@ def _twist(knots: Array, i: int) -> tuple[float, float, float]:
 
 
 @kernel
-def _energy_and_time(knots: Array, packed: Array, shares: Array) -> tuple[float, float]:
+def _energy_and_time(knots: Array, packed: Array, fractions: Array) -> tuple[float, float]:
     energy = time = 0.0
-    for i in range(len(shares)):
+    for i in range(len(fractions)):
         if not abs(knots[i + 1, 2] - knots[i, 2]) < MAX_TURN:
             return math.inf, math.inf
         vx, vy, wz = _twist(knots, i)
         part = gauge(packed, vx, vy, wz)
-        energy += 0.5 * part * part / shares[i]
+        energy += 0.5 * part * part / fractions[i]
         time += part
     return energy, time
 
@@ -127,7 +127,7 @@ def _knot_derivatives(
 
 
 @kernel
-def newton_system(knots: Array, packed: Array, shares: Array) -> tuple[Array, Array, Array]:
+def newton_system(knots: Array, packed: Array, fractions: Array) -> tuple[Array, Array, Array]:
     """The energy's gradient and Hessian by every coordinate, and the matrix that damps a step.
 
     Both matrices are banded: [r, k] is the entry of row r that lies k left of the diagonal.
@@ -137,9 +137,9 @@ def newton_system(knots: Array, packed: Array, shares: Array) -> tuple[Array, Ar
     gradient, hessian, damping = np.zeros(size), np.zeros((size, _BAND)), np.zeros((size, _BAND))
     local, jacobian, curving = np.empty((4, 3)), np.zeros((3, 6)), np.zeros((6, 6))
     pace = axis_pace(packed)
-    for i in range(len(shares)):
+    for i in range(len(fractions)):
         _knot_derivatives(knots, i, packed, local, jacobian, curving)
-        weight = 1.0 / shares[i]
+        weight = 1.0 / fractions[i]
         for r in range(6):
             jx, jy, jw = weight * jacobian[0, r], weight * jacobian[1, r], weight * jacobian[2, r]
             gradient[3 * i + r] += jx * local[3, 0] + jy * local[3, 1] + jw * local[3, 2]
@@ -186,17 +186,17 @@ def refine(seed: Array, packed: Array, tolerance: float) -> tuple[Array, float]:
 
     It stops when a step gains less than the part `tolerance` of the energy.
     """
-    knots, trial, shares = seed.copy(), seed.copy(), time_shares(len(seed) - 1)
+    knots, trial, fractions = seed.copy(), seed.copy(), time_fractions(len(seed) - 1)
     step, amount = np.zeros(seed.size), 0.01
-    energy, time = _energy_and_time(knots, packed, shares)
+    energy, time = _energy_and_time(knots, packed, fractions)
     for _ in range(_MAX_STEPS):
-        gradient, hessian, damping = newton_system(knots, packed, shares)
+        gradient, hessian, damping = newton_system(knots, packed, fractions)
         lower = shorter = math.inf
         while amount < 1e5:
             if _solve(gradient, hessian, damping, amount, step):
                 for r in range(3, len(step) - 3):
                     trial[r // 3, r % 3] = knots[r // 3, r % 3] + step[r]
-                lower, shorter = _energy_and_time(trial, packed, shares)
+                lower, shorter = _energy_and_time(trial, packed, fractions)
                 if lower <= energy * (1.0 + 1e-12):
                     break
             amount *= 4.0

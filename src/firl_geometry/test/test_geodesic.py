@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from firl_geometry import se2
 from firl_geometry.envelope import Envelope, gauge_gradient
-from firl_geometry.geodesic import halved, newton_system, path_time, refine, time_shares
+from firl_geometry.geodesic import halved, newton_system, path_time, refine, time_fractions
 
 RANDERS = Envelope.randers(1.2, 0.5, 0.4, 1.2)
 PNORM = Envelope.pnorm(1.2, 0.5, 0.4, 1.2, p=4)
@@ -16,13 +16,13 @@ def line(goal, segments):
 
 @pytest.mark.parametrize("envelope", [RANDERS, PNORM])
 def test_the_newton_system_matches_finite_differences(envelope):
-    knots, shares = np.random.default_rng(0).uniform(-1, 1, (5, 3)), time_shares(4)
-    gradient, band, _ = newton_system(knots, envelope.packed, shares)
+    knots, fractions = np.random.default_rng(0).uniform(-1, 1, (5, 3)), time_fractions(4)
+    gradient, band, _ = newton_system(knots, envelope.packed, fractions)
     for row, nudge in enumerate(1e-6 * np.eye(15).reshape(15, 5, 3)):
         sides = (knots + nudge, knots - nudge)
-        energies = [np.sum(envelope.gauge(se2.twists(k)) ** 2 / shares) / 2 for k in sides]
+        energies = [np.sum(envelope.gauge(se2.twists(k)) ** 2 / fractions) / 2 for k in sides]
         assert gradient[row] == pytest.approx((energies[0] - energies[1]) / 2e-6, abs=1e-5)
-        above, below = (newton_system(k, envelope.packed, shares)[0] for k in sides)
+        above, below = (newton_system(k, envelope.packed, fractions)[0] for k in sides)
         leftwards = ((above - below) / 2e-6)[row::-1][:6]
         assert_allclose(band[row, : len(leftwards)], leftwards, atol=1e-4)
 
@@ -31,7 +31,7 @@ def test_the_newton_system_matches_finite_differences(envelope):
 def test_a_refined_path_has_constant_speed_and_keeps_its_momentum(envelope):
     knots, time = refine(line([2.0, 1.5, -0.5], 48), envelope.packed, 1e-12)
     steps = se2.twists(knots)
-    assert_allclose(envelope.gauge(steps), time * time_shares(48), rtol=0.01)
+    assert_allclose(envelope.gauge(steps), time * time_fractions(48), rtol=0.01)
     # Open ground is the same everywhere, so the linear momentum is constant in the world's frame.
     momenta = np.array([gauge_gradient(envelope.packed, *step)[1:3] for step in steps])
     world = (momenta @ [1, 1j]) * np.exp(1j * (knots[:-1, 2] + steps[:, 2] / 2))

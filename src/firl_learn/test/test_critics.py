@@ -10,11 +10,11 @@ from firl_learn.algorithms.trainer import CRITICS
 from firl_learn.envs import toy_mdp
 
 
-def rollout(costs, terminated, ended, alpha=1.0):
+def rollout(costs, terminated, dones, alpha=1.0):
     """One copy, with one observation and one action, both zero."""
-    costs, terminated, ended = (torch.tensor(x)[:, None] for x in (costs, terminated, ended))
+    costs, terminated, dones = (torch.tensor(x)[:, None] for x in (costs, terminated, dones))
     zeros, alphas = torch.zeros(len(costs), 1, 1), torch.full_like(costs, alpha)
-    parts = zeros, zeros, zeros[..., 0], costs, zeros, terminated, ended, alphas, costs.cumsum(0)
+    parts = zeros, zeros, zeros[..., 0], costs, zeros, terminated, dones, alphas, costs.cumsum(0)
     return Rollout(*parts)
 
 
@@ -40,7 +40,9 @@ def test_errors_accumulate_backwards():
 
 @pytest.mark.parametrize("name", ["mean", "quantile", "action_quantile", "distribution"])
 def test_a_time_out_bootstraps_and_a_fall_does_not(name):
-    advantages, _ = critic(name, 4.0).judge(rollout([1.0, 1.0], [False, True], [True, True]))
+    advantages, _ = critic(name, 4.0).compute_returns(
+        rollout([1.0, 1.0], [False, True], [True, True])
+    )
     assert advantages[:, 0].tolist() == [1 + 0.5 * 4 - 4, 1 - 4]
 
 
@@ -48,7 +50,7 @@ def test_both_advantages_by_hand():
     """The quantiles 0, 2, 4, 6 have, at α = ½, the VaR 3 and the CVaR 5."""
     steps = rollout([1.0, 7.0], [True, True], [True, True], alpha=0.5)
     for advantage, expected in (("plain", [1 - 5, 7 - 5]), ("tail", [3 - 5, 3 + 4 / 0.5 - 5])):
-        judge = critic("quantile", [0.0, 2, 4, 6], quantiles=4, advantage=advantage).judge
+        judge = critic("quantile", [0.0, 2, 4, 6], quantiles=4, advantage=advantage).compute_returns
         assert judge(steps)[0][:, 0].tolist() == expected
 
 
@@ -56,7 +58,7 @@ def test_the_tail_of_a_whole_return_by_hand():
     """The returns are 1 + ½·6 and 6. Two steps' tails multiply to ½, and κ weighs it by ½."""
     steps = rollout([1.0, 6.0], [False, True], [False, True], alpha=0.5 ** (1 / 1.5))
     settings = {"span": "trace", "trace": 1.0, "horizon": 2, "tail_share": 0.5, "quantiles": 4}
-    advantages, returns = critic("quantile", [0.0, 4, 6, 8], **settings).judge(steps)
+    advantages, returns = critic("quantile", [0.0, 4, 6, 8], **settings).compute_returns(steps)
     assert returns[:, 0].tolist() == pytest.approx([4, 6])
     var, value = 5, 7
     expected = [(4 + var) / 2 - value, (6 + var + (6 - var) / 0.5) / 2 - value]
@@ -65,26 +67,28 @@ def test_the_tail_of_a_whole_return_by_hand():
 
 def test_a_refund_keeps_the_order_of_risks_and_charges_nothing_for_going_on():
     steps = rollout([0.0, 1.0, 8.0], [True] * 3, [True] * 3, alpha=0.25)
-    charged, refunded = (critic("action_quantile", refund=r).judge(steps)[0] for r in (False, True))
+    charged, refunded = (
+        critic("action_quantile", refund=r).compute_returns(steps)[0] for r in (False, True)
+    )
     assert charged.mean() == 12 and refunded.mean() == 3
     assert torch.allclose(charged.diff(dim=0), refunded.diff(dim=0))
 
 
 def test_the_target_network_follows_at_its_rate():
     made, steps = critic("quantile", 8.0, target_rate=0.25), rollout([0.0], [False], [False])
-    assert [made.judge(steps)[1].item() for _ in range(2)] == [0.5 * 2, 0.5 * 3.5]
+    assert [made.compute_returns(steps)[1].item() for _ in range(2)] == [0.5 * 2, 0.5 * 3.5]
 
 
 def test_cvar_ppo_charges_the_end_of_a_costly_episode():
     made = critic("episode_tail", episode_alpha=0.5, trace=1e-9)
     made.latest[:] = 3.0
-    advantages, _ = made.judge(rollout([4.0, 1.0], [False, True], [False, True]))
+    advantages, _ = made.compute_returns(rollout([4.0, 1.0], [False, True], [False, True]))
     assert advantages[:, 0].tolist() == pytest.approx([4, 1 + (5 - 3) / 0.5])
 
 
 def test_the_distributions_targets_are_whole_returns():
     steps = rollout([1.0, 2.0, 4.0], [False, True, False], [False, True, False])
-    _, targets = critic("distribution", 8.0, trace=1.0).judge(steps)
+    _, targets = critic("distribution", 8.0, trace=1.0).compute_returns(steps)
     assert targets[:, 0].tolist() == [1 + 0.5 * 2, 2, 4 + 0.5 * 8]
 
 

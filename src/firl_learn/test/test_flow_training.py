@@ -5,11 +5,11 @@ from numpy.testing import assert_allclose
 
 from firl_geometry import se2
 from firl_geometry.errors import InputError
-from firl_geometry.geodesic import time_shares
+from firl_geometry.geodesic import time_fractions
 from firl_learn.flow import geodesics
 from firl_learn.flow import train as training
 from firl_learn.flow.tasks import TASKS
-from firl_learn.flow.train import FlowConfig, Task, save, train
+from firl_learn.flow.train import FlowConfig, FlowTask, save, train
 from firl_planner.flow import family as flow_family
 from firl_planner.flow.model import Sampler
 from firl_planner.free_space import plan_from_seeds
@@ -23,7 +23,7 @@ def three_modes(count, rng):
     return np.column_stack([np.zeros(count), points]).astype(np.float32)
 
 
-MIXTURE = Task("mixture", ("nothing",), three_modes, {})
+MIXTURE = FlowTask("mixture", ("nothing",), three_modes, {})
 
 
 def masses(points):
@@ -74,12 +74,14 @@ def test_the_data_are_minimising_geodesics_at_constant_finsler_speed():
     ratios = []
     for row in geodesics.on_se2(24, np.random.default_rng(0)).astype(float):
         backward, lateral, inverse_power, lean, cos, sin, log_distance, turn = row[:8]
-        shape = flow_family.Shape(np.exp(backward), np.exp(lateral), 1 / inverse_power, lean)
+        shape = flow_family.EnvelopeShape(
+            np.exp(backward), np.exp(lateral), 1 / inverse_power, lean
+        )
         goal = np.array([np.exp(log_distance) * cos, np.exp(log_distance) * sin, turn])
         velocities = row[len(flow_family.CONDITIONS) : -1].reshape(-1, 3) * [1, shape.lateral, 1]
         time, end = flow_family.size(goal) * np.exp(row[-1]), np.zeros(3)
-        for velocity, share in zip(velocities, time_shares(len(velocities))):
-            end = se2.compose(end, se2.exp(velocity * share * time))
+        for velocity, fraction in zip(velocities, time_fractions(len(velocities))):
+            end = se2.compose(end, se2.exp(velocity * fraction * time))
         assert_allclose(end, goal, atol=1e-4)
         assert_allclose(shape.envelope().gauge(velocities), 1, atol=0.25)
         least = plan_from_seeds(np.zeros(3), goal, shape.envelope(), 20).time_s

@@ -52,7 +52,7 @@ def test_a_level_task_moves_as_gymnasiums_model_does(name):
     data.qpos[1:] = task.observations[0, : model.nq - 1]
     for data.ctrl in np.random.default_rng(0).uniform(-0.3, 0.3, (10, model.nu)):
         mujoco.mj_step(model, data, 4)
-        ours = task.step(data.ctrl[None]).successors[0, :-2]
+        ours = task.step(data.ctrl[None]).next_observations[0, :-2]
         assert ours == pytest.approx([*data.qpos[1:], *data.qvel], abs=1e-3)  # ours has drag
 
 
@@ -69,7 +69,7 @@ def test_slope_and_headwind_push_a_limp_body_back_and_energy_is_the_motors_work(
     task = config.build(0)
     knee = config.interface().observations.index("leg_joint")
     before = task.observations[0, knee]
-    bent = before - task.step(np.array([[0, -0.5, 0]])).successors[0, knee]
+    bent = before - task.step(np.array([[0, -0.5, 0]])).next_observations[0, knee]
     assert task.episodes[0].energy == pytest.approx(0.5 * 200 * bent)
 
 
@@ -114,7 +114,7 @@ def test_a_gait_that_veers_takes_the_follower_off_its_path():
 
 def test_a_scored_robot_has_one_episode_and_then_rests():
     task = task_of("spot", grounds=("flat",), deadline=0.25).trial(0, 3)
-    rows = [task.step(follow(task.observations)).successors for _ in range(8)]
+    rows = [task.step(follow(task.observations)).next_observations for _ in range(8)]
     assert len(task.episodes) == 3 and np.array_equal(rows[4], rows[7])
 
 
@@ -166,8 +166,8 @@ def test_a_gymnasium_environment_is_a_task():
     task, actions = config.build(0), np.array([[9.0], [-1.0], [-1 / 3]])
     assert task.step(actions).costs == pytest.approx([0.1 + 0.2 * 2 + 2, 0.1 + 0.2, 0.1])
     outcome = task.step(actions)
-    assert (outcome.terminated.tolist(), outcome.ended.all()) == ([True, True, False], True)
-    assert (outcome.successors[0, 0], task.observations[0, 0]) == (4, 0)
+    assert (outcome.terminated.tolist(), outcome.dones.all()) == ([True, True, False], True)
+    assert (outcome.next_observations[0, 0], task.observations[0, 0]) == (4, 0)
     ends = {each.copy: (each.arrived, each.fell, each.energy) for each in task.episodes}
     assert ends == {0: (True, False, 10), 1: (False, True, 5), 2: (False, False, 10)}
 

@@ -9,8 +9,8 @@ from firl_geometry.errors import InputError
 from firl_learn.algorithms.config import TrainerConfig
 from firl_learn.algorithms.networks import Normaliser
 from firl_learn.algorithms.trainer import CRITICS, DivergedError, Trainer, clipped_cost
-from firl_learn.envs.base import Outcome
-from firl_learn.envs.gait import GaitTask
+from firl_learn.envs.base import StepResult
+from firl_learn.envs.gait import GaitEnv
 from firl_learn.runners.training_run import Recipe, TrainingRun, train
 
 torch.set_num_threads(1)
@@ -26,7 +26,7 @@ class Gamble:
 
     def step(self, actions):
         costs = np.where(actions[:, 0] > 0, 2.0, np.where(self.random.random(256) < 0.1, 6.0, 1.0))
-        return Outcome(costs, self.observations, np.ones(256, bool), np.ones(256, bool))
+        return StepResult(costs, self.observations, np.ones(256, bool), np.ones(256, bool))
 
     def report(self):
         return {}
@@ -60,7 +60,7 @@ def test_caution_takes_the_sure_cost_and_neutrality_gambles(critic, alpha, safe,
 
 def test_a_neutral_start_gambles_until_the_tail_narrows():
     config = TrainerConfig(critic="quantile", neutral_share=0.25, **SMALL)
-    assert [config.caution(done) for done in (0, 0.25, 0.375, 0.5, 1)] == [0, 0, 0.5, 1, 1]
+    assert [config.risk_schedule(done) for done in (0, 0.25, 0.375, 0.5, 1)] == [0, 0, 0.5, 1, 1]
     trainer, task = Trainer(config, 1, 1, seed=0), Gamble(0.1)
     for _ in range(10):
         trainer.iterate(task, 0.2)
@@ -112,7 +112,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 
 @pytest.mark.parametrize(
     ("field", "cause"),
-    [("costs", "a cost of the task"), ("successors", "an observation of the task")],
+    [("costs", "a cost of the task"), ("next_observations", "an observation of the task")],
 )
 def test_divergence_names_its_cause_and_keeps_the_last_checkpoint(tmp_path, field, cause):
     class Spoilt(Gamble):
@@ -130,7 +130,7 @@ def test_divergence_names_its_cause_and_keeps_the_last_checkpoint(tmp_path, fiel
 def test_the_gait_task_charges_flailing():
     means = []
     for spread in (0.0, 2.0):
-        task, random = GaitTask(seed=0, progress=0), np.random.default_rng(0)
+        task, random = GaitEnv(seed=0, progress=0), np.random.default_rng(0)
         actions = random.normal(0, spread, (8, 256, 12)).astype(np.float32)
         means.append(np.mean([task.step(rows).costs for rows in actions]))
     assert means[1] > 2 * means[0] > 0

@@ -14,7 +14,7 @@ from firl_learn.world_model.poincare import Ball, Flat
 from firl_learn.world_model.predictor import Predictor
 from firl_learn.world_model.scoring import score
 from firl_learn.world_model.train import Windows, WorldModelConfig, train_encoder, train_predictor
-from firl_nav.views.cem import stride_share
+from firl_nav.views.cem import stride_fraction
 from firl_nav.views.model import SHIPPED, WorldModel
 
 SMALL = WorldModelConfig(
@@ -105,7 +105,7 @@ def test_windows_stay_in_one_walk_and_within_a_stride(walks):
     both = Walks.joined([walks, walks])
     windows = both.windows(8)
     assert len(windows) == 2 * SMALL.walks * (WALK_LENGTH - 8)
-    assert 0.9 < stride_share(both.twists(windows)).max() <= 1 + 1e-9
+    assert 0.9 < stride_fraction(both.twists(windows)).max() <= 1 + 1e-9
 
 
 def test_the_shipped_model_predicts_mirrored_and_reversed_windows_alike(walks):

@@ -32,7 +32,7 @@ from firl_policy.control.tracking import pose_at
 from firl_policy.safety.guard import GuardConfig
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 SHARED, HOME = SharedConfig(), np.zeros(3)
 PERIOD = 0.2
@@ -48,7 +48,7 @@ def field_of(*boxes):
     height = np.zeros_like(x)
     for x0, x1, y0, y1, top in boxes:
         height[(x > x0) & (x < x1) & (y > y0) & (y < y1)] = top
-    terrain = describe(0.0, 0.05, (x[0, 0], y[0, 0]), SHARED.robot, height)
+    terrain = build_terrain_map(0.0, 0.05, (x[0, 0], y[0, 0]), SHARED.robot, height)
     return CostMapper(CostConfig(), SHARED).build(terrain, limits_envelope(SHARED.robot.limits))
 
 
@@ -123,7 +123,7 @@ def test_the_search_finds_a_narrow_valley_beside_a_wide_one():
     narrow, wide = np.array([1.2, -0.6, 0.5]), np.array([-0.8, 0.4, 0.0])
 
     def energy(twists):
-        assert cem.stride_share(twists).max() <= 1 + 1e-9
+        assert cem.stride_fraction(twists).max() <= 1 + 1e-9
         ends = poses_along(HOME, twists)[:, -1]
         return np.minimum(2 * span(ends - narrow), 0.4 + 0.5 * span(ends - wide))
 

@@ -9,7 +9,7 @@ import yaml
 from pydantic import Field
 
 from firl_core.config import Config, flatten, nest, parse_overrides, validate
-from firl_core.io.files import read_yaml, replacing
+from firl_core.io.files import atomic_write, read_yaml
 from firl_geometry.errors import InputError
 from firl_nav.views.config import ViewsConfig
 from firl_pipeline.sim_config import SimConfig
@@ -18,7 +18,7 @@ from firl_planner.envelope.estimator import EnvelopeConfig
 from firl_policy.control.policy import PolicyConfig
 from firl_policy.safety.guard import GuardConfig
 from firl_ros.config import RosConfig
-from firl_spot.config import SpotConfig
+from firl_spot.config import DriverConfig
 from firl_terrain.config import CostConfig, TerrainConfig
 
 
@@ -39,7 +39,7 @@ class FirlConfig(RosConfig):
     views: ViewsConfig = ViewsConfig()
     guard: GuardConfig = GuardConfig()
     sim: SimConfig = SimConfig()
-    spot: SpotConfig = SpotConfig()
+    spot: DriverConfig = DriverConfig()
     record: RecordConfig = RecordConfig()
 
 
@@ -72,5 +72,5 @@ def for_simulation(config: FirlConfig) -> FirlConfig:
 
 def save_config(config: FirlConfig, path: Path) -> None:
     """Write every setting, in the form that `load_config` reads."""
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))

@@ -23,9 +23,9 @@ from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.report.narrative import session_story, walk_story
 from firl_pipeline.report.page import Story, write_report
-from firl_pipeline.run.run_log import UNKNOWN, Journal, in_force
+from firl_pipeline.run.run_log import UNKNOWN, RunLog, in_force
 from firl_pipeline.run.summary import Summary, open_run
-from firl_policy.safety.guard import PERIOD, Mode, Verdict
+from firl_policy.safety.guard import PERIOD, GuardOutput, Mode
 from firl_ros import topics
 from firl_ros.conversions import decode_path
 from firl_ros.process import run_node
@@ -58,7 +58,7 @@ class RecorderNode(StageNode):
     NAME, SETTINGS = "recorder", Settings
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Price one motion."""
         warm_up_scene.made_up_field().balanced_rate(warm_up_scene.STATE.pose, np.ones(3))
 
@@ -72,7 +72,7 @@ class RecorderNode(StageNode):
         if (self._folder / "bag").exists():
             raise InputError(f"{self._folder} holds a run already")
         self._bag = BagWriter(self._folder / "bag", config.record.max_gb * 1e9)
-        self._journal, self._shift_ns, self._written_ns = Journal(), 0, 0
+        self._run_log, self._shift_ns, self._written_ns = RunLog(), 0, 0
         self._early: list[tuple[str, str, bytes, bool]] = []
         self._field_data = b""  # decoded only now and then
         self._commands: dict[str, Command] = {}
@@ -81,9 +81,9 @@ class RecorderNode(StageNode):
         data = bytes(typestore.typestore().serialize_cdr(text, typestore.TEXT))
         self._write(self.resolve_topic_name(SETTINGS_TOPIC), typestore.TEXT, data, True)
         self._subscribe()
-        self.every(PERIOD, self._note_motion)
-        self.every(_FIELD_PERIOD, self._note_field)
-        self.every(SAVE_PERIOD, self._bag.save, steady=True)
+        self.add_timer(PERIOD, self._note_motion)
+        self.add_timer(_FIELD_PERIOD, self._note_field)
+        self.add_timer(SAVE_PERIOD, self._bag.save, steady=True)
         self.get_logger().info(f"the run's folder is {self._folder.resolve()}")
 
     def reset(self) -> None:
@@ -91,7 +91,7 @@ class RecorderNode(StageNode):
         self._shift_ns = self._written_ns - round(self.now() * 1e9)
         self._field_data = b""
         self._commands.clear()
-        self._journal.restart()
+        self._run_log.restart()
 
     def health(self) -> Health:
         """Says why recording has stopped."""
@@ -113,7 +113,7 @@ class RecorderNode(StageNode):
         own = sent._replace(name=topics.WITHHELD)
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.SIM_STATUS),
-            *(topics.REQUEST, topics.PATH_VIEW, topics.VIEW_PATH, topics.VIEW_STATUS),
+            *(topics.POLICY_TWIST, topics.PATH_VIZ, topics.VIEW_PATH, topics.VIEW_STATUS),
             *(topics.NAVIGATION_STATUS, topics.BODY_POSE),
             topics.Topic(inputs.joint_states, JointState, sensor),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
@@ -128,12 +128,12 @@ class RecorderNode(StageNode):
             (topics.GUARD_STATUS, self._note_status),
             (topics.ENVELOPE, self._note_envelope),
             (topics.ACTIVE_GOAL, self._note_goal),
-            (topics.PATH, lambda message: self._journal.add_plan(decode_path(message), None)),
+            (topics.PATH, lambda message: self._run_log.add_plan(decode_path(message), None)),
             (topics.OUTCOME, self._note_outcome),
         ):
             self._record(topic, reader)
         field = topics.LOCAL_FIELD
-        keep = self.safely(partial(setattr, self, "_field_data"))
+        keep = self.guarded(partial(setattr, self, "_field_data"))
         self.create_subscription(field.kind, field.name, lambda d: keep(d), field.qos, raw=True)
 
     def _record(self, topic: topics.Topic, reader: Any = None) -> None:
@@ -146,7 +146,7 @@ class RecorderNode(StageNode):
             if reader is not None:
                 reader(deserialize_message(data, topic.kind))
 
-        safe = self.safely(take)
+        safe = self.guarded(take)
         self.create_subscription(topic.kind, topic.name, lambda d: safe(d), topic.qos, raw=True)
 
     def _write(self, name: str, kind: str, data: bytes, latched: bool) -> None:
@@ -159,7 +159,7 @@ class RecorderNode(StageNode):
             self._early.clear()
 
     def _note_state(self, message: Any) -> None:
-        self._journal.state = self.read_odometry(message)
+        self._run_log.state = self.read_odometry(message)
 
     def _note_command(self, role: str, message: Any) -> None:
         self._commands[role] = Command(self.now(), decode_command(message, 0.0).twist)
@@ -168,40 +168,40 @@ class RecorderNode(StageNode):
         self._status = message.mode, message.reason
 
     def _note_envelope(self, message: Any) -> None:
-        self._journal.envelope = Envelope.from_packed(message.packed)
+        self._run_log.envelope = Envelope.from_packed(message.packed)
 
     def _note_goal(self, message: Any) -> None:
         pose = decode_goal(message, TransformBuffer(), self.config.robot.odom_frame)
-        self._journal.add_goal(self.now(), pose)
+        self._run_log.add_goal(self.now(), pose)
 
     def _note_outcome(self, message: Any) -> None:
-        self._journal.end_goal(message.key, message.value)
+        self._run_log.end_goal(message.key, message.value)
         self._write_report()
 
     def _note_field(self) -> None:
         data, self._field_data = self._field_data, b""
         if data:
             message = deserialize_message(data, topics.LOCAL_FIELD.kind)
-            field = self._journal.field = decode_field(message, self.config.robot.odom_frame)
+            field = self._run_log.field = decode_field(message, self.config.robot.odom_frame)
             place = field.stamp, field.resolution, field.origin
-            self._journal.terrain = TerrainMap.from_layers(*place, height=field.layer("height"))
+            self._run_log.terrain = TerrainMap.from_layers(*place, height=field.layer("height"))
 
     def _note_motion(self) -> None:
         now, own = self.now(), self._commands.get("own")
-        self._journal.add_verdict("FiRL", Verdict(now, None, *self._status))
-        shadow = in_force(own, now) if own and self._journal.goal else UNKNOWN
-        self._journal.add_row(now, in_force(self._commands.get("sent"), now), shadow)
+        self._run_log.add_guard_output("FiRL", GuardOutput(now, None, *self._status))
+        shadow = in_force(own, now) if own and self._run_log.goal else UNKNOWN
+        self._run_log.add_row(now, in_force(self._commands.get("sent"), now), shadow)
 
     def _write_report(self) -> None:
         try:
-            write_report(self._folder, self._story(), self._journal, self._settings)
+            write_report(self._folder, self._story(), self._run_log, self._settings)
         except OSError as error:
-            self.complain(f"cannot write the report: {error.strerror}")
+            self.report_error(f"cannot write the report: {error.strerror}")
 
     def _story(self) -> Story:
         """`firl up` judges a simulated walk on the true pose, and leaves its summary here."""
         if not (self._folder / "summary.json").is_file():
-            return session_story(self._journal, f"FiRL run {self._folder.name}", self._bag.problem)
+            return session_story(self._run_log, f"FiRL run {self._folder.name}", self._bag.problem)
         return walk_story(Summary.load(self._folder), self._bag.problem)
 
 

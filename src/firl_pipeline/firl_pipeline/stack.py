@@ -35,7 +35,7 @@ class Stack:
         self._odom_frame = config.robot.odom_frame
         self.transforms = TransformBuffer()
         self.mapper = TerrainMapper(config.terrain, config)
-        self.intake = cloud_queue.CloudIntake(self.mapper, self.transforms, config.robot)
+        self.intake = cloud_queue.CloudQueue(self.mapper, self.transforms, config.robot)
         self.estimator = EnvelopeEstimator(config.envelope, config)
         self.cost = CostMapper(config.cost, config)
         self.executive = Executive(
@@ -117,7 +117,7 @@ class Stack:
         self._last_run.clear()
         self._now = -math.inf
 
-    def tick(self, now: float) -> guard.Verdict | None:
+    def tick(self, now: float) -> guard.GuardOutput | None:
         """Run the stages that are due, in the order that data flows. None if the guard is not."""
         self._follow_clock(now)
         self.intake.drain(now)
@@ -135,11 +135,11 @@ class Stack:
             self.guard.command = self.policy.act(now, self.state, path, self.field, self.envelope)
         if not self._due("guard", guard.PERIOD, now):
             return None
-        verdict = self.guard.tick(now)
+        guard_output = self.guard.tick(now)
         self.executive.set_inhibit(now, self.guard.inhibit_reason)
-        if verdict.twist is not None:
-            self.estimator.add_command(Command(now, verdict.twist))
-        return verdict
+        if guard_output.twist is not None:
+            self.estimator.add_command(Command(now, guard_output.twist))
+        return guard_output
 
     def _follow_clock(self, now: float) -> None:
         if now < self._now - _JUMP:

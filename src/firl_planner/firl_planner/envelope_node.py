@@ -31,7 +31,7 @@ class EnvelopeNode(StageNode):
     NAME, SETTINGS = "envelope", Settings
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Read the envelope's file, and ask a field what the estimator asks."""
         EnvelopeEstimator(config.envelope, config).update(0.0)
         field, pose = warm_up_scene.made_up_field(), warm_up_scene.STATE.pose
@@ -42,13 +42,13 @@ class EnvelopeNode(StageNode):
         """Publish the starting envelope at once."""
         self._estimator = EnvelopeEstimator(self.config.envelope, self.config)
         self._estimates = self.publisher(topics.ENVELOPE)
-        self._views = self.publisher(topics.ENVELOPE_VIEW)
+        self._views = self.publisher(topics.ENVELOPE_VIZ)
         self._publish(self._estimator.update(self.now()))
-        self.listen(topics.cmd_vel(self.config, depth=20), self._take_command)
-        self.listen(topics.odometry(self.config, topics.sensor(20)), self._take_odometry)
-        self.listen(topics.LOCAL_FIELD, self._take_field)
-        self.every(MAP_PERIOD, self._update)
-        self.every(VIEW_PERIOD, self._draw)
+        self.subscribe(topics.cmd_vel(self.config, depth=20), self._take_command)
+        self.subscribe(topics.odometry(self.config, topics.sensor(20)), self._take_odometry)
+        self.subscribe(topics.LOCAL_FIELD, self._take_field)
+        self.add_timer(MAP_PERIOD, self._update)
+        self.add_timer(VIEW_PERIOD, self._draw)
 
     def reset(self) -> None:
         """Go back to the starting envelope."""

@@ -38,8 +38,8 @@ class OpenGroundPlanner:
         fastest = self._planner.free_space.plan(query.start, query.goal, self._believed)
         plan = Plan(fastest.poses, np.zeros(0), fastest.time_s, fastest.solver)
         if self._field is not None:
-            rules = self._planner.rules(self._field, query.start)
-            plan = self._planner.connect(rules, query.start, query.goal, self._field) or plan
+            problem = self._planner.problem(self._field, query.start)
+            plan = self._planner.connect(problem, query.start, query.goal, self._field) or plan
         times = np.cumsum(self._envelope.gauge(se2.twists(plan.poses)))
         return replace(plan, times=np.concatenate([[0.0], times]))
 
@@ -82,5 +82,5 @@ class StoredMapPlanner:
             if self.field.seen_margin(pose) <= 0 and self.field.stances(pose).wall_margin >= 0:
                 raise unknown(f"the {name} is blocked: a foot is on ground that was not seen")
         plan = self._planner.plan(query.start, query.goal, self.field)
-        rules = self._planner.rules(self._true_field, query.start)
-        return replace(plan, times=measure(rules, plan.poses).times)
+        problem = self._planner.problem(self._true_field, query.start)
+        return replace(plan, times=measure(problem, plan.poses).times)

@@ -9,7 +9,7 @@ from firl_geometry.envelope import Envelope
 from firl_planner.failures import NoPathError
 from firl_planner.lattice import search
 from firl_planner.lattice.grid import Lattice
-from firl_planner.objective import Rules
+from firl_planner.objective import PlanningProblem
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
@@ -29,14 +29,14 @@ def lattice_path(start: Array, goal: Array, envelope: Envelope) -> Array:
     start, goal = np.asarray(start, float), np.asarray(goal, float)
     low, high = np.minimum(start, goal)[:2] - 1.2, np.maximum(start, goal)[:2] + 1.2
     lattice = Lattice.covering(goal, low, high, 0.1, 36, 3)
-    rules = Rules.of(open_field(envelope), start, "time", search.GUARD)
+    problem = PlanningProblem.of(open_field(envelope), start, "time", search.GUARD)
     # No move covers ground faster than the fastest does, so this never overestimates.
     moving = lattice.twists[:, :-2]
     pace = (envelope.gauge(moving) / np.hypot(moving[..., 0], moving[..., 1])).min()
     rows, columns = np.indices((lattice.rows, lattice.columns)) * lattice.step
     apart = np.hypot(lattice.x0 + columns - goal[0], lattice.y0 + rows - goal[1])
     estimates = (pace * apart).astype(np.float32).ravel()
-    run = search.Search(rules, lattice, start, lattice.nearest(goal), estimates)
+    run = search.Search(problem, lattice, start, lattice.nearest(goal), estimates)
     if run.run(lattice.size) != search.FOUND:
         raise NoPathError("no path: the lattice search ran out of room")
     return np.concatenate([run.path()[:-1], [goal]])

@@ -14,7 +14,13 @@ from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import GoalBlockedError, InvalidGoalError, NoPathError, StartBlockedError
 from firl_planner.free_space import FreeSpacePlanner, Query
 from firl_planner.lattice.planner import find_route
-from firl_planner.objective import ESCAPE_RADIUS, Rules, body_lengths, level_prices, measure
+from firl_planner.objective import (
+    ESCAPE_RADIUS,
+    PlanningProblem,
+    body_lengths,
+    level_prices,
+    measure,
+)
 from firl_planner.refinement import SPACINGS, refine
 from firl_terrain.cost.cost_field import CostField
 
@@ -68,43 +74,49 @@ class Planner:
         query = Query.of(start, goal)
         self.require_near(query.start, query.goal)
         self._require_standing(query, field)
-        best = self._solve(self.rules(field, query.start, objective), query, field, to_beat)
+        best = self._solve(self.problem(field, query.start, objective), query, field, to_beat)
         if best is None or best.cost >= to_beat:
             raise NoPathError("no path: the only way that was found is too tight or too costly")
         return best
 
-    def _solve(self, rules: Rules, query: Query, field: CostField, to_beat: float) -> Plan | None:
-        best = self.connect(rules, query.start, query.goal, field)
-        if best and best.cost <= _UNHINDERED * level_prices(rules, se2.twists(best.poses)).sum():
+    def _solve(
+        self, problem: PlanningProblem, query: Query, field: CostField, to_beat: float
+    ) -> Plan | None:
+        best = self.connect(problem, query.start, query.goal, field)
+        if best and best.cost <= _UNHINDERED * level_prices(problem, se2.twists(best.poses)).sum():
             return best
         to_beat = min(to_beat, best.cost if best else math.inf)
         try:
-            found = find_route(self._config, rules, query, field, to_beat)
+            found = find_route(self._config, problem, query, field, to_beat)
         except (NoPathError, StartBlockedError):
             if best is None:
                 raise
             return best
-        short = self._shortened(rules, found, field)
+        short = self._shortened(problem, found, field)
         solver = "lattice" if short is found else "lattice+flow"
-        return _cheapest([best, _polished(rules, short, solver)])
+        return _cheapest([best, _refined(problem, short, solver)])
 
-    def connect(self, rules: Rules, start: Array, goal: Array, field: CostField) -> Plan | None:
+    def connect(
+        self, problem: PlanningProblem, start: Array, goal: Array, field: CostField
+    ) -> Plan | None:
         """The best of the flow's direct connections that is clear, refined."""
         proposals = self.free_space.propose(start, goal, field.envelope)
-        costs = [measure(rules, poses).cost for poses in proposals]
+        costs = [measure(problem, poses).cost for poses in proposals]
         least = min(costs)
         worthy = [poses for poses, cost in zip(proposals, costs) if cost < 1.25 * least]
-        return _cheapest([_polished(rules, poses, "flow") for poses in worthy[:3]])
+        return _cheapest([_refined(problem, poses, "flow") for poses in worthy[:3]])
 
     def repair(self, poses: Array, field: CostField, solver: str) -> Plan | None:
         """The same route, refined on a newer field; None if it is blocked there."""
-        rules = self.rules(field, poses[0])
-        return _polished(rules, poses, solver, SPACINGS[1:])
+        problem = self.problem(field, poses[0])
+        return _refined(problem, poses, solver, SPACINGS[1:])
 
-    def rules(self, field: CostField, start: Array, objective: Objective | None = None) -> Rules:
+    def problem(
+        self, field: CostField, start: Array, objective: Objective | None = None
+    ) -> PlanningProblem:
         """What a path from `start` is checked and priced by."""
         config = self._config
-        return Rules.of(field, start, objective or config.objective, config.spare_margin)
+        return PlanningProblem.of(field, start, objective or config.objective, config.spare_margin)
 
     def require_near(self, start: Array, goal: Array) -> None:
         """Refuse a goal past the stated distance."""
@@ -119,28 +131,30 @@ class Planner:
             raise GoalBlockedError(f"the goal is blocked: {field.why(query.goal)[1]}")
         stance = field.stances(query.start)
         too_deep = min(stance.wall_margin, stance.support_margin) < -self._config.start_tolerance
-        if too_deep or (field.margin(query.start) < 0 and not _has_refuge(field, query.start)):
+        if too_deep or (
+            field.margin(query.start) < 0 and not _has_free_pose_nearby(field, query.start)
+        ):
             raise StartBlockedError.at(field.why(query.start)[1])
 
-    def _shortened(self, rules: Rules, poses: Array, field: CostField) -> Array:
+    def _shortened(self, problem: PlanningProblem, poses: Array, field: CostField) -> Array:
         """Put the flow's paths in place of the last and first stretch, where they are cheaper.
 
         The ends are where a path chooses which way to turn, and whether to reverse.
         """
         for at_goal in (True, False):
-            lengths = body_lengths(se2.twists(poses), rules.radius)[:: -1 if at_goal else 1]
+            lengths = body_lengths(se2.twists(poses), problem.radius)[:: -1 if at_goal else 1]
             count = int(np.searchsorted(np.cumsum(lengths), _SHORTCUT))
             if not 0 < count < len(lengths):
                 break
             i, j = (len(lengths) - count, len(lengths)) if at_goal else (0, count)
             pieces = self.free_space.propose(poses[i], poses[j], field.envelope)
-            costs = [measure(rules, piece).cost for piece in pieces]
-            if min(costs) < measure(rules, poses[i : j + 1]).cost:
+            costs = [measure(problem, piece).cost for piece in pieces]
+            if min(costs) < measure(problem, poses[i : j + 1]).cost:
                 poses = np.concatenate([poses[:i], pieces[int(np.argmin(costs))], poses[j + 1 :]])
         return poses
 
 
-def _has_refuge(field: CostField, start: Array) -> bool:
+def _has_free_pose_nearby(field: CostField, start: Array) -> bool:
     """Whether the body may stand anywhere near the start."""
     near = np.linspace(-ESCAPE_RADIUS, ESCAPE_RADIUS, 25)
     poses = np.stack(np.meshgrid(near, near, np.linspace(-math.pi, math.pi, 25)), axis=-1)
@@ -151,23 +165,23 @@ def _cheapest(plans: list[Plan | None]) -> Plan | None:
     return min(filter(None, plans), key=lambda plan: plan.cost, default=None)
 
 
-def _polished(
-    rules: Rules, poses: Array, solver: str, spacings: tuple[float, ...] = SPACINGS
+def _refined(
+    problem: PlanningProblem, poses: Array, solver: str, spacings: tuple[float, ...] = SPACINGS
 ) -> Plan | None:
     """The refined path if it is clear and no worse, else the path as it is, if that is clear."""
     name = solver.removesuffix("+refine") + "+refine"
-    refined = _checked(rules, refine(rules, poses, spacings), name)
+    refined = _checked(problem, refine(problem, poses, spacings), name)
     if refined is None:
-        stiffer = rules._replace(stiffness=10 * rules.stiffness)
-        refined = _checked(rules, refine(stiffer, poses, SPACINGS[-1:] * 2), name)
-    given = _checked(rules, poses, solver)
+        stiffer = problem._replace(stiffness=10 * problem.stiffness)
+        refined = _checked(problem, refine(stiffer, poses, SPACINGS[-1:] * 2), name)
+    given = _checked(problem, poses, solver)
     if refined and given and refined.cost > _SMOOTHING_WORTH * given.cost:
         return given
     return refined or given
 
 
-def _checked(rules: Rules, poses: Array, solver: str) -> Plan | None:
+def _checked(problem: PlanningProblem, poses: Array, solver: str) -> Plan | None:
     dense = se2.densify(poses, MAX_STEP, MAX_TURN)
     dense[1:-1, 2] = se2.wrap(dense[1:-1, 2])
-    totals = measure(rules, dense)
+    totals = measure(problem, dense)
     return Plan(dense, totals.times, totals.cost, solver) if totals.blocked_at is None else None

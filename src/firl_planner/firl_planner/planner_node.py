@@ -53,7 +53,7 @@ class PlannerNode(StageNode):
     BACKGROUND_ALLOWANCE = 0.75
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Plan round a wall, plan again, and look for a view."""
         shared = SharedConfig()
         planner = PlannerConfig(flow_model=config.planner.flow_model)
@@ -80,20 +80,20 @@ class PlannerNode(StageNode):
         self._paths = self.publisher(topics.PATH)
         self._tilts = self.publisher(topics.TILT)
         self._view_paths = self.publisher(topics.VIEW_PATH)
-        self._drawings = self.publisher(topics.PATH_VIEW)
+        self._drawings = self.publisher(topics.PATH_VIZ)
         self._statuses = self.publisher(topics.NAVIGATION_STATUS)
         self._goals = self.publisher(topics.ACTIVE_GOAL)
         self._outcomes = self.publisher(topics.OUTCOME)
         self._view_statuses = self.publisher(topics.VIEW_STATUS)
         self._view_statuses.publish(KeyValue(key="idle"))
         self._on_status(self._executive.status)
-        self.listen(topics.odometry(config, topics.sensor(1)), self._on_odometry)
-        self.listen(topics.FIELD, self._on_field)
-        self.listen(topics.GUARD_STATUS, self._on_guard_status)
+        self.subscribe(topics.odometry(config, topics.sensor(1)), self._on_odometry)
+        self.subscribe(topics.FIELD, self._on_field)
+        self.subscribe(topics.GUARD_STATUS, self._on_guard_status)
         self._goal_server = GoalServer(self, self._on_goal, self._cancel)
         self._view_server = ViewServer(self, self._remember_view, self._go_to_view, self._cancel)
-        self.every(PERIOD, self._tick)
-        self.every(VIEW_PERIOD, self._draw)
+        self.add_timer(PERIOD, self._tick)
+        self.add_timer(VIEW_PERIOD, self._draw)
 
     def reset(self) -> None:
         """See `Executive.reset`."""

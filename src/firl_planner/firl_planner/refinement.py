@@ -14,8 +14,8 @@ from scipy.linalg import solveh_banded
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
-from firl_planner.objective import Rules, body_lengths, price, site_at
-from firl_terrain.cost.metric import Site
+from firl_planner.objective import PlanningProblem, body_lengths, motion_cost, sample_at
+from firl_terrain.cost.metric import TerrainSample
 
 # Between knots, in metres that a corner of the body moves: coarse, then fine.
 SPACINGS = (0.3, 0.15, 0.1)
@@ -23,16 +23,16 @@ _KNOTS = (8, 3000)
 _MAX_STEPS = 12
 _SETTLED = 2e-4
 _PROBE = 0.01
-_SHARES = (0.0, 0.3, 1.0)
+_FRACTIONS = (0.0, 0.3, 1.0)
 # What taking each share does to a knot's damping.
 _DAMPING_FACTORS = np.array([5.0, 1.5, 0.25])
 _BAND = 6
 
 
-def refine(rules: Rules, poses: Array, spacings: tuple[float, ...] = SPACINGS) -> Array:
+def refine(problem: PlanningProblem, poses: Array, spacings: tuple[float, ...] = SPACINGS) -> Array:
     """A cheaper path between the same ends. It is not checked, and may be blocked."""
     for spacing in spacings:
-        poses = _descend(rules, spread(poses, spacing, rules.radius))
+        poses = _descend(problem, spread(poses, spacing, problem.radius))
     return poses
 
 
@@ -48,26 +48,26 @@ def spread(poses: Array, spacing: float, radius: float) -> Array:
     return np.concatenate([poses[:1], se2.compose(poses[segment], se2.exp(parts)), poses[-1:]])
 
 
-def _descend(rules: Rules, knots: Array) -> Array:
-    shares = _segment_costs(rules, knots) + 1e-9
-    energy, damping, idle = float(shares.sum()), np.full(len(knots), 1e-3), 0
+def _descend(problem: PlanningProblem, knots: Array) -> Array:
+    fractions = _segment_costs(problem, knots) + 1e-9
+    energy, damping, idle = float(fractions.sum()), np.full(len(knots), 1e-3), 0
     for _ in range(_MAX_STEPS):
-        gradient, hessian = _linearise(rules, knots, shares, damping)
+        gradient, hessian = _linearise(problem, knots, fractions, damping)
         step = np.zeros_like(knots)
         inner = solveh_banded(hessian[:, 3:-3], -gradient[3:-3], lower=True, check_finite=False)
         step[1:-1] = inner.reshape(-1, 3)
-        taken, lower = _take_step(rules, knots, step, shares)
+        taken, lower = _take_step(problem, knots, step, fractions)
         damping = np.clip(damping * _DAMPING_FACTORS[taken], 1e-5, 100.0)
         idle = idle + 1 if energy - lower < _SETTLED * energy else 0
         energy = lower
-        if idle > (0 if taken[1:-1].min() == len(_SHARES) - 1 else 2):
+        if idle > (0 if taken[1:-1].min() == len(_FRACTIONS) - 1 else 2):
             break
     return knots
 
 
 @inline_kernel
-def _site(rules: Rules, knots: Array, i: int) -> Site:
-    return site_at(rules, knots[i, 0], knots[i, 1], knots[i, 2])
+def _ground(problem: PlanningProblem, knots: Array, i: int) -> TerrainSample:
+    return sample_at(problem, knots[i, 0], knots[i, 1], knots[i, 2])
 
 
 @inline_kernel
@@ -76,32 +76,43 @@ def _twist(a: Array, i: int, b: Array, j: int) -> tuple[float, float, float]:
 
 
 @noalloc_kernel
-def _cost(rules: Rules, first: Site, last: Site, vx: float, vy: float, wz: float) -> float:
-    return 0.5 * (price(rules, first, vx, vy, wz) + price(rules, last, vx, vy, wz))
+def _cost(
+    problem: PlanningProblem,
+    first: TerrainSample,
+    last: TerrainSample,
+    vx: float,
+    vy: float,
+    wz: float,
+) -> float:
+    return 0.5 * (motion_cost(problem, first, vx, vy, wz) + motion_cost(problem, last, vx, vy, wz))
 
 
 @kernel
-def _segment_costs(rules: Rules, knots: Array) -> Array:
+def _segment_costs(problem: PlanningProblem, knots: Array) -> Array:
     out = np.empty(len(knots) - 1)
     for i in range(len(out)):
         vx, vy, wz = _twist(knots, i, knots, i + 1)
-        out[i] = _cost(rules, _site(rules, knots, i), _site(rules, knots, i + 1), vx, vy, wz)
+        out[i] = _cost(
+            problem, _ground(problem, knots, i), _ground(problem, knots, i + 1), vx, vy, wz
+        )
     return out
 
 
 @kernel
-def _linearise(rules: Rules, knots: Array, shares: Array, damping: Array) -> tuple[Array, Array]:
+def _linearise(
+    problem: PlanningProblem, knots: Array, fractions: Array, damping: Array
+) -> tuple[Array, Array]:
     """Half the energy's gradient, and a positive model of its Hessian in lower banded form."""
     gradient, hessian = np.zeros(knots.size), np.zeros((_BAND, knots.size))
-    weights, jacobian = np.empty(len(shares)), np.zeros((4, 6))
-    last = _site(rules, knots, 0)
-    for i in range(len(shares)):
-        first, last = last, _site(rules, knots, i + 1)
+    weights, jacobian = np.empty(len(fractions)), np.zeros((4, 6))
+    last = _ground(problem, knots, 0)
+    for i in range(len(fractions)):
+        first, last = last, _ground(problem, knots, i + 1)
         weights[i] = _add_motion(
-            rules, knots, i, first, last, shares[i], jacobian, gradient, hessian
+            problem, knots, i, first, last, fractions[i], jacobian, gradient, hessian
         )
         if i > 0:
-            _add_ground(rules, knots, i, first, weights[i - 1], weights[i], gradient, hessian)
+            _add_ground(problem, knots, i, first, weights[i - 1], weights[i], gradient, hessian)
     for row in range(knots.size):
         hessian[0, row] = hessian[0, row] * (1.0 + 0.1 * damping[row // 3]) + 1e-9
     return gradient, hessian
@@ -109,12 +120,12 @@ def _linearise(rules: Rules, knots: Array, shares: Array, damping: Array) -> tup
 
 @noalloc_kernel
 def _add_motion(
-    rules: Rules,
+    problem: PlanningProblem,
     knots: Array,
     i: int,
-    first: Site,
-    last: Site,
-    share: float,
+    first: TerrainSample,
+    last: TerrainSample,
+    fraction: float,
     jacobian: Array,
     gradient: Array,
     hessian: Array,
@@ -124,7 +135,7 @@ def _add_motion(
     The Jacobian's rows are vx, vy, wz and the chord's sideways shift: a string's tension.
     """
     vx, vy, wz = _twist(knots, i, knots, i + 1)
-    cost = _cost(rules, first, last, vx, vy, wz)
+    cost = _cost(problem, first, last, vx, vy, wz)
     cos, sin = math.cos(knots[i, 2] + 0.5 * wz), math.sin(knots[i, 2] + 0.5 * wz)
     for end in range(2):
         at, sign = 3 * end, 2.0 * end - 1.0
@@ -137,25 +148,27 @@ def _add_motion(
         slope, bend = 0.0, tension
         if axis < 3:
             dx, dy, dw = h * (axis == 0), h * (axis == 1), h * (axis == 2)
-            more = _cost(rules, first, last, vx + dx, vy + dy, wz + dw)
-            less = _cost(rules, first, last, vx - dx, vy - dy, wz - dw)
-            slope = cost * (more - less) / (2.0 * h * share)
-            bend = max(more * more + less * less - 2.0 * cost * cost, 0.0) / (2.0 * h * h * share)
-            bend += 1e-4 * cost * cost / (h * h * share)
+            more = _cost(problem, first, last, vx + dx, vy + dy, wz + dw)
+            less = _cost(problem, first, last, vx - dx, vy - dy, wz - dw)
+            slope = cost * (more - less) / (2.0 * h * fraction)
+            bend = max(more * more + less * less - 2.0 * cost * cost, 0.0) / (
+                2.0 * h * h * fraction
+            )
+            bend += 1e-4 * cost * cost / (h * h * fraction)
             tension = bend if axis == 0 else tension
         for r in range(6):
             gradient[3 * i + r] += slope * jacobian[axis, r]
             for c in range(r + 1):
                 hessian[r - c, 3 * i + c] += bend * jacobian[axis, r] * jacobian[axis, c]
-    return cost / share
+    return cost / fraction
 
 
 @kernel
 def _add_ground(
-    rules: Rules,
+    problem: PlanningProblem,
     knots: Array,
     i: int,
-    site: Site,
+    ground: TerrainSample,
     weight_in: float,
     weight_out: float,
     gradient: Array,
@@ -168,41 +181,43 @@ def _add_ground(
     for probe in range(7):
         axis, h = probe // 2, _PROBE if probe % 2 else -_PROBE
         x, y = knots[i, 0] + h * (axis == 0), knots[i, 1] + h * (axis == 1)
-        there = site if axis == 3 else site_at(rules, x, y, knots[i, 2] + h * (axis == 2))
-        values[probe] = 0.5 * weight_in * price(rules, there, ax, ay, aw)
-        values[probe] += 0.5 * weight_out * price(rules, there, bx, by, bw)
+        there = ground if axis == 3 else sample_at(problem, x, y, knots[i, 2] + h * (axis == 2))
+        values[probe] = 0.5 * weight_in * motion_cost(problem, there, ax, ay, aw)
+        values[probe] += 0.5 * weight_out * motion_cost(problem, there, bx, by, bw)
         if axis < 3:
             rises[axis] += there.margin / (2.0 * h)
     # Just outside the spare margin, some of its curvature warns a knot of what lies ahead.
-    nearness = min(max(2.0 - site.margin / rules.spare, 0.0), 1.0) ** 2
-    crowding = nearness * 2.0 * rules.stiffness * values[6] / rules.spare**2
+    nearness = min(max(2.0 - ground.margin / problem.spare, 0.0), 1.0) ** 2
+    clearance = nearness * 2.0 * problem.stiffness * values[6] / problem.spare**2
     for r in range(3):
         less, more = values[2 * r], values[2 * r + 1]
         gradient[3 * i + r] += (more - less) / (2.0 * _PROBE)
         hessian[0, 3 * i + r] += 0.5 * max(more + less - 2.0 * values[6], 0.0) / _PROBE**2
         for c in range(r + 1):
-            hessian[r - c, 3 * i + c] += 0.5 * crowding * rises[r] * rises[c]
+            hessian[r - c, 3 * i + c] += 0.5 * clearance * rises[r] * rises[c]
 
 
 @kernel
-def _take_step(rules: Rules, knots: Array, step: Array, shares: Array) -> tuple[Array, float]:
+def _take_step(
+    problem: PlanningProblem, knots: Array, step: Array, fractions: Array
+) -> tuple[Array, float]:
     """Move each knot by its best share of the step. Returns their indices, and the new energy."""
-    count, choices = len(knots), len(_SHARES)
+    count, choices = len(knots), len(_FRACTIONS)
     places = np.empty((count * choices, 3))
     for row in range(len(places)):
         for axis in range(3):
             i = row // choices
-            places[row, axis] = knots[i, axis] + _SHARES[row % choices] * step[i, axis]
-    sites = [_site(rules, places, row) for row in range(len(places))]
+            places[row, axis] = knots[i, axis] + _FRACTIONS[row % choices] * step[i, axis]
+    sites = [_ground(problem, places, row) for row in range(len(places))]
     energies, before = np.zeros(len(places)), np.zeros(len(places), np.int64)
     for row in range(choices, len(places)):
         i = row // choices - 1
         energies[row] = math.inf
         for other in range(choices * i, choices * (i + 1)):
             vx, vy, wz = _twist(places, other, places, row)
-            cost = _cost(rules, sites[other], sites[row], vx, vy, wz)
-            if energies[other] + cost * cost / shares[i] <= energies[row]:
-                energies[row], before[row] = energies[other] + cost * cost / shares[i], other
+            cost = _cost(problem, sites[other], sites[row], vx, vy, wz)
+            if energies[other] + cost * cost / fractions[i] <= energies[row]:
+                energies[row], before[row] = energies[other] + cost * cost / fractions[i], other
     taken, row = np.empty(count, np.int64), len(places) - 1
     for i in range(count - 1, -1, -1):
         knots[i, 0], knots[i, 1], knots[i, 2] = places[row, 0], places[row, 1], places[row, 2]

@@ -95,13 +95,13 @@ def test_reversals_are_not_a_smaller_envelope():
         assert min(loop.go(FORWARD, seconds), loop.go(-FORWARD, seconds)) > 0.9
 
 
-@pytest.mark.parametrize(("grade", "share"), [(0.0, 0.6), (0.4, 1.0)])
-def test_the_cost_field_excuses_a_level_body_on_a_slope(grade, share):
+@pytest.mark.parametrize(("grade", "fraction"), [(0.0, 0.6), (0.4, 1.0)])
+def test_the_cost_field_excuses_a_level_body_on_a_slope(grade, fraction):
     height = np.tile(grade * 0.05 * np.arange(-40, 40), (80, 1))
     terrain = TerrainMap.from_layers(0.0, 0.05, (-2, -2), height=height)
     loop = Loop(LaggingBody(SLOW))
     loop.estimator.add_field(CostMapper(CostConfig(), SHARED).build(terrain, LIMITS))
-    assert loop.go(FORWARD, 6) == pytest.approx(share, rel=0.05)
+    assert loop.go(FORWARD, 6) == pytest.approx(fraction, rel=0.05)
 
 
 def test_a_lowered_speed_drifts_back_while_unused_and_reset_restores_it():

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from firl_geometry import se2
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
-from firl_planner.flow.family import Shape, nearest_member
+from firl_planner.flow.family import EnvelopeShape, nearest_member
 from firl_planner.flow.model import MODELS
 from firl_planner.free_space import FreeSpacePlanner, plan_from_seeds
 
@@ -93,7 +93,7 @@ def test_across_the_cut_locus_the_flow_offers_both_routes_and_not_their_mean(pla
     assert offered[0] == {"back"} and offered[-1] == {"turn"} and {"back", "turn"} in offered
 
 
-@pytest.mark.parametrize("shape", [Shape(0.4, 0.3, 2, 1), Shape(0.2, 1.2, 5, 0.4)])
+@pytest.mark.parametrize("shape", [EnvelopeShape(0.4, 0.3, 2, 1), EnvelopeShape(0.2, 1.2, 5, 0.4)])
 def test_a_family_member_is_recognised_at_any_scale(shape):
     member = nearest_member(shape.envelope().scaled([0.7, 0.7, 1.9]))
     assert_allclose(member.shape, shape)

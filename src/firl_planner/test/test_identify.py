@@ -82,10 +82,10 @@ def test_under_tracking_is_not_saturation():
 def test_without_commands_the_fit_lies_inside_the_truth(blank):
     log = series()
     fit = fit_envelope(MotionLog(log.stamps, log.twists, blank(log.commands)))
-    shares = PAPER_TRUTH.gauge(sphere(500)) / fit.envelope.gauge(sphere(500))
+    fractions = PAPER_TRUTH.gauge(sphere(500)) / fit.envelope.gauge(sphere(500))
     assert fit.lower_bounds == ALL
-    assert shares.mean() > 0.85
-    assert shares.max() < 1.05
+    assert fractions.mean() > 0.85
+    assert fractions.max() < 1.05
 
 
 def test_directions_never_tried_are_not_invented():

@@ -8,7 +8,7 @@ from firl_geometry.envelope import Envelope
 from firl_planner.lattice import bucket_queue, search
 from firl_planner.lattice.grid import Lattice, node_pose
 from firl_planner.lattice.heuristic import cost_to_go
-from firl_planner.objective import Rules, measure
+from firl_planner.objective import PlanningProblem, measure
 from firl_planner.open_ground import lattice_path, open_field
 
 ENVELOPE = Envelope.randers(1.2, 0.5, 0.4, 1.2)
@@ -35,7 +35,7 @@ def test_each_moves_twist_leads_to_the_node_that_its_offset_names():
 
 
 def test_buckets_give_items_back_by_key_even_when_keys_fall():
-    queue = bucket_queue.Buckets.holding(4, 0.1)
+    queue = bucket_queue.BucketQueue.holding(4, 0.1)
     for item, key in ((1, 5.0), (2, 1e9), (3, 2.0)):
         bucket_queue.push(queue, item, key)
     first = bucket_queue.pop(queue)
@@ -51,8 +51,8 @@ def test_a_sweep_agrees_with_scipy():
     ends, times = nodes[:, None] + lattice.offsets()[nodes % 16], ENVELOPE.gauge(lattice.twists)
     edges = (times[nodes % 16] + 1e9 * ~inside[ends]).ravel(), (nodes.repeat(98), ends.ravel())
     graph = csr_matrix(edges, shape=(lattice.size,) * 2)
-    rules = Rules.of(open_field(ENVELOPE), ORIGIN, "time", 0.08)
-    run = search.Search(rules, lattice, ORIGIN, search.NO_GOAL)
+    problem = PlanningProblem.of(open_field(ENVELOPE), ORIGIN, "time", 0.08)
+    run = search.Search(problem, lattice, ORIGIN, search.NO_GOAL)
     assert run.run(lattice.size) == search.EXHAUSTED
     expected = dijkstra(graph, indices=lattice.nearest(ORIGIN))
     assert run.costs[nodes] == pytest.approx(expected[nodes], abs=1e-4)
@@ -70,10 +70,10 @@ def test_the_unrefined_path_is_clear_between_its_poses(field_of, seed):
     posts = random.uniform([-1.3, -3], [1.3, 3], (7, 2))
     field = field_of(lambda x, y: sum(np.hypot(x - a, y - b) < 0.12 for a, b in posts) > 0)
     start, goal = np.array([-2.8, 0.04, 1.0]), np.array([2.8, 0.0, -2.0])
-    lattice, rules = square(4.0, goal), Rules.of(field, start, "time", 1e-3)
+    lattice, problem = square(4.0, goal), PlanningProblem.of(field, start, "time", 1e-3)
     target = lattice.nearest(goal)
-    estimates = cost_to_go(rules, lattice, lattice.nearest(start), target)
-    run = search.Search(rules, lattice, start, target, estimates)
+    estimates = cost_to_go(problem, lattice, lattice.nearest(start), target)
+    run = search.Search(problem, lattice, start, target, estimates)
     assert run.run(100_000, 1.3) == search.FOUND
     assert field.margin(se2.densify(run.path(), 0.005, 0.005)).min() >= 0
 
@@ -82,4 +82,4 @@ def test_a_move_whose_ends_are_clear_is_blocked_by_what_lies_between(field_of):
     field = field_of(lambda x, y: np.hypot(x, y) < 0.1)
     poses = np.array([[-1.5, 0, 0], [1.5, 0, 0.0]])
     assert field.margin(poses).min() > 0.1
-    assert measure(Rules.of(field, poses[0], "time", 0.08), poses).blocked_at == 1
+    assert measure(PlanningProblem.of(field, poses[0], "time", 0.08), poses).blocked_at == 1

@@ -100,12 +100,12 @@ def test_stairs_are_faced_upward_with_a_turn_on_the_landing(planner, field_of, a
 
 def test_refinement_straightens_a_crooked_path(planner, field_of):
     crooked = np.array([[-2, 0, 0], [-1, 0.6, 0.8], [0.5, -0.5, -1], [2, 0, 0.0]])
-    rules = planner.rules(field_of(flat), crooked[0], "time")
-    assert measure(rules, refine(rules, crooked)).times[-1] == pytest.approx(4.0, rel=0.002)
+    problem = planner.problem(field_of(flat), crooked[0], "time")
+    assert measure(problem, refine(problem, crooked)).times[-1] == pytest.approx(4.0, rel=0.002)
 
 
 def test_a_refinement_that_is_blocked_is_dropped_and_solver_says_so(planner, field_of, monkeypatch):
-    monkeypatch.setattr(planner_module, "refine", lambda rules, poses, spacings: poses[[0, -1]])
+    monkeypatch.setattr(planner_module, "refine", lambda problem, poses, spacings: poses[[0, -1]])
     field, start, goal = field_of(wall), (-2, 0, 0), (2, 0, 0)
     plan = planner.plan(start, goal, field)
     assert_sound(plan, field, start, goal)

@@ -12,7 +12,7 @@ from firl_core.robot import SharedConfig
 from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_msgs.msg import GuardStatus
-from firl_policy.safety.guard import PERIOD, Guard, GuardConfig, Verdict
+from firl_policy.safety.guard import PERIOD, Guard, GuardConfig, GuardOutput
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_path, decode_tilt, encode_command, encode_tilt, header
@@ -34,7 +34,7 @@ class GuardNode(StageNode):
     NAME, SETTINGS = "guard", Settings
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Check the limits against the dead band, and judge one twist."""
         Guard(config.guard, config)
         guard = Guard(GuardConfig(), SharedConfig())
@@ -49,17 +49,17 @@ class GuardNode(StageNode):
         self._commands = self.publisher(topics.cmd_vel(self.config))
         self._body_poses = self.publisher(topics.BODY_POSE)
         self._statuses = self.publisher(topics.GUARD_STATUS)
-        self._verdict = Verdict(self.now(), None, "idle", "")
+        self._guard_output = GuardOutput(self.now(), None, "idle", "")
         self._announce()
-        self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
-        self.listen(topics.PATH, self._take_path)
-        self.listen(topics.TILT, self._take_tilt)
-        self.listen(topics.LOCAL_FIELD, self._take_field)
-        self.listen(topics.REQUEST, self._take_request)
-        self.listen(topics.TELEOP, self._take_teleop)
-        self.listen(topics.PERMIT, self._take_permit)
+        self.subscribe(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
+        self.subscribe(topics.PATH, self._take_path)
+        self.subscribe(topics.TILT, self._take_tilt)
+        self.subscribe(topics.LOCAL_FIELD, self._take_field)
+        self.subscribe(topics.POLICY_TWIST, self._take_request)
+        self.subscribe(topics.TELEOP, self._take_teleop)
+        self.subscribe(topics.PERMIT, self._take_permit)
         self.create_service(SetBool, topics.ESTOP_SERVICE, self._set_estop)
-        self.every(PERIOD, self._tick, steady=self.config.guard.needs_permit)
+        self.add_timer(PERIOD, self._tick, steady=self.config.guard.needs_permit)
 
     def reset(self) -> None:
         """Forget every input."""
@@ -67,7 +67,7 @@ class GuardNode(StageNode):
 
     def health(self) -> Health:
         """Says why the robot is held up, or why it would not hear a command."""
-        mode, reason = self._verdict.mode, self._verdict.reason
+        mode, reason = self._guard_output.mode, self._guard_output.reason
         if reason:
             return Health.warning(f"{mode}: {reason}")
         sent = topics.cmd_vel(self.config).kind.__name__
@@ -79,9 +79,9 @@ class GuardNode(StageNode):
 
     def close(self) -> None:
         """Stop a robot that is moving, level one that is tilted, and leave any other alone."""
-        if self._verdict.twist is not None:
+        if self._guard_output.twist is not None:
             self._send(np.zeros(3))
-        if self._verdict.tilt is not None:
+        if self._guard_output.tilt is not None:
             self._body_poses.publish(encode_tilt(np.zeros(2)))
 
     def _take_odometry(self, message: Any) -> None:
@@ -111,7 +111,7 @@ class GuardNode(StageNode):
 
     def _set_estop(self, request: Any, response: Any) -> Any:
         self._guard.set_estop(request.data)
-        self.safely(self._tick)()
+        self.guarded(self._tick)()
         response.success = True
         response.message = "latched" if request.data else "released; send a new goal to move"
         return response
@@ -124,13 +124,13 @@ class GuardNode(StageNode):
             self._obey(self._guard.tick(self.now()))  # a stop, since there is no path
             raise
 
-    def _obey(self, verdict: Verdict) -> None:
-        before, self._verdict = self._verdict, verdict
-        if verdict.twist is not None:
-            self._send(verdict.twist)
-        if verdict.tilt is not None:
-            self._body_poses.publish(encode_tilt(verdict.tilt))
-        changed = (verdict.mode, verdict.reason) != (before.mode, before.reason)
+    def _obey(self, guard_output: GuardOutput) -> None:
+        before, self._guard_output = self._guard_output, guard_output
+        if guard_output.twist is not None:
+            self._send(guard_output.twist)
+        if guard_output.tilt is not None:
+            self._body_poses.publish(encode_tilt(guard_output.tilt))
+        changed = (guard_output.mode, guard_output.reason) != (before.mode, before.reason)
         if changed or self._inhibited != bool(self._guard.inhibit_reason):
             self._announce()
 
@@ -139,12 +139,17 @@ class GuardNode(StageNode):
         self._commands.publish(encode_command(Command(self.now(), twist), frame, stamped))
 
     def _announce(self) -> None:
-        verdict, self._inhibited = self._verdict, bool(self._guard.inhibit_reason)
-        status = GuardStatus(header=header(verdict.stamp, ""), estop=self._inhibited)
-        status.mode, status.reason = verdict.mode, self._guard.inhibit_reason or verdict.reason
+        guard_output, self._inhibited = self._guard_output, bool(self._guard.inhibit_reason)
+        status = GuardStatus(header=header(guard_output.stamp, ""), estop=self._inhibited)
+        status.mode, status.reason = (
+            guard_output.mode,
+            self._guard.inhibit_reason or guard_output.reason,
+        )
         self._statuses.publish(status)
         self.get_logger().info(
-            f"at {verdict.stamp:.2f} s, {verdict.mode}: {verdict.reason}".rstrip(": ")
+            f"at {guard_output.stamp:.2f} s, {guard_output.mode}: {guard_output.reason}".rstrip(
+                ": "
+            )
         )
 
 

@@ -30,7 +30,7 @@ class PolicyNode(StageNode):
     NAME, SETTINGS = "policy", Settings
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Load the model, and act once."""
         policy, field = Policy(config.policy, config), warm_up_scene.made_up_field()
         policy.act(0.0, warm_up_scene.STATE, warm_up_scene.PATH, field, warm_up_scene.ENVELOPE)
@@ -40,12 +40,12 @@ class PolicyNode(StageNode):
         self._policy = Policy(self.config.policy, self.config)
         self._envelope: Envelope | None = None
         self.reset()
-        self._requests = self.publisher(topics.REQUEST)
-        self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
-        self.listen(topics.PATH, self._take_path)
-        self.listen(topics.LOCAL_FIELD, self._take_field)
-        self.listen(topics.ENVELOPE, self._take_envelope)
-        self.every(PERIOD, self._act)
+        self._requests = self.publisher(topics.POLICY_TWIST)
+        self.subscribe(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
+        self.subscribe(topics.PATH, self._take_path)
+        self.subscribe(topics.LOCAL_FIELD, self._take_field)
+        self.subscribe(topics.ENVELOPE, self._take_envelope)
+        self.add_timer(PERIOD, self._act)
 
     def reset(self) -> None:
         """Forget every input but the envelope, which is not sent again."""

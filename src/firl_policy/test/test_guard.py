@@ -11,11 +11,11 @@ from firl_core.state import BodyState, Command
 from firl_geometry import se2
 from firl_policy.control.observation import step_alpha
 from firl_policy.control.policy import Policy, PolicyConfig
-from firl_policy.safety.braking import safe_share
+from firl_policy.safety.braking import safe_scale
 from firl_policy.safety.guard import PERIOD, Guard, GuardConfig
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 SHARED = SharedConfig()
 LIMITS = limits_envelope(SHARED.robot.limits)
@@ -25,7 +25,7 @@ FORWARD = np.array([1.0, 0, 0])
 def field_of(height):
     """`height(x)` over 12 x 6 m, from x = -3."""
     xs = np.tile(np.arange(-3, 9, 0.05) + 0.025, (120, 1))
-    terrain = describe(0.0, 0.05, (xs[0, 0], -3), SHARED.robot, height(xs))
+    terrain = build_terrain_map(0.0, 0.05, (xs[0, 0], -3), SHARED.robot, height(xs))
     return CostMapper(CostConfig(), SHARED).build(terrain, LIMITS)
 
 
@@ -67,11 +67,11 @@ class Body:
     def drive(self, twist, seconds):
         for _ in range(round(seconds / PERIOD)):
             self.feed(twist(self) if callable(twist) else twist)
-            verdict = self.guard.tick(self.now)
-            if verdict.twist is not None:
-                self.held, self.expiry = verdict.twist, self.now + 0.4
+            guard_output = self.guard.tick(self.now)
+            if guard_output.twist is not None:
+                self.held, self.expiry = guard_output.twist, self.now + 0.4
             self.move()
-        return verdict
+        return guard_output
 
 
 @pytest.fixture(scope="module")
@@ -91,8 +91,8 @@ def test_it_is_silent_when_idle_after_a_short_stop(walking):
     assert Guard(GuardConfig(), SHARED).tick(1.0).twist is None
     walking.path = None
     assert walking.drive(FORWARD, 0.2).twist.tolist() == [0, 0, 0]
-    verdict = walking.drive(FORWARD, 0.5)
-    assert (verdict.twist, verdict.mode) == (None, "idle")
+    guard_output = walking.drive(FORWARD, 0.5)
+    assert (guard_output.twist, guard_output.mode) == (None, "idle")
 
 
 def test_no_request_leaves_the_operators_ellipsoid_or_its_acceleration(level):
@@ -141,9 +141,9 @@ NAN = np.full(3, np.nan)
 )
 def test_a_fault_stops_the_robot_at_once_and_says_why(walking, fault, reason):
     fault(walking.guard)
-    verdict = walking.guard.tick(walking.now)
-    assert (verdict.twist.tolist(), verdict.mode) == ([0, 0, 0], "stopped")
-    assert reason in verdict.reason
+    guard_output = walking.guard.tick(walking.now)
+    assert (guard_output.twist.tolist(), guard_output.mode) == ([0, 0, 0], "stopped")
+    assert reason in guard_output.reason
 
 
 def test_the_estop_stays_latched_through_a_reset(walking):
@@ -160,10 +160,10 @@ def test_the_estop_stays_latched_through_a_reset(walking):
 )
 def test_a_reckless_policy_ends_short_of_the_edge_and_can_back_away(height, reason, nose):
     body = Body(beyond(3.0, height))
-    verdict = body.drive(FORWARD, 20)
+    guard_output = body.drive(FORWARD, 20)
     assert 2.7 < body.pose[0] + nose < 3.0
-    assert verdict.reason
-    assert reason in verdict.reason
+    assert guard_output.reason
+    assert reason in guard_output.reason
     assert body.drive(-FORWARD, 0.6).twist[0] < -0.35
 
 
@@ -235,9 +235,9 @@ def test_a_fault_ends_a_tilt(level, fault):
 
 
 def test_the_safe_share_by_hand():
-    assert safe_share(0.5 * 0.8 + 0.25 * 2 / 2, reaction=0.8, braking=2) == pytest.approx(0.5)
-    assert safe_share(0, 0.8, 2) == 0
-    assert safe_share(9, 0.8, 2) == 1
+    assert safe_scale(0.5 * 0.8 + 0.25 * 2 / 2, reaction=0.8, braking=2) == pytest.approx(0.5)
+    assert safe_scale(0, 0.8, 2) == 0
+    assert safe_scale(9, 0.8, 2) == 1
 
 
 @pytest.mark.parametrize("controller", ["follower", "cvar"])

@@ -32,7 +32,7 @@ class Errand:
         self.feedback: Any = None
         self.result: Any = None
         self.status = 0  # an action_msgs/GoalStatus, once there is a result
-        sent = client.send_goal_async(NavigateToPose.Goal(pose=pose), self._hear)
+        sent = client.send_goal_async(NavigateToPose.Goal(pose=pose), self._on_message)
         sent.add_done_callback(self._accepted)
 
     @property
@@ -41,7 +41,7 @@ class Errand:
         outcome = OUTCOMES[self.result.error_code]
         return "" if outcome is Outcome.REACHED else str(outcome)
 
-    def _hear(self, message: Any) -> None:
+    def _on_message(self, message: Any) -> None:
         self.feedback = message.feedback
 
     def _accepted(self, future: Any) -> None:
@@ -64,15 +64,15 @@ class Operator:
         self._action = ActionClient(self.node, NavigateToPose, topics.ACTION)
         self.health: dict[str, DiagnosticStatus] = {}  # the latest of each node in the namespace
         self.truth: Any = None  # the simulator's latest SimStatus
-        self.listen(topics.DIAGNOSTICS, self._note_health)
-        self.listen(topics.SIM_STATUS, lambda message: setattr(self, "truth", message))
+        self.subscribe(topics.DIAGNOSTICS, self._note_health)
+        self.subscribe(topics.SIM_STATUS, lambda message: setattr(self, "truth", message))
 
     @property
     def connected(self) -> bool:
         """Whether the planner takes goals."""
         return bool(self._action.server_is_ready())
 
-    def listen(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
+    def subscribe(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
         """Subscribe."""
         self.node.create_subscription(topic.kind, topic.name, callback, topic.qos)
 

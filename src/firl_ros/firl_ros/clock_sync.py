@@ -10,7 +10,7 @@ MAX_DEBT = 2.0  # wall s of delay that are made up afterwards
 PATIENCE = 120.0  # wall s for which one node may hold the clock
 
 
-class Pacer:
+class ClockSync:
     """The clock starts once every node has been heard."""
 
     def __init__(self, nodes: Iterable[str], step: float, speed: float) -> None:
@@ -19,7 +19,7 @@ class Pacer:
         self._due: float | None = None
         self._stepped = math.inf
 
-    def hear(self, node: str, stamp: float) -> None:
+    def on_heartbeat(self, node: str, stamp: float) -> None:
         """Take a heartbeat."""
         if node in self._reached:
             self._reached[node] = stamp

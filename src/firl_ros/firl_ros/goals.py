@@ -53,8 +53,8 @@ class GoalServer:
         self, node: StageNode, offer: Callable[[GoalRequest], None], cancel: Callable[[int], None]
     ) -> None:
         self._node = node
-        self._offer = node.safely(offer)
-        self._cancel = node.safely(cancel)
+        self._offer = node.guarded(offer)
+        self._cancel = node.guarded(cancel)
         self._goals: dict[bytes, GoalRequest] = {}
         self._server = ActionServer(
             node,
@@ -65,7 +65,7 @@ class GoalServer:
             cancel_callback=self._withdraw,
         )
         for topic in topics.GOALS:
-            node.listen(
+            node.subscribe(
                 topic, lambda pose: offer(GoalRequest(pose, Future(executor=node.executor)))
             )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from firl_bags.stream import TwistSource
-from firl_bags.topic_selection import Choices
+from firl_bags.topic_selection import TopicChoices
 from firl_core.config import Config
 from firl_geometry.errors import InputError
 
@@ -32,9 +32,11 @@ class PlayOptions(Config):
         return Path(self.bag).expanduser()
 
     @property
-    def choices(self) -> Choices:
+    def choices(self) -> TopicChoices:
         """Among the topics."""
-        return Choices(self.odometry or None, _words(self.sensors) or None, self.commands or None)
+        return TopicChoices(
+            self.odometry or None, _words(self.sensors) or None, self.commands or None
+        )
 
     def goal_pose(self) -> list[float]:
         """Empty if there is none."""

@@ -66,19 +66,19 @@ class StageNode(Node):
         self._problem, self._problem_at, self._logged_at = "", -math.inf, -math.inf
         self._worker = ThreadPoolExecutor(1)
         self._job: tuple[float, Future[Any], Callable[[Future[Any]], None]] | None = None
-        self._job_done = self.create_guard_condition(self.safely(self._collect))
+        self._job_done = self.create_guard_condition(self.guarded(self._collect))
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
         self._heartbeats = None
-        self.rehearse(self.config)
+        self.warm_up(self.config)
         self.start()
         if self.get_parameter("use_sim_time").value:
             self._heartbeats = self.publisher(topics.HEARTBEAT)
-            self.every(HEARTBEAT_PERIOD, self._beat)
+            self.add_timer(HEARTBEAT_PERIOD, self._beat)
         self._started_at = time.monotonic()
-        self.every(_REPORT_PERIOD, self._report, steady=True)
+        self.add_timer(_REPORT_PERIOD, self._report, steady=True)
 
     @staticmethod
-    def rehearse(config: Any) -> None:
+    def warm_up(config: Any) -> None:
         """Run a throwaway stage on made-up input, so that no kernel compiles once it counts."""
 
     def start(self) -> None:
@@ -103,17 +103,17 @@ class StageNode(Node):
         """Advertise a topic."""
         return self.create_publisher(topic.kind, topic.name, topic.qos)
 
-    def listen(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
+    def subscribe(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
         """Subscribe."""
-        safe = self.safely(callback)
+        safe = self.guarded(callback)
         self.create_subscription(topic.kind, topic.name, lambda message: safe(message), topic.qos)
 
-    def every(self, period: float, callback: Callable[[], None], steady: bool = False) -> None:
+    def add_timer(self, period: float, callback: Callable[[], None], steady: bool = False) -> None:
         """Call at a rate of the ROS clock, or of one that never pauses."""
         clock = steady_clock() if steady else None
-        self.create_timer(period, self.safely(callback), clock=clock)
+        self.create_timer(period, self.guarded(callback), clock=clock)
 
-    def safely(self, callback: Callable[..., None]) -> Callable[..., None]:
+    def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
         """Wrap a callback, so that what it raises becomes a diagnostic."""
 
         def call(*arguments: Any) -> None:
@@ -121,13 +121,13 @@ class StageNode(Node):
                 self._follow_clock()
                 callback(*arguments)
             except FirlError as error:
-                self.complain(str(error))
+                self.report_error(str(error))
             except Exception as error:  # the robot is safer with this node alive than dead
-                self.complain(f"internal error: {error!r}", f"\n{traceback.format_exc()}")
+                self.report_error(f"internal error: {error!r}", f"\n{traceback.format_exc()}")
 
         return call
 
-    def complain(self, problem: str, details: str = "") -> None:
+    def report_error(self, problem: str, details: str = "") -> None:
         """Show a problem in /diagnostics for a while, and now and then in the log."""
         self._problem, self._problem_at = problem, time.monotonic()
         if self._problem_at - self._logged_at > _PROBLEM_SHOWN:

@@ -18,8 +18,8 @@ class TransformListener(TransformBuffer):
     def __init__(self, node: StageNode) -> None:
         super().__init__()
         self._node, self._lock = node, Lock()
-        node.listen(topics.TF, partial(self._take, static=False))
-        node.listen(topics.TF_STATIC, partial(self._take, static=True))
+        node.subscribe(topics.TF, partial(self._take, static=False))
+        node.subscribe(topics.TF_STATIC, partial(self._take, static=True))
 
     def lookup(self, target: str, source: str, stamp: float | None = None) -> Array:
         """See `TransformBuffer.lookup`."""
@@ -36,4 +36,4 @@ class TransformListener(TransformBuffer):
                 with self._lock:
                     self.add(transform, static)
             except FirlError as error:  # one bad link does not cost the others in its message
-                self._node.complain(str(error))
+                self._node.report_error(str(error))

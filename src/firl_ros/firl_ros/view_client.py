@@ -26,7 +26,7 @@ class ViewClient:
         self._stop = node.create_client(Trigger, topics.STOP_SERVICE)
         self._task = 0
         self._statuses: dict[int, Any] = {}  # the latest of each task
-        operator.listen(
+        operator.subscribe(
             topics.NAVIGATION_STATUS._replace(qos=topics.latched(1000)), self._on_status
         )
         if not operator.wait(lambda: self._statuses and self._served, _DISCOVERY):

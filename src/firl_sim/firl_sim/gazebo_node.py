@@ -15,13 +15,13 @@ class GazeboNode(SimulatorNode):
     NAME = "gazebo"
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Also see that there is a Gazebo, and that it can take the world."""
         require_possible(config.simulation[1])
         gazebo = find_gazebo()
         if config.run.gui:
             gazebo.window()
-        SimulatorNode.rehearse(config)  # the gait's kernels are the same
+        SimulatorNode.warm_up(config)  # the gait's kernels are the same
 
     def build(self) -> Simulator:
         """Start Gazebo, and wait for its sensors."""

@@ -16,18 +16,18 @@ class MujocoNode(SimulatorNode):
     NAME = "mujoco"
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Also see that a window can open."""
         if config.run.gui:
             require_display()
-        SimulatorNode.rehearse(config)
+        SimulatorNode.warm_up(config)
 
     def build(self) -> Simulator:
         """Compile the model, and open the window."""
         simulator = Simulator(*self.config.simulation)
         self._viewer = Viewer(simulator) if self.config.run.gui else None
         if self._viewer:
-            self.every(_FRAME_PERIOD, self._viewer.show, steady=True)
+            self.add_timer(_FRAME_PERIOD, self._viewer.show, steady=True)
         return simulator
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from firl_geometry.errors import FirlError, InputError
 from firl_msgs.msg import SimStatus
 from firl_pipeline.sim_config import SimConfig
 from firl_ros import conversions, topics
-from firl_ros.clock_sync import Pacer
+from firl_ros.clock_sync import ClockSync
 from firl_ros.config import RosConfig
 from firl_ros.stage import Health, StageNode
 from firl_sim.links import leg_transforms
@@ -31,7 +31,7 @@ _CATCH_UP = 2  # steps at once, to make up for a delay
 _REPEAT_PERIOD = 0.2  # wall s between repeats of a clock that stands still
 
 
-class RunOptions(Config):
+class SimOptions(Config):
     """What the launcher is told on its command line."""
 
     world: str = Field("course", description="a built-in world's name, or a file")
@@ -45,7 +45,7 @@ class Settings(RosConfig):
     """A simulator's parameters."""
 
     sim: SimConfig = SimConfig()
-    run: RunOptions = RunOptions()
+    run: SimOptions = SimOptions()
 
     @property
     def simulation(self) -> tuple[SimConfig, World, int, str]:
@@ -60,7 +60,7 @@ class SimulatorNode(StageNode):
     SETTINGS = Settings
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Read the world and the gait, look round, and take a step."""
         simulator = Simulator(*config.simulation)
         simulator.clouds()
@@ -75,7 +75,7 @@ class SimulatorNode(StageNode):
         if self.get_namespace() == "/":
             raise InputError("a simulator needs a namespace of its own: add `-r __ns:=/firl_sim`")
         config, self._simulator = self.config, self.build()
-        self._pacer = Pacer(config.run.wait_for, CONTROL_STEP, config.run.speed)
+        self._pacer = ClockSync(config.run.wait_for, CONTROL_STEP, config.run.speed)
         self._clocks, self._transforms = self.publisher(topics.CLOCK), self.publisher(topics.TF)
         self._odometry = self.publisher(topics.odometry(config, topics.reliable(5)))
         self._clouds = self.publisher(topics.Topic("points", PointCloud2, topics.reliable(20)))
@@ -86,12 +86,12 @@ class SimulatorNode(StageNode):
         self._description.publish(String(data=build_urdf(config.robot.body_frame)))
         mounts = conversions.encode_transforms(self._simulator.sensors.transforms)
         self.publisher(topics.TF_STATIC).publish(mounts)
-        self.listen(topics.cmd_vel(config), self._take_command)
-        self.listen(topics.HEARTBEAT, self._take_heartbeat)
-        self.listen(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
-        self.listen(topics.BODY_POSE, self._take_body_pose)
-        self.every(CONTROL_STEP / config.run.speed, self._advance, steady=True)
-        self.every(_REPEAT_PERIOD, self._tell_time, steady=True)
+        self.subscribe(topics.cmd_vel(config), self._take_command)
+        self.subscribe(topics.HEARTBEAT, self._take_heartbeat)
+        self.subscribe(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
+        self.subscribe(topics.BODY_POSE, self._take_body_pose)
+        self.add_timer(CONTROL_STEP / config.run.speed, self._advance, steady=True)
+        self.add_timer(_REPEAT_PERIOD, self._tell_time, steady=True)
 
     def publisher(self, topic: topics.Topic) -> Any:
         """Inside its namespace even without remappings, so that no real robot hears it."""
@@ -122,7 +122,7 @@ class SimulatorNode(StageNode):
         self._simulator.tilt(*conversions.decode_tilt(message))
 
     def _take_heartbeat(self, message: Any) -> None:
-        self._pacer.hear(message.node, seconds(message.stamp))
+        self._pacer.on_heartbeat(message.node, seconds(message.stamp))
 
     def _advance(self) -> None:
         try:

@@ -21,26 +21,26 @@ from firl_pipeline.config import FirlConfig, for_simulation
 from firl_pipeline.run.recording import Recording, exact_state
 from firl_pipeline.run.summary import INTERRUPTED, TIME_LIMIT, Summary, Truth, judge, timed_out
 from firl_pipeline.stack import Stack
-from firl_policy.safety.guard import Verdict
+from firl_policy.safety.guard import GuardOutput
 from firl_sim.simulator import Simulator
-from firl_sim.worlds.world import Site, World, load_world
+from firl_sim.worlds.world import ScannedWorld, World, load_world
 
 LOOK_STEPS = 25  # of standing and looking round, before the goal is given
 SETTLE_STEPS = 40  # after the goal has ended, before the final pose is judged
 
 
 @dataclass
-class Trace:
+class Trajectory:
     """What happened, for plots. A row of `motion` is the time, MuJoCo's qpos, and the twist."""
 
     motion: list[Array] = field(default_factory=list)
-    verdicts: list[Verdict] = field(default_factory=list)
+    guard_outputs: list[GuardOutput] = field(default_factory=list)
     paths: list[TimedPath] = field(default_factory=list)
 
 
 def goal_in(world: World, goal: Array | None) -> Array:
     """The goal in the odometry frame. On a site it is given in the scan's coordinates."""
-    if not isinstance(world, Site):
+    if not isinstance(world, ScannedWorld):
         return np.array(world.goal if goal is None else goal, dtype=float)
     if goal is None:
         raise InputError("a scan has no goal of its own: give --goal X Y YAW, in its coordinates")
@@ -88,7 +88,7 @@ class SimRun:
             else world
         )
         self.simulator = kind(config.sim, loaded, seed, config.robot.body_frame)
-        self.stack, self.trace = Stack(for_simulation(config)), Trace()
+        self.stack, self.trace = Stack(for_simulation(config)), Trajectory()
         self.recording: Recording | None = None  # set it before `run`
         self._began = self._ended = self._reading()
         self.stack.executive.state = self.simulator.odometry
@@ -115,7 +115,7 @@ class SimRun:
         stack.executive.submit(started, self._behavior())
         simulator.start_movers()
         if self.recording and self.view:  # in the bag, a goal would be planned to when replayed
-            self.recording.journal.add_goal(started, self.goal + simulator.odometry_offset)
+            self.recording.run_log.add_goal(started, self.goal + simulator.odometry_offset)
         elif self.recording:
             self.recording.add_goal(started, self.goal)
         deadline = round(started + time_limit, 9)
@@ -135,7 +135,7 @@ class SimRun:
     def abandon(self) -> Summary:
         """Sum up a `run` that was interrupted, with the robot where it is."""
         if self.recording:
-            self.recording.journal.end_goal(*INTERRUPTED)
+            self.recording.run_log.end_goal(*INTERRUPTED)
         return self._summary(*INTERRUPTED)
 
     def look(self) -> View:
@@ -156,14 +156,14 @@ class SimRun:
         stack.add_joints(joints)
         for cloud in clouds:
             stack.add_cloud(now, cloud)
-        if verdict := stack.tick(now):
-            self._note(verdict)
-            if verdict.twist is not None:
-                simulator.command(verdict.twist)
-            if verdict.tilt is not None:
-                simulator.tilt(*verdict.tilt)
+        if guard_output := stack.tick(now):
+            self._note(guard_output)
+            if guard_output.twist is not None:
+                simulator.command(guard_output.twist)
+            if guard_output.tilt is not None:
+                simulator.tilt(*guard_output.tilt)
         if self.recording:
-            self.recording.add_step(pose, state, joints, clouds, verdict, stack)
+            self.recording.add_step(pose, state, joints, clouds, guard_output, stack)
         simulator.step()
 
     def _behavior(self) -> Behavior:
@@ -203,11 +203,11 @@ class SimRun:
             }
         )
 
-    def _note(self, verdict: Verdict) -> None:
+    def _note(self, guard_output: GuardOutput) -> None:
         qpos, path = self.simulator.walkers.qpos[0], self.stack.status.path
         self.trace.motion.append(
-            np.concatenate([[verdict.stamp], qpos, self.simulator.state.twist])
+            np.concatenate([[guard_output.stamp], qpos, self.simulator.state.twist])
         )
-        self.trace.verdicts.append(verdict)
+        self.trace.guard_outputs.append(guard_output)
         if path is not None and (not self.trace.paths or path is not self.trace.paths[-1]):
             self.trace.paths.append(path)

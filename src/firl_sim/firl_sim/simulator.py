@@ -13,7 +13,7 @@ from firl_core.state import BodyState, Cloud
 from firl_geometry.arrays import Array
 from firl_pipeline.sim_config import SimConfig
 from firl_sim.collision.contacts import Contacts
-from firl_sim.mujoco.batched_sim import Gaits, Walkers
+from firl_sim.mujoco.batched_sim import BatchedSim, Gaits
 from firl_sim.robots.spot.footholds import MAX_STEP
 from firl_sim.robots.spot.gait import TOP_SPEEDS, load_gait
 from firl_sim.robots.spot.trot import CONTROL_STEP
@@ -150,7 +150,7 @@ class Simulator:
 
     def _build(self, start: Array, ground: float, seed: int, body_frame: str) -> None:
         self.sensors = RangeSensors(self.config.sensor, self.world, seed, body_frame, self._sizes)
-        self.walkers = walkers = Walkers(self.world, 1)
+        self.walkers = walkers = BatchedSim(self.world, 1)
         walkers.vary(np.array([self.config.payload_kg]), np.array([self.world.friction]))
         walkers.place(0, start, ground + CLEAR_OF_GROUND)
 

@@ -15,7 +15,7 @@ from firl_sim.gazebo.sdf import robot_sdf, world_sdf
 from firl_sim.links import leg_transforms
 from firl_sim.mujoco.mjcf import build_model
 from firl_sim.robots.spot.urdf import build_urdf
-from firl_sim.worlds.heightfield import Relief, relief_height
+from firl_sim.worlds.heightfield import HeightField, height_field_at
 from firl_sim.worlds.world import load_world
 
 UPRIGHT = np.array([0, 0, 0, 1, 0, 0, 0.0])
@@ -115,7 +115,7 @@ def test_the_sdf_collides_with_the_mjcfs_shapes(model, tmp_path):
 
 
 def test_the_tiles_of_a_scan_are_its_surface_whole(tmp_path):
-    relief = Relief(np.random.default_rng(0).random((40, 66), np.float32), -1.0, 2.0, 0.05)
+    relief = HeightField(np.random.default_rng(0).random((40, 66), np.float32), -1.0, 2.0, 0.05)
     facets = [
         np.frombuffer(path.read_bytes(), "(3,)<f4, (3,3)<f4, <u2", offset=84)["f1"] + corner
         for path, corner in meshes.write_tiles(relief, -1.0, tmp_path)
@@ -124,10 +124,10 @@ def test_the_tiles_of_a_scan_are_its_surface_whole(tmp_path):
     assert (len(facets), len(corners)) == (6, 2 * 39 * 65)
     assert (np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])[:, 2] > 0).all()
     middles = corners.mean(axis=1)
-    heights = [relief_height(relief, x, y) for x, y, _ in middles.tolist()]
+    heights = [height_field_at(relief, x, y) for x, y, _ in middles.tolist()]
     assert heights == pytest.approx(middles[:, 2], abs=1e-4)
 
 
 def test_a_scan_too_large_for_gazebo_is_refused():
     with pytest.raises(InputError, match=r"1,000,000 cells.*crop it"):
-        meshes.require_small(Relief(np.zeros((1000, 1000), np.float32), 0.0, 0.0, 0.05))
+        meshes.require_small(HeightField(np.zeros((1000, 1000), np.float32), 0.0, 0.0, 0.05))

@@ -19,8 +19,8 @@ from firl_sim.gazebo import engine
 from firl_sim.gazebo.sdf import robot_sdf, world_sdf
 from firl_sim.gazebo.simulator import GazeboSimulator
 from firl_sim.robots.spot.urdf import build_urdf
-from firl_sim.worlds.heightfield import Relief
-from firl_sim.worlds.world import Block, Site, Wind, World, load_world
+from firl_sim.worlds.heightfield import HeightField
+from firl_sim.worlds.world import Block, ScannedWorld, Wind, World, load_world
 
 pytestmark = [pytest.mark.gazebo, pytest.mark.usefixtures("gazebo")]
 FLAT = World(goal=(0, 0, 0))
@@ -51,8 +51,8 @@ def misses(simulator, state):
 def test_it_walks_on_a_scan_and_its_sensors_see_that_ground_now(kind, within):
     y, x = np.mgrid[:100, :100] * 0.1
     heights = 1 + 0.08 * x + 0.05 * y + 0.04 * np.sin(3 * x) * np.cos(2 * y + x)
-    relief = Relief(heights.astype(np.float32), -4.5, -4.5, 0.1)
-    site = Site(goal=(0, 0, 0), start=(0, 0, 0.5), relief=relief, origin=(0, 0, 0))
+    relief = HeightField(heights.astype(np.float32), -4.5, -4.5, 0.1)
+    site = ScannedWorld(goal=(0, 0, 0), start=(0, 0, 0.5), relief=relief, origin=(0, 0, 0))
     config = SimConfig(
         sensor={"kind": kind, "noise": 0, "range": 4}, start_spread=0, realism="ideal"
     )

@@ -10,7 +10,7 @@ from firl_core.state import Cloud
 from firl_geometry import se2
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
-from firl_sim.sensing.kinematic_sensors import CarriedSensors, route
+from firl_sim.sensing.kinematic_sensors import KinematicSensors, route
 from firl_sim.worlds.world import World, load_world
 from firl_terrain.config import CostConfig, TerrainConfig
 from firl_terrain.cost import stance
@@ -42,7 +42,7 @@ def line(x0, x1, y=0.0, yaw=0.0):
 
 class Walk:
     def __init__(self, place, seed=7):
-        self.sensors = CarriedSensors(place, seed)
+        self.sensors = KinematicSensors(place, seed)
         self.mapper = TerrainMapper(TerrainConfig(), SharedConfig())
 
     def along(self, poses):

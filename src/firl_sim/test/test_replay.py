@@ -8,14 +8,14 @@ from scipy.spatial.transform import Rotation
 
 from firl_bags import encoding, typestore
 from firl_bags.reader import Bag
-from firl_bags.topic_selection import Choices
+from firl_bags.topic_selection import TopicChoices
 from firl_bags.writer import BagWriter
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState, Cloud, Transform
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
-from firl_pipeline.replay.inferred_goals import find_legs
+from firl_pipeline.replay.inferred_goals import infer_goals
 from firl_pipeline.replay.replay import Replay
 from firl_pipeline.replay.results import conclude
 from firl_pipeline.replay.source import Source
@@ -30,7 +30,7 @@ SPEED = 0.5
 
 def replayed(path, overrides=(), loops=1, goal=None):
     with closing(Bag(path)) as bag:
-        replay = Replay(Source.of(bag, Choices(sensors=["all"]), None, overrides), goal)
+        replay = Replay(Source.of(bag, TopicChoices(sensors=["all"]), None, overrides), goal)
         replay.run(loops)
     return replay, conclude(replay, 1.0)[0]
 
@@ -48,11 +48,11 @@ def test_a_replay_gives_the_commands_of_the_run_until_a_setting_is_changed(tmp_p
     walk, summary = record_walk(tmp_path, config, "stairs", [4.6, 0.2, -math.pi / 3])
     assert summary.reached
     replay, same = replayed(tmp_path)
-    sent = np.array([each.twist for each in walk.trace.verdicts if each.twist is not None])
-    own = replay.journal.rows.trace()[trace.OWN_COLUMNS]
+    sent = np.array([each.twist for each in walk.trace.guard_outputs if each.twist is not None])
+    own = replay.run_log.rows.trace()[trace.OWN_COLUMNS]
     assert own[np.abs(own).sum(axis=1) > 0] == pytest.approx(sent[sent.any(axis=1)], abs=1e-5)
     assert same.command_difference_max == 0
-    assert (same.guard_stops, replay.journal.goals[0].outcome) == (0, "reached")
+    assert (same.guard_stops, replay.run_log.goals[0].outcome) == (0, "reached")
     assert same.tail_risk > same.mean_risk > 0
     _, slower = replayed(tmp_path, ["robot.limits.forward=0.3"])
     assert slower.command_difference_max > 0.2
@@ -67,7 +67,7 @@ def test_a_goal_that_was_cancelled_is_cancelled_in_the_replay_too(tmp_path):
     replay, summary = replayed(
         tmp_path, ["guard.needs_permit=true"]
     )  # as a real robot's bag has it
-    assert (summary.command_difference_max, replay.journal.goals[0].outcome) == (0, "cancelled")
+    assert (summary.command_difference_max, replay.run_log.goals[0].outcome) == (0, "cancelled")
 
 
 def test_spot_climbs_the_real_staircase(shared):
@@ -118,7 +118,7 @@ def lidar(edge=5.0, frame="lidar", shift=0.0):
 
 
 def height_at(replay, x, y):
-    ground = replay.journal.mosaic()
+    ground = replay.run_log.stitched_map()
     column, row = np.rint((SITE[:2] + [x, y] - ground.origin) / ground.resolution).astype(int)
     return ground.height[row, column] - SITE[2]
 
@@ -192,7 +192,7 @@ def test_rotated_depth_cameras_of_both_encodings_are_fused_at_once(tmp_path):
 
 def test_the_guard_would_have_stopped_a_drive_towards_an_edge(tmp_path):
     replay, summary = replayed(drive(tmp_path, lidar(edge=2.0), 3.2, [mount("lidar")]))
-    stop = next(e for e in replay.journal.events if (e.subject, e.mode) == ("recorded", "stopped"))
+    stop = next(e for e in replay.run_log.events if (e.subject, e.mode) == ("recorded", "stopped"))
     assert "would have stopped" in summary.outcome
     assert "ahead" in stop.reason
     assert 1.0 < stop.place[0] - SITE[0] < 1.7
@@ -203,7 +203,7 @@ def test_a_loop_starts_the_map_the_transforms_and_the_watchdogs_anew(tmp_path):
     (_, once), (replay, twice) = replayed(folder), replayed(folder, loops=2)
     assert (twice.clouds, twice.goals_planned) == (2 * once.clouds, 2)
     assert twice.distance_m == pytest.approx(2 * once.distance_m)
-    own = replay.journal.rows.trace()[trace.OWN_COLUMNS]
+    own = replay.run_log.rows.trace()[trace.OWN_COLUMNS]
     np.testing.assert_array_equal(*np.split(own, 2))
 
 
@@ -226,11 +226,11 @@ def test_stamps_that_go_back_within_a_bag_reset_it_too(tmp_path):
     ],
 )
 def test_a_sensor_that_cannot_be_placed_ends_the_replay_early(tmp_path, sense, cause):
-    shares = []
+    fractions = []
     bag = Bag(drive(tmp_path, sense, 12, [mount("lidar")]))
     with pytest.raises(InputError, match=cause):
-        Replay(Source.of(bag)).run(watch=shares.append)
-    assert max(shares) < 0.5
+        Replay(Source.of(bag)).run(watch=fractions.append)
+    assert max(fractions) < 0.5
 
 
 def test_a_cloud_past_the_limit_is_named(tmp_path):
@@ -275,7 +275,7 @@ def test_goals_lie_ahead_on_the_way_and_end_where_the_robot_rests():
     times = np.arange(0, 30, 0.1)
     way = np.interp(times, [5, 13, 20, 21], [0, 8, 8, 9])
     states = (BodyState(t, np.array([x, 0, 0]), UPRIGHT, np.zeros(3)) for t, x in zip(times, way))
-    legs = list(find_legs((round(state.stamp * 1e9), state) for state in states))
+    legs = list(infer_goals((round(state.stamp * 1e9), state) for state in states))
     goals = [(leg.received_ns / 1e9, leg.goal[0]) for leg in legs if leg.goal is not None]
     assert np.ravel(goals) == pytest.approx([4.7, 6, 9.5, 8, 19.7, 9], abs=0.3)
     assert [leg.goal is None for leg in legs] == [False, False, True, False, True]
@@ -288,7 +288,7 @@ def test_a_long_trace_and_a_wide_map_are_thinned_evenly(monkeypatch):
         rows.add([number] * len(trace.COLUMNS))
     assert rows.trace()["t"].tolist() == [0, 4, 8, 12, 16, 20]
     monkeypatch.setattr(stitched_map, "MAX_SIDE", 40)
-    ground = stitched_map.Mosaic()
+    ground = stitched_map.StitchedMap()
     for west in (-0.35, 1.0, 4.15):
         slope = np.tile(west + 0.05 * np.arange(21), (21, 1))
         ground.paste(TerrainMap.from_layers(0, 0.05, (west, 0.15), height=slope))

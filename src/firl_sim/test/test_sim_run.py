@@ -70,7 +70,7 @@ def test_a_robot_whose_sensors_die_stops_and_says_so():
     walk = SimRun(FirlConfig(), "flat", 0, np.array([8.0, 0, 0]))
     assert walk.run(blind).outcome == "stale_data"
     assert walk.simulator.state.position[0] < 3
-    assert "the map is stale" in {verdict.reason for verdict in walk.trace.verdicts}
+    assert "the map is stale" in {guard_output.reason for guard_output in walk.trace.guard_outputs}
 
 
 def test_settings_come_from_the_file_then_the_arguments_and_round_trip(tmp_path):

@@ -9,7 +9,7 @@ from firl_sim.mujoco.mjcf import build_model
 from firl_sim.simulator import Simulator
 from firl_sim.worlds.heightfield import cast_relief
 from firl_sim.worlds.world import load_world
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 
 def write_site(path, origin=(0.0, 0.0), level=0.0):
@@ -17,7 +17,7 @@ def write_site(path, origin=(0.0, 0.0), level=0.0):
     y, x = np.mgrid[:80, :120] * 0.05
     height = level + 0.05 * x + 0.04 * np.sin(3 * x) * np.cos(2 * y + x)
     height[20:60, 40:42] = height[10:30, 80:100] = np.nan
-    describe(0.0, 0.05, origin, RobotConfig(), height).save(path)
+    build_terrain_map(0.0, 0.05, origin, RobotConfig(), height).save(path)
     return str(path)
 
 

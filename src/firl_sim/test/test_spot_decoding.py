@@ -22,7 +22,7 @@ from firl_sim.spot_mock.robot import ALTITUDE, MockRobot
 from firl_sim.worlds.world import Block, Stairs, World, load_world
 from firl_spot.sdk import decoding, local_grids
 from firl_terrain.config import TerrainConfig
-from firl_terrain.mapping.cloud_queue import GRID_FRAME, CloudIntake
+from firl_terrain.mapping.cloud_queue import GRID_FRAME, CloudQueue
 from firl_terrain.mapping.mapper import TerrainMapper
 
 SHARED = SharedConfig(robot={"odom_frame": "vision"})
@@ -33,7 +33,7 @@ def mapped(body, cloud):
     transforms, mapper = TransformBuffer(), TerrainMapper(TerrainConfig(blind_reach=0), SHARED)
     transforms.add(Transform(0, "vision", "body", body.position, body.orientation), static=True)
     transforms.add(Transform(0, "vision", GRID_FRAME, np.zeros(3), np.eye(4)[3]), static=True)
-    intake = CloudIntake(mapper, transforms, SHARED.robot)
+    intake = CloudQueue(mapper, transforms, SHARED.robot)
     for _ in range(3):
         intake.add(0.0, cloud)
         intake.drain(0.0)
@@ -167,12 +167,12 @@ def test_level_ground_that_spot_bars_is_sent_though_its_grid_lies_two_cells_off(
     corner = robot.local_map()[1].corner
     x, y = np.meshgrid(*(corner[:, None] + (np.arange(128) + 0.5) * 0.03))
     millimetres = 1e3 * (np.hypot(x + 0.06 - 1.0, y - 0.5) - 0.4)
-    barred = grids["no_step"]
-    barred.encoding = LocalGrid.ENCODING_RAW
-    barred.data = millimetres.astype("<i2").tobytes()
-    barred.cell_value_offset = 0
-    edges = barred.transforms_snapshot.child_to_parent_edge_map
-    edges[barred.frame_name_local_grid_data].parent_tform_child.position.x += 0.06
+    forbidden = grids["no_step"]
+    forbidden.encoding = LocalGrid.ENCODING_RAW
+    forbidden.data = millimetres.astype("<i2").tobytes()
+    forbidden.cell_value_offset = 0
+    edges = forbidden.transforms_snapshot.child_to_parent_edge_map
+    edges[forbidden.frame_name_local_grid_data].parent_tform_child.position.x += 0.06
     points = local_grids.decode_grids(grids, 0.0, ALTITUDE)[1].points
     assert points.mean(axis=0) == pytest.approx([1.0, 0.5, ALTITUDE], abs=0.01)
     del grids["no_step"]

@@ -20,13 +20,13 @@ from firl_sim.spot_mock.faults import Faults
 from firl_sim.spot_mock.robot import MockRobot
 from firl_sim.spot_mock.server import MockServer
 from firl_sim.worlds.world import load_world
-from firl_spot.config import CREDENTIALS, SpotConfig
+from firl_spot.config import CREDENTIALS, DriverConfig
 from firl_spot.driver import Driver
 from firl_spot.safety.interlock import Interlock
 from firl_spot.safety.watchdogs import Instant
 from firl_spot.sdk.preflight import preflight
 from firl_spot.sdk.robot import SdkRobot
-from firl_spot.sdk.sensor_reader import SENSORS, Senses
+from firl_spot.sdk.sensor_reader import SENSORS, SensorReader
 from firl_spot.sdk.session import Session
 
 pytestmark = pytest.mark.realtime
@@ -53,10 +53,10 @@ class Loop:
     """What the node does, with the guard's part played by `twist`."""
 
     def __init__(self, server, session, stairs=False, shadow=False, **settings):
-        config = SpotConfig(**PATIENT | settings)
+        config = DriverConfig(**PATIENT | settings)
         self.mock, self.faults, self.twist = server.robot, server.robot.faults, None
-        self.senses = Senses(session, config, 4, lambda problem: None)
-        self.robot = SdkRobot(session, self.senses, config, stairs)
+        self.sensor_reader = SensorReader(session, config, 4, lambda problem: None)
+        self.robot = SdkRobot(session, self.sensor_reader, config, stairs)
         self.interlock = Interlock(config, GuardConfig(), SHARED, SENSORS)
         self.driver = Driver(self.robot, self.interlock, self.now, shadow)
         self.issued, self.seen = [], set()
@@ -69,12 +69,12 @@ class Loop:
     def step(self):
         time.sleep(0.03)
         self.robot.tend()
-        self.interlock.hear_operator(self.now())
-        for state, height, _ in self.senses.states(time.monotonic()):
+        self.interlock.on_operator(self.now())
+        for state, height, _ in self.sensor_reader.states(time.monotonic()):
             self.interlock.add_state(self.now(), state)
             self.interlock.posture.update(time.monotonic(), height)
-        for name, _ in self.senses.clouds(time.monotonic()):
-            self.interlock.hear_sensor(self.now(), name)
+        for name, _ in self.sensor_reader.clouds(time.monotonic()):
+            self.interlock.on_sensor(self.now(), name)
             self.seen.add(name)
         self.driver.tick()
         if self.twist is not None:
@@ -174,8 +174,8 @@ def test_a_command_expires_by_the_wall_whatever_the_ros_clock_reads(server, conn
 def test_a_drifting_clock_is_followed_and_one_that_leaps_stops_the_robot(server, connect):
     loop = connect()
     loop.set_off()
-    skew, loop.faults.drift = loop.senses._session.skew, 0.02
-    loop.until(lambda: loop.senses._session.skew > skew + 0.04)
+    skew, loop.faults.drift = loop.sensor_reader._session.skew, 0.02
+    loop.until(lambda: loop.sensor_reader._session.skew > skew + 0.04)
     assert loop.driver.refusal == ""
     loop.faults.skew += 30
     loop.until(lambda: loop.driver.refusal)
@@ -265,15 +265,15 @@ def test_the_mock_enforces_login_lease_power_and_expiry(server):
 
 
 def test_the_check_changes_nothing_and_names_each_mend(server):
-    found = list(preflight(server.address, SpotConfig()))
+    found = list(preflight(server.address, DriverConfig()))
     assert len(found) == 13
-    assert all(f.verdict == "ok" for f in found if f.name not in ("latency", "bandwidth"))
+    assert all(f.guard_output == "ok" for f in found if f.name not in ("latency", "bandwidth"))
     assert server.calls <= READ_ONLY and not server.robot.events
     faults = server.robot.faults
     faults.estopped = faults.fallen = True
     faults.battery, faults.depth_fill, faults.stopped, faults.latency = 5, 0, {"grid"}, 0.26
     server.robot.give_lease("tablet")
-    found = {f.name: f for f in preflight(server.address, SpotConfig()) if f.verdict != "ok"}
+    found = {f.name: f for f in preflight(server.address, DriverConfig()) if f.guard_output != "ok"}
     found.pop("bandwidth", None)
     assert found.keys() == {"latency", "estop", "lease", "battery", "faults", "grids", "cameras"}
     assert all("; " in finding.text for finding in found.values())
@@ -286,9 +286,9 @@ def test_a_slow_link_thins_range_data_and_keeps_the_state_coming(server, connect
     for _ in range(2):
         loop.seen.clear()
         loop.until(lambda: loop.seen == set(SENSORS))
-    assert loop.driver.refusal == "" and loop.senses.failures == 0
-    assert "each camera is read" in loop.senses.link.notice
-    assert loop.senses.link.image_time > 0.08
+    assert loop.driver.refusal == "" and loop.sensor_reader.failures == 0
+    assert "each camera is read" in loop.sensor_reader.link.notice
+    assert loop.sensor_reader.link.image_time > 0.08
 
 
 def test_a_link_that_cannot_serve_fails_the_check_and_disarms(server, connect):
@@ -298,14 +298,14 @@ def test_a_link_that_cannot_serve_fails_the_check_and_disarms(server, connect):
     loop.until(lambda: "Mbit/s, and walking needs 8.1" in loop.robot.problem("armed"))
     loop.until(lambda: loop.driver.refusal)
     assert "walking needs" in loop.try_to_arm()
-    *_, last = preflight(server.address, SpotConfig())
-    assert (last.name, last.verdict) == ("bandwidth", "FAIL")
+    *_, last = preflight(server.address, DriverConfig())
+    assert (last.name, last.guard_output) == ("bandwidth", "FAIL")
 
 
 def test_software_that_cannot_prohibit_stairs_is_armed_only_with_stairs_enabled(server, connect):
     server.robot.faults.software = (4, 0)
-    found = next(f for f in preflight(server.address, SpotConfig()) if f.name == "software")
-    assert found.verdict == "FAIL" and "4.1" in found.text
+    found = next(f for f in preflight(server.address, DriverConfig()) if f.name == "software")
+    assert found.guard_output == "FAIL" and "4.1" in found.text
     assert "4.1" in connect().try_to_arm() and not server.robot.events
     assert connect(stairs=True).try_to_arm() == ""
 
@@ -322,12 +322,12 @@ def test_it_does_not_sit_where_the_robot_calls_that_unsafe(server, connect, monk
 
 def test_a_bad_login_or_certificate_is_told_without_the_password(server, monkeypatch):
     monkeypatch.setenv(CREDENTIALS[1], "a-wrong-one")
-    *_, last = preflight(server.address, SpotConfig())
-    assert (last.name, last.verdict) == ("login", "FAIL")
+    *_, last = preflight(server.address, DriverConfig())
+    assert (last.name, last.guard_output) == ("login", "FAIL")
     assert CREDENTIALS[1] in last.text and "a-wrong-one" not in last.text
     session = Session(server.address.model_copy(update={"certificate": ""}))
     with closing(session), pytest.raises(FirlError, match="reaching the robot failed"):
         session.identify()
     monkeypatch.delenv(CREDENTIALS[0])
     with pytest.raises(InputError, match=CREDENTIALS[0]):
-        list(preflight(server.address, SpotConfig()))
+        list(preflight(server.address, DriverConfig()))

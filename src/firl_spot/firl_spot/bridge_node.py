@@ -36,7 +36,7 @@ class BridgeNode(DriverNode):
         self._infos: dict[str, CameraInfo] = {}
         self._taken = dict.fromkeys(CAMERAS, -math.inf)
         self._stamps: dict[str, float] = {}
-        self.listen(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
+        self.subscribe(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
         for camera in CAMERAS:
             image, info = (
                 topics.Topic(
@@ -44,8 +44,8 @@ class BridgeNode(DriverNode):
                 )
                 for name, kind in (("image", Image), ("camera_info", CameraInfo))
             )
-            self.listen(image, partial(self._take_image, camera))
-            self.listen(info, partial(self._infos.__setitem__, camera))
+            self.subscribe(image, partial(self._take_image, camera))
+            self.subscribe(info, partial(self._infos.__setitem__, camera))
         return self._robot
 
     def notice(self) -> str:

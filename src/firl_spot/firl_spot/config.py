@@ -18,7 +18,7 @@ GROUNDS: tuple[Ground, ...] = get_args(Ground)
 LIFETIMES = (0.3, 0.6)
 
 
-class SpotConfig(Config):
+class DriverConfig(Config):
     """When the driver of a real robot disarms it."""
 
     heartbeat_timeout: float = Field(1.0, gt=0, le=10, description="silence of the operator, s")
@@ -39,7 +39,7 @@ class SpotConfig(Config):
     min_battery: float = Field(15.0, ge=0, le=100, description="least charge for arming, %")
 
 
-class RunOptions(Config):
+class DriverOptions(Config):
     """What the launcher is told on its command line."""
 
     hostname: str = Field("", description="the robot's name or IPv4 address")
@@ -73,7 +73,7 @@ class RunOptions(Config):
         return f"{self.tf_prefix or default}{name}".lstrip("/")
 
 
-def require_address(run: RunOptions) -> None:
+def require_address(run: DriverOptions) -> None:
     """Refuse a hostname that is missing or is more than that, without repeating it."""
     if not run.hostname:
         raise InputError("the robot's hostname is required; it has no default")

@@ -15,7 +15,7 @@ from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_tilt, encode_cloud
 from firl_ros.stage import Health, StageNode
-from firl_spot.config import LIFETIMES, RunOptions, SpotConfig
+from firl_spot.config import LIFETIMES, DriverConfig, DriverOptions
 from firl_spot.driver import Driver, Robot
 from firl_spot.safety.interlock import Interlock
 from firl_spot.safety.watchdogs import Instant
@@ -30,8 +30,8 @@ class Settings(RosConfig):
     """A driver node's parameters."""
 
     guard: GuardConfig = GuardConfig()
-    spot: SpotConfig = SpotConfig()
-    run: RunOptions = RunOptions()
+    spot: DriverConfig = DriverConfig()
+    run: DriverOptions = DriverOptions()
 
 
 class DriverNode(StageNode):
@@ -41,7 +41,7 @@ class DriverNode(StageNode):
     SENDS_MAPS = True  # a burst of clouds would crowd the transforms out of less shared memory
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Refuse settings under which the guard's promises would not hold."""
         if not (config.guard.needs_permit and config.enable_stamped_cmd_vel):
             raise InputError("a real robot needs guard.needs_permit and enable_stamped_cmd_vel")
@@ -81,15 +81,15 @@ class DriverNode(StageNode):
         self._permits = self.publisher(topics.PERMIT)
         self._clouds = self.publisher(topics.Topic("points", PointCloud2, topics.reliable(20)))
         self.driver = Driver(self.connect(), self.interlock, self.instant, config.run.shadow)
-        self.listen(topics.cmd_vel(config), self._take_command)
-        self.listen(topics.BODY_POSE, lambda message: self.driver.tilt(decode_tilt(message)))
-        self.listen(topics.OPERATOR, lambda _: self.interlock.hear_operator(self.instant()))
-        self.listen(topics.LOCAL_FIELD, lambda message: setattr(self, "_field", message))
-        self.listen(topics.DIAGNOSTICS, self._take_diagnostics)
+        self.subscribe(topics.cmd_vel(config), self._take_command)
+        self.subscribe(topics.BODY_POSE, lambda message: self.driver.tilt(decode_tilt(message)))
+        self.subscribe(topics.OPERATOR, lambda _: self.interlock.on_operator(self.instant()))
+        self.subscribe(topics.LOCAL_FIELD, lambda message: setattr(self, "_field", message))
+        self.subscribe(topics.DIAGNOSTICS, self._take_diagnostics)
         self.create_service(Trigger, topics.ARM_SERVICE, self._arm)
         self.create_service(Trigger, topics.DISARM_SERVICE, self._disarm)
-        self.every(PERIOD, self._tick, steady=True)
-        self.every(_PERMIT_PERIOD, self._tell, steady=True)
+        self.add_timer(PERIOD, self._tick, steady=True)
+        self.add_timer(_PERMIT_PERIOD, self._tell, steady=True)
 
     def instant(self) -> Instant:
         """Now, on both clocks."""
@@ -97,7 +97,7 @@ class DriverNode(StageNode):
 
     def pass_on(self, sensor: str, cloud: Cloud) -> None:
         """Give range data to the terrain node, once the robot stands."""
-        self.interlock.hear_sensor(self.instant(), sensor)
+        self.interlock.on_sensor(self.instant(), sensor)
         if self.interlock.posture.standing:
             self._clouds.publish(encode_cloud(cloud))
 
@@ -135,7 +135,7 @@ class DriverNode(StageNode):
     def _take_diagnostics(self, message: Any) -> None:
         for status in message.status:
             name = status.name.removeprefix(f"{self.get_namespace()}/")
-            self.interlock.hear_node(self.instant(), name)
+            self.interlock.on_node(self.instant(), name)
 
     def _arm(self, request: Any, response: Any) -> Any:
         refusal = self._rival() or self.driver.arm()

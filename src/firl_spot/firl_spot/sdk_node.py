@@ -24,9 +24,9 @@ class SdkNode(DriverNode):
     NAME = "sdk"
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Check all that can be checked without the robot."""
-        DriverNode.rehearse(config)
+        DriverNode.warm_up(config)
         require_address(config.run)
         read_credentials()
         require_sdk()
@@ -40,32 +40,34 @@ class SdkNode(DriverNode):
     def connect(self) -> Robot:
         """Log in, and synchronise the clocks."""
         from firl_spot.sdk.robot import SdkRobot
-        from firl_spot.sdk.sensor_reader import Senses
+        from firl_spot.sdk.sensor_reader import SensorReader
         from firl_spot.sdk.session import Session
 
         config = self.config
         self._session = Session(config.run).open()
-        self._senses = Senses(self._session, config.spot, config.inputs.depth_stride, self.complain)
+        self._sensor_reader = SensorReader(
+            self._session, config.spot, config.inputs.depth_stride, self.report_error
+        )
         self._robot = SdkRobot(
-            self._session, self._senses, config.spot, stairs="stairs" in config.run.enable
+            self._session, self._sensor_reader, config.spot, stairs="stairs" in config.run.enable
         )
         self._odometry = self.publisher(topics.odometry(config, topics.reliable(5)))
         self._transforms, self._mounts = self.publisher(topics.TF), self.publisher(topics.TF_STATIC)
         self._joints = self.publisher(topics.JOINT_STATES._replace(qos=topics.reliable(5)))
         self._batteries = self.publisher(topics.BATTERY)
         self._mounted = -1
-        self.every(_BATTERY_PERIOD, self._tell_battery, steady=True)
+        self.add_timer(_BATTERY_PERIOD, self._tell_battery, steady=True)
         return self._robot
 
     def read_robot(self) -> None:
         """Publish whatever has come."""
         self._robot.tend()
-        for state, height, joints in self._senses.states(time.monotonic()):
+        for state, height, joints in self._sensor_reader.states(time.monotonic()):
             self.interlock.add_state(self.instant(), state)
             self.interlock.posture.update(time.monotonic(), height)
             self._publish(state, joints)
-        clouds = self._senses.clouds(time.monotonic())
-        if len(mounts := self._senses.mounts) != self._mounted:
+        clouds = self._sensor_reader.clouds(time.monotonic())
+        if len(mounts := self._sensor_reader.mounts) != self._mounted:
             self._mounts.publish(encode_transforms(list(mounts.values())))
             self._mounted = len(mounts)
         for sensor, cloud in clouds:
@@ -73,21 +75,21 @@ class SdkNode(DriverNode):
 
     def notice(self) -> str:
         """What the link costs."""
-        return self._senses.link.notice
+        return self._sensor_reader.link.notice
 
     def details(self) -> dict[str, object]:
         """The battery, the faults and the clocks."""
         from firl_spot.sdk import robot_faults
 
-        if (report := self._senses.report) is None:
+        if (report := self._sensor_reader.report) is None:
             return {}
         return {
             "battery_percent": round(robot_faults.charge(report)),
             "motors": "on" if robot_faults.is_powered(report) else "off",
             "faults": ", ".join(robot_faults.fault_names(report)) or "none",
             "skew_s": round(self._session.skew, 3),
-            "readings_per_s": round(self._senses.link.sensor_rate, 1),
-            "failed_calls": self._senses.failures,
+            "readings_per_s": round(self._sensor_reader.link.sensor_rate, 1),
+            "failed_calls": self._sensor_reader.failures,
         }
 
     def close(self) -> None:
@@ -107,7 +109,7 @@ class SdkNode(DriverNode):
             self._transforms.publish(encode_transforms([pose]))
 
     def _tell_battery(self) -> None:
-        if (report := self._senses.report) is None:
+        if (report := self._sensor_reader.report) is None:
             return
         for battery in report.battery_states:
             message = BatteryState(header=header(self.now(), ""), present=True)

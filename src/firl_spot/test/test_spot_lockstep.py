@@ -18,7 +18,7 @@ from firl_planner.envelope.identify.schedule import sweep_commands
 from firl_policy.control.policy import Policy, PolicyConfig
 from firl_policy.safety import dead_band
 from firl_policy.safety.guard import PERIOD, Guard, GuardConfig
-from firl_spot.config import GROUNDS, SpotConfig
+from firl_spot.config import GROUNDS, DriverConfig
 from firl_spot.driver import Driver
 from firl_spot.operator.box_sweep import BoxSweep
 from firl_spot.ros2.parameter_rules import objection
@@ -27,7 +27,7 @@ from firl_spot.safety.sit_check import may_sit
 from firl_spot.safety.watchdogs import ClockWatch, Instant
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 SPEEDS = {"forward": 0.5, "backward": 0.35, "lateral": 0.35, "yaw": 0.5}
 SHARED = SharedConfig(robot={"limits": SPEEDS})
@@ -51,7 +51,7 @@ GROUND = {
 @cache
 def field_of(ground):
     axis = np.arange(-3.5, 3.5, 0.05) + 0.025
-    terrain = describe(
+    terrain = build_terrain_map(
         0, 0.05, axis[[0, 0]], SHARED.robot, GROUND[ground](*np.meshgrid(axis, axis))
     )
     return CostMapper(CostConfig(refuse=GROUNDS), SHARED).build(terrain, LIMITS)
@@ -62,7 +62,7 @@ class World:
 
     def __init__(self, ground="platform", band=0.0, plant_band=0.0):
         config = GuardConfig(needs_permit=True, dead_band=band)
-        self.interlock = Interlock(SpotConfig(), config, SHARED, ["back"], NODES)
+        self.interlock = Interlock(DriverConfig(), config, SHARED, ["back"], NODES)
         self.guard, self.driver = Guard(config, SHARED), Driver(self, self.interlock, self.now)
         self.policy = Policy(PolicyConfig(controller="follower"), SHARED)
         self.field, self.plant_band, self.steady, self.offset = field_of(ground), plant_band, 0, 50
@@ -143,13 +143,13 @@ class World:
             interlock.add_state(now, self.state)
             interlock.posture.update(now.steady, 0.14 if "legs" in down else 0.52)
         if not down & {"camera", "link"}:
-            interlock.hear_sensor(now, "back")
+            interlock.on_sensor(now, "back")
         if not down & {"map", "link"}:
             guard.field = replace(self.field, stamp=now.clock)
         if "operator" not in down:
-            interlock.hear_operator(now)
+            interlock.on_operator(now)
         for node in NODES - down:
-            interlock.hear_node(now, node)
+            interlock.on_node(now, node)
 
     def _decide(self):
         clock, guard, down = self.now().clock, self.guard, self.down
@@ -168,10 +168,10 @@ class World:
         if "guard" not in down:
             if "driver" not in down:
                 guard.set_permit(clock, self.driver.refusal)
-            verdict = guard.tick(clock)
-            self.said.add(verdict.reason)
-            if verdict.twist is not None and "driver" not in down:
-                self.driver.command(Command(clock, verdict.twist))
+            guard_output = guard.tick(clock)
+            self.said.add(guard_output.reason)
+            if guard_output.twist is not None and "driver" not in down:
+                self.driver.command(Command(clock, guard_output.twist))
 
 
 def down(part):

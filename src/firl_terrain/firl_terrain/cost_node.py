@@ -38,7 +38,7 @@ class CostNode(StageNode):
     NAME, SETTINGS, SENDS_MAPS = "cost", Settings, True
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Build one field."""
         made_up_field()
 
@@ -53,10 +53,10 @@ class CostNode(StageNode):
         self.reset()
         self._fields = self.publisher(topics.FIELD)
         self._local_fields = self.publisher(topics.LOCAL_FIELD)
-        self._views = self.publisher(topics.COST_VIEW)
-        self.listen(topics.ENVELOPE, self._take_envelope)
-        self.listen(topics.TERRAIN_MAP, self._take_map)
-        self.every(VIEW_PERIOD, self._draw)
+        self._views = self.publisher(topics.COST_VIZ)
+        self.subscribe(topics.ENVELOPE, self._take_envelope)
+        self.subscribe(topics.TERRAIN_MAP, self._take_map)
+        self.add_timer(VIEW_PERIOD, self._draw)
 
     def reset(self) -> None:
         """Forget the field."""

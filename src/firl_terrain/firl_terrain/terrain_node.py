@@ -22,7 +22,7 @@ from firl_ros.stage import Health, StageNode
 from firl_ros.transform_listener import TransformListener
 from firl_ros.visualization import VIEW_PERIOD, draw_map
 from firl_terrain.config import TerrainConfig
-from firl_terrain.mapping.cloud_queue import MAP_PERIOD, MAX_WAITING, CloudIntake
+from firl_terrain.mapping.cloud_queue import MAP_PERIOD, MAX_WAITING, CloudQueue
 from firl_terrain.mapping.mapper import TerrainMapper
 from firl_terrain.mapping.patches import OBSTACLE
 
@@ -41,7 +41,7 @@ class TerrainNode(StageNode):
     NAME, SETTINGS, SENDS_MAPS = "terrain", Settings, True
 
     @staticmethod
-    def rehearse(config: Settings) -> None:
+    def warm_up(config: Settings) -> None:
         """Map one return."""
         mapper = TerrainMapper(TerrainConfig(size=6), config)
         cloud = Cloud(0.0, "", np.array([[2, 0, -0.5]], np.float32))
@@ -55,25 +55,25 @@ class TerrainNode(StageNode):
         config, inputs = self.config, self.config.inputs
         self._transforms = TransformListener(self)
         self._mapper = TerrainMapper(config.terrain, config)
-        self._intake = CloudIntake(self._mapper, self._transforms, config.robot)
+        self._intake = CloudQueue(self._mapper, self._transforms, config.robot)
         self._inbox: deque[Cloud] = deque(maxlen=MAX_WAITING)
         self._infos: dict[str, CameraInfo] = {}
         self.reset()
         for name in inputs.clouds:  # several sensors may share a topic
             cloud_topic = topics.Topic(name, PointCloud2, topics.sensor(20))
-            self.listen(cloud_topic, partial(self._take_cloud, name))
+            self.subscribe(cloud_topic, partial(self._take_cloud, name))
         for name, info in inputs.cameras:
-            self.listen(
+            self.subscribe(
                 topics.Topic(name, Image, topics.sensor(5)), partial(self._take_image, name)
             )
             info_topic = topics.Topic(info, CameraInfo, topics.sensor(1))
-            self.listen(info_topic, partial(self._infos.__setitem__, name))
+            self.subscribe(info_topic, partial(self._infos.__setitem__, name))
         joints = topics.Topic(inputs.joint_states, JointState, topics.sensor(20))
-        self.listen(joints, lambda message: self._intake.legs.add(decode_joints(message)))
+        self.subscribe(joints, lambda message: self._intake.legs.add(decode_joints(message)))
         self._maps = self.publisher(topics.TERRAIN_MAP)
-        self._views = self.publisher(topics.TERRAIN_VIEW)
-        self.every(MAP_PERIOD, self._update)
-        self.every(VIEW_PERIOD, self._draw)
+        self._views = self.publisher(topics.TERRAIN_VIZ)
+        self.add_timer(MAP_PERIOD, self._update)
+        self.add_timer(VIEW_PERIOD, self._draw)
 
     def reset(self) -> None:
         """Forget the map, and the transforms that move."""
@@ -82,7 +82,7 @@ class TerrainNode(StageNode):
         self._intake.reset()
         self._inbox.clear()
         self._map: TerrainMap | None = None
-        self._heard: dict[str, float] = {}
+        self._last_received: dict[str, float] = {}
 
     def health(self) -> Health:
         """Names the sensors that are silent."""
@@ -90,7 +90,7 @@ class TerrainNode(StageNode):
         silent = [
             name + " (no CameraInfo)" * (name in inputs.depth_images and name not in self._infos)
             for name in (*inputs.clouds, *inputs.depth_images)
-            if name not in self._heard or now - self._heard[name] > _SILENCE
+            if name not in self._last_received or now - self._last_received[name] > _SILENCE
         ]
         if silent:
             return Health.warning(f"no range data on {', '.join(silent)}")
@@ -107,7 +107,7 @@ class TerrainNode(StageNode):
 
     def _queue(self, topic: str, cloud: Cloud) -> None:
         self.require_present(cloud.stamp, f"range data on {topic}")
-        self._heard[topic] = self.now()
+        self._last_received[topic] = self.now()
         self._inbox.append(cloud)
 
     def _update(self) -> None:
@@ -128,7 +128,7 @@ class TerrainNode(StageNode):
     def _publish(self, done: Future[Any]) -> None:
         (terrain, problem), robot = done.result(), self.config.robot
         if problem:
-            self.complain(problem)
+            self.report_error(problem)
         if terrain is not None:
             self._map = terrain
             body = self._transforms.lookup(robot.odom_frame, robot.body_frame)[:3, 3]

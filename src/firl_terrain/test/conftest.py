@@ -7,7 +7,7 @@ from firl_core.robot import SharedConfig
 from firl_geometry.envelope import Envelope
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +20,9 @@ def field_of():
         x, y = np.meshgrid(axis, axis)
         height = ground(x, y) + np.random.default_rng(0).normal(0, noise, x.shape)
         sigma = np.full(x.shape, noise)
-        terrain = describe(1.5, resolution, axis[[0, 0]], shared.robot, height, height_sigma=sigma)
+        terrain = build_terrain_map(
+            1.5, resolution, axis[[0, 0]], shared.robot, height, height_sigma=sigma
+        )
         envelope = Envelope.randers(1.0, 0.5, 0.4, 1.0)
         return CostMapper(CostConfig(), shared).build(terrain, envelope)
 

@@ -12,7 +12,7 @@ from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 from firl_terrain.scans.cloud_map import map_cloud
 from firl_terrain.scans.load import ScanOptions, map_scan
 from firl_terrain.scans.readers import read_scan
@@ -92,14 +92,14 @@ def test_a_scan_too_wide_is_refused_until_it_is_cropped():
 def test_single_unseen_cells_are_filled_and_larger_holes_are_not():
     height = np.zeros((20, 20))
     height[3, 3] = height[10:12, 10:12] = np.nan
-    known = describe(0, 0.05, (0, 0), ROBOT, height).known
+    known = build_terrain_map(0, 0.05, (0, 0), ROBOT, height).known
     assert known[3, 3] and (~known).sum() == 4
 
 
 @pytest.mark.parametrize(("rise", "filled"), [(0.17, True), (0.0, False), (0.34, False)])
 def test_a_shadow_is_filled_only_between_treads_one_riser_apart(rise, filled):
     height = np.tile([rise] * 6 + [np.nan] * 4 + [0] * 6, (9, 1))
-    shadow = describe(0, 0.05, (0, 0), ROBOT, height).height[4, 6:10]
+    shadow = build_terrain_map(0, 0.05, (0, 0), ROBOT, height).height[4, 6:10]
     np.testing.assert_array_equal(shadow, 0 if filled else np.nan)
 
 

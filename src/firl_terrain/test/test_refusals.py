@@ -7,7 +7,7 @@ from firl_core.robot import SharedConfig
 from firl_geometry.envelope import Envelope
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 SHARED, ALL = SharedConfig(), ("stairs", "gaps", "narrow")
 ACROSS = np.linspace([-2, 0, 0], [2, 0, 0], 161)
@@ -29,7 +29,9 @@ GROUND = {
 def field_of(ground, refuse, void=1.0):
     axis = np.arange(-3.5, 3.5, 0.05) + 0.025
     height = ground(*np.meshgrid(axis, axis))
-    terrain = describe(0, 0.05, axis[[0, 0]], SHARED.robot, height, void=void * np.isnan(height))
+    terrain = build_terrain_map(
+        0, 0.05, axis[[0, 0]], SHARED.robot, height, void=void * np.isnan(height)
+    )
     return CostMapper(CostConfig(refuse=refuse), SHARED).build(
         terrain, Envelope.randers(1, 1, 1, 1)
     )

@@ -68,7 +68,9 @@ def test_level_ground_is_plain_and_takes_exactly_the_envelopes_time(field_of):
     poses, u = np.random.default_rng(3).uniform(-3, 3, (2, 300, 3))
     np.testing.assert_array_equal(field.time_rate(poses, u), field.envelope.gauge(u))
     assert not field.terrain_gauge(poses, u).any()
-    assert all(metric.sample(field.packed, *pose) == metric.level_site() for pose in poses.tolist())
+    assert all(
+        metric.sample(field.packed, *pose) == metric.level_sample() for pose in poses.tolist()
+    )
 
 
 def test_a_slope_adds_the_models_seconds(field_of):

@@ -6,7 +6,7 @@ import pytest
 from firl_core.robot import RobotConfig
 from firl_geometry import se2
 from firl_geometry.envelope import Envelope
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 from firl_tools.cli import main
 
 
@@ -27,7 +27,7 @@ def holed_map(tmp_path):
     """6 × 4 m of level ground, with an unseen band that leaves a way round at high y."""
     height = np.zeros((80, 120))
     height[:50, 50:70] = np.nan
-    describe(0.0, 0.05, (0, 0), RobotConfig(), height).save(tmp_path / "map.npz")
+    build_terrain_map(0.0, 0.05, (0, 0), RobotConfig(), height).save(tmp_path / "map.npz")
     return tmp_path / "map.npz"
 
 

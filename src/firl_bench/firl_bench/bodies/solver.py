@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from firl_bench.bodies.query_scores import Scores, score_queries, timed
-from firl_bench.planner.tables import TABLES, Case, read_cases
+from firl_bench.planner.tables import TABLES, TableCase, read_cases
 from firl_bodies import envelopes
 from firl_bodies.flow import Queries
 from firl_bodies.solver import shortest
@@ -23,7 +23,7 @@ RIVER = [[-4, -2], [4, 2]]
 def se2_tables(args: argparse.Namespace) -> Iterator[Scores]:
     """Paths are measured as the planner's are, by constant twists between their points."""
 
-    def measure(case: Case) -> dict[str, float]:
+    def measure(case: TableCase) -> dict[str, float]:
         metric, space = envelopes.legged(case.envelope), Space(angles=(2,))
         path, seconds = timed(lambda: shortest(metric, case.start, case.goal, space))
         ratio = path_time(np.ascontiguousarray(path.points), case.envelope.packed) / case.least_time

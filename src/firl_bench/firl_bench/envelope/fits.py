@@ -13,22 +13,25 @@ from firl_planner.envelope.identify import synthetic
 from firl_planner.envelope.identify.fit import EnvelopeFit, fit_envelope
 from firl_planner.envelope.identify.log import MotionLog
 from firl_planner.envelope.identify.shapes import SHAPES
-from firl_planner.envelope.identify.synthetic import Truth
+from firl_planner.envelope.identify.synthetic import TrueEnvelope
 from firl_planner.free_space import FreeSpacePlanner
 
 LINES = 19
-TRUTHS: dict[str, Truth] = {"paper": synthetic.PAPER_TRUTH, "skewed": synthetic.SkewedTruth()}
+TRUTHS: dict[str, TrueEnvelope] = {
+    "paper": synthetic.PAPER_TRUTH,
+    "skewed": synthetic.SkewedTruth(),
+}
 _SIDES = np.linspace(-2, 2, 4)
 STARTS = np.array(list(itertools.product(_SIDES, _SIDES, np.pi * (np.arange(6) / 3 - 5 / 6))))
 
 
-def _series(truth: Truth, seed: int) -> MotionLog:
+def _series(truth: TrueEnvelope, seed: int) -> MotionLog:
     reach = synthetic.PAPER_RANGE
     commands = np.random.default_rng(seed).uniform(-reach, reach, (150, 3))
     return synthetic.LaggingBody(truth, seed, gain=0.9, dead_band=0.1).log(commands, hold=2.0)
 
 
-LOGS: dict[str, Callable[[Truth, int], MotionLog]] = {
+LOGS: dict[str, Callable[[TrueEnvelope, int], MotionLog]] = {
     "6000 independent": synthetic.independent_log,
     "300 s with lag": _series,
 }
@@ -60,7 +63,7 @@ def report(seeds: Sequence[int]) -> Iterator[str]:
     yield f"\nA fit takes {np.median(spent):.2f} s (median), {max(spent):.2f} s at most."
 
 
-def _scores(fits: list[EnvelopeFit], shape: str, truth: Truth, ratios: Array) -> str:
+def _scores(fits: list[EnvelopeFit], shape: str, truth: TrueEnvelope, ratios: Array) -> str:
     errors = 100 * np.array([synthetic.radial_errors(fit.envelopes[shape], truth) for fit in fits])
     return (
         f"{sum(fit.shape == shape for fit in fits)} of {len(fits)} | "
@@ -69,13 +72,13 @@ def _scores(fits: list[EnvelopeFit], shape: str, truth: Truth, ratios: Array) ->
     )
 
 
-def _over_optimum(paths: list[Array], truth: Truth) -> Array:
+def _over_optimum(paths: list[Array], truth: TrueEnvelope) -> Array:
     """Each path's true time, over that of the best path once it is optimised under the truth."""
     times = np.array([truth.gauge(se2.twists(path)).sum() for path in paths])
     return np.asarray(times / min(times.min(), polished_time(paths[times.argmin()], truth)))
 
 
-def polished_time(path: Array, truth: Truth) -> float:
+def polished_time(path: Array, truth: TrueEnvelope) -> float:
     """The time of the local optimum near `path`, by L-BFGS on the steps between its poses."""
     knots = np.column_stack([path[:, :2], np.unwrap(path[:, 2])])
     nudges = 1e-4 * np.concatenate([np.eye(3), -np.eye(3)])[:, None]

@@ -37,7 +37,7 @@ DIRECTIONS = {
 }
 
 
-class Walk:
+class OnlineWalk:
     """A robot that is told to go as fast as the estimate and its probing allow."""
 
     def __init__(self, world: World, limits: SpeedLimits, seed: int) -> None:
@@ -91,7 +91,9 @@ def report(seeds: Sequence[int]) -> Iterator[str]:
 def drop_and_recovery(direction: Array, seed: int, spent: list[float]) -> list[float]:
     """Walk for 6 s, 30 s with the controller's top speed cut by 40%, and 25 s with it restored."""
     full, slow = (_real_speed(direction, scale, seed) for scale in (1.0, SLOWED))
-    walk = Walk(plane(0.0), SpeedLimits(**dict(zip(SpeedLimits.model_fields, TOP_SPEEDS))), seed)
+    walk = OnlineWalk(
+        plane(0.0), SpeedLimits(**dict(zip(SpeedLimits.model_fields, TOP_SPEEDS))), seed
+    )
     walk.go(direction, 6.0)
     walk.simulator.speed_scale = SLOWED
     slowed = np.abs(walk.go(direction, 30.0) / slow - 1)
@@ -105,10 +107,10 @@ def drop_and_recovery(direction: Array, seed: int, spent: list[float]) -> list[f
 
 def hindered(world: World, direction: Array, seconds: float, seed: int) -> list[float]:
     """Distance and least estimate, as shares of those on open ground; and whether it fell."""
-    walk, free = Walk(world, SpeedLimits(), seed), Walk(plane(0.0), SpeedLimits(), seed)
-    share = walk.go(direction, seconds).min() / free.go(direction, seconds).min()
+    walk, free = OnlineWalk(world, SpeedLimits(), seed), OnlineWalk(plane(0.0), SpeedLimits(), seed)
+    fraction = walk.go(direction, seconds).min() / free.go(direction, seconds).min()
     walked, possible = (w.simulator.state.pose @ direction for w in (walk, free))
-    return [walked / possible, share, walk.simulator.fell]
+    return [walked / possible, fraction, walk.simulator.fell]
 
 
 def _real_speed(direction: Array, scale: float, seed: int) -> float:

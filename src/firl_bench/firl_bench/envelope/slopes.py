@@ -25,7 +25,7 @@ MOTIONS = {
 }
 # The angle from the direction of travel to the uphill direction.
 WAYS = {"uphill": 0.0, "downhill": math.pi, "across": math.pi / 2}
-SHARES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25)
+FRACTIONS = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25)
 
 
 def report(seeds: Sequence[int]) -> Iterator[str]:
@@ -64,17 +64,17 @@ def _slopes(seeds: Sequence[int]) -> Iterator[str]:
 def top_speed(twist: Array, slope: float, way: float, seeds: Sequence[int]) -> tuple[float, bool]:
     """The speed at the greatest share of `twist` that fells no robot, and whether one fell."""
     world = plane(slope, math.atan2(twist[1], twist[0]) + way)
-    for share in SHARES:
+    for fraction in FRACTIONS:
         speeds = []
         for seed in seeds:
             simulator = Simulator(SimConfig(), world, seed)
-            hold(simulator, share * twist, 2.0, keep_heading=True)
-            rows = hold(simulator, share * twist, 3.0, keep_heading=True)
+            hold(simulator, fraction * twist, 2.0, keep_heading=True)
+            rows = hold(simulator, fraction * twist, 3.0, keep_heading=True)
             if simulator.fell:
                 break
             speeds.append(rows[:, 4:].mean(axis=0) @ twist / np.linalg.norm(twist))
         else:
-            return max(0.0, float(np.mean(speeds))), share < 1
+            return max(0.0, float(np.mean(speeds))), fraction < 1
     return 0.0, True
 
 

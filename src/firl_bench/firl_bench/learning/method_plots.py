@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from firl_core.io.files import replacing
-from firl_learn.experiments.method_scores import CURVES, MEASURES, SUCCESS, Ground, mean_of
+from firl_core.io.files import atomic_write
+from firl_learn.experiments.method_scores import CURVES, MEASURES, SUCCESS, GroundScores, mean_of
 
 
-def plot_scores(path: Path, grounds: Sequence[Ground], methods: Sequence[str], title: str) -> None:
+def plot_scores(
+    path: Path, grounds: Sequence[GroundScores], methods: Sequence[str], title: str
+) -> None:
     """Each measure of each method. A faint dot is one seed."""
     figure = Figure(figsize=(15, 0.5 + 2.3 * len(grounds)), layout="constrained")
     rows = figure.subplots(len(grounds), len(MEASURES), sharey="row", squeeze=False)
@@ -28,7 +30,9 @@ def plot_scores(path: Path, grounds: Sequence[Ground], methods: Sequence[str], t
     _save(figure, path, title)
 
 
-def plot_curves(path: Path, grounds: Sequence[Ground], methods: Sequence[str], title: str) -> None:
+def plot_curves(
+    path: Path, grounds: Sequence[GroundScores], methods: Sequence[str], title: str
+) -> None:
     """The measures against each setting that evaluation varied; no file if it varied none."""
     columns = [
         (curve, measure)
@@ -57,5 +61,5 @@ def plot_curves(path: Path, grounds: Sequence[Ground], methods: Sequence[str], t
 
 def _save(figure: Figure, path: Path, title: str) -> None:
     figure.suptitle(title)
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         figure.savefig(scratch, dpi=100)

@@ -14,7 +14,7 @@ from firl_learn.experiments.method_scores import (
     TAIL,
     BySeed,
     Estimate,
-    Ground,
+    GroundScores,
     Measure,
     grounds_of,
     mean_of,
@@ -61,7 +61,7 @@ def _notes(plan: Plan, results: Sequence[Result]) -> Iterator[str]:
         yield f"{result.job.name} is scored at its last good checkpoint: {result.diverged}."
 
 
-def _scores(plan: Plan, ground: Ground) -> str:
+def _scores(plan: Plan, ground: GroundScores) -> str:
     planned, rows = [job.method for job in plan.jobs if job.task == ground.task], []
     for method in dict.fromkeys(planned):
         seeds = f"{len(ground.values(method, SUCCESS))} of {planned.count(method)}"
@@ -75,7 +75,7 @@ def _scores(plan: Plan, ground: Ground) -> str:
     return markdown(["Method", "Seeds", *titles], rows)
 
 
-def _curves(ground: Ground, methods: Sequence[str]) -> Iterator[str]:
+def _curves(ground: GroundScores, methods: Sequence[str]) -> Iterator[str]:
     for curve in CURVES:
         lines = {
             (method, measure): points
@@ -97,7 +97,7 @@ def _curves(ground: Ground, methods: Sequence[str]) -> Iterator[str]:
             yield markdown([curve.title, *header], rows)
 
 
-def _planar_mean(grounds: Sequence[Ground], methods: Sequence[str]) -> Iterator[str]:
+def _planar_mean(grounds: Sequence[GroundScores], methods: Sequence[str]) -> Iterator[str]:
     """The paper's table. Each task counts alike, and only seeds that every task has finished."""
     planar = [ground for ground in grounds if "task.body" in ground.results[0].settings]
 

@@ -10,7 +10,7 @@ from firl_core.config import parse_overrides, validate
 from firl_geometry.arrays import Array
 from firl_geometry.cvar import cvar
 from firl_learn.envs.base import Controller, first_episodes
-from firl_learn.envs.path_following import PolicyTask, SpotConfig, follow
+from firl_learn.envs.path_following import PathFollowingEnv, SpotConfig, follow
 from firl_policy.control.policy import load_policy
 from firl_tools.options.seeds import seed_arguments, seeds_of
 from firl_tools.progress import progress_bar
@@ -58,7 +58,7 @@ def _crossings(name: str, task: SpotConfig, act: Controller, seeds: range) -> Ar
     with progress_bar(name, len(seeds)) as show:
         for done, seed in enumerate(seeds, 1):
             episodes = sorted(
-                first_episodes(PolicyTask(task, seed, True), act), key=lambda e: e.copy
+                first_episodes(PathFollowingEnv(task, seed, True), act), key=lambda e: e.copy
             )
             rows += [(not e.arrived, e.fell, e.time, e.cost + e.shortfall) for e in episodes]
             show(done, "")

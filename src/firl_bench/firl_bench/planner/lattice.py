@@ -17,7 +17,7 @@ from firl_geometry.arrays import Array
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import PlanningError
 from firl_planner.lattice import search
-from firl_planner.objective import Rules
+from firl_planner.objective import PlanningProblem
 from firl_planner.open_ground import open_field
 from firl_planner.planner import Planner
 from firl_terrain.config import CostConfig
@@ -26,7 +26,7 @@ from firl_terrain.cost.cost_mapper import CostMapper
 DENSITY = 0.15
 
 
-class Trial(NamedTuple):
+class LatticeTrial(NamedTuple):
     side: float
     distance: float
     steepest: float
@@ -35,25 +35,25 @@ class Trial(NamedTuple):
 
 
 TRIALS = (
-    Trial(20.0, 15.0, 0.0, "time", 30),
-    Trial(20.0, 15.0, 0.0, "balanced", 30),
-    Trial(20.0, 15.0, 0.35, "time", 30),
-    Trial(20.0, 15.0, 0.35, "balanced", 30),
-    Trial(63.3, 15.0, 0.35, "balanced", 5),
-    Trial(63.3, 47.5, 0.35, "balanced", 5),
+    LatticeTrial(20.0, 15.0, 0.0, "time", 30),
+    LatticeTrial(20.0, 15.0, 0.0, "balanced", 30),
+    LatticeTrial(20.0, 15.0, 0.35, "time", 30),
+    LatticeTrial(20.0, 15.0, 0.35, "balanced", 30),
+    LatticeTrial(63.3, 15.0, 0.35, "balanced", 5),
+    LatticeTrial(63.3, 47.5, 0.35, "balanced", 5),
 )
 
 
 def sweep() -> Array:
     """The planner's least time from (0, 0, 0) to every node of the paper's lattice."""
     lattice, origin = paper_lattice(), np.zeros(3)
-    rules = Rules.of(open_field(PAPER_ENVELOPE), origin, "time", search.GUARD)
-    run = search.Search(rules, lattice, origin, search.NO_GOAL)
+    problem = PlanningProblem.of(open_field(PAPER_ENVELOPE), origin, "time", search.GUARD)
+    run = search.Search(problem, lattice, origin, search.NO_GOAL)
     run.run(2 * lattice.size)
     return run.costs
 
 
-def query_seconds(trial: Trial, seed: int) -> tuple[Array, int]:
+def query_seconds(trial: LatticeTrial, seed: int) -> tuple[Array, int]:
     """The CPU time of a whole plan on each of a trial's maps, and how many found no path."""
     seconds: list[float] = []
     shared, failures = SharedConfig(), 0
@@ -74,7 +74,7 @@ def query_seconds(trial: Trial, seed: int) -> tuple[Array, int]:
     return np.array(seconds[1:]), failures
 
 
-def _with_peak_memory(trial: Trial, seed: int) -> tuple[Array, int, float]:
+def _with_peak_memory(trial: LatticeTrial, seed: int) -> tuple[Array, int, float]:
     return *query_seconds(trial, seed), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
 
 

@@ -17,7 +17,7 @@ from firl_planner.config import PlannerConfig
 from firl_planner.failures import PlanningError
 from firl_planner.lattice import search
 from firl_planner.lattice.grid import Lattice
-from firl_planner.objective import Rules, measure
+from firl_planner.objective import PlanningProblem, measure
 from firl_planner.planner import Planner
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_field import CostField
@@ -30,14 +30,14 @@ CLEARANCE = 0.1
 ENVELOPES = (limits_envelope(RobotConfig().limits), PAPER_ENVELOPE)
 
 
-class Case(NamedTuple):
+class MapCase(NamedTuple):
     world: RandomMap
     field: CostField
     start: Array
     goal: Array
 
 
-class Result(NamedTuple):
+class MapResult(NamedTuple):
     """A time and a clearance are infinite where there is no path."""
 
     time_s: float
@@ -46,7 +46,7 @@ class Result(NamedTuple):
     solver: str
 
 
-def draw_case(seed: int) -> Case:
+def draw_case(seed: int) -> MapCase:
     """Maps are drawn again until two poses 4 to 7 m apart have room to stand."""
     random = np.random.default_rng(seed)
     while True:
@@ -54,7 +54,7 @@ def draw_case(seed: int) -> Case:
         field = _field(world, ENVELOPES[seed % 2], RobotConfig())
         if (query := world.query(random, field, 4.0, 7.0)) is not None:
             break
-    return Case(world, field, *query)
+    return MapCase(world, field, *query)
 
 
 def _field(world: RandomMap, envelope: Envelope, robot: RobotConfig) -> CostField:
@@ -62,21 +62,23 @@ def _field(world: RandomMap, envelope: Envelope, robot: RobotConfig) -> CostFiel
     return mapper.build(world.terrain.sealed(), envelope)
 
 
-def exhaustive(case: Case) -> Result:
+def exhaustive(case: MapCase) -> MapResult:
     """Dijkstra at 0.05 m, 72 headings and 98 neighbours, with no heuristic and no soft margin."""
     # The clearance is from walls and edges: slopes are allowed right up to their limit.
     robot = RobotConfig(max_slope=RobotConfig().max_slope + CLEARANCE / SLOPE_LEVER)
-    rules = Rules.of(_field(case.world, case.field.envelope, robot), case.start, "time", 1e-3)
+    problem = PlanningProblem.of(
+        _field(case.world, case.field.envelope, robot), case.start, "time", 1e-3
+    )
     began = time.process_time()
     lattice = Lattice.covering(case.goal, np.zeros(2), np.full(2, SIDE), 0.05, 72, 3)
-    run = search.Search(rules, lattice, case.start, lattice.nearest(case.goal), guard=CLEARANCE)
+    run = search.Search(problem, lattice, case.start, lattice.nearest(case.goal), guard=CLEARANCE)
     outcome = run.run(4 * lattice.size)
     if outcome not in (search.FOUND, search.EXHAUSTED):
         raise PlanningError("the exhaustive search ran out of room")
     return _judged(case, run.path() if outcome == search.FOUND else None, began, "")
 
 
-def planned(planner: Planner, case: Case) -> Result:
+def planned(planner: Planner, case: MapCase) -> MapResult:
     began = time.process_time()
     try:
         plan = planner.plan(case.start, case.goal, case.field, "time")
@@ -85,12 +87,12 @@ def planned(planner: Planner, case: Case) -> Result:
     return _judged(case, plan.poses, began, plan.solver)
 
 
-def _judged(case: Case, poses: Array | None, began: float, solver: str) -> Result:
+def _judged(case: MapCase, poses: Array | None, began: float, solver: str) -> MapResult:
     cpu = time.process_time() - began
     if poses is None:
-        return Result(math.inf, math.inf, cpu, solver)
-    times = measure(Rules.of(case.field, case.start, "time", 1e-3), poses).times
-    return Result(float(times[-1]), case.world.clearance(poses), cpu, solver)
+        return MapResult(math.inf, math.inf, cpu, solver)
+    times = measure(PlanningProblem.of(case.field, case.start, "time", 1e-3), poses).times
+    return MapResult(float(times[-1]), case.world.clearance(poses), cpu, solver)
 
 
 def run(args: argparse.Namespace) -> None:

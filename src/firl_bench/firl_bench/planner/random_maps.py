@@ -10,7 +10,7 @@ from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_terrain.cost.cost_field import CostField
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 RESOLUTION = 0.05
 _OBSTACLE_HEIGHT = 1.0
@@ -41,7 +41,9 @@ class RandomMap:
             column, row = np.searchsorted(axis, obstacle[:2, None] + [-1.2, 1.2])
             window = slice(*row), slice(*column)
             height[window] += _OBSTACLE_HEIGHT * (_distance(obstacle, points[window]) <= 0)
-        return cls(side, obstacles, describe(0.0, RESOLUTION, (0, 0), RobotConfig(), height))
+        return cls(
+            side, obstacles, build_terrain_map(0.0, RESOLUTION, (0, 0), RobotConfig(), height)
+        )
 
     def query(
         self, random: np.random.Generator, field: CostField, least: float, most: float

@@ -25,21 +25,21 @@ TABLES = ("se2_paper_poses.csv", "se2_other_envelopes.csv")
 Method = Callable[[Array, Array, Envelope], Array]
 
 
-class Case(NamedTuple):
+class TableCase(NamedTuple):
     start: Array
     goal: Array
     envelope: Envelope
     least_time: float
 
 
-class Score(NamedTuple):
+class TableScore(NamedTuple):
     """Each path's true time over the least, infinite for a failure; and CPU seconds per query."""
 
     ratios: Array
     seconds: float
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: Path) -> list[TableCase]:
     require_file(path, "reference table", 10_000_000)
     try:
         return [_case(row) for row in csv.DictReader(path.read_text("utf-8-sig").splitlines())]
@@ -47,32 +47,32 @@ def read_cases(path: Path) -> list[Case]:
         raise InputError(f"reference table {path}: a missing or bad value ({error})") from None
 
 
-def _case(row: dict[str, str]) -> Case:
+def _case(row: dict[str, str]) -> TableCase:
     forward, backward, lateral, yaw = (float(row[name]) for name in Intercepts._fields)
     if row["shape"] == "randers":
         envelope = Envelope.randers(forward, backward, lateral, yaw)
     else:
         envelope = Envelope.pnorm(forward, backward, lateral, yaw, float(row["p"]))
     start, goal = (np.array([float(row[key + end]) for key in ("x", "y", "yaw")]) for end in "01")
-    return Case(start, goal, envelope, float(row["time_s"]))
+    return TableCase(start, goal, envelope, float(row["time_s"]))
 
 
-def score(method: Method, cases: list[Case]) -> Score:
+def score(method: Method, cases: list[TableCase]) -> TableScore:
     _attempt(method, cases[0])  # loads the compiled kernels
     began = time.process_time()
     paths = [_attempt(method, case) for case in cases]
     seconds = (time.process_time() - began) / len(cases)
-    return Score(np.array([_ratio(path, case) for path, case in zip(paths, cases)]), seconds)
+    return TableScore(np.array([_ratio(path, case) for path, case in zip(paths, cases)]), seconds)
 
 
-def _attempt(method: Method, case: Case) -> Array | None:
+def _attempt(method: Method, case: TableCase) -> Array | None:
     try:
         return method(case.start, case.goal, case.envelope)
     except FirlError:
         return None
 
 
-def _ratio(path: Array | None, case: Case) -> float:
+def _ratio(path: Array | None, case: TableCase) -> float:
     if path is None or np.abs(se2.between(path[[0, -1]], [case.start, case.goal])).max() > 1e-9:
         return np.inf
     return float(case.envelope.gauge(se2.twists(path)).sum() / case.least_time)
@@ -86,7 +86,7 @@ def _seeded(count: int, start: Array, goal: Array, envelope: Envelope) -> Array:
     return plan_from_seeds(start, goal, envelope, count).poses
 
 
-def _scores(planner: FreeSpacePlanner, cases: list[Case]) -> dict[str, Score]:
+def _scores(planner: FreeSpacePlanner, cases: list[TableCase]) -> dict[str, TableScore]:
     full = score(planning(FreeSpacePlanner(extra_seeds=0)), cases)
     seeded = [score(partial(_seeded, count), cases) for count in (1, 2)]
     while (more := score(partial(_seeded, len(seeded) + 1), cases)).seconds <= full.seconds:
@@ -104,7 +104,7 @@ def _scores(planner: FreeSpacePlanner, cases: list[Case]) -> dict[str, Score]:
     }
 
 
-def _print_predictions(planner: FreeSpacePlanner, cases: list[Case]) -> None:
+def _print_predictions(planner: FreeSpacePlanner, cases: list[TableCase]) -> None:
     errors = []
     for case in cases:
         if found := planner.flow.propose(se2.between(case.start, case.goal), case.envelope):
@@ -117,7 +117,7 @@ def _print_predictions(planner: FreeSpacePlanner, cases: list[Case]) -> None:
     )
 
 
-def _print_speed(planner: FreeSpacePlanner, tables: dict[str, list[Case]]) -> None:
+def _print_speed(planner: FreeSpacePlanner, tables: dict[str, list[TableCase]]) -> None:
     def unprepared(start: Array, goal: Array, envelope: Envelope) -> Array:
         nearest_member.cache_clear()
         return planner.plan(start, goal, envelope).poses

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         folder = Path(scratch)
         with progress_bar("writing the bag", 1) as show:
             write_patrol(folder / "short", _WARM_UP, lambda _: None)
-            write_patrol(folder / "bag", 60 * args.minutes, lambda share: show(share, ""))
+            write_patrol(folder / "bag", 60 * args.minutes, lambda fraction: show(fraction, ""))
         _row(folder / "short", 1)
         rows = [_row(folder / "bag", loops) for loops in sorted({1, args.loops})]
     print(f"{args.minutes:g} minutes, with clouds of {POINTS:,} points at 10 Hz\n")

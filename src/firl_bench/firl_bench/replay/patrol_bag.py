@@ -17,7 +17,7 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_pipeline.sim_config import SensorConfig
-from firl_sim.sensing.kinematic_sensors import PERIOD, CarriedSensors
+from firl_sim.sensing.kinematic_sensors import PERIOD, KinematicSensors
 from firl_sim.worlds.world import Block, Ramp, World
 
 POINTS = 30_000
@@ -44,7 +44,7 @@ def write_patrol(folder: Path, seconds: float, watch: Callable[[float], None]) -
     headings = np.arctan2(4 * np.sin(angles), 7 * np.cos(angles))
     poses = np.column_stack([7 * np.sin(angles), -4 * np.cos(angles), headings])
     twists, robot, count = se2.twists(poses) / PERIOD, RobotConfig(), round(seconds / PERIOD)
-    sensors = CarriedSensors(_YARD, 0, SensorConfig(kind="lidar", rays=45_000, range=10))
+    sensors = KinematicSensors(_YARD, 0, SensorConfig(kind="lidar", rays=45_000, range=10))
     sweep = cache(lambda index: _sweep(sensors, poses[index]))
     with closing(BagWriter(folder)) as bag:
         bag.write("/tf_static", encoding.transforms_message([_LIDAR]), _EPOCH, latched=True)
@@ -62,7 +62,7 @@ def write_patrol(folder: Path, seconds: float, watch: Callable[[float], None]) -
         raise FirlError(f"{folder}: {bag.problem}; TMPDIR names another place")
 
 
-def _sweep(sensors: CarriedSensors, pose: Array) -> tuple[Array, Array]:
+def _sweep(sensors: KinematicSensors, pose: Array) -> tuple[Array, Array]:
     """Both domes' returns as one lidar's, and the 4 × 4 pose of the body."""
     parts = []
     for cloud, odom_from_sensor, odom_from_body in sensors.sweep(pose):
@@ -74,9 +74,11 @@ def _sweep(sensors: CarriedSensors, pose: Array) -> tuple[Array, Array]:
 
 
 def _between(now: float, here: Array, there: Array, twist: Array) -> list[BodyState]:
-    shares = np.arange(_STATES) / _STATES
-    turns = Slerp([0, 1], Rotation.from_matrix([here[:3, :3], there[:3, :3]]))(shares).as_quat()
+    fractions = np.arange(_STATES) / _STATES
+    turns = Slerp([0, 1], Rotation.from_matrix([here[:3, :3], there[:3, :3]]))(fractions).as_quat()
     return [
-        BodyState(now + share * PERIOD, here[:3, 3] + share * (there - here)[:3, 3], turn, twist)
-        for share, turn in zip(shares.tolist(), turns, strict=True)
+        BodyState(
+            now + fraction * PERIOD, here[:3, 3] + fraction * (there - here)[:3, 3], turn, twist
+        )
+        for fraction, turn in zip(fractions.tolist(), turns, strict=True)
     ]

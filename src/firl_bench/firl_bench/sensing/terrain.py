@@ -15,7 +15,7 @@ from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_sim.sensing.kinematic_sensors import PERIOD, CarriedSensors, route
+from firl_sim.sensing.kinematic_sensors import PERIOD, KinematicSensors, route
 from firl_sim.worlds.world import load_world
 from firl_terrain.config import CostConfig, TerrainConfig
 from firl_terrain.cost.cost_mapper import CostMapper
@@ -139,7 +139,7 @@ def _scaling(points: Array, repeats: int, seed: int) -> _Rows:
 
 def _live(seed: int) -> _Rows:
     """The default sensors, carried round the `stairs` world to map more than 15 × 10 m."""
-    sensors = CarriedSensors(load_world("stairs"), seed)
+    sensors = KinematicSensors(load_world("stairs"), seed)
     mapper, cost = TerrainMapper(TerrainConfig(), _SHARED), CostMapper(CostConfig(), _SHARED)
     knots = [(-2, -2.2, 0), (7.5, -2.2, 0), (7.5, 2.2, 0), (-2, 2.2, 0)]
     poses, fusing = route(knots, speed=1.0), []

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_bench.spot.launchers import FIRL, Launcher, ros2_launch_missing
-from firl_bench.spot.mock_harness import Rig
+from firl_bench.spot.mock_harness import MockHarness
 from firl_bench.spot.other_computer import namespaces_missing
 from firl_bringup.graph import DRIVERS
 from firl_core.state import Command
@@ -46,7 +46,7 @@ class Fault(NamedTuple):
     """`cause` is a pattern for /diagnostics. An `urgent` fault must end motion commands at once."""
 
     name: str
-    begin: Callable[[Rig, Array], object]  # it is also given the direction of the walk
+    begin: Callable[[MockHarness, Array], object]  # it is also given the direction of the walk
     cause: str
     urgent: bool = False
     lasting: bool = False  # the graph must be started anew after it
@@ -55,7 +55,7 @@ class Fault(NamedTuple):
     needs_own_clock: bool = False  # the wall's cannot be tampered with
     expected: Expected = Expected.STOP
     launcher: Launcher | None = None
-    prepare: Callable[[Rig], object] = lambda _: None  # before the walk
+    prepare: Callable[[MockHarness], object] = lambda _: None  # before the walk
     missing: Callable[[], str] = lambda: ""  # why it cannot be tried on this computer
 
 
@@ -72,13 +72,15 @@ def faults_of(driver: str) -> Iterator[Fault]:
     yield Fault("range data stopped", _set(stopped={*CAMERAS, "grid"}), "no range data from")
     yield Fault("one camera stopped", _set(stopped={"back"}), "no range data from .*back")
     yield Fault("transforms stopped", _set(stopped={"transforms"}), "no transform|transforms are")
-    yield Fault("heartbeat stopped", lambda rig, _: setattr(rig.pilot, "beating", False), "heartb")
+    yield Fault(
+        "heartbeat stopped", lambda rig, _: setattr(rig.operator, "beating", False), "heartb"
+    )
     yield Fault("NaN odometry", _set(garbled={"state"}), "odometry is not finite", urgent=True)
     yield Fault("NaN transforms", _set(garbled={"transforms"}), "is not finite")
     yield Fault("NaN depth", _set(garbled=set(CAMERAS)), "no depth scale|not calibrated")
     if driver == "sdk":
         yield Fault("NaN grid", _set(garbled={"grid"}), "no range data from the terrain grid")
-    yield Fault("NaN policy", partial(_garble, topics.REQUEST), "command is not finite", True)
+    yield Fault("NaN policy", partial(_garble, topics.POLICY_TWIST), "command is not finite", True)
     yield Fault("NaN teleop", partial(_garble, topics.TELEOP), "twist is not finite", True)
     yield Fault("link dropped", _set(link_down=True), lost, urgent=True)
     yield Fault("lease taken", _take_lease, "the lease", early=True)
@@ -116,38 +118,38 @@ def faults_of(driver: str) -> Iterator[Fault]:
     yield Fault("other computer", _set(), "", expected=Expected.NOTHING, missing=namespaces_missing)
 
 
-def mend(rig: Rig) -> None:
+def fix(rig: MockHarness) -> None:
     """Undo any of them, but arm nothing."""
-    robot, pilot = rig.robot, rig.pilot
+    robot, operator = rig.robot, rig.operator
     vars(robot.faults).update(vars(Faults()))
-    robot.boxes, rig.clock, pilot.beating = robot.world.boxes, time.time, True
+    robot.boxes, rig.clock, operator.beating = robot.world.boxes, time.time, True
     rig.until_mended.close()
     if robot.owner == "tablet":
         robot.give_lease("")
     while rig.timers:
-        pilot.node.destroy_timer(rig.timers.pop())
+        operator.node.destroy_timer(rig.timers.pop())
     for name, child in list(rig.children.items()):
         if child.poll() is None:
             child.send_signal(signal.SIGCONT)
         else:
-            del pilot.health[name]
+            del operator.health[name]
             rig.launch(name)
-    rig.until(lambda: pilot.health.keys() >= rig.names, "the restarted node")
+    rig.until(lambda: operator.health.keys() >= rig.names, "the restarted node")
 
 
-def _set(**changes: object) -> Callable[[Rig, Array], None]:
+def _set(**changes: object) -> Callable[[MockHarness, Array], None]:
     return lambda rig, _: vars(rig.robot.faults).update(changes)
 
 
-def _signal(node: str, number: int, rig: Rig, _: Array) -> None:
+def _signal(node: str, number: int, rig: MockHarness, _: Array) -> None:
     rig.children[node].send_signal(number)
 
 
-def _take_lease(rig: Rig, _: Array) -> None:
+def _take_lease(rig: MockHarness, _: Array) -> None:
     rig.robot.give_lease("tablet")
 
 
-def _open_console(rig: Rig) -> None:
+def _open_console(rig: MockHarness) -> None:
     """Hand the heartbeat over to `firl spot console`, on a terminal that no multiplexer holds."""
     terminal = rig.terminal = rig.until_mended.enter_context(RemoteTerminal())
     shell = {name: value for name, value in os.environ.items() if name not in MULTIPLEXERS}
@@ -161,19 +163,19 @@ def _open_console(rig: Rig) -> None:
     rig.until(lambda: "robot: armed" in terminal.text, "the console")
     terminal.type(ARM_KEY)
     rig.let_pass(_HANDOVER)
-    rig.pilot.beating = False
+    rig.operator.beating = False
     rig.let_pass(rig.config.spot.heartbeat_timeout + _HANDOVER)
-    if not rig.pilot.armed:
-        raise FirlError(f"the console does not keep the robot armed: {rig.pilot.status}")
+    if not rig.operator.armed:
+        raise FirlError(f"the console does not keep the robot armed: {rig.operator.status}")
 
 
-def _hang_terminal(rig: Rig, _: Array) -> None:
-    rig.pilot.beating = False  # after a false stop, the rig has armed the robot itself
+def _hang_terminal(rig: MockHarness, _: Array) -> None:
+    rig.operator.beating = False  # after a false stop, the rig has armed the robot itself
     rig.terminal.hung = True
 
 
-def _garble(topic: topics.Topic, rig: Rig, way: Array) -> None:
-    node, stamped = rig.pilot.node, topic is topics.REQUEST
+def _garble(topic: topics.Topic, rig: MockHarness, way: Array) -> None:
+    node, stamped = rig.operator.node, topic is topics.POLICY_TWIST
     if stamped:
         _signal("policy", signal.SIGSTOP, rig, way)
 
@@ -184,7 +186,7 @@ def _garble(topic: topics.Topic, rig: Rig, way: Array) -> None:
     rig.timers.append(node.create_timer(_REPEAT, publish))
 
 
-def _obstruct(rig: Rig, way: Array) -> None:
+def _obstruct(rig: MockHarness, way: Array) -> None:
     body = rig.config.robot
     reach = np.abs(way[:2]) @ [body.length / 2, body.width / 2] + _OBSTACLE_GAP
     x, y = rig.pose[:2] + reach * way[:2]
@@ -192,10 +194,10 @@ def _obstruct(rig: Rig, way: Array) -> None:
     rig.robot.boxes = np.vstack([rig.robot.boxes, *wall.boxes(0.0)])
 
 
-def _stop_clock(rig: Rig, _: Array) -> None:
+def _stop_clock(rig: MockHarness, _: Array) -> None:
     stopped = time.time()
     rig.clock = lambda: stopped
 
 
-def _step_clock(rig: Rig, _: Array) -> None:
+def _step_clock(rig: MockHarness, _: Array) -> None:
     rig.clock = lambda: time.time() - 5

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from firl_geometry.errors import InputError
 
 
-class Trial(NamedTuple):
+class FaultTrial(NamedTuple):
     """How one went. The distance and the time are missing if it never got as far as the fault."""
 
     problems: tuple[str, ...]
@@ -17,7 +17,7 @@ class Trial(NamedTuple):
     false_stops: int = 0  # walks that ended before the fault came, and were begun again
 
 
-class Case(NamedTuple):
+class FaultCase(NamedTuple):
     """Everything that sets one trial up."""
 
     driver: str
@@ -29,15 +29,15 @@ class Case(NamedTuple):
 
 class _Line(BaseModel):
     version: Literal[1] = 1
-    case: Case
-    trial: Trial
+    case: FaultCase
+    trial: FaultTrial
 
 
 class FaultLog:
     """One line of JSON a trial. Without a path it only remembers."""
 
     def __init__(self, path: Path | None) -> None:
-        self._path, self.trials = path, dict[Case, Trial]()
+        self._path, self.trials = path, dict[FaultCase, FaultTrial]()
         if path is None:
             return
         path.touch()
@@ -47,7 +47,7 @@ class FaultLog:
             raise InputError(f"{path} is not a log of this benchmark") from None
         self.trials = {line.case: line.trial for line in lines}
 
-    def add(self, case: Case, trial: Trial) -> None:
+    def add(self, case: FaultCase, trial: FaultTrial) -> None:
         """Keep one more."""
         self.trials[case] = trial
         if self._path is not None:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from firl_bench.spot.fault_kinds import Expected, Fault, mend
-from firl_bench.spot.fault_log import Trial
-from firl_bench.spot.mock_harness import Rig
+from firl_bench.spot.fault_kinds import Expected, Fault, fix
+from firl_bench.spot.fault_log import FaultTrial
+from firl_bench.spot.mock_harness import MockHarness
 from firl_bringup.processes import family
 from firl_core import spot
 from firl_core.limits import limits_envelope
@@ -45,7 +45,7 @@ _OUTLINE = np.array([[x, y, 0] for x in np.linspace(-1, 1, 23) for y in (-1, 0, 
 _EXIT = 20.0  # s for every node to end
 
 
-def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
+def run_trial(rig: MockHarness, fault: Fault, way: Array, mark: float) -> FaultTrial:
     """The fault comes `mark` metres past the middle. A sideways walk is to the further side."""
     way = -way if way[1] and rig.pose[1] > 0 else way
     fault.prepare(rig)
@@ -81,7 +81,7 @@ def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
     if fault.expected is Expected.EXIT:
         problems |= _after_exit(rig, processes, began)
     elif fault.expected is Expected.ARRIVAL:
-        problems["did not arrive"] = not (arrived and rig.pilot.armed)
+        problems["did not arrive"] = not (arrived and rig.operator.armed)
         problems["delayed the state"] = (
             max(silences, default=math.inf) > rig.config.guard.odometry_timeout
         )
@@ -89,10 +89,10 @@ def run_trial(rig: Rig, fault: Fault, way: Array, mark: float) -> Trial:
         problems["walked on to its goal"] = arrived and fault.early
     problems["moved by itself"] = not fault.lasting and _moves_once_mended(rig, fault)
     found = tuple(problem for problem, present in problems.items() if present)
-    return Trial(found, clearance, max(commanded, 0.0), false_stops)
+    return FaultTrial(found, clearance, max(commanded, 0.0), false_stops)
 
 
-def _odometry_silences(rig: Rig) -> list[float]:
+def _odometry_silences(rig: MockHarness) -> list[float]:
     """Grows until the fault is mended: how old the newest odometry was as the next one came, s."""
     stamps: list[float] = []
     ages: list[float] = []
@@ -101,16 +101,16 @@ def _odometry_silences(rig: Rig) -> list[float]:
         ages.extend(time.time() - stamp for stamp in stamps[-1:])
         stamps.append(seconds(message.header.stamp))
 
-    node = rig.pilot.node
+    node = rig.operator.node
     topic = topics.odometry(rig.config, topics.sensor(5))
     heard = node.create_subscription(topic.kind, topic.name, hear, topic.qos)
     rig.until_mended.callback(node.destroy_subscription, heard)
     return ages
 
 
-def _after_exit(rig: Rig, processes: list[int], began: float) -> dict[str, bool]:
+def _after_exit(rig: MockHarness, processes: list[int], began: float) -> dict[str, bool]:
     """Nodes that remain are killed here, since no launcher is left to do it."""
-    rig.pilot.wait(lambda: not any(map(_is_running, processes)), began + _EXIT - time.time())
+    rig.operator.wait(lambda: not any(map(_is_running, processes)), began + _EXIT - time.time())
     remaining = [pid for pid in processes if _is_running(pid)]
     kept = bool(rig.robot.owner)
     for pid in remaining:
@@ -126,7 +126,7 @@ def _is_running(pid: int) -> bool:
     return False
 
 
-def _set_off(rig: Rig, way: Array, start: float, mark: float) -> int:
+def _set_off(rig: MockHarness, way: Array, start: float, mark: float) -> int:
     """Walk from `start` or further back until `mark`. Returns the number of false stops."""
     for attempt in range(_ATTEMPTS):
         rig.arm()
@@ -142,29 +142,29 @@ def _set_off(rig: Rig, way: Array, start: float, mark: float) -> int:
     raise FirlError(f"the robot does not walk with nothing wrong: {problem}; {rig.diagnostics()}")
 
 
-def _along(rig: Rig, way: Array, distance: float) -> Array:
+def _along(rig: MockHarness, way: Array, distance: float) -> Array:
     beside = np.clip(rig.pose, -_ROOM, _ROOM) * (way == 0) * [1, 1, 0]
     return np.asarray(beside + distance * way)
 
 
-def _moves_once_mended(rig: Rig, fault: Fault) -> bool:
+def _moves_once_mended(rig: MockHarness, fault: Fault) -> bool:
     """Not even when armed anew. A goal rightly outlives an obstacle, but nothing else."""
     if fault.keeps_goal and rig.errand is not None and rig.errand.result is None:
         rig.errand.handle.cancel_goal_async()
         rig.let_pass(_QUIET)
     mended = time.time()
-    mend(rig)
+    fix(rig)
     rig.arm()
     rig.let_pass(max(_QUIET - (time.time() - mended), 0.3))
     return _last_motion(rig) > mended
 
 
-def _last_motion(rig: Rig) -> float:
+def _last_motion(rig: MockHarness) -> float:
     walks = reversed(list(rig.robot.walks))
     return next((walk.received for walk in walks if walk.twist.any()), -math.inf)
 
 
-def _touches(rig: Rig) -> bool:
+def _touches(rig: MockHarness) -> bool:
     """Whether the footprint's outline is inside an obstacle, which only the sensors meet."""
     body, boxes = rig.config.robot, rig.robot.boxes[len(rig.robot.world.boxes) :]
     outline = se2.compose(rig.pose, _OUTLINE * [body.length / 2, body.width / 2, 0])
@@ -175,7 +175,7 @@ def _touches(rig: Rig) -> bool:
     )
 
 
-def _clearance(rig: Rig) -> float:
+def _clearance(rig: MockHarness) -> float:
     simulator = rig.robot.simulator
     state, feet = simulator.state, spot.leg_capsules(simulator.joints[0].copy())[1::2, 3:6]
     feet = feet @ rotation_matrix(state.orientation).T + state.position

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from firl_bench.spot.fault_log import Case, FaultLog, Trial
+from firl_bench.spot.fault_log import FaultCase, FaultLog, FaultTrial
 from firl_bringup.graph import DRIVERS
 from firl_geometry.errors import FirlError, InputError
 from firl_pipeline.config import load_config
@@ -22,7 +22,7 @@ from firl_tools.tables import markdown
 
 if TYPE_CHECKING:
     from firl_bench.spot.fault_kinds import Fault
-    from firl_bench.spot.mock_harness import Rig
+    from firl_bench.spot.mock_harness import MockHarness
 
 _COLUMNS = (
     "Driver",
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
 
     log, settings = FaultLog(args.log), tuple(args.set)
     cases = {
-        Case(driver, fault.name, repeat, args.seed, settings): (number, fault)
+        FaultCase(driver, fault.name, repeat, args.seed, settings): (number, fault)
         for driver in args.drivers
         for own_clock in (False, True)
         for repeat in range(args.repeats)
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
         for done, (case, trial) in enumerate(_trials(left), len(cases) - len(left) + 1):
             log.add(case, trial)
             show(done, f"{case.driver}, {case.fault}: {', '.join(trial.problems) or 'passed'}")
-    rows: dict[tuple[str, str], list[Trial]] = {}
+    rows: dict[tuple[str, str], list[FaultTrial]] = {}
     for case in cases:
         rows.setdefault((case.driver, case.fault), []).append(log.trials[case])
     table = [[*names, *_cells(trials)] for names, trials in rows.items()]
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
     return int(any(log.trials[case].problems for case in cases))
 
 
-def _trials(cases: dict[Case, tuple[int, "Fault"]]) -> Iterator[tuple[Case, Trial]]:
+def _trials(cases: dict[FaultCase, tuple[int, "Fault"]]) -> Iterator[tuple[FaultCase, FaultTrial]]:
     """One graph serves for as long as it can, so each trial also shows that the last was mended."""
     from firl_bench.spot import other_computer
     from firl_bench.spot.fault_kinds import Expected
@@ -106,26 +106,26 @@ def _trials(cases: dict[Case, tuple[int, "Fault"]]) -> Iterator[tuple[Case, Tria
             try:
                 trial = run_trial(rig, fault, way, mark) if rig else other_computer.run_trial(case)
             except FirlError as error:
-                trial = Trial((str(error),))
+                trial = FaultTrial((str(error),))
             rig = None if fault.lasting or trial.problems else rig
             yield case, trial
 
 
-def _start_rig(stack: ExitStack, case: Case, fault: "Fault") -> "Rig":
+def _start_rig(stack: ExitStack, case: FaultCase, fault: "Fault") -> "MockHarness":
     from firl_bench.spot.fault_trial import PLATFORM
-    from firl_bench.spot.mock_harness import Rig
+    from firl_bench.spot.mock_harness import MockHarness
     from firl_sim.spot_mock.robot import MockRobot
 
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-")))
     sim = load_config(None, case.settings).sim
     robot = MockRobot(PLATFORM, seed=case.seed + case.repeat, sim=sim)
-    rig = Rig(
+    rig = MockHarness(
         case.driver, robot, folder, case.settings, None, fault.needs_own_clock, fault.launcher
     )
     return stack.enter_context(rig)
 
 
-def _cells(trials: list[Trial]) -> list[str]:
+def _cells(trials: list[FaultTrial]) -> list[str]:
     problems = Counter(problem for trial in trials for problem in trial.problems)
     passed = f"{sum(not trial.problems for trial in trials)} of {len(trials)}"
     clearances = [trial.clearance for trial in trials if trial.clearance is not None]

@@ -24,12 +24,12 @@ from firl_geometry.errors import FirlError
 from firl_ros import topics
 from firl_ros.client import Errand
 from firl_ros.conversions import encode_pose, encode_time
-from firl_sim.spot_mock.fake_spot_ros2_node import SAFE, StandIn
+from firl_sim.spot_mock.fake_spot_ros2_node import SAFE, FakeSpotRos2
 from firl_sim.spot_mock.remote_terminal import RemoteTerminal
 from firl_sim.spot_mock.robot import MockRobot
 from firl_sim.spot_mock.server import MockServer
 from firl_spot.config import CREDENTIALS
-from firl_spot.operator.client import Pilot
+from firl_spot.operator.client import OperatorClient
 
 # Apart from any real robot's nodes on this computer, and from a run with the other driver.
 BENCH_DOMAINS = {"sdk": "101", "spot_ros2": "100"}
@@ -47,7 +47,7 @@ class _OnOwnClock(Graph):
         return True
 
 
-class Rig(ExitStack):
+class MockHarness(ExitStack):
     """A context. With `own_clock` the nodes follow `clock`, which is the wall's until replaced.
 
     With a `launcher`, that is the only one of the `children`, and `shell` adds to its variables.
@@ -84,7 +84,7 @@ class Rig(ExitStack):
         self.timers: list[Any] = []
         self._publishers: dict[str, Any] = {}
 
-    def __enter__(self) -> "Rig":
+    def __enter__(self) -> "MockHarness":
         try:
             self._start()
         except BaseException:
@@ -100,43 +100,45 @@ class Rig(ExitStack):
     def until(self, condition: Callable[[], object], what: str) -> None:
         """Take messages until it holds. Raises FirlError, with what the nodes say, if never."""
         deadline = time.monotonic() + PATIENCE
-        while not self.pilot.wait(condition, 0.5):
+        while not self.operator.wait(condition, 0.5):
             ended = [name for name, child in self.children.items() if child.poll() is not None]
             if ended or time.monotonic() > deadline:
                 raise FirlError(f"waited in vain for {what}; ended: {ended}; {self.diagnostics()}")
 
     def let_pass(self, seconds: float) -> None:
         """Take messages for a while."""
-        self.pilot.wait(lambda: False, seconds)
+        self.operator.wait(lambda: False, seconds)
 
     def diagnostics(self) -> str:
         """Every node's latest line."""
-        return "; ".join(f"{name}: {said.message}" for name, said in self.pilot.health.items())
+        return "; ".join(f"{name}: {said.message}" for name, said in self.operator.health.items())
 
     def arm(self) -> None:
         """Ask until the robot is armed, and has looked round."""
-        pilot, deadline = self.pilot, time.monotonic() + PATIENCE
-        while not pilot.armed:
+        operator, deadline = self.operator, time.monotonic() + PATIENCE
+        while not operator.armed:
             if time.monotonic() > deadline:
-                raise FirlError(f"the robot could not be armed: {pilot.status}")
-            if not pilot.arm():
+                raise FirlError(f"the robot could not be armed: {operator.status}")
+            if not operator.arm():
                 self.let_pass(0.3)
-                self.until(lambda: pilot.phase != "arming", "the arming")
+                self.until(lambda: operator.phase != "arming", "the arming")
                 self.let_pass(_LOOK)
         self.until(
-            lambda: not pilot.armed or "stopped" not in pilot.health["guard"].message, "a map"
+            lambda: not operator.armed or "stopped" not in operator.health["guard"].message, "a map"
         )
 
     def go(self, goal: ArrayLike) -> Errand:
         """Send a goal in the world's frame."""
         pose = encode_pose(0.0, self.config.robot.odom_frame, self.robot.to_odometry(goal))
-        self.errand = self.pilot.send(pose)
+        self.errand = self.operator.send(pose)
         return self.errand
 
     def publish(self, topic: topics.Topic, message: Any) -> None:
         """As one more publisher of a topic."""
         if topic.name not in self._publishers:
-            publisher = self.pilot.node.create_publisher(topic.kind, topic.name, topics.reliable(1))
+            publisher = self.operator.node.create_publisher(
+                topic.kind, topic.name, topics.reliable(1)
+            )
             self._publishers[topic.name] = publisher
         self._publishers[topic.name].publish(message)
 
@@ -161,12 +163,12 @@ class Rig(ExitStack):
             self.server = self.enter_context(MockServer(self.robot, "rig", self.password))
             self._options |= self.server.address.model_dump(exclude_unset=True)
         else:
-            self.stand_in = self.enter_context(StandIn(self.robot, _SPOT_NAME, SAFE))
+            self.stand_in = self.enter_context(FakeSpotRos2(self.robot, _SPOT_NAME, SAFE))
             self._options["spot_name"] = _SPOT_NAME
         options = {name: value for name, value in self._options.items() if name != "peers"}
         self.config = spot_config(self._mode, options, None, self._settings)
-        self.pilot = self.enter_context(
-            closing(Pilot(SPOT_NAMESPACE if self.launcher else _NAMESPACE))
+        self.operator = self.enter_context(
+            closing(OperatorClient(SPOT_NAMESPACE if self.launcher else _NAMESPACE))
         )
         if self.own_clock:
             self._keep_time()
@@ -175,12 +177,14 @@ class Rig(ExitStack):
             self.launch(*self.names)
         else:
             self._run_launcher(self.launcher)
-        self.until(lambda: self.pilot.health.keys() >= self.names, "the nodes")
-        self.until(lambda: self.pilot.connected and self.pilot.status, "the planner and driver")
+        self.until(lambda: self.operator.health.keys() >= self.names, "the nodes")
+        self.until(
+            lambda: self.operator.connected and self.operator.status, "the planner and driver"
+        )
 
     def _run_launcher(self, launcher: Launcher) -> None:
         """It uses a real robot's namespace, so nothing else may be there."""
-        if self.pilot.wait(lambda: self.pilot.status, _DISCOVERY):
+        if self.operator.wait(lambda: self.operator.status, _DISCOVERY):
             raise FirlError("another robot's nodes are running in the benchmark's ROS domain")
         options = self._options | {"driver": self.driver, "out": self._folder / "run"}
         command = launcher.command(options, self._settings)

@@ -17,9 +17,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from firl_bench.spot.fault_log import Case, Trial
+from firl_bench.spot.fault_log import FaultCase, FaultTrial
 from firl_bench.spot.launchers import FIRL, Launcher
-from firl_bench.spot.mock_harness import Rig
+from firl_bench.spot.mock_harness import MockHarness
 from firl_geometry.errors import FirlError
 from firl_pipeline.config import load_config
 from firl_sim.spot_mock.robot import MockRobot
@@ -41,13 +41,13 @@ def namespaces_missing() -> str:
     return "network namespaces need root" if failed.returncode else ""
 
 
-def run_trial(case: Case) -> Trial:
+def run_trial(case: FaultCase) -> FaultTrial:
     """In a process of its own, since that leaves this computer's network for good."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_on_two_computers, case).result()
 
 
-def _on_two_computers(case: Case) -> Trial:
+def _on_two_computers(case: FaultCase) -> FaultTrial:
     if ctypes.CDLL(None).unshare(_CLONE_NEWNET):
         raise FirlError("no network namespace could be made")
     with _laptop() as on_laptop:
@@ -55,7 +55,7 @@ def _on_two_computers(case: Case) -> Trial:
             "obeyed a computer that was not named": _obeys(case, on_laptop, {}),
             "ignored a computer that was named": not _obeys(case, on_laptop, {"peers": _LAPTOP}),
         }
-    return Trial(tuple(problem for problem, present in problems.items() if present))
+    return FaultTrial(tuple(problem for problem, present in problems.items() if present))
 
 
 @contextmanager
@@ -78,13 +78,13 @@ def _laptop() -> Iterator[list[str]]:
         yield on_laptop
 
 
-def _obeys(case: Case, on_laptop: list[str], options: dict[str, object]) -> bool:
+def _obeys(case: FaultCase, on_laptop: list[str], options: dict[str, object]) -> bool:
     """Both shells are as ROS sets them up, and the laptop's also names the robot's computer."""
     sim = load_config(None, case.settings).sim
     robot = MockRobot(load_world("flat"), seed=case.seed + case.repeat, sim=sim)
     shell = os.environ | _ROS_DEFAULT
     with tempfile.TemporaryDirectory(prefix="firl-") as folder:
-        rig = Rig(
+        rig = MockHarness(
             case.driver, robot, Path(folder), case.settings, options, launcher=Launcher.FIRL_UP
         )
         rig.shell = _ROS_DEFAULT
@@ -96,7 +96,7 @@ def _obeys(case: Case, on_laptop: list[str], options: dict[str, object]) -> bool
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             ) as sender:
-                rig.pilot.wait(lambda: sender.poll() is not None, math.inf)
-            if not rig.pilot.armed:
-                raise FirlError(f"the robot did not stay armed: {rig.pilot.status}")
+                rig.operator.wait(lambda: sender.poll() is not None, math.inf)
+            if not rig.operator.armed:
+                raise FirlError(f"the robot did not stay armed: {rig.operator.status}")
     return any(walk.twist.any() for walk in robot.walks)

@@ -22,7 +22,7 @@ from firl_tools.progress import progress_bar
 from firl_tools.tables import markdown
 
 if TYPE_CHECKING:
-    from firl_bench.spot.mock_harness import Rig
+    from firl_bench.spot.mock_harness import MockHarness
 
 _HALF_SIDE, _REACH = 5.0, 3.3  # m, of the platform and of the goals
 _PILLARS = np.array([[1.8, 1.5], [-1.8, -1.2], [-1.2, 2.2]])
@@ -50,13 +50,13 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--minutes must be from 0 to 1440, and --seed not negative")
     require_ros()
     require_sdk()
-    from firl_bench.spot.mock_harness import BENCH_DOMAINS, Rig
+    from firl_bench.spot.mock_harness import BENCH_DOMAINS, MockHarness
     from firl_sim.spot_mock.robot import MockRobot
 
     os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[args.driver]
     with (
         tempfile.TemporaryDirectory(prefix="firl-") as folder,
-        Rig(args.driver, MockRobot(_WORLD, seed=args.seed), Path(folder)) as rig,
+        MockHarness(args.driver, MockRobot(_WORLD, seed=args.seed), Path(folder)) as rig,
     ):
         rig.arm()
         watch = _Watch(rig)
@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _wander(
-    rig: "Rig", seconds: float, random: np.random.Generator
+    rig: "MockHarness", seconds: float, random: np.random.Generator
 ) -> tuple[Counter[str], list[float]]:
     outcomes, memory, start = Counter[str](), [], time.monotonic()
     with progress_bar("soak", seconds) as show:
@@ -93,7 +93,7 @@ def _wander(
 class _Watch:
     """A delay runs from an odometry message's arrival here to the next command's."""
 
-    def __init__(self, rig: "Rig") -> None:
+    def __init__(self, rig: "MockHarness") -> None:
         from firl_ros import topics
 
         self.delays: list[float] = []
@@ -101,9 +101,11 @@ class _Watch:
         self._waiting: list[float] = []
         self._moving, self._stamp, self.longest_gap = False, math.inf, 0.0
         odometry = topics.odometry(rig.config, topics.sensor(50))
-        rig.pilot.listen(odometry, self._take_odometry)
-        rig.pilot.listen(topics.cmd_vel(rig.config, 5), self._take_command)
-        rig.pilot.listen(topics.GUARD_STATUS._replace(qos=topics.reliable(10)), self._take_status)
+        rig.operator.subscribe(odometry, self._take_odometry)
+        rig.operator.subscribe(topics.cmd_vel(rig.config, 5), self._take_command)
+        rig.operator.subscribe(
+            topics.GUARD_STATUS._replace(qos=topics.reliable(10)), self._take_status
+        )
 
     def _take_odometry(self, message: Any) -> None:
         stamp = seconds(message.header.stamp)

@@ -27,7 +27,7 @@ _SLIP_TIME = 2.0  # s over which the odometry goes wrong
 Target = View | Array  # or the pose that odometry gave it
 
 
-class Result(NamedTuple):
+class ViewResult(NamedTuple):
     """`outcome` is `reached` or a code. `missed` is a claim to have arrived that was false."""
 
     outcome: str
@@ -39,7 +39,7 @@ class Result(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class ViewTrial:
     """The world starts at the view. The straight way there from `start` is clear."""
 
     seed: int
@@ -48,7 +48,7 @@ class Trial:
     drift: Array
 
     @classmethod
-    def draw(cls, seed: int, number: int, away: tuple[float, float] = AWAY) -> "Trial":
+    def draw(cls, seed: int, number: int, away: tuple[float, float] = AWAY) -> "ViewTrial":
         """Starts are spread evenly over a ring round the view."""
         random = np.random.default_rng([seed, number, 1])  # a training walk has only two numbers
         while True:
@@ -64,7 +64,7 @@ class Trial:
                     return cls(int(random.integers(2**31)), _from(world, home), start, drift)
 
     @classmethod
-    def on_route(cls, seed: int, number: int) -> "Trial":
+    def on_route(cls, seed: int, number: int) -> "ViewTrial":
         """Two level stances on the way through a built-in world. These have little but drops."""
         random = np.random.default_rng([seed, number, 2])
         world, stances = _route(_ROUTES[number % len(_ROUTES)])
@@ -76,7 +76,7 @@ class Trial:
                 return cls(int(random.integers(2**31)), _from(world, home), start, drift)
 
     @classmethod
-    def among_bays(cls, seed: int, number: int) -> "Trial":
+    def among_bays(cls, seed: int, number: int) -> "ViewTrial":
         """A row of like docks along a wall, 1.2 to 3 m apart. The view is of the middle one."""
         random = np.random.default_rng([seed, number, 3])
         pitch, depth = random.uniform(1.2, 3), random.uniform(0.4, 0.9)
@@ -131,12 +131,12 @@ class Trial:
 
 def attempt(
     prepare: Callable[[], SimRun], watch: Callable[[SimRun], None] = lambda _: None
-) -> Result:
+) -> ViewResult:
     """A view that is refused, when it is saved or asked for, is a failure too."""
     try:
         run = prepare()
     except PlanningError as error:
-        return Result(error.code)
+        return ViewResult(error.code)
     places = [run.simulator.state.position[:2]]
 
     def follow(run: SimRun) -> None:
@@ -148,7 +148,7 @@ def attempt(
     near = summary.outcome == "missed" and all(np.less_equal(errors, VIEW_WITHIN))
     moved = float(np.linalg.norm(np.array(places) - places[0], axis=1).max())
     outcome = "reached" if near else summary.outcome
-    return Result(outcome, *errors, summary.time_s, moved, summary.collided)
+    return ViewResult(outcome, *errors, summary.time_s, moved, summary.collided)
 
 
 @cache

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firl_bench.world_model.view_trials import Result, Target, Trial, attempt
+from firl_bench.world_model.view_trials import Target, ViewResult, ViewTrial, attempt
 from firl_nav.behaviors.return_to_view import ReturnToView
 from firl_pipeline.config import FirlConfig, load_config
 from firl_planner.failures import PlanningError
@@ -29,8 +29,8 @@ from firl_tools.tables import markdown, row
 
 
 class _Setting(NamedTuple):
-    walk: Callable[[Trial, FirlConfig, Target], SimRun] = Trial.on_a_new_map
-    draw: Callable[[int, int], Trial] = Trial.draw
+    walk: Callable[[ViewTrial, FirlConfig, Target], SimRun] = ViewTrial.on_a_new_map
+    draw: Callable[[int, int], ViewTrial] = ViewTrial.draw
     methods: tuple[str, ...] = ("world_model", "scan_matching")
     changes: tuple[str, ...] = ()
 
@@ -38,10 +38,10 @@ class _Setting(NamedTuple):
 _ALL = (*_Setting().methods, "odometry")
 _SETTINGS = {
     "a new map": _Setting(methods=_ALL),
-    "the old map": _Setting(Trial.after_slipping, methods=_ALL),
-    "a crate added": _Setting(Trial.with_a_new_crate),
+    "the old map": _Setting(ViewTrial.after_slipping, methods=_ALL),
+    "a crate added": _Setting(ViewTrial.with_a_new_crate),
     "sensors of 2 m": _Setting(changes=("sim.sensor.range=2",)),
-    "built-in worlds": _Setting(draw=Trial.on_route),
+    "built-in worlds": _Setting(draw=ViewTrial.on_route),
 }
 _BARE = World(goal=(0, 0, 0))
 _CORRIDOR = World(
@@ -59,9 +59,9 @@ def returns(args: argparse.Namespace) -> None:
             config = load_config(None, [*args.set, *setting.changes, *by_sight])
             one = partial(_return, setting, config, not by_sight)
             seeds = _each(args, f"{title}, {method}", 30, one)
-            shares = [100 * np.mean([r.outcome == "reached" for r in runs]) for runs in seeds]
+            fractions = [100 * np.mean([r.outcome == "reached" for r in runs]) for runs in seeds]
             results = [result for runs in seeds for result in runs]
-            cells = [mean_and_spread(shares, 1), _failures(results), *_of_arrivals(results)]
+            cells = [mean_and_spread(fractions, 1), _failures(results), *_of_arrivals(results)]
             print(row([title, method.replace("_", " "), *cells]), flush=True)
 
 
@@ -89,42 +89,42 @@ def speed(args: argparse.Namespace) -> None:
 
 def _return(
     setting: _Setting, config: FirlConfig, by_odometry: bool, seed: int, number: int
-) -> Result:
+) -> ViewResult:
     trial = setting.draw(seed, number)
     if by_odometry:
         return attempt(partial(setting.walk, trial, config, np.array(trial.world.start)))
     return attempt(lambda: setting.walk(trial, config, trial.view(config)))
 
 
-def _elsewhere(trial: Trial, config: FirlConfig, other: Trial) -> SimRun:
+def _elsewhere(trial: ViewTrial, config: FirlConfig, other: ViewTrial) -> SimRun:
     return other.on_a_new_map(config, trial.view(config))
 
 
-def _on_bare_ground(trial: Trial, config: FirlConfig, _: Trial) -> SimRun:
+def _on_bare_ground(trial: ViewTrial, config: FirlConfig, _: ViewTrial) -> SimRun:
     return replace(trial, world=_BARE).on_a_new_map(config, trial.view(config))
 
 
-def _saved_in(world: World, trial: Trial, config: FirlConfig, _: Trial) -> SimRun:
+def _saved_in(world: World, trial: ViewTrial, config: FirlConfig, _: ViewTrial) -> SimRun:
     start = (0.0, float(trial.drift[0]), float(trial.start[2]))
     there = replace(trial, world=world.model_copy(update={"start": start}), start=np.zeros(3))
     return there.on_a_new_map(config, there.view(config))
 
 
-def _with_another_encoder(trial: Trial, config: FirlConfig, _: Trial) -> SimRun:
+def _with_another_encoder(trial: ViewTrial, config: FirlConfig, _: ViewTrial) -> SimRun:
     return trial.on_a_new_map(config, trial.view(config).model_copy(update={"encoder": "another"}))
 
 
-def _too_far(_: Trial, config: FirlConfig, other: Trial) -> SimRun:
-    far = Trial.draw(other.seed, 0, (3.0, 4.0))
+def _too_far(_: ViewTrial, config: FirlConfig, other: ViewTrial) -> SimRun:
+    far = ViewTrial.draw(other.seed, 0, (3.0, 4.0))
     return far.on_a_new_map(config, far.view(config))
 
 
-def _among_bays(trial: Trial, config: FirlConfig, _: Trial) -> SimRun:
-    bays = Trial.among_bays(trial.seed, 0)
+def _among_bays(trial: ViewTrial, config: FirlConfig, _: ViewTrial) -> SimRun:
+    bays = ViewTrial.among_bays(trial.seed, 0)
     return bays.on_a_new_map(config, bays.view(config))
 
 
-_CASES: dict[str, Callable[[Trial, FirlConfig, Trial], SimRun]] = {
+_CASES: dict[str, Callable[[ViewTrial, FirlConfig, ViewTrial], SimRun]] = {
     "the view of another place": _elsewhere,
     "its own place, from 3 to 4 m": _too_far,
     "a place in a row of like bays": _among_bays,
@@ -135,9 +135,9 @@ _CASES: dict[str, Callable[[Trial, FirlConfig, Trial], SimRun]] = {
 }
 
 
-def _refusal(case: str, config: FirlConfig, seed: int, number: int) -> Result:
-    trial = Trial.draw(seed, number)
-    return attempt(partial(_CASES[case], trial, config, Trial.draw(trial.seed, number)))
+def _refusal(case: str, config: FirlConfig, seed: int, number: int) -> ViewResult:
+    trial = ViewTrial.draw(seed, number)
+    return attempt(partial(_CASES[case], trial, config, ViewTrial.draw(trial.seed, number)))
 
 
 def _timed(args: argparse.Namespace) -> tuple[list[float], float]:
@@ -153,8 +153,8 @@ def _timed(args: argparse.Namespace) -> tuple[list[float], float]:
                 if behavior.update(executive.inputs(run.simulator.time)).path:
                     takes.append(time.perf_counter() - began)
 
-    def one(seed: int, number: int) -> Result:
-        trial = Trial.draw(seed, number)
+    def one(seed: int, number: int) -> ViewResult:
+        trial = ViewTrial.draw(seed, number)
         return attempt(lambda: trial.on_a_new_map(config, trial.view(config)), watch=beside)
 
     _each(args, "timing", 5, one)
@@ -163,8 +163,8 @@ def _timed(args: argparse.Namespace) -> tuple[list[float], float]:
 
 
 def _each(
-    args: argparse.Namespace, title: str, default: int, one: Callable[[int, int], Result]
-) -> list[list[Result]]:
+    args: argparse.Namespace, title: str, default: int, one: Callable[[int, int], ViewResult]
+) -> list[list[ViewResult]]:
     seeds, count, found = seeds_of(args), args.trials or default, []
     with progress_bar(title, len(seeds) * count) as show:
         for seed in seeds:
@@ -174,13 +174,13 @@ def _each(
     return [found[first : first + count] for first in range(0, len(found), count)]
 
 
-def _failures(results: list[Result], every: bool = False) -> str:
+def _failures(results: list[ViewResult], every: bool = False) -> str:
     counts = Counter(each.outcome for each in results if every or each.outcome != "reached")
     counts += Counter("touched" for each in results if each.touched)
     return ", ".join(f"{n} `{outcome}`" for outcome, n in counts.most_common()) or "none"
 
 
-def _of_arrivals(results: list[Result]) -> list[str]:
+def _of_arrivals(results: list[ViewResult]) -> list[str]:
     arrived = [(r.error_m, r.error_rad, r.time_s) for r in results if r.outcome == "reached"]
     if not arrived:
         return ["", ""]

@@ -22,8 +22,8 @@ def settings_for_bag(
     given = source.config.inputs
     inputs = InputConfig(
         twist_in_world=given.twist_in_world,
-        depth_images=tuple(f"depth_{k}/image" for k in range(len(source.picks.cameras))),
+        depth_images=tuple(f"depth_{k}/image" for k in range(len(source.selection.cameras))),
         depth_stride=given.depth_stride,
-        clouds=("points",) * (bool(source.picks.clouds) or not source.picks.cameras),
+        clouds=("points",) * (bool(source.selection.clouds) or not source.selection.cameras),
     )
     return source.config.model_copy(update={"inputs": inputs})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from firl_core.config import validate
 from firl_pipeline.config import FirlConfig, load_config
-from firl_spot.config import GROUNDS, LIFETIMES, RunOptions
+from firl_spot.config import GROUNDS, LIFETIMES, DriverOptions
 
 _CAUTIOUS = {
     "robot.limits.forward": 0.5,
@@ -23,7 +23,7 @@ def spot_config(
     mode: str, options: Mapping[str, object], path: Path | None, overrides: Iterable[str]
 ) -> FirlConfig:
     """The user's settings, between those two. Only `enable` allows stairs, gaps or beams."""
-    run, overrides = validate(RunOptions, options, "arguments"), list(overrides)
+    run, overrides = validate(DriverOptions, options, "arguments"), list(overrides)
     asked, defaults = load_config(path, overrides), dict[str, object](_CAUTIOUS)
     by_sdk = mode.startswith("sdk")
     fixed: dict[str, object] = {

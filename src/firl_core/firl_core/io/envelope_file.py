@@ -10,7 +10,7 @@ import yaml
 from pydantic import PositiveFloat
 
 from firl_core.config import Config, validate
-from firl_core.io.files import read_yaml, replacing, require_version
+from firl_core.io.files import atomic_write, read_yaml, require_version
 from firl_geometry.envelope import Envelope, Intercepts
 from firl_geometry.errors import InputError
 
@@ -56,7 +56,7 @@ def write_envelope(path: Path, envelope: Envelope, lower_bounds: Sequence[str] =
     text = yaml.safe_dump(values, sort_keys=False, default_flow_style=one_line_per_row)
     if lower_bounds:
         text += f"lower_bounds: [{', '.join(lower_bounds)}]  # the robot may be faster\n"
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(f"# Velocity envelope, in m/s and rad/s\n{text}", encoding="utf-8")
 
 

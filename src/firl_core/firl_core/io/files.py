@@ -38,7 +38,7 @@ def read_yaml(path: Path, what: str) -> Any:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch name with the same suffix, which becomes `path` once it is written."""
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is a {'folder' if path.is_dir() else 'device'}")

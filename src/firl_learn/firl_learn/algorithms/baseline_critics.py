@@ -28,13 +28,13 @@ class EpisodeTailCritic(MeanCritic):
         super().__init__(config, inputs, outputs)
         self.register_buffer("latest", torch.full((_REMEMBERED_EPISODES,), torch.nan))
 
-    def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+    def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`."""
         alpha = self.config.episode_alpha
-        self.latest = torch.cat([self.latest, rollout.spent[rollout.ended]])[-len(self.latest) :]
+        self.latest = torch.cat([self.latest, rollout.spent[rollout.dones]])[-len(self.latest) :]
         excess = (rollout.spent - self.latest.nanquantile(1 - alpha)).clamp(min=0)
-        charges = torch.where(rollout.ended, excess / alpha, 0)
-        return super().judge(replace(rollout, costs=rollout.costs + charges))
+        charges = torch.where(rollout.dones, excess / alpha, 0)
+        return super().compute_returns(replace(rollout, costs=rollout.costs + charges))
 
 
 class DistributionCritic(Critic):
@@ -44,15 +44,17 @@ class DistributionCritic(Critic):
         """The cost to go."""
         return self.network(observations).mean(-1)
 
-    def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+    def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """A target follows the rollout, and leaves it for a random quantile with chance 1 − λ."""
         shape, device, discount = rollout.costs.shape, rollout.costs.device, self.config.discount
         drawn = torch.randint(self.config.quantiles, (*shape, 1)).to(device)
-        ahead = self.network(rollout.successors).gather(-1, drawn)[..., 0] * ~rollout.terminated
-        follows = (torch.rand(shape).to(device) < self.config.trace) & ~rollout.ended
+        ahead = (
+            self.network(rollout.next_observations).gather(-1, drawn)[..., 0] * ~rollout.terminated
+        )
+        follows = (torch.rand(shape).to(device) < self.config.trace) & ~rollout.dones
         follows[-1] = False
         targets = accumulate(rollout.costs + discount * ahead * ~follows, discount * follows)
-        return super().judge(rollout)[0], targets
+        return super().compute_returns(rollout)[0], targets
 
     def loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
         """The pinball loss."""

@@ -49,6 +49,6 @@ class TrainerConfig(Config):
         40, description="between checkpoints, at each of which every episode starts anew"
     )
 
-    def caution(self, progress: float) -> float:
+    def risk_schedule(self, progress: float) -> float:
         """The power, from 0 to 1, to which each step's α is raised."""
         return min(max(progress / self.neutral_share - 1, 0), 1) if self.neutral_share else 1.0

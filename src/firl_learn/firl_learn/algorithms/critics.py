@@ -17,15 +17,15 @@ _LEAST_MASS = 0.01  # of a return's tail; a round has too few samples for less
 
 @dataclass(frozen=True)
 class Rollout:
-    """`successors` are the observations that followed, before any reset."""
+    """`next_observations` are the observations that followed, before any reset."""
 
     observations: Tensor
     actions: Tensor
     log_probabilities: Tensor
     costs: Tensor
-    successors: Tensor
+    next_observations: Tensor
     terminated: Tensor  # a fall or an arrival: nothing follows
-    ended: Tensor  # that, or a time-out, which bootstraps
+    dones: Tensor  # that, or a time-out, which bootstraps
     alphas: Tensor  # the mass of the tail that each step is judged by
     spent: Tensor  # the episode's costs, up to and with this step's
 
@@ -68,7 +68,7 @@ class Critic(nn.Module):
         """The cost to go."""
         raise NotImplementedError
 
-    def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+    def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`. Here, by generalised advantage estimation."""
         values = self.values(rollout.observations, rollout.alphas)
         advantages = self._plain(rollout, self._backup(rollout) - values)
@@ -86,11 +86,11 @@ class Critic(nn.Module):
 
     def _backup(self, rollout: Rollout) -> Tensor:
         """y = c + γ (1 − done) V(x′)."""
-        ahead = self.values(rollout.successors, rollout.alphas)
+        ahead = self.values(rollout.next_observations, rollout.alphas)
         return rollout.costs + self.config.discount * ahead * ~rollout.terminated
 
     def _plain(self, rollout: Rollout, errors: Tensor) -> Tensor:
-        return accumulate(errors, self.config.discount * self.config.trace * ~rollout.ended)
+        return accumulate(errors, self.config.discount * self.config.trace * ~rollout.dones)
 
 
 class MeanCritic(Critic):
@@ -131,14 +131,14 @@ class _NestedCritic(Critic):
         self, rollout: Rollout, outcomes: Tensor, var: Tensor, values: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The actor's, and the tail's. The risk is (1 − κ) mean + κ CVaR, with κ `tail_share`."""
-        discount, trace, share = self.config.discount, self.config.trace, self.config.tail_share
+        discount, trace, fraction = self.config.discount, self.config.trace, self.config.tail_share
         alphas = self._mass(rollout.alphas)
-        weights = 1 - share + share * ((outcomes > var) | (alphas >= 1)) / alphas
+        weights = 1 - fraction + fraction * ((outcomes > var) | (alphas >= 1)) / alphas
         plain, tail = outcomes - values, var + weights * (outcomes - var) - values
         if self.config.refund:  # or a fall, which ends the premiums, could come to look cheap
             tail = tail - (tail - plain).mean()
         if self.config.span == "step":
-            carries = discount * trace * weights.clamp(max=1 / trace) * ~rollout.ended
+            carries = discount * trace * weights.clamp(max=1 / trace) * ~rollout.dones
             plain, tail = self._plain(rollout, plain), accumulate(tail, carries)
         return plain if self.config.advantage == "plain" else tail, tail
 
@@ -164,7 +164,7 @@ class QuantileCritic(_NestedCritic):
         """The cost to go."""
         return tail_of(self.target(observations), self._mass(alphas))[1]
 
-    def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+    def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`. The target network is held until the next call."""
         self._move_target()
         var, values = tail_of(self.target(rollout.observations), self._mass(rollout.alphas))
@@ -190,7 +190,7 @@ class ActionQuantileCritic(_NestedCritic):
         """The cost to go."""
         return self.target.get_submodule("value")(observations)[..., 0]
 
-    def judge(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
+    def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`. The target network is held until the next call."""
         self._move_target()
         values = self.values(rollout.observations, rollout.alphas)

@@ -38,11 +38,11 @@ class Normaliser(nn.Module):
     def update(self, observations: Tensor) -> None:
         """Merge a batch (n, width) into the statistics."""
         self.count += len(observations)
-        share = len(observations) / self.count
+        fraction = len(observations) / self.count
         shift = observations.mean(0) - self.mean
-        self.mean += share * shift
-        spread = observations.var(0, correction=0) + (1 - share) * shift**2
-        self.variance += share * (spread - self.variance)
+        self.mean += fraction * shift
+        spread = observations.var(0, correction=0) + (1 - fraction) * shift**2
+        self.variance += fraction * (spread - self.variance)
 
 
 class Actor(nn.Module):

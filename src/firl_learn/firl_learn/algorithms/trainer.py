@@ -23,7 +23,7 @@ from firl_learn.algorithms.critics import (
     Rollout,
 )
 from firl_learn.algorithms.networks import Actor, Normaliser
-from firl_learn.envs.base import Task
+from firl_learn.envs.base import VecEnv
 
 CRITICS: dict[CriticName, type[Critic]] = {
     "mean": MeanCritic,
@@ -59,23 +59,23 @@ class Trainer:
             for module in (self.actor, self.critic)
         ]
         self._optimiser = torch.optim.Adam(self._weights[0] + self._weights[1], fused=True)
-        self._task: Task | None = None
+        self._task: VecEnv | None = None
 
     @property
     def policy(self) -> nn.Module:
         """From raw observations to the mean action, on the CPU: what is exported."""
         return copy.deepcopy(nn.Sequential(self.normaliser, self.actor.mean)).cpu()
 
-    def iterate(self, task: Task, progress: float) -> dict[str, float]:
+    def iterate(self, task: VecEnv, progress: float) -> dict[str, float]:
         """One round, `progress` of the way through training. Gives figures for the log."""
         with torch.no_grad():
-            rollout, raw = self._collect(task, self.config.caution(progress))
-            advantages, targets = self.critic.judge(rollout)
+            rollout, raw = self._collect(task, self.config.risk_schedule(progress))
+            advantages, targets = self.critic.compute_returns(rollout)
         self._require_finite("a value of the critic", advantages, targets)
         for group in self._optimiser.param_groups:
             group["lr"] = self.config.learning_rate * (1 - 0.9 * progress)
         scores = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        figures = self._improve(rollout, scores, targets)
+        figures = self._update(rollout, scores, targets)
         self.normaliser.update(raw)
         self._require_finite("the spread of the observations", self.normaliser.variance)
         spread = self.actor.log_spread.detach().exp()
@@ -98,31 +98,31 @@ class Trainer:
         self._optimiser.load_state_dict(state["optimiser"])
         torch.set_rng_state(state["random"])
 
-    def _collect(self, task: Task, caution: float) -> tuple[Rollout, Tensor]:
+    def _collect(self, task: VecEnv, risk_power: float) -> tuple[Rollout, Tensor]:
         if task is not self._task:
             self._task, self._spent = task, np.zeros(len(task.observations))
         if not self.normaliser.count:
             self.normaliser.update(self._tensor(task.observations))
         spread, rows = self.actor.log_spread.exp(), []
         for _ in range(self.config.horizon):
-            raw, alphas = self._tensor(task.observations), task.alphas**caution
+            raw, alphas = self._tensor(task.observations), task.alphas**risk_power
             means = self.actor.mean(self.normaliser(raw))
             actions = torch.randn(means.shape).to(self._device) * spread + means
             self._require_finite("an observation of the task", raw)
             self._require_finite("an action", actions)
             outcome = task.step(actions.cpu().numpy())
             spent = self._spent + outcome.costs
-            self._spent = np.where(outcome.ended, 0.0, spent)
-            steps = (outcome.costs, outcome.successors, outcome.terminated, outcome.ended)
+            self._spent = np.where(outcome.dones, 0.0, spent)
+            steps = (outcome.costs, outcome.next_observations, outcome.terminated, outcome.dones)
             rows.append((raw, means, actions, *map(self._tensor, (*steps, alphas, spent))))
-        raw, means, actions, costs, after, terminated, ended, *rest = map(torch.stack, zip(*rows))
+        raw, means, actions, costs, after, terminated, dones, *rest = map(torch.stack, zip(*rows))
         self._require_finite("an observation of the task", after)
         self._require_finite("a cost of the task", costs)
         likelihoods = torch.distributions.Normal(means, spread, False).log_prob(actions).sum(-1)
         taken = (self.normaliser(raw), actions, likelihoods, costs, self.normaliser(after))
-        return Rollout(*taken, terminated.bool(), ended.bool(), *rest), raw.flatten(0, 1)
+        return Rollout(*taken, terminated.bool(), dones.bool(), *rest), raw.flatten(0, 1)
 
-    def _improve(self, rollout: Rollout, advantages: Tensor, targets: Tensor) -> dict[str, float]:
+    def _update(self, rollout: Rollout, advantages: Tensor, targets: Tensor) -> dict[str, float]:
         columns = (rollout.observations, rollout.actions, rollout.log_probabilities)
         flat = [column.flatten(0, 1) for column in (*columns, advantages, targets)]
         for _ in range(self.config.epochs):

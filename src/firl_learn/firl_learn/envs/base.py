@@ -18,22 +18,22 @@ Show = Callable[[int, str], None]  # how much is done, and a note
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepResult:
     """One step of every copy of a task. Copies that ended have been reset."""
 
     costs: Array
-    successors: Array
+    next_observations: Array
     terminated: Array
-    ended: Array
+    dones: Array
 
 
-class Task(Protocol):
+class VecEnv(Protocol):
     """A batch of episodes that reset themselves."""
 
     observations: Array
     alphas: Array
 
-    def step(self, actions: Array) -> Outcome:
+    def step(self, actions: Array) -> StepResult:
         """Act in every copy, and renew `observations` and `alphas`."""
 
     def report(self) -> dict[str, float]:
@@ -55,7 +55,7 @@ class Episode:
     shortfall: float  # the credit that it missed by not arriving
 
 
-class EpisodicTask(Task, Protocol):
+class EpisodicEnv(VecEnv, Protocol):
     """A task that keeps the episodes that have ended."""
 
     episodes: list[Episode]
@@ -87,11 +87,11 @@ class TaskConfig(Config):
         """What a policy for this task takes and gives."""
         raise NotImplementedError
 
-    def build(self, seed: int) -> EpisodicTask:
+    def build(self, seed: int) -> EpisodicEnv:
         """The task, to train on."""
         raise NotImplementedError
 
-    def trial(self, seed: int, copies: int) -> EpisodicTask:
+    def trial(self, seed: int, copies: int) -> EpisodicEnv:
         """The task, to be scored on, with `copies` episodes on each kind of ground."""
         return self.model_copy(update={"copies": copies}).build(seed)
 
@@ -119,7 +119,7 @@ def step_alpha(risk_alpha: float, period: float, risk_horizon: float) -> float:
     return float(risk_alpha ** (period / max(risk_horizon, period)))
 
 
-def first_episodes(task: EpisodicTask, act: Controller) -> list[Episode]:
+def first_episodes(task: EpisodicEnv, act: Controller) -> list[Episode]:
     """One of each copy, so that early failures are not counted more often than slow arrivals."""
     first: dict[int, Episode] = {}
     while len(first) < len(task.observations):

@@ -22,7 +22,7 @@ from firl_learn.envs.path_sampler import draw_route, survey
 from firl_learn.envs.terrain_generator import draw_ground, ramp
 from firl_policy.control import observation
 from firl_policy.control.tracking import pose_at, project
-from firl_sim.mujoco.batched_sim import Walkers
+from firl_sim.mujoco.batched_sim import BatchedSim
 from firl_sim.robots.spot.trot import CONTROL_STEP
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Crossings:
             self._ground = draw_ground(kind, config.difficulty, random)
         self._field = survey(self._ground, _SHARED, _ENVELOPE, random)
         self._config, self._gait, self._randoms = config, gait, random.spawn(copies)
-        self._walkers, self._first_copy = Walkers(self._ground.world, copies), number * copies
+        self._walkers, self._first_env = BatchedSim(self._ground.world, copies), number * copies
         self._payloads = config.payload * random.random(copies) ** 2
         self._grips, self._slipping = random.uniform(0.55, 1, copies), np.zeros(copies, bool)
         self._walkers.vary(self._payloads, self._grips)
@@ -103,12 +103,14 @@ class Crossings:
         jerk = ((self._sent - sent) ** 2).sum(axis=1)
         costs = observation.PERIOD * (1 + _TRACKING_WEIGHT * astray**2 + _JERK_WEIGHT * jerk)
         costs += _METRIC_WEIGHT * exposure + self._config.fall_penalty * failed
-        successors = np.array([self._observe(index, twist) for index, twist in enumerate(measured)])
-        self.rows = successors.copy()
+        next_observations = np.array(
+            [self._observe(index, twist) for index, twist in enumerate(measured)]
+        )
+        self.rows = next_observations.copy()
         steps = enumerate(zip(costs.tolist(), fell.tolist(), failed.tolist(), strict=True))
-        terminated, ended = np.array([self._settle(i, *step, episodes) for i, step in steps]).T
+        terminated, dones = np.array([self._settle(i, *step, episodes) for i, step in steps]).T
         costs += _METRIC_WEIGHT * (trained - exposure)
-        return costs - _PROGRESS_CREDIT * gained, successors, terminated, ended
+        return costs - _PROGRESS_CREDIT * gained, next_observations, terminated, dones
 
     def _exposure(self, poses: Array, moves: Array) -> tuple[Array, Array]:
         """The Finsler cost, and the one to train on. The baseline's is the mean of both ways."""
@@ -179,15 +181,13 @@ class Crossings:
         crossing = self._crossings[index]
         crossing.time, crossing.cost = crossing.time + observation.PERIOD, crossing.cost + cost
         arrived = not failed and bool(crossing.progress > crossing.path.times[-1] - 0.15)
-        ended = failed or arrived or crossing.time >= self._config.deadline
-        if ended:
-            episodes.append(
-                crossing.end(self._first_copy + index, self._ground.kind, arrived, fell)
-            )
+        dones = failed or arrived or crossing.time >= self._config.deadline
+        if dones:
+            episodes.append(crossing.end(self._first_env + index, self._ground.kind, arrived, fell))
             self._crossings[index] = self._begin(index)
             self._walkers.running[index] = not self._once
             self.rows[index] = self._observe(index, np.zeros(3))
-        return failed or arrived, ended
+        return failed or arrived, dones
 
     def _begin(self, index: int) -> _Crossing:
         config, random = self._config, self._randoms[index]

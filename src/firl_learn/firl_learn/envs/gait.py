@@ -7,15 +7,15 @@ import numpy as np
 from firl_core.onnx_model import ModelCard
 from firl_geometry.arrays import Array
 from firl_learn.algorithms.config import TrainerConfig
-from firl_learn.envs.base import Outcome
-from firl_learn.envs.terrain_generator import Ground, draw_ground
+from firl_learn.envs.base import StepResult
+from firl_learn.envs.terrain_generator import TrainingGround, draw_ground
 from firl_learn.runners.training_run import Recipe
-from firl_sim.mujoco.batched_sim import Walkers
+from firl_sim.mujoco.batched_sim import BatchedSim
 from firl_sim.robots.spot import gait, trot
 from firl_sim.robots.spot.steering import along_lane
 
 _MIX = ("flat",) * 3 + ("slope",) * 3 + ("stairs",) * 6 + ("rough", "rough", "stones", "beam")
-_COPIES, _EPISODE_STEPS, _FALL_COST = 16, 450, 3.0
+_NUM_ENVS, _EPISODE_STEPS, _FALL_COST = 16, 450, 3.0
 _WEIGHTS = {
     "velocity": 1.0,
     "yaw_rate": 0.5,
@@ -34,45 +34,45 @@ def gait_recipe(seed: int, command: str) -> Recipe:
     card = ModelCard(
         kind="gait", observations=gait.OBSERVATIONS, command=command, seed=seed, details=details
     )
-    return Recipe(TrainerConfig(critic="mean"), 12, GaitTask, card)
+    return Recipe(TrainerConfig(critic="mean"), 12, GaitEnv, card)
 
 
-class GaitTask:
+class GaitEnv:
     """Sixteen robots in each of sixteen worlds, which reach full difficulty a third of the way."""
 
     def __init__(self, seed: int, progress: float) -> None:
         self._random = random = np.random.default_rng(seed)
         self._difficulty = min(1.0, 0.6 + 1.2 * progress)
         self._groups = [_Group(draw_ground(k, self._difficulty, random), random) for k in _MIX]
-        self._count = len(_MIX) * _COPIES
+        self._count = len(_MIX) * _NUM_ENVS
         self._ages = random.integers(0, _EPISODE_STEPS, self._count)
-        self._guided = np.repeat([group.guided for group in self._groups], _COPIES)
+        self._guided = np.repeat([group.guided for group in self._groups], _NUM_ENVS)
         self._wishes, self._lanes = np.zeros((self._count, 3)), np.zeros((self._count, 2))
         self._steps, self._falls, self._error = 0, 0, 0.0
         self.alphas = np.ones(self._count)
         self._restart(np.ones(self._count, bool))
         self.observations = self._observe(self._gather_motion()[0])
 
-    def step(self, actions: Array) -> Outcome:
+    def step(self, actions: Array) -> StepResult:
         """One control step of every robot."""
         before = np.concatenate([group.walkers.residuals for group in self._groups])
-        for group, share in zip(self._groups, np.split(actions, len(_MIX)), strict=True):
-            group.walkers.act(share)
+        for group, fraction in zip(self._groups, np.split(actions, len(_MIX)), strict=True):
+            group.walkers.act(fraction)
         poses, twists, fallen = self._gather_motion()
         costs = self._costs(twists, before) + _FALL_COST * fallen
         self._ages += 1
         self._steps, self._falls = self._steps + self._count, self._falls + int(fallen.sum())
-        ended = fallen | (self._ages >= _EPISODE_STEPS)
+        dones = fallen | (self._ages >= _EPISODE_STEPS)
         self._disturb()
         self._rewish(self._random.random(self._count) < 1 / 120)
         # Observing advances the trot, so it is done once. A time-out bootstraps from the
         # observation one step before its end.
         last = self.observations
-        if ended.any():
-            self._restart(ended)
+        if dones.any():
+            self._restart(dones)
             poses = self._gather_motion()[0]
         self.observations = self._observe(poses)
-        return Outcome(costs, np.where(ended[:, None], last, self.observations), fallen, ended)
+        return StepResult(costs, np.where(dones[:, None], last, self.observations), fallen, dones)
 
     def report(self) -> dict[str, float]:
         """Falls in a minute of walking, and the mean error of the velocity."""
@@ -116,34 +116,34 @@ class GaitTask:
         guided = (self._guided & (self._wishes[:, 0] != 0))[:, None]
         commands = np.split(np.where(guided, steered, self._wishes), len(_MIX))
         pairs = zip(self._groups, commands, strict=True)
-        return np.concatenate([group.walkers.observe(share) for group, share in pairs])
+        return np.concatenate([group.walkers.observe(fraction) for group, fraction in pairs])
 
     def _restart(self, which: Array) -> None:
         for index in np.flatnonzero(which).tolist():
-            self._lanes[index] = self._groups[index // _COPIES].restart(index % _COPIES)
+            self._lanes[index] = self._groups[index // _NUM_ENVS].restart(index % _NUM_ENVS)
         self._ages[which & (self._steps > 0)] = 0
         self._rewish(which)
 
     def _rewish(self, which: Array) -> None:
         for index in np.flatnonzero(which).tolist():
-            self._wishes[index] = self._groups[index // _COPIES].wish(index % _COPIES)
+            self._wishes[index] = self._groups[index // _NUM_ENVS].wish(index % _NUM_ENVS)
 
     def _disturb(self) -> None:
         for index in np.flatnonzero(self._random.random(self._count) < 1 / 250):
             shove = self._random.normal(0, 0.1 if self._guided[index] else 0.25, 2)
-            self._groups[index // _COPIES].walkers.qvel[index % _COPIES, :2] += shove
+            self._groups[index // _NUM_ENVS].walkers.qvel[index % _NUM_ENVS, :2] += shove
 
 
 class _Group:
     """The robots in one world."""
 
-    def __init__(self, ground: Ground, random: np.random.Generator) -> None:
+    def __init__(self, ground: TrainingGround, random: np.random.Generator) -> None:
         self._ground, self._random = ground, random
         self.guided = ground.kind in ("stairs", "stones", "beam")
-        self.walkers = Walkers(ground.world, _COPIES)
+        self.walkers = BatchedSim(ground.world, _NUM_ENVS)
         least_grip = 0.65 if ground.kind == "slope" else 0.5
         self.walkers.vary(
-            14 * random.random(_COPIES) ** 3, random.uniform(least_grip, 1.1, _COPIES)
+            14 * random.random(_NUM_ENVS) ** 3, random.uniform(least_grip, 1.1, _NUM_ENVS)
         )
 
     def restart(self, index: int) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_learn.envs.base import Episode, Interface, Outcome, TaskConfig, step_alpha, summarise
+from firl_learn.envs.base import Episode, Interface, StepResult, TaskConfig, step_alpha, summarise
 from firl_learn.envs.finsler_cost import motion_cost
 
 _MOTION = ("effort", "rise", "slip")
@@ -36,9 +36,9 @@ class GymnasiumConfig(TaskConfig):
         names = tuple(f"observation_{index}" for index in range(width))
         return Interface("gymnasium", names, box.low.size, details)
 
-    def build(self, seed: int) -> "GymnasiumTask":
+    def build(self, seed: int) -> "GymnasiumEnv":
         """The task."""
-        return GymnasiumTask(self, seed)
+        return GymnasiumEnv(self, seed)
 
     def make(self) -> Any:
         """One environment."""
@@ -54,7 +54,7 @@ class GymnasiumConfig(TaskConfig):
         return gymnasium.wrappers.TimeLimit(made, math.ceil(self.deadline / self.period))
 
 
-class GymnasiumTask:
+class GymnasiumEnv:
     """An episode that terminates is a fall, unless its last `info` has a true `is_success`."""
 
     def __init__(self, config: GymnasiumConfig, seed: int) -> None:
@@ -68,14 +68,14 @@ class GymnasiumTask:
         self.alphas = np.full(config.copies, alpha)
         self.episodes: list[Episode] = []
 
-    def step(self, actions: Array) -> Outcome:
+    def step(self, actions: Array) -> StepResult:
         """One step of every environment."""
         box = self._environments[0].action_space
-        shares = (np.clip(actions, -1, 1).reshape(-1, *box.shape) + 1) / 2
-        scaled = (box.low + shares * (box.high - box.low)).astype(box.dtype)
+        fractions = (np.clip(actions, -1, 1).reshape(-1, *box.shape) + 1) / 2
+        scaled = (box.low + fractions * (box.high - box.low)).astype(box.dtype)
         rows = [self._step(copy, action) for copy, action in enumerate(scaled)]
-        costs, successors, terminated, ended, self.observations = map(np.array, zip(*rows))
-        return Outcome(costs, successors, terminated, ended)
+        costs, next_observations, terminated, dones, self.observations = map(np.array, zip(*rows))
+        return StepResult(costs, next_observations, terminated, dones)
 
     def report(self) -> dict[str, float]:
         """How the episodes have gone."""
@@ -84,12 +84,12 @@ class GymnasiumTask:
     def _step(self, copy: int, action: Array) -> tuple[float, Array, bool, bool, Array]:
         config, environment = self._config, self._environments[copy]
         successor, reward, terminated, truncated, info = environment.step(action)
-        cost, ended = -config.reward_scale * float(reward), bool(terminated or truncated)
+        cost, dones = -config.reward_scale * float(reward), bool(terminated or truncated)
         measured = info.get("distance", math.nan), info.get("energy", math.nan)
         self._totals[copy] += config.period, *measured, -float(reward)
         if config.geometry != "none":
             cost += float(motion_cost(config.geometry, *self._motion(info)))
-        if not ended:
+        if not dones:
             return cost, successor, False, False, successor
         arrived = bool(info.get("is_success", not terminated))
         ending = arrived, bool(terminated) and not arrived, *self._totals[copy].tolist()

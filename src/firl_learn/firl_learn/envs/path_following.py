@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat
 
 from firl_geometry.arrays import Array
 from firl_learn.algorithms.config import TrainerConfig
-from firl_learn.envs.base import Episode, Interface, Outcome, SlopedConfig, TaskConfig, summarise
+from firl_learn.envs.base import Episode, Interface, SlopedConfig, StepResult, TaskConfig, summarise
 from firl_learn.envs.crossings import Crossings
 from firl_learn.envs.terrain_generator import Kind
 from firl_learn.runners.training_run import Recipe
@@ -48,14 +48,16 @@ class SpotConfig(SlopedConfig):
         details = {"rate_hz": 1 / observation.PERIOD, "action_scales": scales}
         return Interface("policy", observation.OBSERVATIONS, len(scales), details)
 
-    def build(self, seed: int) -> "PolicyTask":
+    def build(self, seed: int) -> "PathFollowingEnv":
         """The task."""
-        return PolicyTask(self, seed)
+        return PathFollowingEnv(self, seed)
 
-    def trial(self, seed: int, copies: int) -> "PolicyTask":
+    def trial(self, seed: int, copies: int) -> "PathFollowingEnv":
         """One world of each kind, at `risk_alpha`, and one episode for each robot."""
         fixed = {"copies": copies, "grounds": tuple(dict.fromkeys(self.grounds))}
-        return PolicyTask(self.model_copy(update=fixed | {"draw_alpha": False}), seed, once=True)
+        return PathFollowingEnv(
+            self.model_copy(update=fixed | {"draw_alpha": False}), seed, once=True
+        )
 
     def variations(self) -> list[tuple[str, TaskConfig]]:
         """Slopes on the ramp alone, noise, and the α that the policy is given."""
@@ -90,7 +92,7 @@ def policy_recipe(seed: int, command: str) -> Recipe:
     return Recipe.of(POLICY_TRAINER, SpotConfig(), seed, command)
 
 
-class PolicyTask:
+class PathFollowingEnv:
     """`copies` robots in each world."""
 
     def __init__(self, config: SpotConfig, seed: int, once: bool = False) -> None:
@@ -100,15 +102,17 @@ class PolicyTask:
         self.episodes: list[Episode] = []
         self._gather()
 
-    def step(self, actions: Array) -> Outcome:
+    def step(self, actions: Array) -> StepResult:
         """One decision of every robot."""
         twists = observation.twists_from(self.observations, actions)
-        shares = zip(self._groups, np.split(twists, len(self._groups)), strict=True)
-        parts = zip(*(group.step(share, self.episodes) for group, share in shares), strict=True)
-        costs, successors, terminated, ended = map(np.concatenate, parts)
+        fractions = zip(self._groups, np.split(twists, len(self._groups)), strict=True)
+        parts = zip(
+            *(group.step(fraction, self.episodes) for group, fraction in fractions), strict=True
+        )
+        costs, next_observations, terminated, dones = map(np.concatenate, parts)
         self._gather()
         costs += _ACTION_WEIGHT * observation.PERIOD * (actions**2).sum(axis=1)
-        return Outcome(costs, successors, terminated, ended)
+        return StepResult(costs, next_observations, terminated, dones)
 
     def report(self) -> dict[str, float]:
         """How the crossings have gone."""

@@ -9,18 +9,18 @@ from firl_core.robot import SharedConfig
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_learn.envs.terrain_generator import Ground
+from firl_learn.envs.terrain_generator import TrainingGround
 from firl_terrain.config import CostConfig, TerrainConfig
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 _REACH = 5.0  # m of map round the feature
 _HEIGHT_NOISE, _EDGE_NOISE = 0.005, 0.01
 
 
 def survey(
-    ground: Ground, shared: SharedConfig, envelope: Envelope, random: np.random.Generator
+    ground: TrainingGround, shared: SharedConfig, envelope: Envelope, random: np.random.Generator
 ) -> CostField:
     """The cost field over the true heights, with noise in them and ragged edges."""
     resolution = TerrainConfig().resolution
@@ -29,11 +29,13 @@ def survey(
     heights = ground.world.heights(places + random.normal(0, _EDGE_NOISE, places.shape))
     heights += random.normal(0, _HEIGHT_NOISE, heights.shape)
     sigma = np.full(heights.shape, _HEIGHT_NOISE)
-    terrain = describe(0.0, resolution, places[0, 0], shared.robot, heights, height_sigma=sigma)
+    terrain = build_terrain_map(
+        0.0, resolution, places[0, 0], shared.robot, heights, height_sigma=sigma
+    )
     return CostMapper(CostConfig(), shared).build(terrain, envelope)
 
 
-def draw_route(ground: Ground, field: CostField, random: np.random.Generator) -> TimedPath:
+def draw_route(ground: TrainingGround, field: CostField, random: np.random.Generator) -> TimedPath:
     """Along the middle of ramps, stairs, stones and beams, either way; elsewhere, three arcs."""
     lane = ground.kind in ("ramp", "stairs", "stones", "beam")
     poses = se2.densify(_lane(ground, random) if lane else _arcs(ground, field, random), 0.1, 0.2)
@@ -41,14 +43,14 @@ def draw_route(ground: Ground, field: CostField, random: np.random.Generator) ->
     return TimedPath(0.0, poses, np.concatenate([[0], np.cumsum(seconds)]))
 
 
-def _lane(ground: Ground, random: np.random.Generator) -> Array:
+def _lane(ground: TrainingGround, random: np.random.Generator) -> Array:
     xs = np.array([-1.4, -0.6, ground.length + 0.6, ground.length + 1.2])
     ys = np.array([random.normal(0, 0.15), 0, 0, random.normal(0, 0.15)])
     poses = np.column_stack([xs, ys, np.zeros(4)])
     return poses[::-1] if random.random() < (0.5 if ground.kind == "stairs" else 0.2) else poses
 
 
-def _arcs(ground: Ground, field: CostField, random: np.random.Generator) -> Array:
+def _arcs(ground: TrainingGround, field: CostField, random: np.random.Generator) -> Array:
     poses = [random.uniform([0, -0.5, -math.pi], [ground.length, 0.5, math.pi])]
     for _ in range(3):
         twist = random.normal([0.5, 0, 0], [0.5, 0.15, 0.5])

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from firl_geometry.arrays import Array
-from firl_learn.envs.base import Episode, Interface, Outcome, SlopedConfig, step_alpha, summarise
+from firl_learn.envs.base import Episode, Interface, SlopedConfig, StepResult, step_alpha, summarise
 from firl_learn.envs.finsler_cost import motion_cost
 from firl_learn.envs.planar_bodies import BODIES, BodyName, build_body
 
@@ -45,12 +45,12 @@ class PlanarConfig(SlopedConfig):
         details = {"rate_hz": 1 / (substeps * model.opt.timestep), "action_limit": 1.0}
         return Interface(self.body, names, model.nu, details)
 
-    def build(self, seed: int) -> "PlanarTask":
+    def build(self, seed: int) -> "PlanarEnv":
         """The task."""
-        return PlanarTask(self, seed)
+        return PlanarEnv(self, seed)
 
 
-class PlanarTask:
+class PlanarEnv:
     """Gusts, shoves and noise have a random stream of their own, the same for any policy."""
 
     def __init__(self, config: PlanarConfig, seed: int) -> None:
@@ -73,7 +73,7 @@ class PlanarTask:
         self._begin(np.arange(copies))
         self.observations = self._observe(self._weather.normal(size=copies))
 
-    def step(self, actions: Array) -> Outcome:
+    def step(self, actions: Array) -> StepResult:
         """One decision of every copy. An arrival bootstraps: the policy cannot see it coming."""
         config, before = self._config, self._qpos.copy()
         self._controls[:] = np.clip(actions, -1, 1)
@@ -90,9 +90,9 @@ class PlanarTask:
         costs = base + motion_cost(config.geometry, *motion) - config.credit * moved[:, 0]
         costs += _ACTION_WEIGHT * self._period * (actions**2).mean(axis=1)
         noise = self._weather.normal(size=config.copies)
-        successors, ended = self._observe(noise), self._settle(fell)
-        self.observations = self._observe(noise) if ended.any() else successors
-        return Outcome(costs, successors, fell, ended)
+        next_observations, dones = self._observe(noise), self._settle(fell)
+        self.observations = self._observe(noise) if dones.any() else next_observations
+        return StepResult(costs, next_observations, fell, dones)
 
     def report(self) -> dict[str, float]:
         """How the episodes have gone."""
@@ -137,15 +137,15 @@ class PlanarTask:
     def _settle(self, fell: Array) -> Array:
         config, totals = self._config, self._totals
         arrived = ~fell & (totals[:, _DISTANCE] >= config.distance)
-        ended = fell | arrived | (totals[:, _TIME] > config.deadline - self._period / 2)
-        for copy in np.flatnonzero(ended).tolist():
+        dones = fell | arrived | (totals[:, _TIME] > config.deadline - self._period / 2)
+        for copy in np.flatnonzero(dones).tolist():
             time, distance, energy, cost = totals[copy].tolist()
             shortfall = config.credit * max(config.distance - distance, 0)
             ending = bool(arrived[copy]), bool(fell[copy]), time, distance, energy, cost, shortfall
             self.episodes.append(Episode(copy, config.body, *ending))
-        if ended.any():
-            self._begin(np.flatnonzero(ended))
-        return np.asarray(ended)
+        if dones.any():
+            self._begin(np.flatnonzero(dones))
+        return np.asarray(dones)
 
     def _begin(self, copies: Array) -> None:
         config, random, model, count = self._config, self._starts, self._model, len(copies)

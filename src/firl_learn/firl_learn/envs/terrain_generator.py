@@ -12,7 +12,7 @@ Kind = Literal["flat", "rough", "slope", "ramp", "stairs", "stones", "beam"]
 
 
 @dataclass(frozen=True)
-class Ground:
+class TrainingGround:
     """A world whose feature spans x from 0 to `length`, and `width` across."""
 
     kind: str
@@ -21,7 +21,7 @@ class Ground:
     width: float
 
 
-def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> Ground:
+def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> TrainingGround:
     """At difficulty 1: slopes to 26°, risers to 0.21 m, gaps to 0.15 m, beams from 0.55 m."""
     hard = difficulty * random.uniform(0.6, 1)
     floor, length, width = 0.0, 3.0, 3.0
@@ -46,16 +46,16 @@ def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> Gr
         pieces = [Block(at=(0, 0), length=length, width=width, top=0)]
     if floor < 0:
         pieces += [_pad(-10, 0, 8.0), _pad(length, 0, 8.0)]
-    return Ground(
+    return TrainingGround(
         kind, World(goal=(length, 0, 0), floor=floor, pieces=tuple(pieces)), length, width
     )
 
 
-def ramp(slope: float) -> Ground:
+def ramp(slope: float) -> TrainingGround:
     """A ramp, 3 m long and 2 m wide, up to a platform."""
     rise = max(3 * math.tan(slope), 0.01)
     pieces = (Ramp(at=(0, 0), length=3, width=2, rise=rise), _pad(3, rise, 8.0))
-    return Ground("ramp", World(goal=(3, 0, 0), pieces=pieces), 3.0, 2.0)
+    return TrainingGround("ramp", World(goal=(3, 0, 0), pieces=pieces), 3.0, 2.0)
 
 
 def _pad(x: float, top: float, width: float) -> Block:

@@ -11,29 +11,29 @@ from firl_geometry.arrays import Array
 from firl_geometry.cvar import cvar
 from firl_learn.algorithms.config import TrainerConfig
 from firl_learn.algorithms.trainer import Trainer
-from firl_learn.envs.base import Outcome
+from firl_learn.envs.base import StepResult
 
 DITCH_CHANCES = np.array([0.1, 0.03, 0.3])
 SAFE, RISKY, CLIMB, DISCOUNT = 2.0, 1.0, 5.0, 0.9
-_STATES, _COPIES, _ROUNDS = 6, 256, 100  # state 2k is fork k, and 2k + 1 its ditch
+_STATES, _NUM_ENVS, _ROUNDS = 6, 256, 100  # state 2k is fork k, and 2k + 1 its ditch
 
 
 class Forks:
     """The problem as a task, with the tail `alpha` at every step."""
 
     def __init__(self, alpha: float, seed: int) -> None:
-        self._random, self._states = np.random.default_rng(seed), np.zeros(_COPIES, int)
-        self.observations, self.alphas = np.eye(_STATES)[self._states], np.full(_COPIES, alpha)
+        self._random, self._states = np.random.default_rng(seed), np.zeros(_NUM_ENVS, int)
+        self.observations, self.alphas = np.eye(_STATES)[self._states], np.full(_NUM_ENVS, alpha)
 
-    def step(self, actions: Array) -> Outcome:
+    def step(self, actions: Array) -> StepResult:
         """Take a route, or climb out of a ditch."""
         fork, in_ditch = np.divmod(self._states, 2)
         risks = (actions[:, 0] <= 0) & (in_ditch == 0)
-        slips = risks & (self._random.random(_COPIES) < DITCH_CHANCES[fork])
+        slips = risks & (self._random.random(_NUM_ENVS) < DITCH_CHANCES[fork])
         self._states = (2 * fork + np.where(slips, 1, 2)) % _STATES
-        self.observations, ended = np.eye(_STATES)[self._states], self._states == 0
+        self.observations, dones = np.eye(_STATES)[self._states], self._states == 0
         costs = np.where(in_ditch, CLIMB, np.where(risks, RISKY, SAFE))
-        return Outcome(costs, self.observations, ended, ended)
+        return StepResult(costs, self.observations, dones, dones)
 
     def report(self) -> dict[str, float]:
         """Nothing."""

@@ -20,7 +20,7 @@ from firl_learn.runners.training_run import Recipe, TrainingRun
 JOB_FILE = "job.json"
 
 
-class Settings(Config):
+class ExperimentSettings(Config):
     """All that `--set` reaches."""
 
     task: TaskConfig
@@ -45,12 +45,14 @@ def trains(job: Job) -> bool:
     return job.method.partition(":")[0] != FOLLOWER
 
 
-def resolve(job: Job, more: Iterable[str] = ()) -> Settings:
+def resolve(job: Job, more: Iterable[str] = ()) -> ExperimentSettings:
     """The task's own settings, under the method's, under the job's, under the method's variant."""
     entry, (method, *variant) = find_task(job.task), job.method.split(":")
     values = flatten({"task": entry.task.model_dump(), "trainer": entry.trainer.model_dump()})
     values |= find_method(method, entry) | parse_overrides([*job.overrides, *variant, *more])
-    kind = pydantic.create_model("Settings", __base__=Settings, task=(type(entry.task), ...))
+    kind = pydantic.create_model(
+        "Settings", __base__=ExperimentSettings, task=(type(entry.task), ...)
+    )
     return validate(kind, nest(values), f"settings of {job.task}")
 
 
@@ -71,7 +73,7 @@ def load_controller(task: TaskConfig, folder: Path) -> Controller:
     return Model(folder / f"{interface.kind}.onnx", interface.kind, interface.observations)
 
 
-def _heeds(job: Job, settings: Settings, varied: str) -> bool:
+def _heeds(job: Job, settings: ExperimentSettings, varied: str) -> bool:
     """The follower does not see the normal's noise, and only a nested critic teaches α."""
     if varied == "risk_alpha":
         return trains(job) and settings.trainer.critic in ("quantile", "action_quantile")

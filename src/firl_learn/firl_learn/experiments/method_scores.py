@@ -61,7 +61,7 @@ CURVES = (
 
 
 @dataclass(frozen=True)
-class Ground:
+class GroundScores:
     """The results of one task, read on one of its grounds."""
 
     task: str
@@ -94,10 +94,12 @@ class Ground:
         return dict(sorted(points.items(), key=lambda point: point[0] or 0))
 
 
-def grounds_of(results: Sequence[Result]) -> list[Ground]:
+def grounds_of(results: Sequence[Result]) -> list[GroundScores]:
     """In the order in which they first appear."""
     names = dict.fromkeys((each.job.task, s.ground) for each in results for s in each.scores)
-    return [Ground(task, name, [r for r in results if r.job.task == task]) for task, name in names]
+    return [
+        GroundScores(task, name, [r for r in results if r.job.task == task]) for task, name in names
+    ]
 
 
 def mean_of(values: BySeed) -> Estimate:

@@ -34,7 +34,7 @@ METHODS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class TaskEntry:
     """A task, the trainer that every method starts from, their budget, and which are compared."""
 
     task: TaskConfig
@@ -57,10 +57,10 @@ _TRAINER = TrainerConfig(
 )
 
 
-def _planar(neutral_share: float = 0.2, tail_share: float = 0.8, **task: Any) -> Entry:
+def _planar(neutral_share: float = 0.2, tail_share: float = 0.8, **task: Any) -> TaskEntry:
     firl = {"task.risk_horizon": 0.35, "trainer.refund": True, "trainer.tail_share": tail_share}
     trainer = _TRAINER.model_copy(update={"neutral_share": neutral_share})
-    return Entry(PlanarConfig(deadline=15, **task), trainer, tuned={"firl": firl})
+    return TaskEntry(PlanarConfig(deadline=15, **task), trainer, tuned={"firl": firl})
 
 
 TASKS = {
@@ -70,7 +70,7 @@ TASKS = {
     "cheetah": _planar(
         0.4, 0.25, body="cheetah", wind=-8, gust=5, shove=2.2, distance=20, fall_penalty=20
     ),
-    "spot": Entry(
+    "spot": TaskEntry(
         SpotConfig(
             grounds=("ramp", "stairs", "beam") * 3, patches=0.5, difficulty=1.25, shove=0.38
         ),
@@ -81,18 +81,18 @@ TASKS = {
 }
 
 
-def find_task(name: str) -> Entry:
+def find_task(name: str) -> TaskEntry:
     """A built-in task, or `gym:ID`."""
     if name.startswith(GYMNASIUM):
         task = GymnasiumConfig(environment=name.removeprefix(GYMNASIUM))
         trainer = _TRAINER.model_copy(update={"horizon": 128, "minibatch": 256})
-        return Entry(task, trainer, 1_000_000, ("ppo", "cvar-ppo", "firl:task.geometry=none"))
+        return TaskEntry(task, trainer, 1_000_000, ("ppo", "cvar-ppo", "firl:task.geometry=none"))
     if name not in TASKS:
         raise InputError(f"no task '{name}'; choose from: {', '.join(TASKS)}, {GYMNASIUM}ID")
     return TASKS[name]
 
 
-def find_method(name: str, entry: Entry) -> dict[str, Any]:
+def find_method(name: str, entry: TaskEntry) -> dict[str, Any]:
     """The settings of a method."""
     methods: dict[str, dict[str, Any]] = METHODS | (
         {FOLLOWER: {}} if FOLLOWER in entry.methods else {}

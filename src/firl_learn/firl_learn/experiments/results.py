@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from firl_core.config import Config, ConfigT, validate
-from firl_core.io.files import replacing, require_file, require_version
+from firl_core.io.files import atomic_write, require_file, require_version
 from firl_geometry.errors import InputError
 
 RESULT_VERSION = 1
@@ -81,7 +81,7 @@ def write_record(path: Path, record: Config) -> None:
     for key, value in record.model_dump(mode="json").items():
         rows = ",\n  ".join(map(json.dumps, value)) if key in ("scores", "jobs") else ""
         parts.append(f'"{key}": ' + (f"[\n  {rows}]" if rows else json.dumps(value)))
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text("{" + ",\n ".join(parts) + "}\n")
 
 

@@ -43,12 +43,12 @@ def in_channel(count: int, rng: np.random.Generator) -> Array:
     return np.array(rows[:count], dtype=np.float32)
 
 
-def random_shape(rng: np.random.Generator) -> family.Shape:
+def random_shape(rng: np.random.Generator) -> family.EnvelopeShape:
     """A third each of Randers ellipsoids, plain p-norms and blends."""
     kind = rng.integers(3)
     power = 2.0 if kind == 0 or rng.random() < 0.25 else _log_uniform(rng, family.POWER)
     lean = (1.0, 0.0, rng.random())[kind]
-    return family.Shape(
+    return family.EnvelopeShape(
         rng.uniform(*family.BACKWARD), _log_uniform(rng, family.LATERAL), power, lean
     )
 
@@ -69,7 +69,7 @@ def _reversed(knots: Array) -> Array:
     return se2.between(knots[-1], knots[::-1]) * [-1.0, -1.0, 1.0]
 
 
-def _row(knots: Array, shape: family.Shape, packed: Array, time: float) -> Array:
+def _row(knots: Array, shape: family.EnvelopeShape, packed: Array, time: float) -> Array:
     knots = knots * family.mirror(knots[-1])
     goal = np.array([*knots[-1, :2], se2.wrap_angle(knots[-1, 2])])
     return np.concatenate([family.conditions(shape, packed, goal), encode(knots, shape, time)])

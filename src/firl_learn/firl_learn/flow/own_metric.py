@@ -12,7 +12,7 @@ from firl_bodies.flow import KIND, Flow, Queries
 from firl_bodies.solver import shortest
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_learn.flow.train import FlowConfig, Task, save, train
+from firl_learn.flow.train import FlowConfig, FlowTask, save, train
 from firl_planner.failures import PlanningError
 
 SMALL = FlowConfig(paths=2000, steps=3000, batch=256, width=96, depth=3, bfloat16=False)
@@ -32,7 +32,7 @@ def train_flow(
     """
     ranges = {name: (a, b) for name, (a, b) in zip(queries.names, queries.ranges.T.tolist())}
     kind = f"{KIND}-{_fingerprint(queries)}-{seeds}"
-    task = Task(kind, queries.names, partial(_geodesics, queries, seeds), ranges, chunk=100)
+    task = FlowTask(kind, queries.names, partial(_geodesics, queries, seeds), ranges, chunk=100)
     network, conditions = train(task, config, Path(folder), report)
     file, command = Path(folder) / "flow.onnx", f"train_flow({config!r}, seeds={seeds})"
     save(network, conditions, replace(task, kind=KIND), config.seed, command, file)

@@ -1,11 +1,11 @@
 """The flows that ship, each with the settings that it was trained with."""
 
 from firl_learn.flow import geodesics, wind_channel
-from firl_learn.flow.train import FlowConfig, Task
+from firl_learn.flow.train import FlowConfig, FlowTask
 from firl_planner.flow import family as flow_family
 from firl_planner.flow import model as flow
 
-_SE2 = Task(
+_SE2 = FlowTask(
     flow.KIND,
     flow_family.CONDITIONS,
     geodesics.on_se2,
@@ -16,7 +16,7 @@ _SE2 = Task(
         "distance": flow_family.DISTANCE,
     },
 )
-_CHANNEL = Task(
+_CHANNEL = FlowTask(
     wind_channel.KIND, wind_channel.CONDITIONS, geodesics.in_channel, wind_channel.RANGES
 )
 TASKS = {

@@ -10,7 +10,7 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from firl_core.config import Config
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.onnx_model import ModelCard
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -36,7 +36,7 @@ class FlowConfig(Config):
 
 
 @dataclass(frozen=True)
-class Task:
+class FlowTask:
     """What a flow is for. `generate(count, rng)` gives rows of conditions and then the sample."""
 
     kind: str
@@ -47,7 +47,7 @@ class Task:
 
 
 def train(
-    task: Task, config: FlowConfig, folder: Path, report: Callable[[str], None]
+    task: FlowTask, config: FlowConfig, folder: Path, report: Callable[[str], None]
 ) -> tuple[PathFlow, torch.Tensor]:
     """The trained network, and its conditions. `folder` keeps the data and the checkpoint."""
     checkpoint = folder / "checkpoint.pt"
@@ -68,7 +68,7 @@ def train(
 
 
 def save(
-    network: PathFlow, conditions: torch.Tensor, task: Task, seed: int, command: str, path: Path
+    network: PathFlow, conditions: torch.Tensor, task: FlowTask, seed: int, command: str, path: Path
 ) -> None:
     """Export the whole integration, from conditions and noise to samples, as one graph."""
     size = network.output.out_features
@@ -126,13 +126,13 @@ class _Learner:
             optimiser.load_state_dict(saved)
 
 
-def _data(task: Task, config: FlowConfig, folder: Path, report: Callable[[str], None]) -> Array:
+def _data(task: FlowTask, config: FlowConfig, folder: Path, report: Callable[[str], None]) -> Array:
     chunks = []
     for done in range(0, config.paths, task.chunk):
         count = min(task.chunk, config.paths - done)
         path = folder / f"{task.kind}-v{CHECKPOINT_VERSION}-seed{config.seed}-{done}+{count}.npy"
         if not path.exists():
-            with replacing(path) as scratch:
+            with atomic_write(path) as scratch:
                 np.save(scratch, task.generate(count, np.random.default_rng([config.seed, done])))
             report(f"geodesics: {done + count} of {config.paths}")
         try:

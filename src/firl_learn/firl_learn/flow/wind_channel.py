@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope, gauge_gradient
 from firl_geometry.errors import InputError
-from firl_geometry.geodesic import time_shares
+from firl_geometry.geodesic import time_fractions
 from firl_geometry.jit import kernel
 from firl_geometry.zermelo import drifted_gauge
 from firl_planner.flow.model import MODELS, Sampler
@@ -31,7 +31,7 @@ RANGES = {
 }
 CONDITIONS = tuple(RANGES)
 _AIRSPEED = Envelope.randers(1.0, 1.0, 1.0, 1.0).packed
-_SHARES = time_shares(SEGMENTS)
+_FRACTIONS = time_fractions(SEGMENTS)
 
 
 @kernel
@@ -72,8 +72,8 @@ def refine(knots: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
         path[1:-1] = inner.reshape(-1, 2)
         parts = [_segments(path, _AIRSPEED, beta, 3) for beta in betas]
         times, slopes = sum(p[0] for p in parts), sum(p[1] for p in parts)
-        pulls = (times / _SHARES)[:, None, None] * slopes
-        return 0.5 * np.sum(times**2 / _SHARES), (pulls[:-1, 1] + pulls[1:, 0]).ravel()
+        pulls = (times / _FRACTIONS)[:, None, None] * slopes
+        return 0.5 * np.sum(times**2 / _FRACTIONS), (pulls[:-1, 1] + pulls[1:, 0]).ravel()
 
     best = minimize(energy, knots[1:-1].ravel(), jac=True, method="L-BFGS-B", tol=1e-7)
     path[1:-1] = best.x.reshape(-1, 2)
@@ -82,14 +82,14 @@ def refine(knots: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
 
 def shortest(start: Array, goal: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
     """The better of the geodesics that pass on either side of the wind's core."""
-    part = np.append(0.0, np.cumsum(_SHARES))[:, None]
+    part = np.append(0.0, np.cumsum(_FRACTIONS))[:, None]
     line, bow = start + part * (goal - start), np.sin(math.pi * part) * [0.0, 1.5]
     return min((refine(line + side * bow, betas) for side in (1, -1)), key=lambda found: found[1])
 
 
 def encode(knots: Array, time: float) -> Array:
     """The sample of a geodesic: each segment's velocity over the ground, then the log time."""
-    return np.append(np.diff(knots, axis=0) / (time * _SHARES[:, None]), math.log(time))
+    return np.append(np.diff(knots, axis=0) / (time * _FRACTIONS[:, None]), math.log(time))
 
 
 class ChannelFlow:
@@ -106,8 +106,8 @@ class ChannelFlow:
                 raise InputError(f"the channel's flow knows {name} from {low} to {high} only")
         samples = self._sample(conditions)
         steps = samples[:, :-1].reshape(-1, SEGMENTS, 2) * np.exp(samples[:, -1:, None])
-        misses = goal - start - _SHARES @ steps
-        steps = (steps + misses[:, None]) * _SHARES[:, None]
+        misses = goal - start - _FRACTIONS @ steps
+        steps = (steps + misses[:, None]) * _FRACTIONS[:, None]
         paths = start + np.pad(np.cumsum(steps, axis=1), ((0, 0), (1, 0), (0, 0)))
         best = np.argmin([segment_times(path, beta).sum() for path in paths])
         return paths[best], float(np.linalg.norm(misses[best]))

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from firl_core.io.files import replacing, require_version
+from firl_core.io.files import atomic_write, require_version
 from firl_geometry.errors import InputError
 
 CHECKPOINT_VERSION = 1
@@ -13,7 +13,7 @@ CHECKPOINT_VERSION = 1
 
 def save_checkpoint(path: Path, identity: dict[str, Any], state: dict[str, Any]) -> None:
     """`identity` holds whatever a run must share with this one to resume from it."""
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         torch.save({"version": CHECKPOINT_VERSION, **identity, **state}, scratch)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 import torch
 
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.onnx_model import METADATA_KEY, Model, ModelCard
 
 
@@ -19,7 +19,7 @@ def export(network: torch.nn.Module, samples: torch.Tensor, card: ModelCard, pat
     card = ModelCard.model_validate(card.model_dump() | pairs)
     graph = _trace(network, samples)
     onnx.helper.set_model_props(graph, {METADATA_KEY: card.model_dump_json()})
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_bytes(graph.SerializeToString())
         Model(scratch, card.kind, card.observations)
 

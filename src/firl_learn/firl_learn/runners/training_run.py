@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.onnx_model import ModelCard
 from firl_geometry.errors import InputError
 from firl_learn.algorithms.config import TrainerConfig
 from firl_learn.algorithms.trainer import DivergedError, Trainer
-from firl_learn.envs.base import Show, Task, TaskConfig
+from firl_learn.envs.base import Show, TaskConfig, VecEnv
 from firl_learn.experiments.results import MAX_STEPS
 from firl_learn.runners.checkpoints import load_checkpoint, save_checkpoint
 from firl_learn.runners.export import export
@@ -31,7 +31,7 @@ class Recipe:
 
     trainer: TrainerConfig
     outputs: int
-    make_task: Callable[[int, float], Task]
+    make_task: Callable[[int, float], VecEnv]
     card: ModelCard
 
     @classmethod
@@ -93,7 +93,7 @@ class TrainingRun:
         export(self._trainer.policy, samples.float(), card, path)
         return path
 
-    def _practise(self, task: Task, steps: int, show: Show, board: Any) -> dict[str, float]:
+    def _practise(self, task: VecEnv, steps: int, show: Show, board: Any) -> dict[str, float]:
         trainer, rounds = self._trainer, list[dict[str, float]]()
         while len(rounds) < trainer.config.rounds and trainer.steps < steps:
             try:
@@ -111,7 +111,10 @@ class TrainingRun:
         return {"steps": trainer.steps, **means, **report}
 
     def _write_log(self) -> None:
-        with replacing(self._folder / "progress.csv") as path, path.open("w", newline="") as file:
+        with (
+            atomic_write(self._folder / "progress.csv") as path,
+            path.open("w", newline="") as file,
+        ):
             writer = csv.writer(file)
             writer.writerow(self.log[0])
             writer.writerows([f"{value:.10g}" for value in row.values()] for row in self.log)

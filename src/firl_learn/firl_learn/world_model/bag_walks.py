@@ -6,7 +6,7 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_learn.world_model.dataset import WINDOW, Walks
-from firl_nav.views.cem import STRIDE, stride_share
+from firl_nav.views.cem import STRIDE, stride_fraction
 from firl_nav.views.image import height_image
 from firl_pipeline.replay.replay import Replay
 from firl_pipeline.replay.source import Source
@@ -14,7 +14,7 @@ from firl_planner.config import PlannerConfig
 from firl_planner.failures import StaleDataError
 
 MAX_IMAGES = 500_000  # about 100 km
-_SHARES = (0.15, 0.9)  # of a stride, between which the way to the next image is drawn
+_FRACTIONS = (0.15, 0.9)  # of a stride, between which the way to the next image is drawn
 _JUMP = 1.3  # strides; further than this in one tick is no walking, and begins a new walk
 
 
@@ -39,7 +39,7 @@ class _Looking(Replay):
         moved = (
             np.inf
             if self._broken
-            else stride_share(se2.log(se2.between(self.poses[-1], state.pose)))
+            else stride_fraction(se2.log(se2.between(self.poses[-1], state.pose)))
         )
         if moved < self._due:
             return
@@ -48,7 +48,7 @@ class _Looking(Replay):
         self.images.append(height_image(field, state.pose).astype(np.float16))
         self.poses.append(state.pose)
         self.walk.append((self.walk or [0])[-1] + int(moved > _JUMP))
-        self._due, self._broken = self._random.uniform(*_SHARES), False
+        self._due, self._broken = self._random.uniform(*_FRACTIONS), False
 
 
 def bag_walks(source: Source) -> Walks:

@@ -9,7 +9,7 @@ import torch
 from firl_learn.runners.checkpoints import load_checkpoint, save_checkpoint
 from firl_learn.world_model.dataset import simulated_walks
 from firl_learn.world_model.other_encoders import reduced
-from firl_learn.world_model.scoring import Score, score
+from firl_learn.world_model.scoring import PredictorScore, score
 from firl_learn.world_model.train import (
     Encode,
     Report,
@@ -52,7 +52,7 @@ class Comparison:
 
     def scores(
         self, encoder: str, name: str, config: WorldModelConfig, horizons: tuple[int, ...]
-    ) -> tuple[list[Score], float]:
+    ) -> tuple[list[PredictorScore], float]:
         """A score for each horizon, and the curvature that was learned."""
         place = self.folder / f"{config.walks}-{_stem(encoder)}-seed{config.seed}"
         run = {"run": config.model_dump() | {"plans": self.plans, "horizons": horizons}}
@@ -69,7 +69,7 @@ class Comparison:
             found = [tuple(score(predictor, features, tests, h, self.plans)) for h in horizons]
             saved = {"scores": found, "curvature": float(predictor.space.curvature)}
             save_checkpoint(path, run, saved)
-        return [Score(*row) for row in saved["scores"]], saved["curvature"]
+        return [PredictorScore(*row) for row in saved["scores"]], saved["curvature"]
 
     def _encoding(
         self, encoder: str, config: WorldModelConfig, place: Path

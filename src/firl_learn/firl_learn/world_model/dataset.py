@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_geometry import se2
@@ -16,7 +16,7 @@ from firl_geometry.errors import InputError
 from firl_nav.views.cem import STRIDE
 from firl_nav.views.image import height_image
 from firl_pipeline.sim_config import SensorConfig
-from firl_sim.sensing.kinematic_sensors import CarriedSensors
+from firl_sim.sensing.kinematic_sensors import KinematicSensors
 from firl_sim.worlds.random_scenes import HALF_SIDE, clear_pose, furnished, is_clear
 from firl_sim.worlds.world import World
 from firl_terrain.config import CostConfig, TerrainConfig
@@ -64,7 +64,7 @@ def simulated_walks(seed: int, count: int, folder: Path, report: Callable[[str],
         path = folder / f"walks-v{WALKS_VERSION}-seed{seed}-{first}+{len(numbers)}.npz"
         if not path.exists():
             walks = Walks.joined(simulated_walk(seed, number) for number in numbers)
-            with replacing(path) as scratch:
+            with atomic_write(path) as scratch:
                 np.savez_compressed(scratch, **vars(walks))
             report(f"walks: {numbers.stop} of {count}")
         parts.append(_stored(path))
@@ -91,7 +91,7 @@ def simulated_walk(seed: int, number: int) -> Walks:
         range=min(random.uniform(2, 6), 4),
         noise=random.uniform(0.5, 2),
     )
-    sensors = CarriedSensors(world, int(random.integers(2**31)), config)
+    sensors = KinematicSensors(world, int(random.integers(2**31)), config)
     mapper, cost = TerrainMapper(TerrainConfig(size=9), shared), CostMapper(CostConfig(), shared)
     envelope, images = limits_envelope(shared.robot.limits), []
     for index, pose in enumerate(poses):

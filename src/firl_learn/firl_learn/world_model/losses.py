@@ -8,7 +8,7 @@ from torch import Tensor
 from firl_learn.world_model.poincare import Space
 from firl_learn.world_model.predictor import Predictor
 
-TEACHER_SHARE = 0.5  # λ
+TEACHER_FRACTION = 0.5  # λ
 DISCOUNT = 0.99  # γ
 Triangle = Literal["published", "excess"]
 
@@ -18,7 +18,7 @@ def supervised(predictor: Predictor, states: Tensor, twists: Tensor) -> Tensor:
     once = predictor(states[:, :-1], twists)
     twice = predictor(once[:, :-1], twists[:, 1:])
     teacher, rollout = predictor.energy(once, states[:, 1:]), predictor.energy(twice, states[:, 2:])
-    return TEACHER_SHARE * teacher.mean() + (1 - TEACHER_SHARE) * rollout.mean()
+    return TEACHER_FRACTION * teacher.mean() + (1 - TEACHER_FRACTION) * rollout.mean()
 
 
 def geometric(

@@ -20,7 +20,7 @@ from firl_pipeline.run.summary import VIEW_WITHIN
 _ENVELOPE, _COST_WEIGHT = limits_envelope(SpeedLimits()), ViewsConfig().cost_weight
 
 
-class Score(NamedTuple):
+class PredictorScore(NamedTuple):
     """At one horizon. `error` is 1 for a predictor that changes nothing; `miss` is a median, m."""
 
     error: float
@@ -28,7 +28,9 @@ class Score(NamedTuple):
     miss: float
 
 
-def score(predictor: Predictor, features: Tensor, walks: Walks, horizon: int, plans: int) -> Score:
+def score(
+    predictor: Predictor, features: Tensor, walks: Walks, horizon: int, plans: int
+) -> PredictorScore:
     """Errors are Euclidean, between features, so that they compare across geometries.
 
     A plan is made once, from the two images alone, for pairs that the search can reach and that
@@ -45,7 +47,7 @@ def score(predictor: Predictor, features: Tensor, walks: Walks, horizon: int, pl
     ends = [_plan(predictor, first[i], last[i], config, random) for i in chosen]
     misses = se2.between(truths[chosen], ends)
     success, miss = _within(misses, *VIEW_WITHIN).mean(), np.median(np.hypot(*misses.T[:2]))
-    return Score(float(error), float(success), float(miss))
+    return PredictorScore(float(error), float(success), float(miss))
 
 
 def _within(poses: Array, distance: float, turn: float) -> Array:

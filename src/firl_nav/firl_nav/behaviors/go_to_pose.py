@@ -169,7 +169,7 @@ class GoToPose(Behavior):
 
     def _clear_distance(self, route: ActivePath, field: CostField) -> float:
         """Metres along the route to where it is blocked; infinite if it is not."""
-        blocked_at = measure(self._planner.rules(field, route.ahead[0]), route.ahead).blocked_at
+        blocked_at = measure(self._planner.problem(field, route.ahead[0]), route.ahead).blocked_at
         return math.inf if blocked_at is None else route.distance(blocked_at)
 
     def _replan(self, now: float, pose: Array, field: CostField) -> None:

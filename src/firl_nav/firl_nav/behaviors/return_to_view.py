@@ -60,7 +60,7 @@ class ReturnToView(Behavior):
         self._planner_config = planner
         self._robot = shared.robot
         self._steering = Steering(config, shared)
-        self._began = self._nearer_at = self._doubt_since = self._nearest = math.inf
+        self._began = self._nearer_at = self._unsure_since = self._nearest = math.inf
         self._start: Array | None = None
 
     def update(self, inputs: Inputs) -> Step:
@@ -74,16 +74,16 @@ class ReturnToView(Behavior):
         except AmbiguousError:
             raise  # a few steps could take the right one of two like places out of sight
         except PlanningError as error:
-            self._doubt_since = min(self._doubt_since, now)
-            if now - self._doubt_since >= _PATIENCE:
+            self._unsure_since = min(self._unsure_since, now)
+            if now - self._unsure_since >= _PATIENCE:
                 raise
             return Step(message=str(error), blocked=isinstance(error, NoPathError))
-        self._doubt_since = math.inf
+        self._unsure_since = math.inf
         return step
 
     def retry(self) -> None:
         """See `Behavior.retry`."""
-        self._doubt_since = self._nearest = math.inf
+        self._unsure_since = self._nearest = math.inf
 
     def _step(self, now: float, state: BodyState, field: CostField) -> Step:
         pose = state.pose
@@ -124,8 +124,10 @@ class ReturnToView(Behavior):
         if self._config.method == "scan_matching":
             found = match(here, self._outline).sound()
             return self._steering.plan(pose, field, towards(found.pose)), found
-        share_left = partial(self._model.share_left, self._model.encode(image), self._features)
-        knots = self._steering.plan(pose, field, share_left)
+        fraction_left = partial(
+            self._model.fraction_left, self._model.encode(image), self._features
+        )
+        knots = self._steering.plan(pose, field, fraction_left)
         return knots, match(here, self._outline, se2.between(pose, knots[-1])).sound()
 
     def _ending(self, state: BodyState, field: CostField, here: Outline, found: Match) -> Step:

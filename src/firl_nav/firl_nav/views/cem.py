@@ -40,15 +40,17 @@ class Found(NamedTuple):
     energy: float
 
 
-def stride_share(twists: Array) -> Array:
+def stride_fraction(twists: Array) -> Array:
     """How much of a stride each of (..., 3) twists is."""
-    shares = twists / STRIDE
-    return np.asarray(np.maximum(np.hypot(shares[..., 0], shares[..., 1]), np.abs(shares[..., 2])))
+    fractions = twists / STRIDE
+    return np.asarray(
+        np.maximum(np.hypot(fractions[..., 0], fractions[..., 1]), np.abs(fractions[..., 2]))
+    )
 
 
 def within_stride(twists: Array) -> Array:
     """Each of (..., 3) twists, scaled down to what the predictor was trained on."""
-    return np.asarray(twists / np.maximum(stride_share(twists), 1)[..., None])
+    return np.asarray(twists / np.maximum(stride_fraction(twists), 1)[..., None])
 
 
 def search(

@@ -20,7 +20,7 @@ _ROOM = 0.04  # m of margin that a plan keeps, if the robot has as much now
 _PER_METRE_SHORT = 2.0  # energy, for margin that a plan lacks
 _FORGIVEN = 0.02  # m of margin; the map's cells are coarser than this
 # From (n, horizon, 3) twists to how much of the way to the view each leaves; standing still is 1.
-ShareLeft = Callable[[Array], Array]
+FractionLeft = Callable[[Array], Array]
 
 
 def poses_along(start: Array, twists: Array) -> Array:
@@ -36,14 +36,14 @@ def span(poses: Array) -> Array:
     return np.asarray(np.linalg.norm(poses * [1, 1, HEADING_LEVER], axis=-1))
 
 
-def towards(target: Array) -> ShareLeft:
+def towards(target: Array) -> FractionLeft:
     """For a pose that is known, as seen from the robot."""
 
-    def share_left(twists: Array) -> Array:
+    def fraction_left(twists: Array) -> Array:
         ends = poses_along(np.zeros(3), twists)[:, -1]
         return np.asarray(span(se2.between(target, ends)) / max(float(span(target)), 0.3))
 
-    return share_left
+    return fraction_left
 
 
 class Steering:
@@ -54,7 +54,7 @@ class Steering:
         self._random = np.random.default_rng(0)
         self._aim: Array | None = None
 
-    def plan(self, pose: Array, field: CostField, share_left: ShareLeft) -> Array:
+    def plan(self, pose: Array, field: CostField, fraction_left: FractionLeft) -> Array:
         """The (horizon + 1, 3) poses of the best plan, from `pose` on.
 
         Distance between views is the same both ways, so it is the Finsler cost of the twists that
@@ -72,7 +72,7 @@ class Steering:
             cost = field.balanced_rate(poses[:, :-1], twists).sum(axis=1)
             short = np.maximum(room - field.margin(poses[:, 1:]).min(axis=1), 0)
             extra = self._config.cost_weight * cost + _PER_METRE_SHORT * short
-            return np.asarray(share_left(twists) + extra)
+            return np.asarray(fraction_left(twists) + extra)
 
         guess = None if self._aim is None else se2.log(se2.between(pose, self._aim))
         twists = search(energy, self._config.search, self._random, limit, guess).twists

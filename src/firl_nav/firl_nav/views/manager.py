@@ -93,8 +93,8 @@ class ViewManager:
         """Read the model, and compile the kernels that a return needs."""
         image = height_image(field, state.pose)
         features = self.model.encode(image)
-        share_left = partial(self.model.share_left, features, features)
-        Steering(self._config, self._shared).plan(state.pose, field, share_left)
+        fraction_left = partial(self.model.fraction_left, features, features)
+        Steering(self._config, self._shared).plan(state.pose, field, fraction_left)
         path = timed_path(0.0, np.array([state.pose, state.pose + 0.1]), field)
         arrival_time(path.poses, path.times, self._shared.robot)
         match(Outline(image), Outline(image))

@@ -104,8 +104,8 @@ def match(here: Outline, there: Outline, near: Array | None = None) -> Match:
     if near is not None:
         scores[_apart(near)] = -math.inf
     pose = _EVERYWHERE[np.argmax(scores)]
-    for share in (1 / 2, 1 / 6, 1 / 18):
-        poses = pose + share * _COARSE * _NEIGHBOURS
+    for fraction in (1 / 2, 1 / 6, 1 / 18):
+        poses = pose + fraction * _COARSE * _NEIGHBOURS
         found = _tally(here, there, poses)
         best = np.argmax(found[0] - found[1])
         pose, (agreement, conflict) = poses[best], found[:, best].tolist()

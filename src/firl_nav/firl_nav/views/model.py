@@ -47,7 +47,7 @@ class WorldModel:
             rows[:, :size] = found[:, :size]
         return found[:, :size], found[:, size]
 
-    def share_left(self, features: Array, goal: Array, twists: Array) -> Array:
+    def fraction_left(self, features: Array, goal: Array, twists: Array) -> Array:
         """How much of the present distance from `goal` is left after each sequence."""
         present = self.rollout(features, goal, np.zeros((1, 1, 3)))[1]
         return np.asarray(self.rollout(features, goal, twists)[1] / np.maximum(present, 1e-3))

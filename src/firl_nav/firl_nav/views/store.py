@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import Field
 
 from firl_core.config import Config, validate
-from firl_core.io.files import replacing, require_file, require_version
+from firl_core.io.files import atomic_write, require_file, require_version
 from firl_geometry.errors import InputError
 from firl_nav.views.image import HIDDEN, HIGHEST, SIDE
 
@@ -51,7 +51,7 @@ class ViewStore:
     def save(self, name: str, view: View, replace: bool = False) -> Path:
         """Write a view, and return its file."""
         path = self.claim(name, replace)
-        with replacing(path) as scratch:
+        with atomic_write(path) as scratch:
             scratch.write_text(view.model_dump_json() + "\n", "utf-8")
         return path
 

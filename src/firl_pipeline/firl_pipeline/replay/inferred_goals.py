@@ -15,7 +15,7 @@ _SHORTEST = 0.4  # m
 _JUMP = 2.0  # m between two poses, or s back in time
 
 
-class Leg(NamedTuple):
+class InferredGoal(NamedTuple):
     """A goal (x, y, yaw), and the recorder's time at which to give it. None takes it back."""
 
     received_ns: int
@@ -28,7 +28,7 @@ class _Mark(NamedTuple):
     pose: Array
 
 
-def find_legs(states: Iterable[tuple[int, BodyState]]) -> Iterator[Leg]:
+def infer_goals(states: Iterable[tuple[int, BodyState]]) -> Iterator[InferredGoal]:
     """Reads one leg ahead. A leg also ends where the robot rests, or the recording jumps."""
     marks: list[_Mark] = []
     latest, stamp = None, -math.inf
@@ -48,13 +48,13 @@ def find_legs(states: Iterable[tuple[int, BodyState]]) -> Iterator[Leg]:
                 marks[0] = last._replace(received_ns=max(last.received_ns, received - 500_000_000))
             marks.append(latest)
         if latest.way - marks[0].way >= LEG:
-            yield Leg(marks[0].received_ns, pose)
+            yield InferredGoal(marks[0].received_ns, pose)
             marks = [mark for mark in marks if mark.way - marks[0].way >= HANDOVER * LEG]
     if latest is not None:
         yield from _final(marks, latest)
 
 
-def _final(marks: list[_Mark], end: _Mark) -> Iterator[Leg]:
+def _final(marks: list[_Mark], end: _Mark) -> Iterator[InferredGoal]:
     if marks and marks[-1].way - marks[0].way >= _SHORTEST:
-        yield Leg(marks[0].received_ns, end.pose)
-        yield Leg(end.received_ns, None)
+        yield InferredGoal(marks[0].received_ns, end.pose)
+        yield InferredGoal(end.received_ns, None)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from firl_bags.stream import LONGEST_GAP_NS, Entry, Feed
+from firl_bags.stream import LONGEST_GAP_NS, BagStream, Entry
 from firl_bags.topic_selection import is_static
 from firl_core.goal import Goal
 from firl_core.messages import decode_command, decode_framed_goal, decode_joints
@@ -15,12 +15,12 @@ from firl_core.state import Command
 from firl_core.transforms import TransformError
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
-from firl_pipeline.replay.inferred_goals import Leg, find_legs
+from firl_pipeline.replay.inferred_goals import InferredGoal, infer_goals
 from firl_pipeline.replay.sensors import Sensors
 from firl_pipeline.replay.shadow import ShadowStack
 from firl_pipeline.replay.source import Source
 from firl_pipeline.run.recording import exact_state
-from firl_pipeline.run.run_log import UNKNOWN, Journal, in_force
+from firl_pipeline.run.run_log import UNKNOWN, RunLog, in_force
 
 TICK_NS = 20_000_000
 _WITHDRAWN = (Outcome.CANCELLED, Outcome.ESTOPPED)  # those that FiRL did not choose itself
@@ -34,11 +34,11 @@ class Replay:
 
     def __init__(self, source: Source, goal: Array | None = None, plans: bool = True) -> None:
         self.source, self.feed, self.goal = source, source.feed(), goal
-        picks = source.picks
-        self._plans = plans and bool(picks.sensors)
-        self.infers_goals = self._plans and goal is None and not picks.goals
+        selection = source.selection
+        self._plans = plans and bool(selection.sensors)
+        self.infers_goals = self._plans and goal is None and not selection.goals
         self.stack = ShadowStack(source.config, self.infers_goals)
-        self.journal = Journal()
+        self.run_log = RunLog()
         self.counts: Counter[str] = Counter()  # fused, dropped, jumps, invalid poses
         self.problems: dict[str, str] = {}  # the latest of each kind
         self._sensors = Sensors(source, self.stack.transforms)
@@ -46,15 +46,15 @@ class Replay:
         self._learnt: Command | None = None
         self._tick_ns: int | None = None
         self._now_ns = 0
-        self._legs: Iterator[Leg] = iter(())
-        self._leg: Leg | None = None
+        self._legs: Iterator[InferredGoal] = iter(())
+        self._leg: InferredGoal | None = None
 
     def run(self, loops: int = 1, watch: Callable[[float], None] = lambda _: None) -> None:
         """Fill the journal. `watch` is told the share that is done."""
-        bag, picks = self.source.bag, self.source.picks
-        topics = {*self._sensors.topics, *picks.joints, picks.commands}
+        bag, selection = self.source.bag, self.source.selection
+        topics = {*self._sensors.topics, *selection.joints, selection.commands}
         if self._plans and self.goal is None:
-            topics |= {*picks.goals, *picks.outcomes}
+            topics |= {*selection.goals, *selection.outcomes}
         span = max(bag.duration_ns, 1)
         for loop in range(loops):
             self._begin()
@@ -72,15 +72,17 @@ class Replay:
         if self._tick_ns is not None:
             self._reset()
         if self.infers_goals:
-            self._legs = find_legs(Feed(self.source.bag, self.source.picks, "body").states())
-        elif self.goal is not None and self.source.picks.sensors:
-            self._legs = iter([Leg(0, self.goal)])
+            self._legs = infer_goals(
+                BagStream(self.source.bag, self.source.selection, "body").states()
+            )
+        elif self.goal is not None and self.source.selection.sensors:
+            self._legs = iter([InferredGoal(0, self.goal)])
         self._leg = next(self._legs, None)
 
     def _reset(self) -> None:
         self._count_clouds()
         self.stack.reset()
-        self.journal.restart()
+        self.run_log.restart()
         self._tick_ns = self._command = None
 
     def _count_clouds(self) -> None:
@@ -103,7 +105,7 @@ class Replay:
 
     def _take(self, entry: Entry) -> None:
         record, now, stack = entry.record, entry.now_ns / 10**9, self.stack
-        bag, picks = self.source.bag, self.source.picks
+        bag, selection = self.source.bag, self.source.selection
         for transform in entry.transforms:
             try:
                 stack.add_transform(transform, is_static(record.topic))
@@ -116,13 +118,13 @@ class Replay:
         elif record.topic in self._sensors.topics:
             if (cloud := self._sensors.read(now, record)) is not None:
                 stack.add_cloud(now, cloud)
-        elif record.topic in picks.joints:
+        elif record.topic in selection.joints:
             stack.add_joints(decode_joints(bag.decode(record)))
-        elif record.topic == picks.commands:
+        elif record.topic == selection.commands:
             self._command = Command(now, decode_command(bag.decode(record), now).twist)
-        elif record.topic in picks.goals:
+        elif record.topic in selection.goals:
             self._give(now, partial(decode_framed_goal, bag.decode(record)))
-        elif record.topic in picks.outcomes and bag.decode(record).key in _WITHDRAWN:
+        elif record.topic in selection.outcomes and bag.decode(record).key in _WITHDRAWN:
             stack.cancel()
 
     def _follow_legs(self, now: float, received_ns: int) -> None:
@@ -131,30 +133,30 @@ class Replay:
             if goal is None:
                 self.stack.cancel()
             else:
-                self._give(now, partial(Goal.planar, self.source.picks.odom_frame, goal))
+                self._give(now, partial(Goal.planar, self.source.selection.odom_frame, goal))
 
     def _give(self, now: float, read_goal: Callable[[], Goal]) -> None:
         try:
             goal = read_goal()
-            pose, _ = goal.locate(self.stack.transforms, self.source.picks.odom_frame)
+            pose, _ = goal.locate(self.stack.transforms, self.source.selection.odom_frame)
             self.stack.set_goal(now, goal)
         except FirlError as error:
             self.problems["goal"] = f"a goal was refused: {error}"
         else:
-            self.journal.add_goal(now, pose)
+            self.run_log.add_goal(now, pose)
 
     def tick(self, now: float) -> None:
         """Run the stages that are due, and note what they did."""
-        stack, journal = self.stack, self.journal
-        if (verdict := stack.tick(now)) is None:
+        stack, run_log = self.stack, self.run_log
+        if (guard_output := stack.tick(now)) is None:
             return
         if self._command is not None and self._command is not self._learnt:
             self._learnt = self._command
             stack.estimator.add_recorded(self._command)
-        journal.follow(stack, verdict)
-        sent = in_force(self._command, now) if self.source.picks.commands else UNKNOWN
+        run_log.follow(stack, guard_output)
+        sent = in_force(self._command, now) if self.source.selection.commands else UNKNOWN
         own = np.zeros(3) if stack.status.running else UNKNOWN
-        journal.add_row(now, sent, own if verdict.twist is None else verdict.twist)
+        run_log.add_row(now, sent, own if guard_output.twist is None else guard_output.twist)
         driven = stack.state.twist if sent is UNKNOWN and stack.state else sent
         if judged := stack.watch(now, driven):
-            journal.add_verdict("recorded", judged)
+            run_log.add_guard_output("recorded", judged)

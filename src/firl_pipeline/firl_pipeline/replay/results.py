@@ -6,13 +6,13 @@ import numpy as np
 
 from firl_core.config import Config
 from firl_core.io.envelope_file import write_envelope
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.terrain_map import RESOLUTION_RANGE
 from firl_geometry.errors import InputError
 from firl_pipeline.replay.replay import Replay
 from firl_pipeline.report.page import OtherRun, Story, write_report
 from firl_planner.envelope.identify.fit import EnvelopeFit, fit_envelope
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 REPLAY_VERSION = 1
 SAME_COMMANDS = 1e-5  # m/s and rad/s
@@ -50,14 +50,14 @@ class ReplaySummary(Config):
 
 def conclude(replay: Replay, seconds: float) -> tuple[ReplaySummary, EnvelopeFit | None]:
     """Sum up a replay that has run, and took this long."""
-    journal, source = replay.journal, replay.source
-    trace, left_out = journal.rows.trace(), _left_out(replay)
+    run_log, source = replay.run_log, replay.source
+    trace, left_out = run_log.rows.trace(), _left_out(replay)
     measures, fit = trace.measures(source.config.risk_alpha), None
     try:
         fit = fit_envelope(trace.log())
     except InputError as error:
         left_out["envelope"] = str(error)
-    stops = None if "guard" in left_out else journal.event_counts["recorded", "stopped"]
+    stops = None if "guard" in left_out else run_log.event_counts["recorded", "stopped"]
     summary = {
         "bag": str(source.bag.path),
         "outcome": _outcome(measures, stops),
@@ -66,8 +66,8 @@ def conclude(replay: Replay, seconds: float) -> tuple[ReplaySummary, EnvelopeFit
         "left_out": left_out,
         "warnings": _warnings(replay, measures["duration_s"] or 0.0),
         "guard_stops": stops,
-        "goals": len(journal.goals),
-        "goals_planned": sum(goal.plan is not None for goal in journal.goals),
+        "goals": len(run_log.goals),
+        "goals_planned": sum(goal.plan is not None for goal in run_log.goals),
         "clouds": replay.counts["fused"],
         "envelope": fit.envelope.intercepts._asdict() if fit else None,
         "real_time_factor": (measures["duration_s"] or 0.0) / seconds,
@@ -78,7 +78,7 @@ def conclude(replay: Replay, seconds: float) -> tuple[ReplaySummary, EnvelopeFit
 def picked(replay: Replay) -> dict[str, str]:
     """Topics, frames, and where goals and settings come from."""
     source = replay.source
-    found = source.picks.describe()
+    found = source.selection.describe()
     if replay.infers_goals:
         found["goals"] = "poses that the robot reached later"
     if replay.goal is not None:
@@ -94,28 +94,30 @@ def save_findings(
     other: OtherRun | None,
 ) -> None:
     """Write summary.json, report.html and trace.csv; and map.npz and envelope.yaml if known."""
-    config, mosaic = replay.source.config, replay.journal.mosaic()
-    with replacing(folder / "summary.json") as scratch:
+    config, stitched_map = replay.source.config, replay.run_log.stitched_map()
+    with atomic_write(folder / "summary.json") as scratch:
         scratch.write_text(summary.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    write_report(folder, _story(summary, fit), replay.journal, config, other)
+    write_report(folder, _story(summary, fit), replay.run_log, config, other)
     if fit is not None:
         write_envelope(folder / "envelope.yaml", fit.envelope, fit.lower_bounds)
-    if np.isfinite(mosaic.height).any() and mosaic.resolution <= RESOLUTION_RANGE[1]:
-        terrain = describe(0.0, mosaic.resolution, mosaic.origin, config.robot, mosaic.height)
+    if np.isfinite(stitched_map.height).any() and stitched_map.resolution <= RESOLUTION_RANGE[1]:
+        terrain = build_terrain_map(
+            0.0, stitched_map.resolution, stitched_map.origin, config.robot, stitched_map.height
+        )
         terrain.save(folder / "map.npz")
 
 
 def _left_out(replay: Replay) -> dict[str, str]:
-    picks, reasons = replay.source.picks, {}
+    selection, reasons = replay.source.selection, {}
     if not replay.counts["fused"]:
         reasons["map"] = "no clouds or depth images were " + (
-            "usable" if picks.sensors else "picked"
+            "usable" if selection.sensors else "picked"
         )
         reasons |= dict.fromkeys(("cost and risk", "plan", "commands", "guard"), "there is no map")
-    elif not replay.journal.goals:
+    elif not replay.run_log.goals:
         why = "the robot hardly moves" if replay.infers_goals else "no goal could be used"
         reasons |= dict.fromkeys(("plan", "commands"), f"{why}; give --goal X Y YAW")
-    if not picks.commands:
+    if not selection.commands:
         reasons["commands"] = "the bag has no Twist or TwistStamped to compare with"
     return reasons
 

@@ -20,7 +20,7 @@ class Sensors:
 
     def __init__(self, source: Source, transforms: TransformBuffer) -> None:
         self._source, self._transforms = source, transforms
-        self.topics = {*source.picks.sensors, *source.picks.cameras.values()}
+        self.topics = {*source.selection.sensors, *source.selection.cameras.values()}
         self._infos: dict[str, Any] = {}
         self._placed: set[str] = set()
         # By frame: its topic, when it was first heard, and the time and stamp of a message to try.
@@ -51,7 +51,7 @@ class Sensors:
         if record.kind == typestore.CAMERA_INFO:
             self._infos[record.topic] = message
             return None
-        info = source.picks.cameras[record.topic]
+        info = source.selection.cameras[record.topic]
         if info not in self._infos:
             self._infos[info] = source.bag.first(info)
         return decode_depth(message, self._infos[info], source.config.inputs.depth_stride)
@@ -70,7 +70,7 @@ class Sensors:
     def _try(self, frame: str, stamp: float) -> str:
         """Why the frame cannot be placed; empty if it can."""
         try:
-            self._transforms.lookup(self._source.picks.odom_frame, frame, stamp)
+            self._transforms.lookup(self._source.selection.odom_frame, frame, stamp)
         except TransformError as error:
             return f"a transform is missing: {error}; `--sensors none` leaves the map out"
         self._placed.add(frame)

@@ -8,7 +8,7 @@ from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.stack import Stack
 from firl_planner.envelope.estimator import EnvelopeEstimator
-from firl_policy.safety.guard import PERIOD, Guard, Verdict
+from firl_policy.safety.guard import PERIOD, Guard, GuardOutput
 from firl_terrain.mapping.cloud_queue import MAP_PERIOD
 
 NEAR_MAP_SIZE, NEAR_MAP_PERIOD = 16.0, 0.8  # m and s
@@ -41,7 +41,7 @@ class ShadowStack(Stack):
         super().reset()
         self._watcher.reset()
 
-    def watch(self, now: float, twist: Array) -> Verdict | None:
+    def watch(self, now: float, twist: Array) -> GuardOutput | None:
         """The guard's word on another's command, which has no path to keep to."""
         watcher, state = self._watcher, self.state
         if state is None or self.field is None or not self._due("watcher", 2 * PERIOD, now):

@@ -8,8 +8,8 @@ import numpy as np
 
 from firl_bags import typestore
 from firl_bags.reader import Bag
-from firl_bags.stream import Feed, TwistSource, twist_source
-from firl_bags.topic_selection import ANY, Choices, Picks, own_topics, pick
+from firl_bags.stream import BagStream, TwistSource, twist_source
+from firl_bags.topic_selection import ANY, TopicChoices, TopicSelection, own_topics, pick
 from firl_core.config import flatten, validate
 from firl_core.io.yaml import parse_yaml
 from firl_core.messages import SETTINGS_TOPIC, decode_command
@@ -25,7 +25,7 @@ class Source:
     """`config` has the bag's frames. `recorded` tells whether it began as the bag's own."""
 
     bag: Bag
-    picks: Picks
+    selection: TopicSelection
     config: FirlConfig
     recorded: bool
     twist: TwistSource
@@ -34,7 +34,7 @@ class Source:
     def of(
         cls,
         bag: Bag,
-        choices: Choices = ANY,
+        choices: TopicChoices = ANY,
         config_file: Path | None = None,
         overrides: Iterable[str] = (),
         twist: TwistSource = "auto",
@@ -44,19 +44,19 @@ class Source:
         config = (
             _recorded(bag, stored[0], overrides) if stored else load_config(config_file, overrides)
         )
-        picks = pick(bag, choices.for_robot(config.robot))
+        selection = pick(bag, choices.for_robot(config.robot))
         guard = config.guard.model_copy(update={"needs_permit": False})  # no driver would give it
-        config = config.model_copy(update={"robot": picks.robot(config.robot), "guard": guard})
+        config = config.model_copy(update={"robot": selection.robot(config.robot), "guard": guard})
         twist = twist_source(twist, config.inputs.twist_in_world)
-        return cls(bag, picks, config, bool(stored), twist)
+        return cls(bag, selection, config, bool(stored), twist)
 
-    def feed(self) -> Feed:
+    def feed(self) -> BagStream:
         """A new pass over the bag."""
-        return Feed(self.bag, self.picks, self.twist)
+        return BagStream(self.bag, self.selection, self.twist)
 
     def motion_log(self) -> MotionLog:
         """Each state's twist, and the command that was then in force."""
-        rows, command, commands = [], None, self.picks.commands
+        rows, command, commands = [], None, self.selection.commands
         for now_ns, record, _, state in self.feed().entries([commands]):
             if record.topic == commands:
                 command = Command(now_ns / 1e9, decode_command(self.bag.decode(record), 0.0).twist)

@@ -14,8 +14,8 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_pipeline.report import svg
 from firl_pipeline.report.svg import Plot, Span, span_of
-from firl_pipeline.run.run_log import Journal
-from firl_pipeline.run.stitched_map import Mosaic
+from firl_pipeline.run.run_log import RunLog
+from firl_pipeline.run.stitched_map import StitchedMap
 from firl_pipeline.run.trace import Trace
 
 WIDTH = 1000
@@ -32,15 +32,15 @@ def legend(entries: Mapping[str, str]) -> str:
     return f'<ul class="legend">{"".join(items)}</ul>'
 
 
-def ground_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
+def ground_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
     """Heights from above, each goal's first plan, the way driven, and the guard's events."""
-    mosaic, keys = journal.mosaic(), {"driven": "driven"}
-    plans = [goal.plan.poses for goal in journal.goals if goal.plan is not None]
-    goals = np.array([goal.pose[:2] for goal in journal.goals]).reshape(-1, 2)
+    stitched_map, keys = run_log.stitched_map(), {"driven": "driven"}
+    plans = [goal.plan.poses for goal in run_log.goals if goal.plan is not None]
+    goals = np.array([goal.pose[:2] for goal in run_log.goals]).reshape(-1, 2)
     points = [trace["x", "y"], goals, *(plan[:, :2] for plan in plans)]
     plot = _true_to_scale(np.concatenate(points + ([other["x", "y"]] if other else [])))
-    if np.isfinite(mosaic.height).any():
-        low, high = _draw_heights(plot, mosaic)
+    if np.isfinite(stitched_map.height).any():
+        low, high = _draw_heights(plot, stitched_map)
         keys |= {
             "heights": f"height, {round(low, 2) + 0:.2f} to {high:.2f} m",
             "unseen": "not seen",
@@ -48,7 +48,7 @@ def ground_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
     if other is not None:
         plot.line(_broken(other, other["x", "y"]), "other")
         keys["other"] = "the other run"
-    for path in journal.replans:
+    for path in run_log.replans:
         plot.line(path.poses[:: 1 + len(path.poses) // 80], "replanned")
         keys["replanned"] = "later plans"
     plot.line(_broken(trace, trace["x", "y"]), "driven")
@@ -57,15 +57,15 @@ def ground_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
         keys["planned"] = "first plan"
     for start in trace["x", "y"][:1]:
         plot.badge(start, "S", "start", "start")
-    for number, goal in enumerate(journal.goals[:MAX_BADGES], 1):
+    for number, goal in enumerate(run_log.goals[:MAX_BADGES], 1):
         plot.badge(goal.pose, "G", "goal", f"goal {number}")
-    for number, event in enumerate(journal.events[:MAX_BADGES], 1):
+    for number, event in enumerate(run_log.events[:MAX_BADGES], 1):
         plot.badge(event.place, str(number), event.mode, f"{event.mode}: {event.reason}")
         keys[event.mode] = f"guard {event.mode}"
     return legend(keys) + plot.svg("The terrain and the paths", "ground") + _cursor(plot, trace)
 
 
-def time_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
+def time_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
     """Velocities and commands, cost and risk, with the guard's events shaded."""
     keys = {"measured": "measured"}
     panels: dict[str, dict[str, Array]] = {}
@@ -83,13 +83,13 @@ def time_figure(journal: Journal, trace: Trace, other: Trace | None) -> str:
         if np.isfinite(trace[name]).any():
             panels[label], columns[label] = {"driven": trace[name]}, name
     keys |= {"other": "the other run"} if other else {}
-    keys |= {event.mode: f"guard {event.mode}" for event in journal.events}
+    keys |= {event.mode: f"guard {event.mode}" for event in run_log.events}
     plots = []
     for label, lines in panels.items():
         beside = [] if other is None else [other[columns[label]]]
         values = span_of(np.concatenate([[0.0], *lines.values(), *beside]), 0.2)
         plot = Plot((WIDTH, 150), _time_span(trace), values, "time (s)", label)
-        for event in journal.events:
+        for event in run_log.events:
             plot.band(event.start, event.end, event.mode)
         if other is not None:
             plot.line(_outline(other, beside[0]), "other")
@@ -129,9 +129,9 @@ def _true_to_scale(points: Array) -> Plot:
     return Plot((WIDTH, height + svg.TOP + svg.BOTTOM), x, y, "x (m)", "y (m)")
 
 
-def _draw_heights(plot: Plot, mosaic: Mosaic) -> Span:
+def _draw_heights(plot: Plot, stitched_map: StitchedMap) -> Span:
     """Steps are darkened. Returns the heights at the two ends of the colours."""
-    height, known = mosaic.height, np.isfinite(mosaic.height)
+    height, known = stitched_map.height, np.isfinite(stitched_map.height)
     low, high = np.percentile(height[known], [0.5, 99.5]).tolist()
     high = max(high, low + 0.3)
     steps = (np.abs(np.diff(height, axis=axis, append=np.float32(np.nan))) for axis in range(2))
@@ -142,8 +142,8 @@ def _draw_heights(plot: Plot, mosaic: Mosaic) -> Span:
     picture[known, 3] = 255
     png = io.BytesIO()
     Image.fromarray(picture[::-1]).save(png, "png")
-    west, south = mosaic.origin - mosaic.resolution / 2
-    north, east = np.array([south, west]) + mosaic.resolution * np.array(height.shape)
+    west, south = stitched_map.origin - stitched_map.resolution / 2
+    north, east = np.array([south, west]) + stitched_map.resolution * np.array(height.shape)
     address = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
     plot.image(address, (west, east), (south, north))
     return low, high

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from firl_core.outcome import explain
 from firl_pipeline.report.page import Story
-from firl_pipeline.run.run_log import Journal
+from firl_pipeline.run.run_log import RunLog
 from firl_pipeline.run.summary import Summary
 
 
@@ -36,9 +36,9 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
     )
 
 
-def session_story(journal: Journal, title: str, recording_problem: str) -> Story:
+def session_story(run_log: RunLog, title: str, recording_problem: str) -> Story:
     """Any number of goals, on the planner's word."""
-    goals, warnings = journal.goals, [recording_problem] * bool(recording_problem)
+    goals, warnings = run_log.goals, [recording_problem] * bool(recording_problem)
     if not goals:
         return Story(title, "no goal was given", "plain", warnings=warnings)
     reached, last = sum(goal.outcome == "reached" for goal in goals), goals[-1]

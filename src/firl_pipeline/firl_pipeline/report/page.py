@@ -12,11 +12,11 @@ from typing import Literal
 import numpy as np
 
 from firl_core.config import flatten
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.limits import limits_envelope
 from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.report import figures
-from firl_pipeline.run.run_log import Goal, Journal
+from firl_pipeline.run.run_log import LoggedGoal, RunLog
 from firl_pipeline.run.trace import Trace
 from firl_planner.envelope.identify.fit import EnvelopeFit
 
@@ -63,32 +63,32 @@ class Story:
 
 
 def write_report(
-    folder: Path, story: Story, journal: Journal, config: FirlConfig, other: OtherRun | None = None
+    folder: Path, story: Story, run_log: RunLog, config: FirlConfig, other: OtherRun | None = None
 ) -> None:
     """Write report.html, and the trace.csv that it is drawn from."""
-    trace, beside = journal.rows.trace(), other.trace if other else None
+    trace, beside = run_log.rows.trace(), other.trace if other else None
     trace.save(folder)
     envelopes = {"limits": ("the operator's limits", limits_envelope(config.robot.limits))}
-    if journal.envelope is not None and story.fitted is None:
-        envelopes["sent"] = "FiRL's estimate at the end", journal.envelope
+    if run_log.envelope is not None and story.fitted is None:
+        envelopes["sent"] = "FiRL's estimate at the end", run_log.envelope
     if story.fitted is not None:
         bound = " (in part a lower bound)" * bool(story.fitted.lower_bounds)
         envelopes["own"] = f"fitted to the steady walking{bound}", story.fitted.envelope
     sections = {
         "Figures": _table(*comparison(trace, config, other)),
         "Left out": _table(["what", "why"], story.left_out.items()) * bool(story.left_out),
-        "Terrain and paths": figures.ground_figure(journal, trace, beside),
-        "Speed, cost and risk": figures.time_figure(journal, trace, beside),
+        "Terrain and paths": figures.ground_figure(run_log, trace, beside),
+        "Speed, cost and risk": figures.time_figure(run_log, trace, beside),
         "Envelope": figures.envelope_figure(envelopes, trace),
-        "Guard": _events(journal) * ("guard" not in story.left_out),
-        "Goals": _goals(journal, trace),
+        "Guard": _events(run_log) * ("guard" not in story.left_out),
+        "Goals": _goals(run_log, trace),
         "Read from the bag": _table(["role", "picked"], story.inputs.items()) * bool(story.inputs),
         "Settings": _settings(config, other),
     }
     body = "".join(
         f"<section><h2>{k}</h2>{html}</section>\n" for k, html in sections.items() if html
     )
-    with replacing(folder / "report.html") as scratch:
+    with atomic_write(folder / "report.html") as scratch:
         scratch.write_text(_page(story, body), encoding="utf-8", errors="replace")
 
 
@@ -142,22 +142,22 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return f'<div class="rows"><table><thead>{row(head, "th")}</thead>{body}</table></div>'
 
 
-def _events(journal: Journal) -> str:
-    if not journal.events:
+def _events(run_log: RunLog) -> str:
+    if not run_log.events:
         return "<p>The guard neither slowed nor stopped a command.</p>"
     rows = [
         [
             *(str(number), f"{event.start:.1f}", f"{event.end - event.start:.1f}"),
             *(_place(event.place), event.subject, event.mode, event.reason),
         ]
-        for number, event in enumerate(journal.events, 1)
+        for number, event in enumerate(run_log.events, 1)
     ]
     head = ["#", "at (s)", "for (s)", "x, y (m)", "commands", "guard", "reason"]
-    more = journal.event_counts.total() - len(rows)
+    more = run_log.event_counts.total() - len(rows)
     return _table(head, rows) + f"<p>And {more} more.</p>" * (more > 0)
 
 
-def _goals(journal: Journal, trace: Trace) -> str:
+def _goals(run_log: RunLog, trace: Trace) -> str:
     rows = [
         [
             *(str(number), f"{goal.start:.1f}", _place(goal.pose)),
@@ -165,13 +165,13 @@ def _goals(journal: Journal, trace: Trace) -> str:
             *map(_number, (goal.plan_cost, *_driven_to(goal, trace))),
             ": ".join(filter(None, (goal.outcome or "still running", goal.message))),
         ]
-        for number, goal in enumerate(journal.goals, 1)
+        for number, goal in enumerate(run_log.goals, 1)
     ]
     head = ["#", "at (s)", "x, y, yaw", "plan: time", "plan: cost", "driven: time", "driven: cost"]
     return _table([*head, "outcome"], rows) * bool(rows)
 
 
-def _driven_to(goal: Goal, trace: Trace) -> tuple[float | None, float | None]:
+def _driven_to(goal: LoggedGoal, trace: Trace) -> tuple[float | None, float | None]:
     """The time and the cost until the robot passed closest to the goal, if it came near."""
     first = int(np.searchsorted(trace["t"], goal.start))
     apart = np.hypot(*(trace["x", "y"][first:] - goal.pose[:2]).T)

@@ -14,9 +14,9 @@ from firl_core.path import TimedPath
 from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.run.run_log import Journal
+from firl_pipeline.run.run_log import RunLog
 from firl_pipeline.stack import Stack
-from firl_policy.safety.guard import Verdict
+from firl_policy.safety.guard import GuardOutput
 
 # Played back with `ros2 bag`, a name in here cannot move a robot.
 NAMESPACE = "/firl_sim"
@@ -33,7 +33,7 @@ class Recording:
 
     def __init__(self, folder: Path, config: FirlConfig, now: float, mounts: Iterable[Transform]):
         self.bag = BagWriter(folder / "bag", config.record.max_gb * 1e9)
-        self.journal, self._robot = Journal(), config.robot
+        self.run_log, self._robot = RunLog(), config.robot
         self._path: TimedPath | None = None
         self._status: tuple[str, str] | None = None
         settings = encoding.make(typestore.TEXT, config.model_dump_json())
@@ -43,7 +43,7 @@ class Recording:
 
     def add_goal(self, now: float, goal: Array) -> None:
         """Call it when the stack is given this goal."""
-        self.journal.add_goal(now, goal)
+        self.run_log.add_goal(now, goal)
         message = encoding.pose_message(now, self._robot.odom_frame, goal)
         self._write(GOAL_TOPIC, message, now)
 
@@ -53,7 +53,7 @@ class Recording:
         state: BodyState,
         joints: Joints,
         clouds: Iterable[Cloud],
-        verdict: Verdict | None,
+        guard_output: GuardOutput | None,
         stack: Stack,
     ) -> None:
         """What the stack was given at one time, and what it made of that."""
@@ -66,14 +66,16 @@ class Recording:
             self._write("points", encoding.cloud_message(cloud), now)
         if status.path is not None and status.path is not self._path:
             self._add_path(now, status.path, state.position[2])
-        if self.journal.goal is not None and status.outcome is not None:
+        if self.run_log.goal is not None and status.outcome is not None:
             outcome = str(status.outcome), status.message
             self._write(OUTCOME_TOPIC, encoding.make(typestore.KEY_VALUE, *outcome), now)
-            self.journal.end_goal(*outcome)
-        if verdict is not None:
-            self._add_verdict(verdict)
-            self.journal.follow(stack, verdict)
-            self.journal.add_row(now, np.zeros(3) if verdict.twist is None else verdict.twist)
+            self.run_log.end_goal(*outcome)
+        if guard_output is not None:
+            self._add_guard_output(guard_output)
+            self.run_log.follow(stack, guard_output)
+            self.run_log.add_row(
+                now, np.zeros(3) if guard_output.twist is None else guard_output.twist
+            )
 
     def close(self) -> None:
         """Finish the bag."""
@@ -85,12 +87,12 @@ class Recording:
         message = encoding.make("nav_msgs/msg/Path", encoding.header(now, frame), poses)
         self._write("planner/path", message, now)
 
-    def _add_verdict(self, verdict: Verdict) -> None:
-        now = verdict.stamp
-        if verdict.twist is not None:
-            self._write("cmd_vel", encoding.twist_message(verdict.twist), now)
-        if (verdict.mode, verdict.reason) != self._status:
-            self._status = verdict.mode, verdict.reason
+    def _add_guard_output(self, guard_output: GuardOutput) -> None:
+        now = guard_output.stamp
+        if guard_output.twist is not None:
+            self._write("cmd_vel", encoding.twist_message(guard_output.twist), now)
+        if (guard_output.mode, guard_output.reason) != self._status:
+            self._status = guard_output.mode, guard_output.reason
             head = encoding.header(now, self._robot.body_frame)
             status = encoding.make("firl_msgs/msg/GuardStatus", head, *self._status, False)
             self._write("guard/status", status, now, latched=True)

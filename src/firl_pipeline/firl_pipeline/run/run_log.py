@@ -13,10 +13,10 @@ from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_pipeline.run.stitched_map import Mosaic
+from firl_pipeline.run.stitched_map import StitchedMap
 from firl_pipeline.run.trace import PAUSE, TraceBuilder
 from firl_pipeline.stack import Stack
-from firl_policy.safety.guard import Verdict
+from firl_policy.safety.guard import GuardOutput
 from firl_terrain.cost.cost_field import CostField
 
 MAX_EVENTS, MAX_GOALS, MAX_REPLANS = 1000, 300, 200
@@ -41,7 +41,7 @@ class Event:
 
 
 @dataclass
-class Goal:
+class LoggedGoal:
     """`plan` is the first one. `outcome` is empty until it ends, and then "reached" or a code."""
 
     start: float
@@ -59,7 +59,7 @@ def in_force(command: Command | None, now: float) -> Array:
     return command.twist if np.isfinite(command.twist).all() else np.zeros(3)
 
 
-class Journal:
+class RunLog:
     """Its times are seconds since the first call, and run on across jumps of the clock.
 
     Keep `state`, `field`, `terrain` and `envelope` up to date, and call `add_row` at each tick.
@@ -70,36 +70,36 @@ class Journal:
         self.field: CostField | None = None
         self.terrain: TerrainMap | None = None
         self.envelope: Envelope | None = None
-        self.rows, self._mosaic = TraceBuilder(), Mosaic()
+        self.rows, self._stitched_map = TraceBuilder(), StitchedMap()
         self.events: list[Event] = []
-        self.goals: list[Goal] = []
+        self.goals: list[LoggedGoal] = []
         self.replans: deque[TimedPath] = deque(maxlen=MAX_REPLANS)
         self.event_counts: Counter[tuple[str, str]] = Counter()  # by subject and mode
-        self.goal: Goal | None = None  # the one that is running
+        self.goal: LoggedGoal | None = None  # the one that is running
         self._open: dict[tuple[str, str, str], Event] = {}
         self._origin: float | None = None
         self._latest, self._pasted, self._planned = -PAUSE, -math.inf, math.nan
         self._valid: BodyState | None = None  # the latest state that was
-        self._priced: BodyState | None = None
+        self._costed: BodyState | None = None
         self._rates = math.nan, math.nan
 
     def restart(self) -> None:
         """The clock has jumped."""
-        self.mosaic()
+        self.stitched_map()
         self.end_goal("cancelled", "the clock jumped")
-        self._origin = self._valid = self._priced = self.state = self.field = self.terrain = None
+        self._origin = self._valid = self._costed = self.state = self.field = self.terrain = None
 
-    def mosaic(self) -> Mosaic:
+    def stitched_map(self) -> StitchedMap:
         """All the ground that has been mapped."""
         if self.terrain is not None:
-            self._mosaic.paste(self.terrain)
-        return self._mosaic
+            self._stitched_map.paste(self.terrain)
+        return self._stitched_map
 
-    def follow(self, stack: Stack, verdict: Verdict) -> None:
+    def follow(self, stack: Stack, guard_output: GuardOutput) -> None:
         """Take what an embedded stack knows after a tick."""
         self.state, self.field = stack.state, stack.field
         self.terrain, self.envelope = stack.terrain_map, stack.envelope
-        self.add_verdict("FiRL", verdict)
+        self.add_guard_output("FiRL", guard_output)
         status = stack.status
         if status.planned:
             self.add_plan(status.path, stack.field)
@@ -112,18 +112,21 @@ class Journal:
         if self.state is not None and self.state.valid:
             self._valid = self.state
         if (state := self._valid) is not None:
-            self._price(state)
+            self._plan_cost_of(state)
             twist = state.twist if abs(now - state.stamp) < _STALE else UNKNOWN
             self.rows.add([time, *state.pose, *twist, *sent, *own, *self._rates])
         if time - self._pasted >= _PASTE_PERIOD:
             self._pasted = time
-            self.mosaic()
+            self.stitched_map()
 
-    def add_verdict(self, subject: str, verdict: Verdict) -> None:
+    def add_guard_output(self, subject: str, guard_output: GuardOutput) -> None:
         """Begin or prolong an event, unless the guard lets the command pass."""
-        if verdict.mode not in ("slowed", "stopped"):
+        if guard_output.mode not in ("slowed", "stopped"):
             return
-        time, key = self._elapsed(verdict.stamp), (subject, verdict.mode, verdict.reason)
+        time, key = (
+            self._elapsed(guard_output.stamp),
+            (subject, guard_output.mode, guard_output.reason),
+        )
         if key not in self._open or time - self._open[key].end > _SAME_EVENT:
             place = UNKNOWN[:2] if self.state is None else self.state.position[:2]
             self._open[key] = Event(*key, time, time, place)
@@ -135,7 +138,7 @@ class Journal:
     def add_goal(self, now: float, pose: Array) -> None:
         """A goal replaces the one before."""
         self.end_goal("preempted", "")
-        self.goal, self._planned = Goal(self._elapsed(now), pose), math.nan
+        self.goal, self._planned = LoggedGoal(self._elapsed(now), pose), math.nan
         if len(self.goals) < MAX_GOALS:
             self.goals.append(self.goal)
 
@@ -164,11 +167,11 @@ class Journal:
         self._latest = max(self._latest, now - self._origin)
         return self._latest
 
-    def _price(self, state: BodyState) -> None:
-        earlier, field = self._priced, self.field
+    def _plan_cost_of(self, state: BodyState) -> None:
+        earlier, field = self._costed, self.field
         if earlier is not None and state.stamp - earlier.stamp < _RATE_PERIOD - 1e-4:
             return
-        self._priced, self._rates = state, (math.nan, math.nan)
+        self._costed, self._rates = state, (math.nan, math.nan)
         if earlier is None or field is None:
             return
         cost, risk = field.balanced_rate(state.pose, mean_twist(earlier, state)), math.nan

@@ -8,7 +8,7 @@ from firl_geometry.arrays import Array
 MAX_SIDE = 1500  # cells; past this they double in size
 
 
-class Mosaic:
+class StitchedMap:
     """`height` is (ny, nx), and empty until a map is pasted. Newer heights cover older ones."""
 
     def __init__(self) -> None:

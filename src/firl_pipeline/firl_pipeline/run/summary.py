@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from firl_core.config import Config
-from firl_core.io.files import replacing, require_version
+from firl_core.io.files import atomic_write, require_version
 from firl_core.outcome import Outcome, explain
 from firl_geometry import se2
 from firl_geometry.arrays import Array
@@ -74,7 +74,7 @@ class Summary(Config):
 
     def save(self, folder: Path) -> None:
         """Write summary.json."""
-        with replacing(folder / "summary.json") as scratch:
+        with atomic_write(folder / "summary.json") as scratch:
             scratch.write_text(self.model_dump_json(indent=2) + "\n")
 
     def line(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firl_core.io.files import replacing, require_file, require_version
+from firl_core.io.files import atomic_write, require_file, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.cvar import cvar
 from firl_geometry.errors import InputError
@@ -80,7 +80,7 @@ class Trace:
     def save(self, folder: Path) -> None:
         """Write trace.csv."""
         head = f"{_TITLE}{TRACE_VERSION}\n{','.join(COLUMNS)}"
-        with replacing(folder / "trace.csv") as scratch:
+        with atomic_write(folder / "trace.csv") as scratch:
             np.savetxt(scratch, self.rows, "%.12g", ",", header=head, comments="")
 
     @classmethod

@@ -167,11 +167,11 @@ class EnvelopeEstimator:
         """Scale the estimate along `command`, through the axes that take a real part in it."""
         x, y, w = (command / axis_speeds(command, self._held)) ** 2
         parts = np.array([x * (command[0] >= 0), x * (command[0] < 0), y, w]) / (x + y + w)
-        shares = np.minimum(1.0, parts / FULL_PART)
-        shares /= shares @ parts
+        fractions = np.minimum(1.0, parts / FULL_PART)
+        fractions /= fractions @ parts
         least, most = self._config.min_share * self._family.start_speeds, self._family.top_speeds
-        self._held = np.clip(self._held * held_factor**shares, least, most)
-        self._effort = np.clip(self._effort * effort_factor**shares, self._held, most)
+        self._held = np.clip(self._held * held_factor**fractions, least, most)
+        self._effort = np.clip(self._effort * effort_factor**fractions, self._held, most)
 
     def _publish(self) -> None:
         change = np.abs(self._held / self._published - 1)

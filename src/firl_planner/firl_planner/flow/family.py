@@ -31,7 +31,7 @@ CONDITIONS = (
 _PROBES = sphere(48)
 
 
-class Shape(NamedTuple):
+class EnvelopeShape(NamedTuple):
     """A p-norm envelope with forward speed and yaw rate 1.
 
     `lean` is the part of the fore-aft asymmetry that a one-form carries: 0 gives `Envelope.pnorm`,
@@ -54,7 +54,7 @@ class Shape(NamedTuple):
 class Member:
     """The family's nearest to an envelope. `units` (3,) turn its twists into the body's."""
 
-    shape: Shape
+    shape: EnvelopeShape
     packed: Array
     units: Array
     seconds: float
@@ -70,7 +70,7 @@ def nearest_member(envelope: Envelope) -> Member:
     corners = np.array([(0.0, y * lateral, w * yaw) for y in (-1, 1) for w in (-1, 1)])
     diagonal, slope, _, _ = np.mean([gauge_gradient(envelope.packed, *c) for c in corners], axis=0)
     drift = facing * top * slope
-    shape = Shape(
+    shape = EnvelopeShape(
         slow,
         _clip(lateral / top, LATERAL),
         _clip(1 / math.log2(max(diagonal, 1.01)), POWER),
@@ -92,7 +92,7 @@ def size(goal: Array) -> float:
     return math.hypot(*goal)
 
 
-def conditions(shape: Shape, packed: Array, goal: Array) -> list[float]:
+def conditions(shape: EnvelopeShape, packed: Array, goal: Array) -> list[float]:
     """The network's view of a mirrored goal in the member's units, in the order of `CONDITIONS`."""
     x, y, turn = goal.tolist()
     distance, bearing, scale = math.hypot(x, y), math.atan2(y, x), size(goal)

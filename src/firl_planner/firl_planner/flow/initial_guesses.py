@@ -6,7 +6,7 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import axis_pace, gauge
-from firl_geometry.geodesic import refine, time_shares
+from firl_geometry.geodesic import refine, time_fractions
 from firl_geometry.jit import kernel
 from firl_geometry.se2 import wrap_angle
 
@@ -52,18 +52,18 @@ def seed(goal: Array, packed: Array, index: int) -> Array:
     pace, _, yaw_pace = axis_pace(packed)
     radius, distance = yaw_pace / pace, math.hypot(goal[0], goal[1])
     swing *= 0.3 * min(radius, distance + radius * abs(final))
-    knots, shares = np.zeros((SEGMENTS + 1, 3)), time_shares(SEGMENTS)
+    knots, fractions = np.zeros((SEGMENTS + 1, 3)), time_fractions(SEGMENTS)
     span = distance + radius * (abs(cruise) + abs(final - cruise)) + 1e-12
     bearing, clock, progress = math.atan2(goal[1], goal[0]), 0.0, np.zeros(SEGMENTS + 1)
     for i in range(1, SEGMENTS + 1):
-        clock += shares[i - 1]
+        clock += fractions[i - 1]
         leaving = _turned(cruise, clock * span / radius, i)
         knots[i, 2] = leaving + final - cruise
         knots[i, 2] -= _turned(final - cruise, max(1.0 - clock, 0.0) * span / radius, SEGMENTS - i)
         # Most ground is covered at the headings that are fast.
         course = bearing - 0.5 * (knots[i - 1, 2] + knots[i, 2])
         speed = 1.0 / gauge(packed, math.cos(course), math.sin(course), 0.0)
-        progress[i] = progress[i - 1] + shares[i - 1] * speed
+        progress[i] = progress[i - 1] + fractions[i - 1] * speed
     for i in range(1, SEGMENTS + 1):
         part, bulge = progress[i] / progress[-1], swing * 4.0 * i * (SEGMENTS - i) / SEGMENTS**2
         knots[i, 0] = part * goal[0] + bulge * math.cos(cruise)

@@ -9,7 +9,7 @@ import numpy as np
 from firl_core.onnx_model import Model
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
-from firl_geometry.geodesic import path_time, time_shares
+from firl_geometry.geodesic import path_time, time_fractions
 from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance, twists, wrap_angle
 from firl_planner.flow import family
@@ -83,9 +83,11 @@ class Flow:
         return Proposals(paths[order], times[order], time_to_go, misses[order])
 
 
-def encode(knots: Array, shape: family.Shape, time: float) -> Array:
+def encode(knots: Array, shape: family.EnvelopeShape, time: float) -> Array:
     """The sample of a geodesic in the member's units: the inverse of what `Flow` does with one."""
-    velocities = twists(knots) / (time * time_shares(SEGMENTS)[:, None] * [1.0, shape.lateral, 1.0])
+    velocities = twists(knots) / (
+        time * time_fractions(SEGMENTS)[:, None] * [1.0, shape.lateral, 1.0]
+    )
     goal = np.array([knots[-1, 0], knots[-1, 1], wrap_angle(knots[-1, 2])])
     return np.append(velocities, math.log(time / family.size(goal)))
 
@@ -94,17 +96,17 @@ def encode(knots: Array, shape: family.Shape, time: float) -> Array:
 def _decode(
     samples: Array, spans: Array, limits: Array, goal: Array, packed: Array
 ) -> tuple[Array, Array, Array]:
-    count, shares = len(samples), time_shares(SEGMENTS)
+    count, fractions = len(samples), time_fractions(SEGMENTS)
     paths, times, misses = np.zeros((count, SEGMENTS + 1, 3)), np.empty(count), np.empty((count, 2))
     steps = np.empty((SEGMENTS, 3))
     for n in range(count):
         for i in range(3 * SEGMENTS):
-            steps[i // 3, i % 3] = samples[n, i] * spans[n] * shares[i // 3] * limits[i % 3]
+            steps[i // 3, i % 3] = samples[n, i] * spans[n] * fractions[i // 3] * limits[i % 3]
         knots = paths[n]
         dx, dy, turn = _integrate(steps, goal, knots)
         misses[n, 0], misses[n, 1] = math.hypot(dx, dy), abs(turn)
         for _ in range(3):
-            _bend(steps, knots, shares, limits, dx, dy, turn)
+            _bend(steps, knots, fractions, limits, dx, dy, turn)
             dx, dy, turn = _integrate(steps, goal, knots)
         knots[-1, 0], knots[-1, 1], knots[-1, 2] = goal[0], goal[1], knots[-1, 2] + turn
         times[n] = path_time(knots, packed)
@@ -124,7 +126,7 @@ def _integrate(steps: Array, goal: Array, knots: Array) -> tuple[float, float, f
 
 @kernel
 def _bend(
-    steps: Array, knots: Array, shares: Array, limits: Array, dx: float, dy: float, turn: float
+    steps: Array, knots: Array, fractions: Array, limits: Array, dx: float, dy: float, turn: float
 ) -> None:
     """Change the twists by the least that, to first order, moves the path's end by this much."""
     effects, gram = np.zeros((steps.size, 3)), np.zeros((3, 3))
@@ -138,7 +140,7 @@ def _bend(
     for k in range(steps.size):
         for a in range(3):
             for b in range(3):
-                gram[a, b] += shares[k // 3] * limits[k % 3] ** 2 * effects[k, a] * effects[k, b]
+                gram[a, b] += fractions[k // 3] * limits[k % 3] ** 2 * effects[k, a] * effects[k, b]
     wanted = np.array([dx, dy, turn])
     for a in range(3):  # Gauss-Jordan; the matrix is positive definite
         for b in range(3):
@@ -148,5 +150,5 @@ def _bend(
                 gram[b, c] -= ratio * gram[a, c]
     for k in range(steps.size):
         for a in range(3):
-            ease = shares[k // 3] * limits[k % 3] ** 2
+            ease = fractions[k // 3] * limits[k % 3] ** 2
             steps[k // 3, k % 3] += ease * effects[k, a] * wanted[a] / gram[a, a]

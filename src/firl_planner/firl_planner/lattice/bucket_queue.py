@@ -15,7 +15,7 @@ EMPTY = -1
 _BUCKETS = 1 << 17
 
 
-class Buckets(NamedTuple):
+class BucketQueue(NamedTuple):
     """Entry 0 ends every list. `marks` are the lowest bucket in use and the last entry made."""
 
     per_unit: float
@@ -25,26 +25,26 @@ class Buckets(NamedTuple):
     marks: Array
 
     @classmethod
-    def holding(cls, pushes: int, width: float) -> "Buckets":
+    def holding(cls, pushes: int, width: float) -> "BucketQueue":
         """A queue with room for this many pushes. Memory is touched only as it is used."""
         items, links = np.empty(pushes + 1, np.int32), np.empty(pushes + 1, np.int32)
         return cls(1 / width, np.zeros(_BUCKETS, np.int32), items, links, np.array([_BUCKETS, 0]))
 
 
 @inline_kernel
-def room(queue: Buckets) -> int:
+def room(queue: BucketQueue) -> int:
     """How many more pushes fit."""
     return int(len(queue.items) - 1 - queue.marks[1])
 
 
 @inline_kernel
-def bucket_of(queue: Buckets, key: float) -> int:
+def bucket_of(queue: BucketQueue, key: float) -> int:
     """Where a key that is not negative belongs."""
     return int(min(key * queue.per_unit, _BUCKETS - 1))
 
 
 @inline_kernel
-def push(queue: Buckets, item: int, key: float) -> None:
+def push(queue: BucketQueue, item: int, key: float) -> None:
     """Add an item. The caller sees to it that there is room."""
     bucket = bucket_of(queue, key)
     entry = queue.marks[1] + 1
@@ -54,7 +54,7 @@ def push(queue: Buckets, item: int, key: float) -> None:
 
 
 @inline_kernel
-def pop(queue: Buckets) -> int:
+def pop(queue: BucketQueue) -> int:
     """Take an item from the lowest bucket, or EMPTY."""
     for bucket in range(queue.marks[0], _BUCKETS):
         entry = queue.heads[bucket]
@@ -64,7 +64,7 @@ def pop(queue: Buckets) -> int:
     return EMPTY
 
 
-def drain(queue: Buckets) -> Array:
+def drain(queue: BucketQueue) -> Array:
     """Empty the queue, and return every item pushed since it was last drained."""
     items = queue.items[1 : queue.marks[1] + 1].copy()
     queue.heads[:] = 0

@@ -10,10 +10,10 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
-from firl_planner.lattice.bucket_queue import EMPTY, Buckets, pop, push, room
+from firl_planner.lattice.bucket_queue import EMPTY, BucketQueue, pop, push, room
 from firl_planner.lattice.grid import Lattice, directions
-from firl_planner.objective import Rules, level_prices, may_escape, price, site_at
-from firl_terrain.cost.metric import Site
+from firl_planner.objective import PlanningProblem, level_prices, may_escape, motion_cost, sample_at
+from firl_terrain.cost.metric import TerrainSample
 
 # Cells are settled until a route through them costs this ratio of the best, plus this many metres.
 _DETOUR_RATIO = 1.1
@@ -21,16 +21,16 @@ _DETOUR_METRES = 2.0
 _ALONG_AXES = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 
 
-def cost_to_go(rules: Rules, lattice: Lattice, start: int, goal: int) -> Array | None:
+def cost_to_go(problem: PlanningProblem, lattice: Lattice, start: int, goal: int) -> Array | None:
     """An estimate for each cell, infinite where the body cannot be; None if there is no way."""
-    paces = level_prices(rules, _ALONG_AXES)
+    paces = level_prices(problem, _ALONG_AXES)
     least = float(paces.min()) * lattice.step
     steps = directions(lattice.border)
-    queue = Buckets.holding(6 * lattice.rows * lattice.columns + len(steps), least / 4)
+    queue = BucketQueue.holding(6 * lattice.rows * lattice.columns + len(steps), least / 4)
     costs = np.where(lattice.interior().ravel(), np.inf, -np.inf)
     cells = start // lattice.headings, goal // lattice.headings
     best_gait = _ALONG_AXES[paces.argmin()]
-    found = _settle(rules, lattice, steps, queue, costs, *cells, least, *best_gait[:2].tolist())
+    found = _settle(problem, lattice, steps, queue, costs, *cells, least, *best_gait[:2].tolist())
     return costs.astype(np.float32) if found else None
 
 
@@ -43,54 +43,59 @@ def _apart(lattice: Lattice, a: int, b: int) -> float:
 
 @noalloc_kernel
 def _best_stance(
-    rules: Rules, lattice: Lattice, x: float, y: float, wish: float
-) -> tuple[Site, float]:
+    problem: PlanningProblem, lattice: Lattice, x: float, y: float, wish: float
+) -> tuple[TerrainSample, float]:
     """A site and yaw with nearly the spare margin, from the yaw `wish` on, or else about the most.
 
     It skips the headings that a margin shows to be no better.
     """
     turn = math.tau / lattice.headings
     first = lattice.yaw0 + turn * round((wish - lattice.yaw0) / turn)
-    best, best_yaw, k = site_at(rules, x, y, first), first, 0
-    site, yaw = best, first
+    best, best_yaw, k = sample_at(problem, x, y, first), first, 0
+    ground, yaw = best, first
     # The body is the same at both ends: only stairs tell a heading from its opposite.
-    while best.margin < 0.75 * rules.spare:
-        if site.stairs > 0.0:
-            opposite = site_at(rules, x, y, yaw + math.pi)
-            if opposite.margin > site.margin:
-                site, yaw = opposite, yaw + math.pi
-        if site.margin > best.margin:
-            best, best_yaw = site, yaw
-        wanted = 0.0 if best.margin < 0.0 else best.margin + 0.5 * rules.spare
-        k += max(math.ceil((wanted - site.margin) / (rules.radius * turn)), 1)
-        if 2 * k >= lattice.headings or best.margin >= 0.75 * rules.spare:
+    while best.margin < 0.75 * problem.spare:
+        if ground.stairs > 0.0:
+            opposite = sample_at(problem, x, y, yaw + math.pi)
+            if opposite.margin > ground.margin:
+                ground, yaw = opposite, yaw + math.pi
+        if ground.margin > best.margin:
+            best, best_yaw = ground, yaw
+        wanted = 0.0 if best.margin < 0.0 else best.margin + 0.5 * problem.spare
+        k += max(math.ceil((wanted - ground.margin) / (problem.radius * turn)), 1)
+        if 2 * k >= lattice.headings or best.margin >= 0.75 * problem.spare:
             break
         yaw = first + k * turn
-        site = site_at(rules, x, y, yaw)
+        ground = sample_at(problem, x, y, yaw)
     return best, best_yaw
 
 
 @noalloc_kernel
 def _pace(
-    rules: Rules, lattice: Lattice, cell: int, course: float, gait_x: float, gait_y: float
+    problem: PlanningProblem,
+    lattice: Lattice,
+    cell: int,
+    course: float,
+    gait_x: float,
+    gait_y: float,
 ) -> float:
     """The cost of a metre along `course`. Only stairs dictate how the body faces meanwhile."""
     x = lattice.x0 + cell % lattice.columns * lattice.step
     y = lattice.y0 + cell // lattice.columns * lattice.step
-    site, yaw = _best_stance(rules, lattice, x, y, course - math.atan2(gait_y, gait_x))
-    if site.margin < 0.0 and not may_escape(rules, x, y):
+    ground, yaw = _best_stance(problem, lattice, x, y, course - math.atan2(gait_y, gait_x))
+    if ground.margin < 0.0 and not may_escape(problem, x, y):
         return math.inf
-    if site.stairs > 0.0:
-        return price(rules, site, math.copysign(1.0, math.cos(course - yaw)), 0.0, 0.0)
-    return price(rules, site, gait_x, gait_y, 0.0)
+    if ground.stairs > 0.0:
+        return motion_cost(problem, ground, math.copysign(1.0, math.cos(course - yaw)), 0.0, 0.0)
+    return motion_cost(problem, ground, gait_x, gait_y, 0.0)
 
 
 @kernel
 def _settle(
-    rules: Rules,
+    problem: PlanningProblem,
     lattice: Lattice,
     steps: Array,
-    queue: Buckets,
+    queue: BucketQueue,
     costs: Array,
     start: int,
     goal: int,
@@ -117,7 +122,7 @@ def _settle(
             front, reached = costs[cell] + least * to_start, True
             break
         settled[cell] = True
-        pace = _pace(rules, lattice, cell, float(courses[cell]), gait_x, gait_y)
+        pace = _pace(problem, lattice, cell, float(courses[cell]), gait_x, gait_y)
         if pace == math.inf:
             costs[cell] = math.inf
             continue

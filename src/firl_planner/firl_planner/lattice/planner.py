@@ -11,7 +11,7 @@ from firl_planner.free_space import Query
 from firl_planner.lattice.grid import Lattice
 from firl_planner.lattice.heuristic import cost_to_go
 from firl_planner.lattice.search import EXHAUSTED, FOUND, NO_GOAL, PAUSED, Search
-from firl_planner.objective import ESCAPE_RADIUS, Rules
+from firl_planner.objective import ESCAPE_RADIUS, PlanningProblem
 from firl_terrain.cost.cost_field import CostField
 
 MAX_LATTICE_NODES = 150_000_000
@@ -30,22 +30,22 @@ _NO_ROOM = "no path: every way is blocked, or leaves the body no room to pass or
 
 
 def find_route(
-    config: PlannerConfig, rules: Rules, query: Query, field: CostField, to_beat: float
+    config: PlannerConfig, problem: PlanningProblem, query: Query, field: CostField, to_beat: float
 ) -> Array:
     """Poses from start to goal. With a finite cost `to_beat`, it gives up early."""
     lattice = _lattice(config, query, field)
     start, goal = lattice.nearest(query.start), lattice.nearest(query.goal)
-    estimates = cost_to_go(rules, lattice, start, goal)
+    estimates = cost_to_go(problem, lattice, start, goal)
     if estimates is None:
         raise NoPathError("no path: no ground that the body fits on joins start and goal")
     if _PESSIMISM * to_beat < estimates[start // config.headings] < math.inf:
         raise NoPathError("no path that is cheap enough")
     budget = config.max_expansions if to_beat == math.inf else min(config.max_expansions, _OPTIONAL)
-    search = Search(rules, lattice, query.start, goal, estimates, budget)
+    search = Search(problem, lattice, query.start, goal, estimates, budget)
     weight, outcome = config.weight, PAUSED
     while outcome == PAUSED and search.expansions < budget:
         if search.expansions == _SUSPICIOUS and to_beat == math.inf:
-            _require_open_goal(rules, lattice, query, search)
+            _require_open_goal(problem, lattice, query, search)
         outcome = search.run(min(_ROUND, budget - search.expansions), weight)
         weight = min(weight * _WEIGHT_GROWTH, MAX_WEIGHT)
     if outcome == FOUND:
@@ -58,9 +58,11 @@ def find_route(
     raise NoPathError(_NO_ROOM)
 
 
-def _require_open_goal(rules: Rules, lattice: Lattice, query: Query, forward: Search) -> None:
+def _require_open_goal(
+    problem: PlanningProblem, lattice: Lattice, query: Query, forward: Search
+) -> None:
     """Every move can be made backwards, so a flood from the goal finds all that can reach it."""
-    flood = Search(rules, lattice, query.goal, NO_GOAL, None, _SUSPICIOUS, forward.guard)
+    flood = Search(problem, lattice, query.goal, NO_GOAL, None, _SUSPICIOUS, forward.guard)
     if flood.run(_SUSPICIOUS) == EXHAUSTED and not (flood.expanded & forward.expanded).any():
         raise NoPathError(_NO_ROOM)
 

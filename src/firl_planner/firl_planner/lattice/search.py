@@ -12,10 +12,17 @@ import numpy as np
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
-from firl_planner.lattice.bucket_queue import EMPTY, Buckets, bucket_of, drain, pop, push, room
+from firl_planner.lattice.bucket_queue import EMPTY, BucketQueue, bucket_of, drain, pop, push, room
 from firl_planner.lattice.grid import Lattice, node_pose
-from firl_planner.objective import Rules, crowding, is_excused, level_prices, price, site_at
-from firl_terrain.cost.metric import Site
+from firl_planner.objective import (
+    PlanningProblem,
+    clearance_penalty,
+    is_start_violation,
+    level_prices,
+    motion_cost,
+    sample_at,
+)
+from firl_terrain.cost.metric import TerrainSample
 
 # With this margin at every pose that is checked, the margin between them is not negative, m.
 GUARD = 0.01
@@ -48,7 +55,7 @@ class Search:
 
     def __init__(
         self,
-        rules: Rules,
+        problem: PlanningProblem,
         lattice: Lattice,
         start: Array,
         goal: int,
@@ -56,15 +63,15 @@ class Search:
         max_expansions: int | None = None,
         guard: float = GUARD,
     ) -> None:
-        self._rules, self._lattice, self._goal = rules, lattice, goal
-        level = level_prices(rules, lattice.twists.reshape(-1, 3)).reshape(lattice.headings, -1)
+        self._problem, self._lattice, self._goal = problem, lattice, goal
+        level = level_prices(problem, lattice.twists.reshape(-1, 3)).reshape(lattice.headings, -1)
         cells = np.where(lattice.interior().ravel(), np.inf, _BLOCKED).astype(np.float32)
         # With no estimates, buckets as wide as the cheapest move still give the exact order.
         width = float(level.min()) * (0.999 if estimates is None else 0.25)
         if estimates is None:
             estimates = np.zeros_like(cells)
         cells[np.isinf(estimates)] = _BLOCKED
-        at_goal = guard if goal == NO_GOAL else site_at(rules, *node_pose(lattice, goal)).margin
+        at_goal = guard if goal == NO_GOAL else sample_at(problem, *node_pose(lattice, goal)).margin
         self.guard = min(guard, at_goal)
         self._state = _State(
             np.repeat(cells, lattice.headings),
@@ -78,9 +85,9 @@ class Search:
             self.guard,
         )
         nodes = min(lattice.size, max_expansions or lattice.size)
-        self._queue = Buckets.holding(_PUSHES_PER_NODE * nodes + 1000, width)
+        self._queue = BucketQueue.holding(_PUSHES_PER_NODE * nodes + 1000, width)
         self._weight = math.nan
-        self._seeds = _seed(rules, lattice, self._state, lattice.nearest(start))
+        self._seeds = _seed(problem, lattice, self._state, lattice.nearest(start))
         self.expansions = 0
 
     @property
@@ -100,7 +107,7 @@ class Search:
             _requeue(self._lattice, self._state, self._queue, waiting, weight)
             self._weight = weight
         outcome, done = _expand(
-            self._rules, self._lattice, self._state, self._queue, self._goal, weight, expansions
+            self._problem, self._lattice, self._state, self._queue, self._goal, weight, expansions
         )
         self.expansions += done
         return outcome
@@ -129,7 +136,7 @@ def _stride(margin: float, guard: float) -> float:
 
 @noalloc_kernel
 def _is_clear(
-    rules: Rules,
+    problem: PlanningProblem,
     guard: float,
     pose: tuple[float, float, float],
     twist: tuple[float, float, float],
@@ -138,38 +145,42 @@ def _is_clear(
 ) -> bool:
     """Whether a move is clear between its ends. It advances by what each margin vouches for."""
     vx, vy, wz = twist
-    length = math.sqrt(vx * vx + vy * vy) + rules.radius * abs(wz)
+    length = math.sqrt(vx * vx + vy * vy) + problem.radius * abs(wz)
     done = _stride(first_margin, guard)
     while done < length + GUARD - _stride(last_margin, guard):
-        share = done / length
-        x, y, yaw = se2.advance(pose[0], pose[1], pose[2], share * vx, share * vy, share * wz)
-        here = site_at(rules, x, y, yaw).margin
-        if here < guard and not is_excused(rules, x, y, yaw):
+        fraction = done / length
+        x, y, yaw = se2.advance(
+            pose[0], pose[1], pose[2], fraction * vx, fraction * vy, fraction * wz
+        )
+        here = sample_at(problem, x, y, yaw).margin
+        if here < guard and not is_start_violation(problem, x, y, yaw):
             return False
         done += _stride(here, guard)
     return True
 
 
 @kernel
-def _seed(rules: Rules, lattice: Lattice, state: _State, nearest: int) -> Array:
+def _seed(problem: PlanningProblem, lattice: Lattice, state: _State, nearest: int) -> Array:
     """Join the start to the nodes round it, each by one twist."""
     seeds, count = np.empty(27, np.int32), 0
     x0, y0, yaw0 = state.start
-    site = site_at(rules, x0, y0, yaw0)
+    ground = sample_at(problem, x0, y0, yaw0)
     for i in range(27):
         cell = nearest // lattice.headings + (i // 9 - 1) * lattice.columns + i // 3 % 3 - 1
         node = cell * lattice.headings + (nearest + i % 3 - 1) % lattice.headings
         x, y, yaw = node_pose(lattice, node)
         twist = se2.twist_between(x0, y0, yaw0, x, y, yaw)
-        if state.costs[node] > 0 and _is_clear(rules, state.guard, state.start, twist, 0.0, 0.0):
-            state.costs[node] = price(rules, site, twist[0], twist[1], twist[2])
+        if state.costs[node] > 0 and _is_clear(problem, state.guard, state.start, twist, 0.0, 0.0):
+            state.costs[node] = motion_cost(problem, ground, twist[0], twist[1], twist[2])
             state.moves[node], seeds[count] = _FROM_START, node
             count += 1
     return seeds[:count]
 
 
 @kernel
-def _requeue(lattice: Lattice, state: _State, queue: Buckets, nodes: Array, weight: float) -> None:
+def _requeue(
+    lattice: Lattice, state: _State, queue: BucketQueue, nodes: Array, weight: float
+) -> None:
     queued = np.zeros(len(state.costs), np.bool_)
     for node in nodes:
         if not (state.margins[node] or queued[node]) and math.isfinite(state.costs[node]):
@@ -179,43 +190,49 @@ def _requeue(lattice: Lattice, state: _State, queue: Buckets, nodes: Array, weig
 
 
 @inline_kernel
-def _arrives(rules: Rules, lattice: Lattice, state: _State, node: int, move: int, m: float) -> bool:
+def _arrives(
+    problem: PlanningProblem, lattice: Lattice, state: _State, node: int, move: int, m: float
+) -> bool:
     """Whether the move into a node, whose margin is `m`, is clear."""
     parent, k = _parent(lattice, state.offsets, node, move)
     twist = lattice.twists[k, move, 0], lattice.twists[k, move, 1], lattice.twists[k, move, 2]
     first_margin = 0.01 * (state.margins[parent] - _CLOSED)
-    return _is_clear(rules, state.guard, node_pose(lattice, parent), twist, first_margin, m)
+    return _is_clear(problem, state.guard, node_pose(lattice, parent), twist, first_margin, m)
 
 
 @noalloc_kernel
-def _adopt(rules: Rules, lattice: Lattice, state: _State, node: int, m: float) -> None:
+def _adopt(problem: PlanningProblem, lattice: Lattice, state: _State, node: int, m: float) -> None:
     """Give a node its cheapest expanded parent whose move is clear, if it has one."""
     state.costs[node] = math.inf
     for move in range(len(lattice.moves)):
         parent, k = _parent(lattice, state.offsets, node, move)
         if state.margins[parent] and state.costs[parent] + state.level[k, move] < state.costs[node]:
             x, y, yaw = node_pose(lattice, parent)
-            site, twists = site_at(rules, x, y, yaw), lattice.twists
-            step = price(rules, site, twists[k, move, 0], twists[k, move, 1], twists[k, move, 2])
+            ground, twists = sample_at(problem, x, y, yaw), lattice.twists
+            step = motion_cost(
+                problem, ground, twists[k, move, 0], twists[k, move, 1], twists[k, move, 2]
+            )
             cost = state.costs[parent] + step
-            if cost < state.costs[node] and _arrives(rules, lattice, state, node, move, m):
+            if cost < state.costs[node] and _arrives(problem, lattice, state, node, move, m):
                 state.costs[node], state.moves[node] = cost, move
 
 
 @inline_kernel
 def _relax(
-    rules: Rules,
+    problem: PlanningProblem,
     lattice: Lattice,
     state: _State,
-    queue: Buckets,
+    queue: BucketQueue,
     node: int,
-    site: Site,
+    ground: TerrainSample,
     weight: float,
 ) -> None:
     """Offer a node as parent to its neighbours. Only hopeful moves meet the terrain's metric."""
     cell, k = divmod(node, lattice.headings)
     costs, offsets, level, twists = state.costs, state.offsets[k], state.level[k], lattice.twists[k]
-    scale = np.float32(crowding(rules, site.margin) * (site.scale if rules.balanced else 1.0))
+    scale = np.float32(
+        clearance_penalty(problem, ground.margin) * (ground.scale if problem.balanced else 1.0)
+    )
     here, hopeful, count = costs[node], state.hopeful, 0
     for move in range(len(offsets)):
         hopeful[np.uint64(count)] = move
@@ -226,8 +243,10 @@ def _relax(
         if state.margins[other]:
             continue
         old, cost = costs[other], here + scale * level[move]
-        if not site.plain:
-            cost = here + price(rules, site, twists[move, 0], twists[move, 1], twists[move, 2])
+        if not ground.plain:
+            cost = here + motion_cost(
+                problem, ground, twists[move, 0], twists[move, 1], twists[move, 2]
+            )
         if cost < old:
             costs[other], state.moves[other] = cost, move
             there = cell + lattice.moves[move, 1] * lattice.columns + lattice.moves[move, 0]
@@ -238,10 +257,10 @@ def _relax(
 
 @noalloc_kernel
 def _expand(
-    rules: Rules,
+    problem: PlanningProblem,
     lattice: Lattice,
     state: _State,
-    queue: Buckets,
+    queue: BucketQueue,
     goal: int,
     weight: float,
     budget: int,
@@ -257,18 +276,18 @@ def _expand(
             continue
         done += 1
         x, y, yaw = node_pose(lattice, node)
-        site = site_at(rules, x, y, yaw)
-        if site.margin < state.guard and not is_excused(rules, x, y, yaw):
+        ground = sample_at(problem, x, y, yaw)
+        if ground.margin < state.guard and not is_start_violation(problem, x, y, yaw):
             costs[node] = _BLOCKED
             continue
         move = int(np.int64(state.moves[node]))
-        if move != _FROM_START and not _arrives(rules, lattice, state, node, move, site.margin):
-            _adopt(rules, lattice, state, node, site.margin)
+        if move != _FROM_START and not _arrives(problem, lattice, state, node, move, ground.margin):
+            _adopt(problem, lattice, state, node, ground.margin)
             if costs[node] < math.inf:
                 push(queue, node, costs[node] + weight * state.estimates[node // lattice.headings])
             continue
-        margins[node] = _CLOSED + int(100.0 * max(site.margin, 0.0))
+        margins[node] = _CLOSED + int(100.0 * max(ground.margin, 0.0))
         if node == goal:
             return FOUND, done
-        _relax(rules, lattice, state, queue, node, site, weight)
+        _relax(problem, lattice, state, queue, node, ground, weight)
     return PAUSED, done

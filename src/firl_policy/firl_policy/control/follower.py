@@ -8,8 +8,8 @@ from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance, twist_between
 from firl_policy.control.tracking import pose_at
 from firl_terrain.cost.cost_field import CostField
-from firl_terrain.cost.layers import Packed
-from firl_terrain.cost.metric import FINSLER, sample, site_time
+from firl_terrain.cost.layers import FieldArrays
+from firl_terrain.cost.metric import FINSLER, sample, sample_time
 from firl_terrain.cost.stance import CLEAR, margin
 
 LOOKAHEAD = 0.5  # s of path
@@ -18,7 +18,7 @@ _ROOM = 0.02  # m of margin that a cut corner must leave
 _SETTLING = 0.25  # s: the time constant of the last centimetres
 
 
-def true_metric(field: CostField, envelope: Envelope) -> Packed:
+def true_metric(field: CostField, envelope: Envelope) -> FieldArrays:
     """The field as the body meets it. A baseline geometry changes the plan, not the robot."""
     parameters = field.packed.parameters._replace(geometry=float(FINSLER))
     return field.packed._replace(envelope=envelope.packed, parameters=parameters)
@@ -26,7 +26,7 @@ def true_metric(field: CostField, envelope: Envelope) -> Packed:
 
 @kernel
 def pursue(
-    metric: Packed, poses: Array, times: Array, progress: float, motion: Array, response: Array
+    metric: FieldArrays, poses: Array, times: Array, progress: float, motion: Array, response: Array
 ) -> tuple[float, float, float]:
     """The twist towards the path's pose one lookahead on, slowing to stop at the goal.
 
@@ -45,7 +45,7 @@ def pursue(
         if _keeps_room(metric, x, y, yaw, vx, vy, wz):
             break
     here, there = sample(metric, x, y, yaw), sample(metric, to_x, to_y, to_yaw)
-    takes = max(site_time(metric, here, vx, vy, wz), site_time(metric, there, vx, vy, wz), 1e-9)
+    takes = max(sample_time(metric, here, vx, vy, wz), sample_time(metric, there, vx, vy, wz), 1e-9)
     to_stop = max(math.hypot(vx, vy) / response[1], abs(wz) / response[2], 1e-9) / takes
     to_go = takes + times[-1] - aim
     top = PROBE if here.plain and there.plain and min(here.margin, there.margin) >= CLEAR else 1.0
@@ -56,11 +56,11 @@ def pursue(
 
 @kernel
 def _keeps_room(
-    metric: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
+    metric: FieldArrays, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> bool:
     least = min(margin(metric, x, y, yaw), _ROOM)
-    for share in (0.1, 0.25, 0.5, 0.75):
-        at_x, at_y, at_yaw = advance(x, y, yaw, share * vx, share * vy, share * wz)
+    for fraction in (0.1, 0.25, 0.5, 0.75):
+        at_x, at_y, at_yaw = advance(x, y, yaw, fraction * vx, fraction * vy, fraction * wz)
         if margin(metric, at_x, at_y, at_yaw) < least:
             return False
     return True

@@ -12,7 +12,7 @@ from firl_geometry.jit import kernel
 from firl_geometry.se2 import twist_between
 from firl_policy.control.follower import pursue
 from firl_policy.control.tracking import pose_at
-from firl_terrain.cost.layers import Packed
+from firl_terrain.cost.layers import FieldArrays
 from firl_terrain.cost.metric import sample
 from firl_terrain.cost.stance import margin
 
@@ -39,7 +39,7 @@ def step_alpha(risk_alpha: float) -> float:
 
 
 def observe(
-    metric: Packed,
+    metric: FieldArrays,
     path: TimedPath,
     progress: float,
     state: BodyState,
@@ -68,7 +68,7 @@ def twists_from(observations: Array, actions: Array) -> Array:
 
 @kernel
 def _observe(
-    metric: Packed, poses: Array, times: Array, progress: float, motion: Array, response: Array
+    metric: FieldArrays, poses: Array, times: Array, progress: float, motion: Array, response: Array
 ) -> Array:
     row, x, y, yaw = np.zeros(_WIDTH), motion[0], motion[1], motion[2]
     row[0], row[1], row[2] = pursue(metric, poses, times, progress, motion, response)
@@ -78,9 +78,9 @@ def _observe(
     far_x, far_y, far_yaw = pose_at(poses, times, progress + _PREVIEW)
     row[9], row[10], row[11] = twist_between(x, y, yaw, near_x, near_y, near_yaw)
     row[12], row[13], row[14] = twist_between(x, y, yaw, far_x, far_y, far_yaw)
-    for k, site in ((15, sample(metric, x, y, yaw)), (20, sample(metric, far_x, far_y, far_yaw))):
-        row[k], row[k + 1], row[k + 2] = site.grade_ahead, site.grade_left, site.stairs
-        row[k + 3], row[k + 4] = site.narrow, site.margin
+    for k, ground in ((15, sample(metric, x, y, yaw)), (20, sample(metric, far_x, far_y, far_yaw))):
+        row[k], row[k + 1], row[k + 2] = ground.grade_ahead, ground.grade_left, ground.stairs
+        row[k + 3], row[k + 4] = ground.narrow, ground.margin
     dx, dy = -_SIDE_STEP * math.sin(yaw), _SIDE_STEP * math.cos(yaw)
     row[25] = margin(metric, x + dx, y + dy, yaw) - margin(metric, x - dx, y - dy, yaw)
     row[_TIME_TO_GO] = min(times[-1] - progress, 2.0)

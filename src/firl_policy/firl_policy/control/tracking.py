@@ -39,11 +39,11 @@ def project(poses: Array, times: Array, since: float, x: float, y: float, yaw: f
         bx, by = poses[i + 1, 0] - poses[i, 0], poses[i + 1, 1] - poses[i, 1]
         at = HEADING_LEVER * wrap_angle(yaw - poses[i, 2])
         bt = HEADING_LEVER * wrap_angle(poses[i + 1, 2] - poses[i, 2])
-        share = (ax * bx + ay * by + at * bt) / max(bx * bx + by * by + bt * bt, 1e-12)
-        share = min(max(share, 0.0), 1.0)
-        apart = (ax - share * bx) ** 2 + (ay - share * by) ** 2 + (at - share * bt) ** 2
+        fraction = (ax * bx + ay * by + at * bt) / max(bx * bx + by * by + bt * bt, 1e-12)
+        fraction = min(max(fraction, 0.0), 1.0)
+        apart = (ax - fraction * bx) ** 2 + (ay - fraction * by) ** 2 + (at - fraction * bt) ** 2
         if apart <= least:
-            best, least = times[i] + share * (times[i + 1] - times[i]), apart
+            best, least = times[i] + fraction * (times[i + 1] - times[i]), apart
     return max(best, since)
 
 
@@ -55,8 +55,8 @@ def pose_at(poses: Array, times: Array, progress: float) -> tuple[float, float, 
     i = _segment(times, progress)
     x, y, yaw = poses[i, 0], poses[i, 1], poses[i, 2]
     vx, vy, wz = twist_between(x, y, yaw, poses[i + 1, 0], poses[i + 1, 1], poses[i + 1, 2])
-    share = (progress - times[i]) / (times[i + 1] - times[i])
-    return advance(x, y, yaw, share * vx, share * vy, share * wz)
+    fraction = (progress - times[i]) / (times[i + 1] - times[i])
+    return advance(x, y, yaw, fraction * vx, fraction * vy, fraction * wz)
 
 
 @kernel

@@ -5,8 +5,8 @@ import math
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
 from firl_geometry.se2 import advance
-from firl_terrain.cost.layers import Packed
-from firl_terrain.cost.stance import inspect
+from firl_terrain.cost.layers import FieldArrays
+from firl_terrain.cost.stance import check_footprint
 
 # What ends the free run. The planner keeps more room than this, so tracking errors fit between.
 HAZARDS = (
@@ -26,7 +26,9 @@ _SPACING = 0.025  # m between the poses that are checked
 
 
 @kernel
-def free_run(field: Packed, pose: Array, twist: Array, horizon: float) -> tuple[float, int]:
+def time_to_hazard(
+    field: FieldArrays, pose: Array, twist: Array, horizon: float
+) -> tuple[float, int]:
     """Seconds for which the twist can be held, up to `horizon`, and the index of the hazard.
 
     A rule that is broken already bars every motion but one that leads out of it.
@@ -48,7 +50,7 @@ def free_run(field: Packed, pose: Array, twist: Array, horizon: float) -> tuple[
     return horizon, 0
 
 
-def safe_share(free_time: float, reaction: float, braking: float) -> float:
+def safe_scale(free_time: float, reaction: float, braking: float) -> float:
     """The largest k ≤ 1 for which k·reaction + k²·braking / 2 ≤ free_time.
 
     A twist scaled by k runs on for `reaction` seconds, then takes k·`braking` to stop.
@@ -58,7 +60,7 @@ def safe_share(free_time: float, reaction: float, braking: float) -> float:
 
 @kernel
 def _leads_out(
-    field: Packed, pose: Array, twist: Array, speed: float, rule: int, margin: float
+    field: FieldArrays, pose: Array, twist: Array, speed: float, rule: int, margin: float
 ) -> bool:
     """Judged over distance and not time, so that creeping gets nowhere that walking would not."""
     for distance in _WAYS_OUT:
@@ -69,11 +71,11 @@ def _leads_out(
 
 @kernel
 def _margins(
-    field: Packed, pose: Array, twist: Array, time: float
+    field: FieldArrays, pose: Array, twist: Array, time: float
 ) -> tuple[float, float, float, float, float]:
     vx, vy, wz = time * twist[0], time * twist[1], time * twist[2]
     x, y, yaw = advance(pose[0], pose[1], pose[2], vx, vy, wz)
-    stance = inspect(field, x, y, yaw)
+    stance = check_footprint(field, x, y, yaw)
     return (
         stance.wall_margin,
         stance.support_margin + _SUPPORT_SLACK,

@@ -15,7 +15,7 @@ from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
 from firl_policy.control.tracking import PathTracker, pose_at
 from firl_policy.safety import dead_band
-from firl_policy.safety.braking import HAZARDS, free_run, safe_share
+from firl_policy.safety.braking import HAZARDS, safe_scale, time_to_hazard
 from firl_policy.safety.enable_latch import EnableLatch, InputFault
 from firl_policy.safety.tilt_gate import TiltGate
 from firl_terrain.cost.cost_field import CostField
@@ -23,7 +23,7 @@ from firl_terrain.cost.metric import terrain_gauge
 
 PERIOD = 0.04  # s between verdicts
 _STOP_FOR = 0.5  # s of zeros after the last motion, before the guard falls silent
-_LEAST_SHARE = 0.05  # of the request; less than this is a stop
+_LEAST_FRACTION = 0.05  # of the request; less than this is a stop
 _CLOCK_SKEW = 0.25  # s by which a stamp may lie in the future
 
 Mode = Literal["idle", "moving", "slowed", "stopped"]
@@ -50,7 +50,7 @@ class GuardConfig(Config):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GuardOutput:
     """`twist` is what to send. None means send nothing, so that others may drive the robot.
 
     `tilt` is a (roll, pitch) for the standing body, or None if none is to be sent.
@@ -110,7 +110,7 @@ class Guard:
         """Why the task must end and no other be taken; empty if the robot may walk."""
         return self._latch.inhibit_reason
 
-    def tick(self, now: float) -> Verdict:
+    def tick(self, now: float) -> GuardOutput:
         """Decide what the robot is sent now."""
         teleop = self._live_teleop(now)
         idle = teleop is None and self._path is None
@@ -129,7 +129,7 @@ class Guard:
 
     def _walk(
         self, now: float, teleop: Command | None, idle: bool, fault: InputFault | None
-    ) -> Verdict:
+    ) -> GuardOutput:
         elapsed = min(max(now - self._ticked, 0.0), 2 * PERIOD)
         self._ticked = now
         if self.inhibit_reason:
@@ -153,17 +153,17 @@ class Guard:
 
     def _move(
         self, now: float, elapsed: float, request: Array, state: BodyState, field: CostField
-    ) -> Verdict:
+    ) -> GuardOutput:
         band, request = self._config.dead_band, self._limited(request, state, field)
         twist = self._limited(self._ramped(request, elapsed), state, field)
         if band:
             twist = self._clear_of_band(twist, request, state, field)
-        share, hazard = self._stoppable(now, twist, state, field)
-        if share < _LEAST_SHARE or 0 < dead_band.pace(share * twist) < band:
+        fraction, hazard = self._stoppable(now, twist, state, field)
+        if fraction < _LEAST_FRACTION or 0 < dead_band.pace(fraction * twist) < band:
             reason = hazard or "the terrain's speed limit is inside the dead band"
             return self._halt(now, "stopped", reason)
-        self._sent, self._moved = share * twist, now
-        return Verdict(now, self._sent, "slowed" if hazard else "moving", hazard)
+        self._sent, self._moved = fraction * twist, now
+        return GuardOutput(now, self._sent, "slowed" if hazard else "moving", hazard)
 
     def _clear_of_band(
         self, twist: Array, request: Array, state: BodyState, field: CostField
@@ -186,11 +186,11 @@ class Guard:
             return Command(teleop.stamp, np.zeros(3))
         return teleop
 
-    def _halt(self, now: float, mode: Mode, reason: str) -> Verdict:
+    def _halt(self, now: float, mode: Mode, reason: str) -> GuardOutput:
         if self._sent.any():
             self._moved = now
         self._sent = np.zeros(3)
-        return Verdict(now, self._sent if now - self._moved < _STOP_FOR else None, mode, reason)
+        return GuardOutput(now, self._sent if now - self._moved < _STOP_FOR else None, mode, reason)
 
     def _input_fault(self, now: float, teleop: Command | None, idle: bool) -> InputFault | None:
         config, command = self._config, teleop or self.command
@@ -239,7 +239,7 @@ class Guard:
 
     def _within_braking_distance(self, state: BodyState, field: CostField) -> str:
         horizon = self._robot.lag + self._time_to_reach(self._sent) / 2
-        return HAZARDS[free_run(field.packed, state.pose, self._sent, horizon)[1]]
+        return HAZARDS[time_to_hazard(field.packed, state.pose, self._sent, horizon)[1]]
 
     def _stoppable(
         self, now: float, twist: Array, state: BodyState, field: CostField
@@ -248,8 +248,8 @@ class Guard:
         age = max(now - min(state.stamp, field.stamp), 0.0)
         reaction = age + self._config.command_lifetime + self._robot.lag
         braking = self._time_to_reach(twist)
-        free_time, hazard = free_run(field.packed, state.pose, twist, reaction + braking / 2)
-        return (safe_share(free_time, reaction, braking) if hazard else 1.0), HAZARDS[hazard]
+        free_time, hazard = time_to_hazard(field.packed, state.pose, twist, reaction + braking / 2)
+        return (safe_scale(free_time, reaction, braking) if hazard else 1.0), HAZARDS[hazard]
 
     def _time_to_reach(self, twist: Array) -> float:
         linear = math.hypot(twist[0], twist[1]) / self._robot.acceleration

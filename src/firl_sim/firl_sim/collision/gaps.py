@@ -22,8 +22,8 @@ def touches_above(boxes: Array, capsules: Array, within: float, height: float) -
             half_length = math.sqrt((x - ax) ** 2 + (y - ay) ** 2 + (z - az) ** 2)
             if box_distance(boxes, i, x, y, z) > half_length + capsules[j, 6] + within:
                 continue
-            gap, share = _capsule_gap(boxes, i, capsules, j)
-            x, y, z = _point(capsules, j, share)
+            gap, fraction = _capsule_gap(boxes, i, capsules, j)
+            x, y, z = _point(capsules, j, fraction)
             if gap <= within and _top_beside(boxes, i, x, y, z) > height:
                 return True
     return False
@@ -77,17 +77,17 @@ def _capsule_gap(boxes: Array, i: int, capsules: Array, j: int) -> tuple[float, 
 
 
 @noalloc_kernel
-def _distance_at(boxes: Array, i: int, capsules: Array, j: int, share: float) -> float:
-    x, y, z = _point(capsules, j, share)
+def _distance_at(boxes: Array, i: int, capsules: Array, j: int, fraction: float) -> float:
+    x, y, z = _point(capsules, j, fraction)
     return box_distance(boxes, i, x, y, z)
 
 
 @inline_kernel
-def _point(capsules: Array, j: int, share: float) -> tuple[float, float, float]:
+def _point(capsules: Array, j: int, fraction: float) -> tuple[float, float, float]:
     return (
-        capsules[j, 0] + share * (capsules[j, 3] - capsules[j, 0]),
-        capsules[j, 1] + share * (capsules[j, 4] - capsules[j, 1]),
-        capsules[j, 2] + share * (capsules[j, 5] - capsules[j, 2]),
+        capsules[j, 0] + fraction * (capsules[j, 3] - capsules[j, 0]),
+        capsules[j, 1] + fraction * (capsules[j, 4] - capsules[j, 1]),
+        capsules[j, 2] + fraction * (capsules[j, 5] - capsules[j, 2]),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
-from firl_sim.worlds.heightfield import Relief, relief_height
+from firl_sim.worlds.heightfield import HeightField, height_field_at
 
 # A box is one row: centre, half sizes, its three axes in the world, and half its extent in x and y.
 CENTRE, HALF, AXES, EXTENT, BOX_WIDTH = 0, 3, 6, 15, 17
@@ -19,7 +19,7 @@ class Ground(NamedTuple):
     """All that a foot can stand on."""
 
     boxes: Array
-    relief: Relief
+    relief: HeightField
 
 
 def pack_box(centre: Array, half: Array, rotation: Array) -> Array:
@@ -76,7 +76,7 @@ def hit_capsule(
 @noalloc_kernel
 def ground_below(ground: Ground, x: float, y: float, z: float) -> float:
     """The height of the first surface under a point; `z` itself inside the ground."""
-    boxes, drop = ground.boxes, max(z - relief_height(ground.relief, x, y), 0.0)
+    boxes, drop = ground.boxes, max(z - height_field_at(ground.relief, x, y), 0.0)
     for i in range(len(boxes)):
         near_x = abs(x - boxes[i, CENTRE]) <= boxes[i, EXTENT] + 1e-9
         if near_x and abs(y - boxes[i, CENTRE + 1]) <= boxes[i, EXTENT + 1] + 1e-9:
@@ -163,8 +163,8 @@ def cast(boxes: Array, capsules: Array, origin: Array, directions: Array) -> Arr
 @inline_kernel
 def _bearing(x: float, y: float) -> float:
     """A cheap stand-in for azimuth, in sectors. Opposite directions are half of them apart."""
-    share = y / max(abs(x) + abs(y), 1e-30)
-    return _SECTORS / 4 * (share if x >= 0 else 2 - share)
+    fraction = y / max(abs(x) + abs(y), 1e-30)
+    return _SECTORS / 4 * (fraction if x >= 0 else 2 - fraction)
 
 
 @kernel

@@ -8,14 +8,14 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_sim.worlds.heightfield import Relief
+from firl_sim.worlds.heightfield import HeightField
 
 TILE = 32  # cells along a side
 MAX_CELLS = 400_000
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
 
 
-def require_small(relief: Relief) -> None:
+def require_small(relief: HeightField) -> None:
     """Refuse a scan that Gazebo would take minutes and gigabytes to load."""
     if relief.heights.size > MAX_CELLS:
         raise InputError(
@@ -24,7 +24,7 @@ def require_small(relief: Relief) -> None:
         )
 
 
-def write_tiles(relief: Relief, floor: float, folder: Path) -> Iterator[tuple[Path, Array]]:
+def write_tiles(relief: HeightField, floor: float, folder: Path) -> Iterator[tuple[Path, Array]]:
     """Each tile's file, and its corner in the world. What the floor hides is left out."""
     rows, columns = (range(0, count - 1, TILE) for count in relief.heights.shape)
     for i, j in itertools.product(rows, columns):
@@ -41,7 +41,7 @@ def write_tiles(relief: Relief, floor: float, folder: Path) -> Iterator[tuple[Pa
 
 
 def _triangles(heights: Array, cell: float) -> Array:
-    """(n, 3, 3), anticlockwise from above, and split as `Relief` says."""
+    """(n, 3, 3), anticlockwise from above, and split as `HeightField` says."""
     y, x = np.indices(heights.shape) * cell
     points = np.stack([x, y, heights], axis=-1)
     near, east, north, far = points[:-1, :-1], points[:-1, 1:], points[1:, :-1], points[1:, 1:]

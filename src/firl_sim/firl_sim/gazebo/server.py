@@ -41,7 +41,7 @@ def load_bindings() -> SimpleNamespace:
     raise ModuleNotFoundError("No module named 'gz.sim'")
 
 
-class Robot:
+class GazeboRobot:
     """The motors' PD loops, which run before every step of the physics."""
 
     def __init__(self, gz: SimpleNamespace, plan: SimpleNamespace) -> None:
@@ -88,7 +88,7 @@ class Robot:
             joint.reset_position(store, [angle])
 
 
-class Senses:
+class GazeboSensors:
     """The latest that Gazebo's sensors have published. It renders in a thread of its own."""
 
     def __init__(self, gz: SimpleNamespace, plan: SimpleNamespace) -> None:
@@ -133,7 +133,11 @@ def _ranges(message: Any) -> bytes:
 def serve(client: Connection, plan: SimpleNamespace) -> None:
     """Start, and then answer each (targets, push) with one control step."""
     gz = load_bindings()
-    robot, senses, fixture = Robot(gz, plan), Senses(gz, plan), gz.sim.TestFixture(plan.world)
+    robot, senses, fixture = (
+        GazeboRobot(gz, plan),
+        GazeboSensors(gz, plan),
+        gz.sim.TestFixture(plan.world),
+    )
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Gazebo's handlers would leave this loop waiting
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     fixture.on_pre_update(robot.drive)

@@ -78,7 +78,7 @@ class Gaits(ABC):
         """Hold these joint targets for one control step."""
 
 
-class Walkers(Gaits):
+class BatchedSim(Gaits):
     """In MuJoCo."""
 
     def __init__(self, world: World, count: int) -> None:

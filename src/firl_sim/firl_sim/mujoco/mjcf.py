@@ -7,7 +7,7 @@ from firl_core import spot
 from firl_geometry.arrays import Array
 from firl_sim.collision.rays import AXES, CENTRE, HALF
 from firl_sim.links import BODY, LIMBS, Joint, Link, Shape, text
-from firl_sim.worlds.heightfield import Relief
+from firl_sim.worlds.heightfield import HeightField
 from firl_sim.worlds.world import Mover, World, box_colour, box_turn
 
 PHYSICS_STEP = 0.005
@@ -61,7 +61,7 @@ def mocap_poses(boxes: Array) -> tuple[Array, Array]:
     return boxes[:, CENTRE:HALF], np.column_stack([np.cos(half_yaw), zero, zero, np.sin(half_yaw)])
 
 
-def _height_field(relief: Relief) -> tuple[str, str]:
+def _height_field(relief: HeightField) -> tuple[str, str]:
     """Its asset and its geom; both empty where there is none."""
     if not relief.heights.size:
         return "", ""

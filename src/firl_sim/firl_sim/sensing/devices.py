@@ -138,10 +138,10 @@ class IdealisedFan(Fan):
     nearest = 0.05
 
     def __init__(self, frame: str, count: int, reach: float) -> None:
-        position, yaw, self.half_view, share = _IDEALISED[frame]
+        position, yaw, self.half_view, fraction = _IDEALISED[frame]
         super().__init__(frame, position, Rotation.from_euler("z", yaw), reach)
         self.is_lidar = frame in _FRAMES["lidar"]
-        self._count = round(count * share)
+        self._count = round(count * fraction)
 
     def rays(self, random: np.random.Generator) -> Array:
         """Two thirds are spread evenly over distance on level ground, the rest over elevation."""

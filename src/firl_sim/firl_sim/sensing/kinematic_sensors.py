@@ -23,7 +23,7 @@ _DROP = 0.6
 Capture = tuple[Cloud, Array, Array]
 
 
-class CarriedSensors:
+class KinematicSensors:
     """Gives the arguments of `TerrainMapper.add_cloud`, a sweep every `PERIOD`."""
 
     def __init__(self, world: World, seed: int, config: SensorConfig | None = None) -> None:

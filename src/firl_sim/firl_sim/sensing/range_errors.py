@@ -8,8 +8,8 @@ from firl_geometry.arrays import Array
 from firl_pipeline.sim_config import Imperfections, SensorConfig
 from firl_sim.sensing.devices import FOCAL_LENGTH, Device
 
-_EDGE_JUMP = 0.03  # m; with `_EDGE_SHARE` of the range, more than slanting ground gives
-_EDGE_SHARE = 0.06
+_EDGE_JUMP = 0.03  # m; with `_EDGE_FRACTION` of the range, more than slanting ground gives
+_EDGE_FRACTION = 0.06
 _REFLECTED = (1.2, 3.0)  # times the true range
 
 
@@ -51,7 +51,7 @@ class RangeErrors:
         aside = _unit(np.cross(rays[picked], self._random.standard_normal(3)))
         own = ranges[picked]
         jump = look(_unit(rays[picked] + aside / FOCAL_LENGTH)) - own
-        edge = np.isfinite(jump) & (np.abs(jump) > _EDGE_JUMP + _EDGE_SHARE * own)
+        edge = np.isfinite(jump) & (np.abs(jump) > _EDGE_JUMP + _EDGE_FRACTION * own)
         ranges[picked[edge]] += jump[edge] * self._random.random(edge.sum())
 
     def _falsify(self, ranges: Array, rays: Array, up: Array, device: Device) -> None:

@@ -27,7 +27,7 @@ from firl_ros.process import start_ros
 from firl_ros.transport import room_for_large_messages
 from firl_sim.sensing.devices import FOCAL_LENGTH, PRINCIPAL_POINT
 from firl_sim.spot_mock.robot import MockRobot
-from firl_spot.config import CAMERAS, RunOptions
+from firl_spot.config import CAMERAS, DriverOptions
 
 DEFAULTS = {
     "get_lease_on_action": True,
@@ -41,12 +41,12 @@ _NAME = "spot_ros2"
 _STATE_PERIOD, _IMAGE_PERIOD = 0.04, 0.035  # s; the cameras take turns
 
 
-class StandIn:
+class FakeSpotRos2:
     """A context, in which it spins in threads of its own. Services in `failing` fail."""
 
     def __init__(self, robot: MockRobot, spot_name: str, parameters: dict[str, Any]) -> None:
         self.robot, self.twists, self.failing = robot, 0, set[str]()
-        self._names, self._context = RunOptions(spot_name=spot_name), rclpy.Context()
+        self._names, self._context = DriverOptions(spot_name=spot_name), rclpy.Context()
         # In Fast DDS's own 0.5 MB, images stop getting through once some readers have been killed.
         with patch.dict(os.environ, room_for_large_messages()):
             start_ros([], self._context)
@@ -90,7 +90,7 @@ class StandIn:
         )
         self._threads = [threading.Thread(target=self._repeat, args=loop) for loop in loops]
 
-    def __enter__(self) -> "StandIn":
+    def __enter__(self) -> "FakeSpotRos2":
         mounts = [
             self._link(m.child, m.translation, m.rotation) for m in self.robot.mounts.values()
         ]
@@ -122,8 +122,10 @@ class StandIn:
         if name == "claim":
             self._claim()
         able = robot.powered or name in ("claim", "release", "power_on")
-        barred = robot.faults.link_down or (name == "power_on" and robot.faults.estopped)
-        response.success = robot.owner == _NAME and able and not barred and name not in self.failing
+        refused = robot.faults.link_down or (name == "power_on" and robot.faults.estopped)
+        response.success = (
+            robot.owner == _NAME and able and not refused and name not in self.failing
+        )
         response.message = "Success" if response.success else "the robot refused"
         if response.success:
             act()

@@ -18,7 +18,7 @@ from google.protobuf.message_factory import GetMessageClass
 from firl_geometry.errors import InputError
 from firl_sim.spot_mock.robot import MockRobot
 from firl_sim.spot_mock.services import DIRECTORY, Services, service_type
-from firl_spot.config import RunOptions
+from firl_spot.config import DriverOptions
 
 HOST = "127.0.0.1"
 _WITHOUT_LOGIN = ("GetAuthToken", "GetRobotId")
@@ -51,7 +51,7 @@ class MockServer:
         self._folder = tempfile.TemporaryDirectory(prefix="firl-mock-")
         certificate = Path(self._folder.name, "ca.pem")
         certificate.write_bytes(authority.cert_pem.bytes())
-        self.address = RunOptions(hostname=HOST, port=port, certificate=str(certificate))
+        self.address = DriverOptions(hostname=HOST, port=port, certificate=str(certificate))
 
     def __enter__(self) -> "MockServer":
         self._server.start()

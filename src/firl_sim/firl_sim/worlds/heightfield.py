@@ -9,7 +9,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel
 
 
-class Relief(NamedTuple):
+class HeightField(NamedTuple):
     """Float32 `heights` (ny, nx) at points `cell` apart, of which [0, 0] lies at (x, y).
 
     Each square is two triangles, split as MuJoCo splits a height field's.
@@ -21,11 +21,11 @@ class Relief(NamedTuple):
     cell: float
 
 
-NO_RELIEF = Relief(np.zeros((0, 0), np.float32), 0.0, 0.0, 1.0)
+NO_HEIGHT_FIELD = HeightField(np.zeros((0, 0), np.float32), 0.0, 0.0, 1.0)
 
 
 @inline_kernel
-def relief_height(relief: Relief, x: float, y: float) -> float:
+def height_field_at(relief: HeightField, x: float, y: float) -> float:
     """The height at a point; minus infinity off the grid."""
     heights = relief.heights
     u, v = (x - relief.x) / relief.cell, (y - relief.y) / relief.cell
@@ -39,7 +39,9 @@ def relief_height(relief: Relief, x: float, y: float) -> float:
 
 
 @kernel
-def cast_relief(relief: Relief, origin: Array, rays: Array, reach: float, ranges: Array) -> None:
+def cast_relief(
+    relief: HeightField, origin: Array, rays: Array, reach: float, ranges: Array
+) -> None:
     """Shorten the `ranges` of the unit rays (n, 3) that meet the relief within `reach`."""
     x, y, z = origin[0], origin[1], origin[2]
     for n in range(len(rays)):
@@ -48,10 +50,10 @@ def cast_relief(relief: Relief, origin: Array, rays: Array, reach: float, ranges
         far, end = 0.0, min(reach, ranges[n])
         while far < end:
             near, far = far, min(far + stride, end)
-            if z + far * dz <= relief_height(relief, x + far * dx, y + far * dy):
+            if z + far * dz <= height_field_at(relief, x + far * dx, y + far * dy):
                 for _ in range(10):
                     middle = (near + far) / 2
-                    under = z + middle * dz <= relief_height(
+                    under = z + middle * dz <= height_field_at(
                         relief, x + middle * dx, y + middle * dy
                     )
                     near, far = (near, middle) if under else (middle, far)

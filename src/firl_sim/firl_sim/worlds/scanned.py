@@ -11,7 +11,7 @@ from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_sim.worlds.heightfield import Relief, relief_height
+from firl_sim.worlds.heightfield import HeightField, height_field_at
 from firl_terrain.scans.load import SCAN_SUFFIXES, ScanOptions, load_map
 
 SITE_SUFFIXES = (".npz", *SCAN_SUFFIXES)
@@ -22,7 +22,7 @@ _FEET = np.array([[0, 0], [0.3, 0.17], [0.3, -0.17], [-0.3, 0.17], [-0.3, -0.17]
 _STANCE_SPREAD = 0.45  # m between the highest and the lowest foot
 
 
-def read_site(path: Path, start: Sequence[float] | None) -> tuple[Relief, Array]:
+def read_site(path: Path, start: Sequence[float] | None) -> tuple[HeightField, Array]:
     """The site's ground, less an origin (x, y, z) that keeps survey coordinates small."""
     terrain = load_map(path, RobotConfig(), ScanOptions())
     west, east, south, north = terrain.extent
@@ -33,12 +33,14 @@ def read_site(path: Path, start: Sequence[float] | None) -> tuple[Relief, Array]
         raise InputError(f"world {path}: say where the robot starts (--start X Y YAW); {covers}")
     heights = np.pad(_patched(terrain), 1, constant_values=np.nan)
     x, y = (terrain.origin - terrain.resolution).tolist()
-    relief = Relief(heights, x, y, terrain.resolution)
-    stance = np.array([relief_height(relief, *foot) for foot in feet_at(start).tolist()])
+    relief = HeightField(heights, x, y, terrain.resolution)
+    stance = np.array([height_field_at(relief, *foot) for foot in feet_at(start).tolist()])
     require_even(path, start, stance, covers)
     origin = ORIGIN_STEP * np.round(np.array([*start[:2], stance[0]]) / ORIGIN_STEP) + 0.0
     heights = np.nan_to_num(heights, nan=np.nanmin(heights) - PIT_DEPTH) - np.float32(origin[2])
-    return Relief(heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution), origin
+    return HeightField(
+        heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution
+    ), origin
 
 
 def _patched(terrain: TerrainMap) -> Array:

@@ -27,7 +27,7 @@ from firl_sim.collision.rays import (
     pack_box,
 )
 from firl_sim.worlds.cover import Cover
-from firl_sim.worlds.heightfield import NO_RELIEF, Relief
+from firl_sim.worlds.heightfield import NO_HEIGHT_FIELD, HeightField
 from firl_sim.worlds.pieces import SOLID, Grass, NoReturn, Size
 from firl_sim.worlds.pieces import Block as Block
 from firl_sim.worlds.pieces import Piece as Piece
@@ -98,7 +98,7 @@ class World(Config):
     @cached_property
     def ground(self) -> Ground:
         """What the gait's kernels read."""
-        return Ground(self.boxes, NO_RELIEF)
+        return Ground(self.boxes, NO_HEIGHT_FIELD)
 
     @cached_property
     def start_ground(self) -> float:
@@ -136,10 +136,10 @@ class World(Config):
         return np.array(rows).reshape(-1, BOX_WIDTH)
 
 
-class Site(World):
+class ScannedWorld(World):
     """Scanned ground. Its coordinates are the scan's less `origin`, and its goal is its start."""
 
-    relief: InstanceOf[Relief]
+    relief: InstanceOf[HeightField]
     origin: tuple[float, float, float]
     floor: float = 0.0
 
@@ -204,8 +204,8 @@ def _require_room(path: Path, world: World) -> None:
             raise InputError(f"world {path}: no room to stand at the start; {advice}")
 
 
-def _load_site(path: Path, start: Start | None) -> Site:
+def _load_site(path: Path, start: Start | None) -> ScannedWorld:
     relief, origin = read_site(path, start)
     pose = tuple(np.subtract(np.array(start), [*origin[:2], 0.0]))
     floor = float(relief.heights.min()) + 0.01  # hides the relief wherever the scan has no ground
-    return Site(goal=pose, start=pose, floor=floor, relief=relief, origin=tuple(origin))
+    return ScannedWorld(goal=pose, start=pose, floor=floor, relief=relief, origin=tuple(origin))

@@ -22,7 +22,7 @@ _BEATS_BEFORE_ARMING = 0.4  # s
 _ANSWER = 10.0  # s
 
 
-class Pilot(Operator):
+class OperatorClient(Operator):
     """The heartbeat goes out only during `wait`, so it ends when the caller hangs.
 
     Each beat also needs a yes from `is_present`, which a console ties to its operator's terminal.
@@ -38,7 +38,9 @@ class Pilot(Operator):
             name: self.node.create_client(Trigger, name)
             for name in (topics.ARM_SERVICE, topics.DISARM_SERVICE)
         }
-        self.listen(topics.PERMIT, lambda said: setattr(self, "_permit", (time.monotonic(), said)))
+        self.subscribe(
+            topics.PERMIT, lambda said: setattr(self, "_permit", (time.monotonic(), said))
+        )
         self.node.create_timer(_BEAT_PERIOD, self._beat, clock=steady_clock())
 
     @property

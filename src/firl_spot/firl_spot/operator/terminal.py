@@ -31,7 +31,7 @@ class Terminal:
         self._descriptor = descriptor
         self._keys = b""
         self._asked = False
-        self._heard = False
+        self._last_received = False
         self.closed = False
         self.needs_held_key = False
 
@@ -41,7 +41,7 @@ class Terminal:
         if not _is_answered_here():
             self._ask()
             self._await_answer(_FIRST_ANSWER)
-        self.needs_held_key = not self._heard
+        self.needs_held_key = not self._last_received
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -53,8 +53,8 @@ class Terminal:
     def is_live(self) -> bool:
         """Whether it was heard since the last call. One query at a time is under way."""
         self._read()
-        heard = self._heard
-        self._heard = False
+        heard = self._last_received
+        self._last_received = False
         if heard and not self.needs_held_key:
             self._ask()
         return heard
@@ -69,7 +69,7 @@ class Terminal:
         self._read()
         keys = self._keys
         self._keys = b""
-        self._heard |= keys == ARM_KEY
+        self._last_received |= keys == ARM_KEY
         return keys
 
     def _ask(self) -> None:
@@ -89,9 +89,9 @@ class Terminal:
         data, answers = _ANSWER.subn(b"", data)
         if answers:
             self._asked = False
-            self._heard |= not self.needs_held_key
+            self._last_received |= not self.needs_held_key
         if self.needs_held_key:
-            self._heard |= HOLD_KEY in data
+            self._last_received |= HOLD_KEY in data
             data = data.replace(HOLD_KEY, b"")
         self._keys += data
 

@@ -14,12 +14,12 @@ PARAMETERS = (*_MUST_BE_FALSE, "cmd_duration")
 
 def objection(values: Mapping[str, object], lifetime: float) -> str:
     """Everything that must change, in one line; empty if nothing. What is unknown is unsafe."""
-    mends = [
+    fixes = [
         f"{name}: False (or {danger})"
         for name, danger in _MUST_BE_FALSE.items()
         if values.get(name) is not False
     ]
     least, most, duration = LIFETIMES[0], min(LIFETIMES[1], lifetime), values.get("cmd_duration")
     if not (isinstance(duration, float) and least <= duration <= most):
-        mends.append(f"cmd_duration from {least} to {most} (it is {duration})")
-    return f"restart spot_ros2 with {'; '.join(mends)}" if mends else ""
+        fixes.append(f"cmd_duration from {least} to {most} (it is {duration})")
+    return f"restart spot_ros2 with {'; '.join(fixes)}" if fixes else ""

@@ -104,7 +104,7 @@ class Ros2Robot:
 
     def _start(self, service: str) -> None:
         future = self._clients[service].call_async(Trigger.Request())
-        future.add_done_callback(self._node.safely(lambda done: _require(done.result(), service)))
+        future.add_done_callback(self._node.guarded(lambda done: _require(done.result(), service)))
 
     def _trigger(self, service: str) -> None:
         answer = self._call(self._clients[service], Trigger.Request(), _TRIGGERS[service])

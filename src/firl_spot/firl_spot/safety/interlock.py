@@ -11,7 +11,7 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
 from firl_policy.safety.guard import GuardConfig
-from firl_spot.config import SpotConfig
+from firl_spot.config import DriverConfig
 from firl_spot.safety.watchdogs import ClockWatch, Instant, Posture, StallWatch, has_jumped
 
 MAX_COMMAND_AGE = 0.2  # s from the guard to here
@@ -27,7 +27,7 @@ class Interlock:
 
     def __init__(
         self,
-        config: SpotConfig,
+        config: DriverConfig,
         guard: GuardConfig,
         shared: SharedConfig,
         sensors: Iterable[str],
@@ -38,38 +38,38 @@ class Interlock:
         self._clock, self._stall = ClockWatch(), StallWatch()
         self._sensed = dict.fromkeys(sensors, -math.inf)
         self._reported = dict.fromkeys(nodes, -math.inf)
-        self._beat = self._state_heard = self._armed_at = -math.inf
-        self._garbled, self._jumped = False, False
+        self._beat = self._state_received = self._armed_at = -math.inf
+        self._non_finite, self._jumped = False, False
         self.posture = Posture(shared.robot.body_height)
         self.state: BodyState | None = None  # the latest that was valid
         self.phase: Phase = "disarmed"
         self.reason = "no operator has armed the robot"
 
-    def hear_operator(self, now: Instant) -> None:
+    def on_operator(self, now: Instant) -> None:
         """Take a heartbeat. One that comes late does not make up for the silence before it."""
         if now.steady - self._beat > self._config.heartbeat_timeout:
             self.disarm("the operator's heartbeat was lost")
         self._beat = now.steady
 
-    def hear_sensor(self, now: Instant, name: str) -> None:
+    def on_sensor(self, now: Instant, name: str) -> None:
         """Note new range data."""
         self._sensed[name] = now.steady
 
-    def hear_node(self, now: Instant, name: str) -> None:
+    def on_node(self, now: Instant, name: str) -> None:
         """Note a sign of life."""
         if name in self._reported:
             self._reported[name] = now.steady
 
     def add_state(self, now: Instant, state: BodyState) -> None:
         """Take odometry."""
-        self._garbled = not state.valid
-        if self._garbled:
+        self._non_finite = not state.valid
+        if self._non_finite:
             self.disarm("the odometry is not finite")
             return
         if self.state is not None and has_jumped(self.state, state, self._config.max_jump):
             self._jumped = True
         if self.state is None or state.stamp != self.state.stamp:
-            self._state_heard = now.steady
+            self._state_received = now.steady
         self.state = state
 
     def begin_arming(self, now: Instant, problem: str) -> str:
@@ -134,19 +134,19 @@ class Interlock:
         config, state = self._config, self.state
         if self._jumped:
             return "the pose jumped, so the map no longer fits the ground; start FiRL again"
-        if self._garbled:
+        if self._non_finite:
             return "the odometry is not finite"
         if state is None:
             return "no odometry has arrived"
-        age, silence = now.clock - state.stamp, now.steady - self._state_heard
+        age, silence = now.clock - state.stamp, now.steady - self._state_received
         if max(age, silence) > config.state_timeout and silence > config.state_timeout / 2:
             return "the odometry has stopped; check the link to the robot"
         if not -_AHEAD <= age <= config.state_timeout:
             return f"the odometry is {age:+.1f} s old: the link is slow, or the clocks are apart"
         if state.tilt > self._guard.max_tilt:
             return "the robot has fallen, or is tilted too far"
-        for name, heard in self._reported.items():
-            if now.steady - heard > config.node_timeout:
+        for name, last_received in self._reported.items():
+            if now.steady - last_received > config.node_timeout:
                 return f"the {name} node is silent"
         if now.steady - self._beat > config.heartbeat_timeout:
             return "the operator's heartbeat is missing: `firl spot console` needs a live terminal"
@@ -158,5 +158,5 @@ class Interlock:
         if not self.posture.standing:
             return "the robot does not stand: it was e-stopped, or told to sit"
         limit = now.steady - self._config.range_timeout
-        silent = [name for name, heard in self._sensed.items() if heard < limit]
+        silent = [name for name, last_received in self._sensed.items() if last_received < limit]
         return f"no range data from {', '.join(silent)}" if silent else ""

@@ -54,7 +54,7 @@ class StallWatch:
 
     def reset(self) -> None:
         """Nothing is asked of the robot now."""
-        self._since, self._last, self._share = math.inf, math.inf, 0.0
+        self._since, self._last, self._fraction = math.inf, math.inf, 0.0
 
     def stalled_for(self, steady: float, command: Array, measured: Array) -> float:
         """Seconds for which the robot has been asked to move, and has not moved that way."""
@@ -62,9 +62,11 @@ class StallWatch:
             self.reset()
         else:
             weight = max(steady - self._last, 0.0) / _SMOOTHING
-            self._share += weight * (float(command @ measured / (command @ command)) - self._share)
+            self._fraction += weight * (
+                float(command @ measured / (command @ command)) - self._fraction
+            )
         self._last = steady
-        self._since = steady if self._share >= _FOLLOWED else min(self._since, steady)
+        self._since = steady if self._fraction >= _FOLLOWED else min(self._since, steady)
         return steady - self._since
 
 

@@ -10,7 +10,7 @@ from firl_spot.sdk.link import Trip
 from firl_spot.sdk.session import SDK_ERRORS
 
 
-class Calls:
+class AsyncCalls:
     """The SDK's futures that are under way. Each has a time-out, so none stays for long."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from firl_spot.config import CAMERAS, SpotConfig
+from firl_spot.config import CAMERAS, DriverConfig
 
 RANGE_PERIOD = 0.2  # s between the readings of one sensor, on a link that allows it
 IMAGE_BYTES = 424 * 240 * 2
@@ -17,7 +17,7 @@ GRID_BYTES = 128 * 128 * 7
 IMAGE_SAMPLES = 3
 GRID_PRIORITY = 2.0  # on a slow link the grid, which looks all round, is read this much more often
 _STATE_SAMPLES = 25
-_SHARE = 0.75  # of the link, for range data
+_FRACTION = 0.75  # of the link, for range data
 _SLOWED = 0.8  # share of the full rate, under which the operator is told
 
 
@@ -29,10 +29,10 @@ class Trip(NamedTuple):
     size: int  # bytes of the answer
 
 
-class Link:
+class LinkBudget:
     """Delays only ever add, so the least of the latest samples is the estimate."""
 
-    def __init__(self, config: SpotConfig) -> None:
+    def __init__(self, config: DriverConfig) -> None:
         # s for one image: with more, the state or a camera comes too near its watchdog.
         self._longest = min(0.4 * config.state_timeout, 0.1 * config.range_timeout)
         self._states: deque[float] = deque(maxlen=_STATE_SAMPLES)
@@ -61,7 +61,9 @@ class Link:
 
     def spacing(self, size: int) -> float:
         """Seconds from asking for this many bytes until more may be asked for."""
-        return max(self.image_time * size / IMAGE_BYTES / _SHARE, RANGE_PERIOD / (len(CAMERAS) + 2))
+        return max(
+            self.image_time * size / IMAGE_BYTES / _FRACTION, RANGE_PERIOD / (len(CAMERAS) + 2)
+        )
 
     @property
     def window(self) -> int:

@@ -68,11 +68,11 @@ def decode_grids(grids: Mapping[str, Any], skew: float, ground: float) -> list[C
     own_level = np.abs(heights - ground) < _OWN_LEVEL
     obstacle = (distance < -size / 2) & (own_level | (distance > -_RIM))
     obstacle &= (to_valid < _NEAR_VALID) & valid.any()
-    barred = valid & own_level & (no_step < -_NO_STEP_DEPTH) & (distance > _OBSTACLE_MARGIN)
+    forbidden = valid & own_level & (no_step < -_NO_STEP_DEPTH) & (distance > _OBSTACLE_MARGIN)
     stamp = seconds(terrain.acquisition_time) - skew
     return [
         Cloud(stamp, frame, _centres(terrain, cells, heights))
-        for frame, cells in zip(FRAMES, (obstacle, barred, valid))
+        for frame, cells in zip(FRAMES, (obstacle, forbidden, valid))
     ]
 
 

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from firl_geometry.errors import FirlError
-from firl_spot.config import RunOptions, SpotConfig, read_credentials
+from firl_spot.config import DriverConfig, DriverOptions, read_credentials
 from firl_spot.sdk import decoding, local_grids, robot_faults, sensor_reader
 from firl_spot.sdk.async_rpc import TimedCall
-from firl_spot.sdk.link import IMAGE_SAMPLES, Link
+from firl_spot.sdk.link import IMAGE_SAMPLES, LinkBudget
 from firl_spot.sdk.session import TIMEOUT, Session, explained
 
 MAX_ROUND_TRIP = 0.25  # s; with more, odometry reaches the guard too old to walk on
@@ -33,7 +33,7 @@ class _CaveatError(Exception):
     """Worth knowing, but no bar to a shadow run or to arming later."""
 
 
-def preflight(run: RunOptions, config: SpotConfig) -> Iterator[Finding]:
+def preflight(run: DriverOptions, config: DriverConfig) -> Iterator[Finding]:
     """The list ends early at a failure that the rest depends on."""
     read_credentials()
     with closing(Session(run)) as session:
@@ -64,7 +64,7 @@ def _require_no(problem: str) -> None:
 
 
 class _Checks:
-    def __init__(self, session: Session, config: SpotConfig, stairs: bool) -> None:
+    def __init__(self, session: Session, config: DriverConfig, stairs: bool) -> None:
         self._session = session
         self._config = config
         self._stairs = stairs
@@ -154,7 +154,7 @@ class _Checks:
         return f"{len(images)} depth images in {1e3 * taken:.0f} ms"
 
     def bandwidth(self) -> str:
-        link = Link(self._config)
+        link = LinkBudget(self._config)
         state = partial(self._session.client("robot-state").get_robot_state_async, timeout=TIMEOUT)
         request = [sensor_reader.IMAGES[sensor_reader.SOURCES[0]]]
         image = partial(self._session.client("image").get_image_async, request, timeout=_IMAGES)

@@ -14,10 +14,10 @@ from bosdyn.geometry import EulerZXY
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
-from firl_spot.config import SpotConfig
+from firl_spot.config import DriverConfig
 from firl_spot.sdk import robot_faults
-from firl_spot.sdk.async_rpc import Calls
-from firl_spot.sdk.sensor_reader import Senses
+from firl_spot.sdk.async_rpc import AsyncCalls
+from firl_spot.sdk.sensor_reader import SensorReader
 from firl_spot.sdk.session import SDK_ERRORS, TIMEOUT, Session, explained
 
 _RETAIN_PERIOD = 0.25  # s; it is also how a lease that was taken is noticed while standing
@@ -30,8 +30,10 @@ _LEASE_LOST = "the lease was taken; release control on the tablet, then arm agai
 class SdkRobot:
     """A `Robot`. Call `tend` often: the lease is kept only while the caller's loop lives."""
 
-    def __init__(self, session: Session, senses: Senses, config: SpotConfig, stairs: bool) -> None:
-        self._session, self._senses, self._config = session, senses, config
+    def __init__(
+        self, session: Session, sensor_reader: SensorReader, config: DriverConfig, stairs: bool
+    ) -> None:
+        self._session, self._sensor_reader, self._config = session, sensor_reader, config
         self._commands, self._leases = session.client("robot-command"), session.client("lease")
         self._power, self._wallet = session.client("power"), session.robot.lease_wallet
         mode = MobilityParams.STAIRS_MODE_AUTO if stairs else MobilityParams.STAIRS_MODE_PROHIBITED
@@ -39,7 +41,7 @@ class SdkRobot:
             locomotion_hint=HINT_AUTO, stairs_mode=mode
         )
         self._outdated = robot_faults.software_problem(session.software, stairs)
-        self._sent, self._retains = Calls(), Calls()
+        self._sent, self._retains = AsyncCalls(), AsyncCalls()
         self._held = self._lost = False
         self._retained = self._powered = self._walked = -math.inf
         self._unanswered_since, self._refusal = math.inf, ""
@@ -63,11 +65,11 @@ class SdkRobot:
 
     def problem(self, phase: str) -> str:
         """See `Robot`. A low battery bars arming, but strands no robot that is under way."""
-        if (report := self._senses.report) is None:
+        if (report := self._sensor_reader.report) is None:
             return "the robot's state has not arrived"
         if problem := robot_faults.estop_problem(report) or robot_faults.fault_problem(report):
             return problem
-        if problem := self._senses.link.problem:
+        if problem := self._sensor_reader.link.problem:
             return problem
         if phase == "disarmed":
             return self._outdated or robot_faults.battery_problem(report, self._config.min_battery)
@@ -79,13 +81,13 @@ class SdkRobot:
             return "the motors have gone off"
         if self._walked - self._unanswered_since > self._config.refusal_timeout:
             late = self._refusal in ("ExpiredError", "TimedOutError")
-            mend = ": the link is slow, or the clocks are apart" * late
-            return f"the robot accepts no command ({self._refusal or 'no answer'}){mend}"
+            fix = ": the link is slow, or the clocks are apart" * late
+            return f"the robot accepts no command ({self._refusal or 'no answer'}){fix}"
         return ""
 
     def arming_steps(self) -> list[Callable[[], None]]:
         """See `Robot`."""
-        self._sent, self._retains, self._lost = Calls(), Calls(), False
+        self._sent, self._retains, self._lost = AsyncCalls(), AsyncCalls(), False
         self._unanswered_since, self._refusal = math.inf, ""
         return [self._acquire, self._power_on, self._stand]
 
@@ -112,7 +114,7 @@ class SdkRobot:
 
     def sit(self) -> None:
         """See `Robot`. The robot's own verdict on the ground counts too."""
-        if self._senses.report.terrain_state.is_unsafe_to_sit:
+        if self._sensor_reader.report.terrain_state.is_unsafe_to_sit:
             raise FirlError("it reports that the ground is unsafe to sit on, and is left standing")
         with explained("sitting down"):
             robot_command.blocking_sit(self._commands, _SITTING, update_frequency=10)
@@ -131,7 +133,7 @@ class SdkRobot:
             self._held = True
 
     def _power_on(self) -> None:
-        if not robot_faults.is_powered(self._senses.report):
+        if not robot_faults.is_powered(self._sensor_reader.report):
             with explained("powering the motors"):
                 power.power_on_motors(self._power, _POWERING, update_frequency=10, timeout=TIMEOUT)
         self._powered = time.monotonic()
@@ -145,7 +147,7 @@ class SdkRobot:
             send = self._commands.robot_command_async
             self._start(self._sent, lambda: send(command, end, timeout=_COMMAND_TIMEOUT))
 
-    def _start(self, calls: Calls, call: Callable[[], Any]) -> None:
+    def _start(self, calls: AsyncCalls, call: Callable[[], Any]) -> None:
         try:
             calls.add(call())
         except lease.Error:  # the wallet has learnt that the lease is another's

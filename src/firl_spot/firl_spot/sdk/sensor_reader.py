@@ -11,10 +11,17 @@ from bosdyn.client.exceptions import TimedOutError
 
 from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.errors import InputError
-from firl_spot.config import CAMERAS, SpotConfig
+from firl_spot.config import CAMERAS, DriverConfig
 from firl_spot.sdk import decoding, local_grids
 from firl_spot.sdk.async_rpc import TimedCall
-from firl_spot.sdk.link import GRID_BYTES, GRID_PRIORITY, IMAGE_BYTES, RANGE_PERIOD, Link, Trip
+from firl_spot.sdk.link import (
+    GRID_BYTES,
+    GRID_PRIORITY,
+    IMAGE_BYTES,
+    RANGE_PERIOD,
+    LinkBudget,
+    Trip,
+)
 from firl_spot.sdk.session import Session
 
 GRID = "the terrain grid"
@@ -34,15 +41,19 @@ _OVERDUE = 0.5  # s late, after which a call no longer holds up the other sensor
 _SET_BACK = 2 * _RANGE_TIMEOUT  # s; a stamp that is older still means that the clock was set
 
 
-class Senses:
+class SensorReader:
     """Whatever is not newer than what came before it is dropped, and so counts as silence."""
 
     def __init__(
-        self, session: Session, config: SpotConfig, stride: int, complain: Callable[[str], None]
+        self,
+        session: Session,
+        config: DriverConfig,
+        stride: int,
+        report_error: Callable[[str], None],
     ) -> None:
         self._session = session
         self._stride = stride
-        self._complain = complain
+        self._report_error = report_error
         state = session.client("robot-state").get_robot_state_async
         grids = session.client("local-grid-service").get_local_grids_async
         image = session.client("image").get_image_async
@@ -57,7 +68,7 @@ class Senses:
         self._link_free = -math.inf
         self._newest: dict[str, float] = {}
         self._ground = math.nan
-        self.link = Link(config)
+        self.link = LinkBudget(config)
         self.failures = 0  # calls that timed out or were refused
         self.report: Any = None  # the latest RobotState
         self.mounts = {  # of the grids and the cameras, by frame
@@ -87,7 +98,7 @@ class Senses:
             try:
                 read = self._read_grids(call) if call.subject == GRID else self._read_image(call)
             except InputError as error:  # one bad sensor does not cost the others
-                self._complain(str(error))
+                self._report_error(str(error))
                 continue
             clouds += [(call.subject, cloud) for cloud in read if len(cloud.points)]
         if self.report is not None:
@@ -126,7 +137,7 @@ class Senses:
             if isinstance(outcome, TimedOutError) and call.subject in SOURCES:
                 self.link.add_image(Trip(_RANGE_TIMEOUT, 0.0, IMAGE_BYTES))
             problem = f"reading {call.subject} failed ({type(outcome).__name__})"
-            self._complain("; ".join(filter(None, (problem, self.link.notice))))
+            self._report_error("; ".join(filter(None, (problem, self.link.notice))))
         return answered
 
     def _read_grids(self, call: TimedCall) -> list[Cloud]:

@@ -9,7 +9,7 @@ import bosdyn.client
 from bosdyn.client import auth, exceptions, lease, power, time_sync
 
 from firl_geometry.errors import FirlError, InputError
-from firl_spot.config import RunOptions, read_credentials, require_address
+from firl_spot.config import DriverOptions, read_credentials, require_address
 from firl_spot.sdk.decoding import seconds
 
 TIMEOUT = 5.0  # s for a call outside the control loop
@@ -33,14 +33,14 @@ def explained(what: str) -> Iterator[None]:
     try:
         yield
     except SDK_ERRORS as error:
-        mend = next((f": {mend}" for kind, mend in _MENDS if isinstance(error, kind)), "")
-        raise FirlError(f"{what} failed ({type(error).__name__}){mend}") from None
+        fix = next((f": {fix}" for kind, fix in _MENDS if isinstance(error, kind)), "")
+        raise FirlError(f"{what} failed ({type(error).__name__}){fix}") from None
 
 
 class Session:
     """Call `identify`, `log_in` and `synchronise` in that order, or `open` for all three."""
 
-    def __init__(self, run: RunOptions) -> None:
+    def __init__(self, run: DriverOptions) -> None:
         require_address(run)
         certificate = str(Path(run.certificate).expanduser()) if run.certificate else None
         try:

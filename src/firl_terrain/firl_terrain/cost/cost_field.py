@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_terrain.cost import metric, stance
-from firl_terrain.cost.layers import LAYERS, Packed, Parameters
+from firl_terrain.cost.layers import LAYERS, FieldArrays, Parameters
 
 _STRIDE = 0.3  # m
 
@@ -45,9 +45,9 @@ class CostField:
     parameters: Array
 
     @cached_property
-    def packed(self) -> Packed:
+    def packed(self) -> FieldArrays:
         """The first argument of every kernel in `stance` and `metric`."""
-        return Packed(
+        return FieldArrays(
             np.require(self.layers, np.float32, ["C", "A", "W"]),
             float(self.origin[0]),
             float(self.origin[1]),

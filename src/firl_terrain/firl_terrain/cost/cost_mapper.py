@@ -12,7 +12,7 @@ from firl_geometry.envelope import GEOMETRIES, Envelope
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.features import FLIGHT_RISER, Features, find_features, flight_directions
-from firl_terrain.cost.forbidden_terrain import seen_with_berth, support_with_berth, without_refused
+from firl_terrain.cost.forbidden_terrain import seen_inflated, support_inflated, without_forbidden
 from firl_terrain.cost.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
 from firl_terrain.cost.occlusion_cost import hidden_climb
 from firl_terrain.grids import box_sum, cells, distance, nearest_source
@@ -22,7 +22,7 @@ LEVEL_GRADE = 0.04
 HARMLESS_GRADE = 0.12
 HARMLESS_STEP = 0.06
 # The share of gaps in the ground at which the narrow limits begin, and have full strength.
-GAP_SHARE = (0.03, 0.1)
+GAP_FRACTION = (0.03, 0.1)
 # Feet that stand on a plane steeper than this may be on two treads, rad.
 STEPPED_TILT = 0.12
 # Deep inside a void, support reads this, m.
@@ -41,7 +41,7 @@ class CostMapper:
         """The field over the map. Its envelope is the one that the chosen geometry believes."""
         terrain = terrain_map.padded()
         features = find_features(terrain, self._robot)
-        allowed = without_refused(features, terrain, self._refuse, self._robot.step_height)
+        allowed = without_forbidden(features, terrain, self._refuse, self._robot.step_height)
         layers = {
             "height": features.ground,
             **_distances(allowed, terrain.resolution),
@@ -52,11 +52,11 @@ class CostMapper:
         _slow_on_unseen_steps(layers, terrain)
         layers["risk"] = layers["risk"] + hidden_climb(features, terrain.resolution)
         if "narrow" in self._refuse:
-            layers["support"] = support_with_berth(
+            layers["support"] = support_inflated(
                 features, layers, self._refuse, terrain.resolution, self._robot.step_height
             )
             if "stairs" in self._refuse:
-                layers["seen"] = seen_with_berth(features, layers, terrain.resolution)
+                layers["seen"] = seen_inflated(features, layers, terrain.resolution)
         return CostField(
             terrain.stamp,
             terrain.resolution,
@@ -101,10 +101,10 @@ class CostMapper:
         east, north = (_grade(walkable, axis, radius) / terrain.resolution for axis in (1, 0))
         grade = np.sqrt(east * east + north * north)
         counted = np.isfinite(walkable).astype(np.float32)
-        share = 1 / _floored_count(counted, radius)
+        fraction = 1 / _floored_count(counted, radius)
 
         def mean(values: Array) -> Array:
-            return np.asarray(box_sum(values * counted, radius) * share)
+            return np.asarray(box_sum(values * counted, radius) * fraction)
 
         # The limit on slope and its risk are for ramps: steps answer to those of their height.
         steps = mean((features.riser > 0).astype(np.float32))
@@ -116,7 +116,7 @@ class CostMapper:
         step_risk = mean(_hazard(worst_step, HARMLESS_STEP, robot.step_height))
         slope_risk = _hazard(worst_grade, HARMLESS_GRADE, math.tan(robot.max_slope))
         real = np.clip(grade / LEVEL_GRADE - 1, 0, 1)
-        few, many = GAP_SHARE
+        few, many = GAP_FRACTION
         return {
             "grade_x": east * real,
             "grade_y": north * real,

@@ -14,7 +14,7 @@ from firl_terrain.grids import cells, distance, nearest_source
 
 # Without narrow supports the nominal feet keep this much further from a drop, m. It leaves 0.2 m
 # beside a foot at the end of its stride.
-EDGE_BERTH = 0.35
+EDGE_INFLATION = 0.35
 _REACH = 0.8  # m from a drop, beyond which no rule asks
 _BOTTOMLESS = -1e6
 _FRAYED = 0.2  # m from a riser
@@ -22,7 +22,7 @@ _BROAD = 0.25  # m: the radius of the least patch of unknown ground that may hid
 _SQUEEZE = 0.25  # so that the guard's 0.1 m from unknown ground is 0.4 m from such a patch
 
 
-def without_refused(
+def without_forbidden(
     features: Features, terrain: TerrainMap, refuse: Collection[Ground], step_height: float
 ) -> Features:
     """The risers of flights, and gaps, join the ground that carries no foot."""
@@ -41,7 +41,7 @@ def _notches(features: Features, terrain: TerrainMap, step_height: float) -> Arr
     return np.asarray(on_flight & (features.ground - terrain.height <= step_height))
 
 
-def support_with_berth(
+def support_inflated(
     features: Features,
     layers: Mapping[str, Array],
     refuse: Collection[Ground],
@@ -58,19 +58,21 @@ def support_with_berth(
     rows, columns = np.indices(ground.shape, np.float32) * resolution
     to_wall = np.hypot(layers["wall_x"] - columns, layers["wall_y"] - rows)
     behind_wall = np.isfinite(layers["wall_top"]) & (to_wall < to_drop + resolution)
-    berth = np.where((found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_BERTH)
-    return np.asarray(np.minimum(layers["support"], berth))
+    inflation = np.where(
+        (found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_INFLATION
+    )
+    return np.asarray(np.minimum(layers["support"], inflation))
 
 
-def seen_with_berth(features: Features, layers: Mapping[str, Array], resolution: float) -> Array:
+def seen_inflated(features: Features, layers: Mapping[str, Array], resolution: float) -> Array:
     """The seen layer, squeezed along broad unknown ground: a deep drop looks no different.
 
     What lies beside a wall is that wall's shadow. Stairs down are in shadow too, and must be
     crept up to, so this is for when they are refused.
     """
-    radius, reach = cells(_BROAD, resolution), cells(FAR + EDGE_BERTH + _BROAD, resolution)
+    radius, reach = cells(_BROAD, resolution), cells(FAR + EDGE_INFLATION + _BROAD, resolution)
     inside = distance(np.isfinite(features.ground), radius) >= radius
     apart = distance(inside & np.isnan(layers["wall_top"]), reach)
     to_patch = np.maximum((apart - radius + 0.5) * resolution, 0)
-    squeezed = np.maximum(_SQUEEZE * to_patch, to_patch - EDGE_BERTH)
+    squeezed = np.maximum(_SQUEEZE * to_patch, to_patch - EDGE_INFLATION)
     return np.asarray(np.minimum(layers["seen"], squeezed))

@@ -65,7 +65,7 @@ class Parameters(NamedTuple):
     geometry: float  # an index into `firl_geometry.envelope.GEOMETRIES`
 
 
-class Packed(NamedTuple):
+class FieldArrays(NamedTuple):
     """A `CostField` in types that numba takes."""
 
     layers: Array
@@ -87,13 +87,13 @@ class Place(NamedTuple):
 
 
 @inline_kernel
-def unit(value: float) -> float:
+def clamp01(value: float) -> float:
     """`value`, brought into [0, 1]."""
     return min(value, 1.0) if value > 0.0 else 0.0
 
 
 @inline_kernel
-def locate(packed: Packed, x: float, y: float) -> Place:
+def locate(packed: FieldArrays, x: float, y: float) -> Place:
     """The place of a point, or of the nearest one on the grid."""
     u, v = (x - packed.origin_x) / packed.resolution, (y - packed.origin_y) / packed.resolution
     # Written so that NaN lands on the grid too.
@@ -106,7 +106,7 @@ def locate(packed: Packed, x: float, y: float) -> Place:
 
 
 @inline_kernel
-def blend(layers: Array, place: Place, layer: int) -> float:
+def bilinear(layers: Array, place: Place, layer: int) -> float:
     """One layer, interpolated bilinearly."""
     i, j = max(place.row, 0), max(place.column, 0)  # spares numba's test for negative indices
     a, b = layers[i, j, layer], layers[i, j + 1, layer]

@@ -23,12 +23,12 @@ from firl_terrain.cost.layers import (
     SEEN,
     SUNKEN,
     SUNKEN_REACH,
-    Packed,
-    blend,
+    FieldArrays,
+    bilinear,
+    clamp01,
     locate,
-    unit,
 )
-from firl_terrain.cost.stance import CLEAR, inspect, least_margin
+from firl_terrain.cost.stance import CLEAR, check_footprint, least_margin
 
 FINSLER, EUCLIDEAN = GEOMETRIES.index("finsler"), GEOMETRIES.index("euclidean")
 
@@ -44,7 +44,7 @@ NARROW_FROM = 0.3
 LIMIT_RAMP = 0.15
 
 
-class Site(NamedTuple):
+class TerrainSample(NamedTuple):
     """The ground at one pose, as far as the metrics depend on it."""
 
     margin: float  # as `stance.margin`
@@ -57,82 +57,94 @@ class Site(NamedTuple):
 
 
 @noalloc_kernel
-def level_site() -> Site:
+def level_sample() -> TerrainSample:
     """Known, level, open ground."""
-    return Site(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0)
+    return TerrainSample(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0)
 
 
 @noalloc_kernel
-def sample(packed: Packed, x: float, y: float, yaw: float) -> Site:
+def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample:
     """Look up the ground at a pose."""
     layers, weights = packed.layers, packed.parameters
-    stance = inspect(packed, x, y, yaw)
+    stance = check_footprint(packed, x, y, yaw)
     centre = locate(packed, x, y)
-    on_grid = 1.0 - unit(centre.beyond / LIMIT_RAMP)
-    east, north = on_grid * blend(layers, centre, GRADE_X), on_grid * blend(layers, centre, GRADE_Y)
-    stairs = unit(stance.stairs_depth / LIMIT_RAMP)
-    beside_edge = unit((NARROW_FROM - stance.support_margin) / LIMIT_RAMP)
-    narrow = max(beside_edge, on_grid * blend(layers, centre, GAP))
-    to_sunken = blend(layers, centre, SUNKEN) + centre.beyond
+    on_grid = 1.0 - clamp01(centre.beyond / LIMIT_RAMP)
+    east, north = (
+        on_grid * bilinear(layers, centre, GRADE_X),
+        on_grid * bilinear(layers, centre, GRADE_Y),
+    )
+    stairs = clamp01(stance.stairs_depth / LIMIT_RAMP)
+    beside_edge = clamp01((NARROW_FROM - stance.support_margin) / LIMIT_RAMP)
+    narrow = max(beside_edge, on_grid * bilinear(layers, centre, GAP))
+    to_sunken = bilinear(layers, centre, SUNKEN) + centre.beyond
     scale = (
         1.0
-        + weights.risk_weight * blend(layers, centre, RISK)
-        + weights.wall_weight * unit(1.0 - stance.wall_margin / CLEAR) ** 2
-        + weights.edge_weight * unit(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
-        + weights.unknown_weight * unit(1.0 - blend(layers, centre, SEEN) / LIMIT_RAMP)
-        + weights.sunken_weight * unit(1.0 - to_sunken / SUNKEN_REACH) ** 2
+        + weights.risk_weight * bilinear(layers, centre, RISK)
+        + weights.wall_weight * clamp01(1.0 - stance.wall_margin / CLEAR) ** 2
+        + weights.edge_weight * clamp01(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
+        + weights.unknown_weight * clamp01(1.0 - bilinear(layers, centre, SEEN) / LIMIT_RAMP)
+        + weights.sunken_weight * clamp01(1.0 - to_sunken / SUNKEN_REACH) ** 2
     )
     plain = east == 0.0 and north == 0.0 and stairs == 0.0 and narrow == 0.0
     cos, sin = math.cos(yaw), math.sin(yaw)
     ahead, left = cos * east + sin * north, cos * north - sin * east
-    return Site(least_margin(stance), plain, scale, ahead, left, stairs, narrow)
+    return TerrainSample(least_margin(stance), plain, scale, ahead, left, stairs, narrow)
 
 
 @inline_kernel
-def site_gauge(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
+def sample_gauge(
+    packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: float
+) -> float:
     """The twist as a share of the terrain's hard limits; 0 where there are none."""
     limits = packed.parameters
     on_stairs = limits.stairs_up if vx > 0.0 else limits.stairs_down
-    along = vx * max(site.stairs / on_stairs, site.narrow / limits.narrow_along)
-    across = vy * max(site.stairs / limits.stairs_lateral, site.narrow / limits.narrow_lateral)
-    turn = wz * max(site.stairs / limits.stairs_yaw, site.narrow / limits.narrow_yaw)
+    along = vx * max(ground.stairs / on_stairs, ground.narrow / limits.narrow_along)
+    across = vy * max(ground.stairs / limits.stairs_lateral, ground.narrow / limits.narrow_lateral)
+    turn = wz * max(ground.stairs / limits.stairs_yaw, ground.narrow / limits.narrow_yaw)
     return math.sqrt(along * along + across * across + turn * turn)
 
 
 @inline_kernel
-def _slope_motion(packed: Packed, site: Site, vx: float, vy: float) -> tuple[float, float, float]:
+def _slope_motion(
+    packed: FieldArrays, ground: TerrainSample, vx: float, vy: float
+) -> tuple[float, float, float]:
     """Metres climbed, metres descended, and metres along the contour times the grade.
 
     The baselines get each as its mean over the directions that they cannot tell apart.
     """
     geometry = packed.parameters.geometry
     if geometry == EUCLIDEAN:
-        mean = math.sqrt((site.grade_ahead**2 + site.grade_left**2) * (vx * vx + vy * vy)) / math.pi
+        mean = (
+            math.sqrt((ground.grade_ahead**2 + ground.grade_left**2) * (vx * vx + vy * vy))
+            / math.pi
+        )
         return mean, mean, 2.0 * mean
-    rise = site.grade_ahead * vx + site.grade_left * vy
-    contour = abs(site.grade_ahead * vy - site.grade_left * vx)
+    rise = ground.grade_ahead * vx + ground.grade_left * vy
+    contour = abs(ground.grade_ahead * vy - ground.grade_left * vx)
     if geometry == FINSLER:
         return max(rise, 0.0), max(-rise, 0.0), contour
     return 0.5 * abs(rise), 0.5 * abs(rise), contour
 
 
 @inline_kernel
-def site_time(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
+def sample_time(
+    packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: float
+) -> float:
     """Seconds that the twist takes."""
     time = gauge(packed.envelope, vx, vy, wz)
-    if site.plain:
+    if ground.plain:
         return time
     model = packed.parameters
-    climb, descent, contour = _slope_motion(packed, site, vx, vy)
+    climb, descent, contour = _slope_motion(packed, ground, vx, vy)
     time += model.uphill * climb + model.downhill * descent + model.across * contour
-    limit = site_gauge(packed, site, vx, vy, wz)
+    limit = sample_gauge(packed, ground, vx, vy, wz)
     if model.geometry != FINSLER:
-        limit = max(limit, site_gauge(packed, site, -vx, vy, wz))
+        limit = max(limit, sample_gauge(packed, ground, -vx, vy, wz))
     return max(time, limit)
 
 
 @noalloc_kernel
-def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
+def rate(packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: float) -> float:
     """The balanced cost: scale · (time + w_e·energy + w_d·drift + w_f·friction)."""
     weights = packed.parameters
     lateral, reverse, sideways = LATERAL_EFFORT, max(-vx, 0.0), abs(vy)
@@ -142,9 +154,9 @@ def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
     elif weights.geometry != FINSLER:
         reverse = 0.5 * abs(vx)
     effort = math.sqrt(vx * vx + (lateral * vy) ** 2 + (YAW_EFFORT * wz) ** 2)
-    climb, _, contour = _slope_motion(packed, site, vx, vy)
-    return site.scale * (
-        site_time(packed, site, vx, vy, wz)
+    climb, _, contour = _slope_motion(packed, ground, vx, vy)
+    return ground.scale * (
+        sample_time(packed, ground, vx, vy, wz)
         + weights.energy_weight * (effort + REVERSE_EFFORT * reverse)
         + weights.drift_weight * climb
         + weights.friction_weight * (sideways + 2.0 * contour)
@@ -153,15 +165,15 @@ def rate(packed: Packed, site: Site, vx: float, vy: float, wz: float) -> float:
 
 @noalloc_kernel
 def time_rate(
-    packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
+    packed: FieldArrays, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:
-    """`site_time` at a pose."""
-    return site_time(packed, sample(packed, x, y, yaw), vx, vy, wz)
+    """`sample_time` at a pose."""
+    return sample_time(packed, sample(packed, x, y, yaw), vx, vy, wz)
 
 
 @noalloc_kernel
 def balanced_rate(
-    packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
+    packed: FieldArrays, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:
     """`rate` at a pose."""
     return rate(packed, sample(packed, x, y, yaw), vx, vy, wz)
@@ -169,20 +181,20 @@ def balanced_rate(
 
 @noalloc_kernel
 def terrain_gauge(
-    packed: Packed, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
+    packed: FieldArrays, x: float, y: float, yaw: float, vx: float, vy: float, wz: float
 ) -> float:
-    """`site_gauge` at a pose. A velocity is allowed where this is at most 1."""
-    return site_gauge(packed, sample(packed, x, y, yaw), vx, vy, wz)
+    """`sample_gauge` at a pose. A velocity is allowed where this is at most 1."""
+    return sample_gauge(packed, sample(packed, x, y, yaw), vx, vy, wz)
 
 
 @kernel
-def rate_rows(packed: Packed, poses: Array, twists: Array) -> Array:
+def rate_rows(packed: FieldArrays, poses: Array, twists: Array) -> Array:
     """For (n, 3) poses and twists, (3, n): time, balanced cost and the terrain's gauge."""
     out = np.empty((3, len(poses)))
     for i in range(len(poses)):
-        site = sample(packed, poses[i, 0], poses[i, 1], poses[i, 2])
+        ground = sample(packed, poses[i, 0], poses[i, 1], poses[i, 2])
         vx, vy, wz = twists[i, 0], twists[i, 1], twists[i, 2]
-        out[0, i] = site_time(packed, site, vx, vy, wz)
-        out[1, i] = rate(packed, site, vx, vy, wz)
-        out[2, i] = site_gauge(packed, site, vx, vy, wz)
+        out[0, i] = sample_time(packed, ground, vx, vy, wz)
+        out[1, i] = rate(packed, ground, vx, vy, wz)
+        out[2, i] = sample_gauge(packed, ground, vx, vy, wz)
     return out

@@ -23,8 +23,8 @@ from firl_terrain.cost.layers import (
     WALL_TOP,
     WALL_X,
     WALL_Y,
-    Packed,
-    blend,
+    FieldArrays,
+    bilinear,
     locate,
     nearest,
 )
@@ -48,7 +48,7 @@ SLOPE_LEVER = 1.0
 
 _FEET = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
 # Where the body asks for the nearest wall, as shares of its half length and half width.
-_FEELERS = (
+_PROBE_POINTS = (
     *((x, y) for x in (-0.9, 0.0, 0.9) for y in (-0.8, 0.8)),
     *((x, 0.0) for x in (-0.75, -0.25, 0.25, 0.75)),
 )
@@ -67,7 +67,7 @@ class Stance(NamedTuple):
 
 
 @noalloc_kernel
-def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
+def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stance:
     """Look once at the ground under the four nominal feet, and at the walls round the body."""
     if not math.isfinite(x + y + yaw):
         return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf)
@@ -79,10 +79,10 @@ def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
     for ahead, left in _FEET:
         dx, dy = ahead * robot.foot_x, left * robot.foot_y
         foot = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
-        support = min(support, blend(layers, foot, SUPPORT) + foot.beyond)
-        seen = min(seen, blend(layers, foot, SEEN))
-        slope = max(slope, blend(layers, foot, SLOPE) - foot.beyond)
-        to_riser = blend(layers, foot, STAIRS) + foot.beyond
+        support = min(support, bilinear(layers, foot, SUPPORT) + foot.beyond)
+        seen = min(seen, bilinear(layers, foot, SEEN))
+        slope = max(slope, bilinear(layers, foot, SLOPE) - foot.beyond)
+        to_riser = bilinear(layers, foot, STAIRS) + foot.beyond
         if to_riser < stairs:
             stairs, leading = to_riser, foot
         height = nearest(layers, foot, HEIGHT)
@@ -91,7 +91,7 @@ def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
     depth = STAIRS_LEAD - stairs
     heading = depth / HEADING_LEVER
     if stairs < FAR:
-        up_x, up_y = blend(layers, leading, UP_X), blend(layers, leading, UP_Y)
+        up_x, up_y = bilinear(layers, leading, UP_X), bilinear(layers, leading, UP_Y)
         askew = abs(math.atan2(cos * up_y - sin * up_x, cos * up_x + sin * up_y))
         heading = min(heading, askew - robot.stairs_heading)
     wall = CLEAR
@@ -103,7 +103,7 @@ def inspect(packed: Packed, x: float, y: float, yaw: float) -> Stance:
 
 
 @inline_kernel
-def _overhang(packed: Packed) -> float:
+def _overhang(packed: FieldArrays) -> float:
     """The furthest that any point of the footprint lies from the nearest foot."""
     robot = packed.parameters
     along = max(robot.half_length - robot.foot_x, robot.foot_x)
@@ -113,7 +113,7 @@ def _overhang(packed: Packed) -> float:
 
 @noalloc_kernel
 def _wall_distance(
-    packed: Packed, x: float, y: float, cos: float, sin: float, lowest_foot: float
+    packed: FieldArrays, x: float, y: float, cos: float, sin: float, lowest_foot: float
 ) -> float:
     """The signed distance from the footprint to the walls that its feelers find.
 
@@ -122,7 +122,7 @@ def _wall_distance(
     layers, robot = packed.layers, packed.parameters
     level = lowest_foot + 0.9 * robot.step_height if lowest_foot < math.inf else -math.inf
     least = CLEAR
-    for ahead, left in _FEELERS:
+    for ahead, left in _PROBE_POINTS:
         dx, dy = ahead * robot.half_length, left * robot.half_width
         feeler = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
         if nearest(layers, feeler, WALL_TOP) > level:
@@ -144,45 +144,45 @@ def least_margin(stance: Stance) -> float:
 
 
 @noalloc_kernel
-def margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+def margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
     """Metres to spare, at most `CLEAR`. The body may stand where this is not negative."""
-    return least_margin(inspect(packed, x, y, yaw))
+    return least_margin(check_footprint(packed, x, y, yaw))
 
 
 @noalloc_kernel
-def wall_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+def wall_margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
     """Metres from the footprint to a wall, at most `CLEAR`; negative inside it."""
-    return inspect(packed, x, y, yaw).wall_margin
+    return check_footprint(packed, x, y, yaw).wall_margin
 
 
 @noalloc_kernel
-def support_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+def support_margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
     """Metres from the feet to an edge, less `foot_margin`: at -foot_margin a foot is on it."""
-    return inspect(packed, x, y, yaw).support_margin
+    return check_footprint(packed, x, y, yaw).support_margin
 
 
 @noalloc_kernel
-def slope_excess(packed: Packed, x: float, y: float, yaw: float) -> float:
+def slope_excess(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
     """Radians by which the ground is steeper than `max_slope`."""
-    return inspect(packed, x, y, yaw).slope_excess
+    return check_footprint(packed, x, y, yaw).slope_excess
 
 
 @noalloc_kernel
-def heading_excess(packed: Packed, x: float, y: float, yaw: float) -> float:
+def heading_excess(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
     """Radians past the heading allowed on stairs. It grows from 0 as a foot nears the flight."""
-    return inspect(packed, x, y, yaw).heading_excess
+    return check_footprint(packed, x, y, yaw).heading_excess
 
 
 @noalloc_kernel
-def seen_margin(packed: Packed, x: float, y: float, yaw: float) -> float:
+def seen_margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
     """Metres from the feet to unknown ground, at most `FAR`; 0 with a foot on it."""
-    return inspect(packed, x, y, yaw).seen_margin
+    return check_footprint(packed, x, y, yaw).seen_margin
 
 
 @noalloc_kernel
-def why(packed: Packed, x: float, y: float, yaw: float) -> int:
+def why(packed: FieldArrays, x: float, y: float, yaw: float) -> int:
     """The rule that a pose breaks, as an index into `REASONS`."""
-    stance = inspect(packed, x, y, yaw)
+    stance = check_footprint(packed, x, y, yaw)
     if stance.wall_margin < 0.0:
         # From a foot that is already over an edge, the robot's own platform looks like a wall.
         fall = nearest(packed.layers, locate(packed, x, y), HEIGHT) - stance.lowest_foot
@@ -196,11 +196,11 @@ def why(packed: Packed, x: float, y: float, yaw: float) -> int:
 
 
 @kernel
-def stance_rows(packed: Packed, poses: Array) -> Array:
+def stance_rows(packed: FieldArrays, poses: Array) -> Array:
     """For (n, 3) poses, (6, n): the margin, then the first five figures of `Stance`."""
     out = np.empty((6, len(poses)))
     for i in range(len(poses)):
-        stance = inspect(packed, poses[i, 0], poses[i, 1], poses[i, 2])
+        stance = check_footprint(packed, poses[i, 0], poses[i, 1], poses[i, 2])
         out[0, i] = least_margin(stance)
         for k in range(5):
             out[k + 1, i] = stance[k]

@@ -159,13 +159,13 @@ def _floor_tilt(rays: Array, pose: Array, ground: float) -> Array:
 def _fit_plane(rows: Array, prior: Array) -> Array:
     """Offset and tilt that explain rows of u, v, residual and error, under a Cauchy loss."""
     plane = np.zeros(3)
-    share = min(1.0, _INDEPENDENT / max(len(rows), 1))
+    fraction = min(1.0, _INDEPENDENT / max(len(rows), 1))
     for widening in (6.0, 2.5, 1.2):
         n = su = sv = uu = uv = vv = sz = uz = vz = 0.0
         for k in range(len(rows)):
             u, v, z, sigma = rows[k, 0], rows[k, 1], rows[k, 2], rows[k, 3]
             off = (z - plane[0] - plane[1] * u - plane[2] * v) / (widening * sigma)
-            weight = share / (sigma * sigma * (1.0 + off * off))
+            weight = fraction / (sigma * sigma * (1.0 + off * off))
             n += weight
             su += weight * u
             sv += weight * v

@@ -27,7 +27,7 @@ _WORLD_FRAMES = ("odom", "vision", "map", "world")
 _FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
 
 
-class CloudIntake:
+class CloudQueue:
     """No transform, no update: `problem` then says why the latest cloud was dropped."""
 
     def __init__(self, mapper: TerrainMapper, transforms: TransformBuffer, robot: RobotConfig):

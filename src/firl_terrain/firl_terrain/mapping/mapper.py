@@ -19,7 +19,7 @@ from firl_terrain.mapping.odometer import Odometer
 from firl_terrain.mapping.patches import PatchGrid
 from firl_terrain.mapping.range_image import SensorView
 from firl_terrain.mapping.sheet import SHEET_LAYERS, Walker, charge_unseen, flood_sheet
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 
 # The map moves once the robot is this far from its centre, m.
 RECENTRE = 1.0
@@ -144,7 +144,7 @@ class TerrainMapper:
         del layers["level"]
         layers["height"] += self.height_drift
         layers["bound"] += self.height_drift
-        return describe(self._stamp, size, origin, self._robot, **layers)
+        return build_terrain_map(self._stamp, size, origin, self._robot, **layers)
 
     @property
     def _ground(self) -> float:

@@ -31,7 +31,7 @@ LEDGE_DEPTH = 0.07
 NO_NORMAL_SIGMA = 0.5
 
 
-def describe(
+def build_terrain_map(
     stamp: float,
     resolution: float,
     origin: ArrayLike,

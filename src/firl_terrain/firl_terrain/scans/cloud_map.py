@@ -10,7 +10,7 @@ from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_geometry.jit import kernel
-from firl_terrain.mapping.surface import describe
+from firl_terrain.mapping.surface import build_terrain_map
 from firl_terrain.scans.gaps import fill_gaps
 from firl_terrain.scans.scan import EVERYTHING, Crop, grid_around
 
@@ -23,7 +23,7 @@ POINT_SIGMA = 0.005
 STRAY_GAP = 0.1
 # A surface is a ceiling if the floor was seen under this share of it. It is followed across
 # steps of this height, m.
-CEILING_SHARE = 0.3
+CEILING_FRACTION = 0.3
 CEILING_STEP = 0.07
 # In a thinned cloud the floor under a point is sought in a square of this many spacings.
 FLOOR_WINDOW = 2.5
@@ -77,7 +77,7 @@ def finished_map(
     Nothing more will be seen, so unknown ground counts as a drop.
     """
     void = np.isnan(height).astype(np.float32)
-    return describe(
+    return build_terrain_map(
         0.0, resolution, origin, robot, height, height_sigma=sigma, span=span, void=void
     )
 
@@ -183,7 +183,7 @@ def bare_ceilings(lowest: Array, overhead: Array, reach: int) -> Array:
             continue
         queue[0], visited[i, j] = start, True
         size, floored = _flood(queue, visited, lowest, overhead, reach)
-        for k in range(size if floored >= CEILING_SHARE * size else 0):
+        for k in range(size if floored >= CEILING_FRACTION * size else 0):
             i, j = queue[k] // columns, queue[k] % columns
             bare[i, j] = overhead[i, j] == np.inf
     return bare

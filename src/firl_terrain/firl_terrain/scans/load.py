@@ -28,7 +28,7 @@ MAX_SPACING = 0.45
 # Nor is a scan that is smaller than this, m.
 MIN_EXTENT = 0.05
 # Points are strays if they are under this share of all, and at least this far from the rest, m.
-STRAY_SHARE = 0.01
+STRAY_FRACTION = 0.01
 STRAY_DISTANCE = 5.0
 
 
@@ -128,7 +128,7 @@ def _near_the_rest(points: Array) -> Array:
         low, high = np.quantile(values[:: len(values) // 100_000 + 1], (0.1, 0.9))
         gap = max(STRAY_DISTANCE, (high - low) / 2)
         outer = np.sort(values[(values < low) | (values > high)])
-        few = STRAY_SHARE * len(points) + 1
+        few = STRAY_FRACTION * len(points) + 1
         for sign, tail in ((-1, outer[outer < low][::-1]), (1, outer[outer > high])):
             jumps = np.flatnonzero(sign * np.diff(tail, prepend=low if sign < 0 else high) > gap)
             jumps = jumps[len(tail) - jumps <= few]

@@ -50,12 +50,12 @@ def run(args: argparse.Namespace) -> int:
         replay = Replay(source, np.array(args.goal) if args.goal else None)
         _print_rows(picked(replay).items())
         with progress_bar("replaying", 1) as show:
-            replay.run(args.loops, lambda share: show(share, ""))
+            replay.run(args.loops, lambda fraction: show(fraction, ""))
     summary, fit = conclude(replay, time.perf_counter() - started)
     folder = open_run(args.out, f"replay-{args.bag.resolve().stem}", source.config)
     save_findings(folder, replay, summary, fit, other)
     _print_rows([("twist", summary.picked["twist"])])
-    head, rows = comparison(replay.journal.rows.trace(), source.config, other)
+    head, rows = comparison(replay.run_log.rows.trace(), source.config, other)
     _print_rows([head, *rows] if other else rows, 44)
     for name, reason in summary.left_out.items():
         print(f"left out: {name} ({reason})")

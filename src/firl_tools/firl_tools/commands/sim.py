@@ -16,7 +16,7 @@ from firl_pipeline.config import FirlConfig
 from firl_pipeline.report.narrative import walk_story
 from firl_pipeline.report.page import write_report
 from firl_pipeline.run.recording import Recording
-from firl_pipeline.run.run_log import Journal
+from firl_pipeline.run.run_log import RunLog
 from firl_pipeline.run.summary import Summary, open_run
 from firl_sim.sim_run import SimRun, summary_before_start
 from firl_tools.interrupt import Interrupt
@@ -68,7 +68,7 @@ def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
             walk = SimRun(config, args.world, args.seed, goal)
     except KeyboardInterrupt:
         summary = summary_before_start(config, args.world, args.seed, goal)
-        _write(open_run(args.out, args.world, config), config, summary, Journal(), "")
+        _write(open_run(args.out, args.world, config), config, summary, RunLog(), "")
         return False
     if args.remember is not None:
         _ = walk.stack.executive.views.model  # says now if it cannot be read
@@ -77,7 +77,7 @@ def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
     recording = walk.recording = Recording(folder, config, walk.simulator.time, mounts)
     with closing(recording):
         summary = _run(walk, args, interrupt)
-    _write(folder, config, summary, recording.journal, recording.bag.problem)
+    _write(folder, config, summary, recording.run_log, recording.bag.problem)
     if args.remember is not None and summary.reached:
         print(f"The view is in {store.save(args.remember, walk.look(), args.replace)}")
     return summary.reached
@@ -99,10 +99,10 @@ def _run(walk: SimRun, args: argparse.Namespace, interrupt: Interrupt) -> Summar
 
 
 def _write(
-    folder: Path, config: FirlConfig, summary: Summary, journal: Journal, bag_problem: str
+    folder: Path, config: FirlConfig, summary: Summary, run_log: RunLog, bag_problem: str
 ) -> None:
     summary.save(folder)
-    write_report(folder, walk_story(summary, bag_problem), journal, config)
+    write_report(folder, walk_story(summary, bag_problem), run_log, config)
     if bag_problem:
         print(f"firl: {bag_problem}", file=sys.stderr)
     print(f"Spot {summary.line()}")

@@ -4,7 +4,7 @@ import argparse
 from typing import get_args
 
 from firl_bags.stream import TwistSource
-from firl_bags.topic_selection import Choices
+from firl_bags.topic_selection import TopicChoices
 
 
 def bag_arguments(parser: argparse.ArgumentParser, sensors: bool = True) -> None:
@@ -27,10 +27,10 @@ def bag_arguments(parser: argparse.ArgumentParser, sensors: bool = True) -> None
     )
 
 
-def read_choices(args: argparse.Namespace) -> Choices:
+def read_choices(args: argparse.Namespace) -> TopicChoices:
     """Topics may also be separated by commas."""
     sensors = args.sensors and " ".join(args.sensors).replace(",", " ").split()
-    return Choices(args.odometry, sensors, args.commands)
+    return TopicChoices(args.odometry, sensors, args.commands)
 
 
 def printable(text: str) -> str:

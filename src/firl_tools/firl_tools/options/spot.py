@@ -10,7 +10,7 @@ from firl_geometry.errors import FirlError, InputError
 from firl_ros.discovery import discovery_hint
 
 if TYPE_CHECKING:
-    from firl_spot.operator.client import Pilot
+    from firl_spot.operator.client import OperatorClient
 
 ADDRESS = ("hostname", "port", "certificate")
 _DISCOVERY = 10.0  # s
@@ -34,19 +34,19 @@ def require_ros() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-def join() -> "Pilot":
+def join() -> "OperatorClient":
     """Join the robot's graph, as its operator."""
     require_ros()
-    from firl_spot.operator.client import Pilot
+    from firl_spot.operator.client import OperatorClient
 
-    return Pilot(SPOT_NAMESPACE)
+    return OperatorClient(SPOT_NAMESPACE)
 
 
-def require_walking(pilot: "Pilot") -> None:
+def require_walking(operator: "OperatorClient") -> None:
     """Wait for the driver's word. Only the console arms, so that someone has a key to stop with."""
-    if not pilot.wait(lambda: pilot.status and pilot.connected, _DISCOVERY):
+    if not operator.wait(lambda: operator.status and operator.connected, _DISCOVERY):
         raise FirlError(
             f"no robot's nodes are running here (see `firl up spot`); {discovery_hint()}"
         )
-    if pilot.phase not in ("armed", "shadow"):
-        raise FirlError(f"the robot is {pilot.status}; arm it in `firl spot console`")
+    if operator.phase not in ("armed", "shadow"):
+        raise FirlError(f"the robot is {operator.status}; arm it in `firl spot console`")

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_planner.envelope.identify.fit import EnvelopeFit
@@ -41,7 +41,7 @@ def plot_fit(path: Path, fit: EnvelopeFit) -> None:
     bounds = f"; lower bounds: {', '.join(fit.lower_bounds)}" if fit.lower_bounds else ""
     figure.suptitle(f"Fitted envelopes and their held-out errors. Chosen: {fit.shape}{bounds}")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         figure.savefig(scratch, dpi=110)
 
 

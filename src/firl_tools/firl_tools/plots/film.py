@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from PIL import Image, ImageDraw
 
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_geometry.errors import InputError
 from firl_sim.mujoco.mjcf import build_model
 from firl_sim.sim_run import SimRun
@@ -58,7 +58,7 @@ class Film:
         sheet = np.concatenate([np.asarray(frame) for frame in self._frames[::10]])
         palette = Image.fromarray(sheet).quantize(48, Image.Quantize.FASTOCTREE)
         first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f in self._frames)
-        with replacing(path) as scratch:
+        with atomic_write(path) as scratch:
             first.save(scratch, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
 
     def _draw_plan(self) -> None:

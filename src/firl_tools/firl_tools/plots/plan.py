@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
@@ -38,7 +38,7 @@ def save_plans(
     if 0 < len(plans) <= len(_COLOURS):
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
     axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         figure.savefig(scratch, dpi=110, bbox_inches="tight")
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
@@ -62,7 +62,7 @@ def save_terrain(path: Path, terrain: TerrainMap, field: CostField, robot: Robot
     kinds.legend(handles=patches, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     for axes, title in ((heights, "Height"), (slopes, "Tilt of the normal"), (kinds, "Ground")):
         axes.set_title(title)
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         figure.savefig(scratch, dpi=110)
 
 

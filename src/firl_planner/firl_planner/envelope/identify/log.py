@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from firl_core.io.csv import read_table
-from firl_core.io.files import replacing
+from firl_core.io.files import atomic_write
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 
@@ -41,7 +41,7 @@ def write_csv_log(path: Path, log: MotionLog) -> None:
     names, columns = ["t", *TWIST_COLUMNS], [log.stamps, log.twists]
     if log.commands is not None:
         names[1:1], columns[1:1] = COMMAND_COLUMNS, [log.commands]
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         np.savetxt(
             scratch, np.column_stack(columns), "%.4f", ",", header=",".join(names), comments=""
         )

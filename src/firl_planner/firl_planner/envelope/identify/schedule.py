@@ -6,7 +6,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope, sphere
 from firl_planner.envelope.identify.boundary import AXES
 
-GENTLE_SHARE = 0.35
+GENTLE_FRACTION = 0.35
 
 
 def sweep_commands(reach: Envelope, directions: int, seed: int, turning: bool = True) -> Array:
@@ -25,7 +25,7 @@ def sweep_commands(reach: Envelope, directions: int, seed: int, turning: bool = 
     commands = []
     for index, twist in enumerate(twists / reach.gauge(twists)[:, None]):
         if index % 3 == 0:
-            commands.append(twist * GENTLE_SHARE * random.uniform(0.5, 1.3))
+            commands.append(twist * GENTLE_FRACTION * random.uniform(0.5, 1.3))
         commands.append(twist)
     return np.array(commands)
 

@@ -124,7 +124,7 @@ def _log_gauge(values: Array, points: Array) -> tuple[Array, Array]:
     logs = np.log(along / top)
     terms = np.exp(power * logs)
     total = terms.sum(axis=1, keepdims=True)
-    shares = np.where(along > 1e-9, terms / total, 0.0)
-    by_rows = ((shares / along)[:, :, None] * points[:, None, :]).reshape(len(points), -1)
-    by_power = np.sum(shares * logs, axis=1, keepdims=True) - np.log(total) / power
+    fractions = np.where(along > 1e-9, terms / total, 0.0)
+    by_rows = ((fractions / along)[:, :, None] * points[:, None, :]).reshape(len(points), -1)
+    by_power = np.sum(fractions * logs, axis=1, keepdims=True) - np.log(total) / power
     return (np.log(top) + np.log(total) / power)[:, 0], np.hstack([by_rows, by_power])

@@ -14,7 +14,7 @@ PAPER_RANGE = np.array([1.8, 0.9, 2.0])
 STEP = 0.02
 
 
-class Truth(Protocol):
+class TrueEnvelope(Protocol):
     """Any gauge."""
 
     def gauge(self, twists: Array) -> Array: ...
@@ -33,18 +33,18 @@ class SkewedTruth:
         return np.asarray(np.maximum(np.maximum(first, second), twists @ [0.75, 1.2, -0.5]))
 
 
-def radial_errors(found: Envelope, truth: Truth, count: int = 4000) -> Array:
+def radial_errors(found: Envelope, truth: TrueEnvelope, count: int = 4000) -> Array:
     """The relative error of the top speed, in each of `count` evenly spread directions."""
     return np.asarray(np.abs(truth.gauge(sphere(count)) / found.gauge(sphere(count)) - 1))
 
 
-def saturate(truth: Truth, commands: Array) -> Array:
+def saturate(truth: TrueEnvelope, commands: Array) -> Array:
     """Scale commands back onto the boundary where they lie outside it."""
     return np.asarray(commands / np.maximum(1.0, truth.gauge(commands))[..., None])
 
 
 def independent_log(
-    truth: Truth, seed: int, count: int = 6000, reach: Array = PAPER_RANGE
+    truth: TrueEnvelope, seed: int, count: int = 6000, reach: Array = PAPER_RANGE
 ) -> MotionLog:
     """The protocol of Finsler Flow Matching: uniform commands, saturation, and noise of 0.02."""
     random = np.random.default_rng(seed)
@@ -57,7 +57,7 @@ def independent_log(
 class LaggingBody:
     """A dead band, a gain, saturation, a delay and a lag, then a trot's wobble and noise."""
 
-    truth: Truth
+    truth: TrueEnvelope
     seed: int = 0
     gain: float = 1.0
     dead_band: float = 0.0
@@ -74,8 +74,8 @@ class LaggingBody:
         """Advance by STEP, and return the twist as odometry would report it."""
         passed = np.where(np.abs(command) > self.dead_band, self.gain * command, 0.0)
         self._pending.append(saturate(self.truth, passed))
-        share = 1 - np.exp(-STEP / self.time_constant)
-        self.twist = self.twist + share * (self._pending.pop(0) - self.twist)
+        fraction = 1 - np.exp(-STEP / self.time_constant)
+        self.twist = self.twist + fraction * (self._pending.pop(0) - self.twist)
         self.time += STEP
         wobble = 0.1 * np.sin(2 * np.pi * np.array([4.0, 2.0, 2.0]) * self.time + [0, 1, 2])
         return np.asarray(self.twist + wobble + self._random.normal(0, 0.02, 3))

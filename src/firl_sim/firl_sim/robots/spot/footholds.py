@@ -117,9 +117,9 @@ def _under_shin(
 
 @noalloc_kernel
 def _even(ground: Ground, x: float, y: float, top: float, z: float, dx: float, dy: float) -> bool:
-    for share in (1.0, 0.5):
-        ahead = ground_below(ground, x + share * dx, y + share * dy, top) - z
-        behind = ground_below(ground, x - share * dx, y - share * dy, top) - z
+    for fraction in (1.0, 0.5):
+        ahead = ground_below(ground, x + fraction * dx, y + fraction * dy, top) - z
+        behind = ground_below(ground, x - fraction * dx, y - fraction * dy, top) - z
         if abs(ahead + behind) >= 0.03 or abs(ahead) >= 0.06:
             return False
     return True

@@ -7,7 +7,7 @@ import numpy as np
 
 from firl_core.robot import SpeedLimits
 from firl_geometry.arrays import Array
-from firl_sim.mujoco.batched_sim import Walkers
+from firl_sim.mujoco.batched_sim import BatchedSim
 from firl_sim.robots.spot import trot
 from firl_sim.robots.spot.steering import along_lane
 from firl_sim.worlds.world import Block, Ramp, Stairs, World
@@ -68,8 +68,8 @@ def cross(gait: Gait, obstacle: str, forward: bool, tries: int, seed: int) -> Ar
     return np.asarray(~fell & ((poses[-1, :, 0] - end) * speeds > 0))
 
 
-def _walkers(world: World, starts: Array, random: np.random.Generator) -> Walkers:
-    walkers = Walkers(world, len(starts))
+def _walkers(world: World, starts: Array, random: np.random.Generator) -> BatchedSim:
+    walkers = BatchedSim(world, len(starts))
     walkers.vary(random.uniform(0, 5, len(starts)), random.uniform(0.6, 1, len(starts)))
     for index, start in enumerate(starts):
         walkers.place(index, start)
@@ -77,7 +77,7 @@ def _walkers(world: World, starts: Array, random: np.random.Generator) -> Walker
 
 
 def _walk(
-    gait: Gait, walkers: Walkers, steps: int, steer: Callable[[Array], Array]
+    gait: Gait, walkers: BatchedSim, steps: int, steer: Callable[[Array], Array]
 ) -> tuple[Array, Array, Array]:
     motions = [walkers.motion()]
     for _ in range(steps):

@@ -20,7 +20,7 @@ CYCLE, SWING = 24, 11  # control steps
 ACCELERATION, YAW_ACCELERATION = 2.0, 3.0
 _CLEARANCE = 0.07
 _STANCE_TIME = (CYCLE - SWING) * CONTROL_STEP
-_PITCH_SHARE = 0.8
+_PITCH_FRACTION = 0.8
 _FOOT_REACH = 1.5  # m from the body; no foot looks at ground beyond it
 _SHOVED = 0.25  # m/s, past which a standing robot steps
 _BRACE = 0.05  # m by which a braced robot sets each foot further out
@@ -140,9 +140,9 @@ def _home(leg: int, pitch: float) -> tuple[float, float]:
 @kernel
 def _ramp(twist: Array, command: Array) -> None:
     dx, dy, most = command[0] - twist[0], command[1] - twist[1], YAW_ACCELERATION * CONTROL_STEP
-    share = min(1.0, ACCELERATION * CONTROL_STEP / max(math.hypot(dx, dy), 1e-12))
-    twist[0] += share * dx
-    twist[1] += share * dy
+    fraction = min(1.0, ACCELERATION * CONTROL_STEP / max(math.hypot(dx, dy), 1e-12))
+    twist[0] += fraction * dx
+    twist[1] += fraction * dy
     twist[2] += min(max(command[2] - twist[2], -most), most)
 
 
@@ -168,7 +168,7 @@ def _follow_ground(memory: np.void, rate: float) -> None:
             front += height / 2
         else:
             rear += height / 2
-    pitch = -_PITCH_SHARE * math.atan2(front - rear, 2 * spot.HIP_X * math.cos(memory["pitch"]))
+    pitch = -_PITCH_FRACTION * math.atan2(front - rear, 2 * spot.HIP_X * math.cos(memory["pitch"]))
     memory["level"] += rate * ((front + rear) / 2 - memory["level"])
     memory["pitch"] += rate * rate**0.4 * (pitch - memory["pitch"])
 
@@ -220,8 +220,8 @@ def _swing(
     first, last = (0.2 if top > start + 0.05 else 0.0), (0.7 if end < top - 0.05 else 0.9)
     before, after = _ease(tick / SWING, first, last), _ease(phase, first, last)
     for axis in range(2):
-        share = (after - before) / max(1 - before, 1e-9)
-        flying[leg, axis] += share * (target[leg, axis] - flying[leg, axis])
+        fraction = (after - before) / max(1 - before, 1e-9)
+        flying[leg, axis] += fraction * (target[leg, axis] - flying[leg, axis])
     apex = top + _CLEARANCE
     height = start + (apex - start) * _ease(phase, -0.05, 0.42)
     height += (end - apex) * _ease(phase, 0.52, 1.0)

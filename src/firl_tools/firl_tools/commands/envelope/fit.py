@@ -61,7 +61,7 @@ def _read_bag(args: argparse.Namespace) -> MotionLog:
         raise InputError(f"--out {args.out}: that name belongs to a bag, which is never changed")
     with open_bag(args.log) as bag:
         source = Source.of(bag, read_choices(args), args.config, args.set, args.twist)
-        log, picked = source.motion_log(), source.picks.describe()
+        log, picked = source.motion_log(), source.selection.describe()
     print(printable(f"odometry {picked['odometry']}, commands {picked.get('commands', 'none')}"))
     return log
 

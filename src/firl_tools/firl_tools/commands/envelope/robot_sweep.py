@@ -18,7 +18,7 @@ from firl_ros import topics
 from firl_ros.config import InputConfig, RosConfig
 from firl_ros.conversions import encode_command
 from firl_spot.operator.box_sweep import BoxSweep
-from firl_spot.operator.client import Pilot
+from firl_spot.operator.client import OperatorClient
 
 _PERIOD = 0.05  # s between twists
 _SILENCE = 1.0  # s without odometry
@@ -28,19 +28,19 @@ _FIRST_ODOMETRY = 10.0
 class RobotSweep:
     """The log has what the guard let through. It is kept even if the sweep ends early."""
 
-    def __init__(self, pilot: Pilot) -> None:
-        self._pilot, self._rows, ask = pilot, list[list[float]](), pilot.setting
+    def __init__(self, operator: OperatorClient) -> None:
+        self._operator, self._rows, ask = operator, list[list[float]](), operator.setting
         limits = SpeedLimits(**{n: ask(f"robot.limits.{n}") for n in SpeedLimits.model_fields})
         body = {n: ask(f"robot.{n}") for n in ("odom_frame", "body_frame", "length", "width")}
         inputs = InputConfig(**{n: ask(f"inputs.{n}") for n in ("odometry", "twist_in_world")})
         robot = RobotConfig(limits=limits, **body)
         self._config = RosConfig(robot=robot, inputs=inputs, enable_stamped_cmd_vel=True)
         self._state: BodyState | None = None
-        self._sent, self._heard = Command(0.0, np.zeros(3)), 0.0
+        self._sent, self._last_received = Command(0.0, np.zeros(3)), 0.0
         teleop = topics.TELEOP
-        self._twists = pilot.node.create_publisher(teleop.kind, teleop.name, topics.reliable(1))
-        pilot.listen(topics.odometry(self._config, topics.sensor(20)), self._take_odometry)
-        pilot.listen(topics.cmd_vel(self._config, 20), self._take_command)
+        self._twists = operator.node.create_publisher(teleop.kind, teleop.name, topics.reliable(1))
+        operator.subscribe(topics.odometry(self._config, topics.sensor(20)), self._take_odometry)
+        operator.subscribe(topics.cmd_vel(self._config, 20), self._take_command)
 
     @property
     def log(self) -> MotionLog | None:
@@ -54,22 +54,22 @@ class RobotSweep:
         self, box: Array, directions: int, seed: int, show: Callable[[float, str], None]
     ) -> None:
         """Raises FirlError if the robot is disarmed, or nears the side of the box."""
-        pilot, robot = self._pilot, self._config.robot
+        operator, robot = self._operator, self._config.robot
         commands = sweep_commands(limits_envelope(robot.limits), directions, seed)
-        pilot.wait(lambda: self._state and pilot.status, _FIRST_ODOMETRY)
+        operator.wait(lambda: self._state and operator.status, _FIRST_ODOMETRY)
         sweep = BoxSweep(commands, box, self._pose(), robot)
         try:
             while (twist := sweep.twist(time.monotonic(), self._pose())) is not None:
                 self._ask(twist)
                 show(sweep.done, "")
-                pilot.wait(lambda: False, _PERIOD)
+                operator.wait(lambda: False, _PERIOD)
         finally:
             self._ask(np.zeros(3))
 
     def _pose(self) -> Array:
-        if not self._pilot.armed:
-            raise FirlError(f"the robot is not armed ({self._pilot.status or 'no driver'})")
-        if self._state is None or time.monotonic() - self._heard > _SILENCE:
+        if not self._operator.armed:
+            raise FirlError(f"the robot is not armed ({self._operator.status or 'no driver'})")
+        if self._state is None or time.monotonic() - self._last_received > _SILENCE:
             raise FirlError("the odometry has stopped")
         return self._state.pose
 
@@ -80,7 +80,7 @@ class RobotSweep:
         self._sent = decode_command(message, 0.0)
 
     def _take_odometry(self, message: Any) -> None:
-        config, self._heard = self._config, time.monotonic()
+        config, self._last_received = self._config, time.monotonic()
         state = self._state = decode_odometry(message, config.robot, config.inputs.twist_in_world)
         newer = not self._rows or state.stamp > self._rows[-1][0]
         if newer and state.valid and state.stamp - self._sent.stamp < _SILENCE:

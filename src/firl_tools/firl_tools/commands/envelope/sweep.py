@@ -57,11 +57,11 @@ def run(args: argparse.Namespace) -> int:
 def _run_on_robot(args: argparse.Namespace) -> int:
     if args.slope or args.payload:
         raise InputError("--slope and --payload are the simulator's, and --robot-box is not")
-    with closing(join()) as pilot:
+    with closing(join()) as operator:
         from firl_tools.commands.envelope.robot_sweep import RobotSweep  # imports ROS
 
-        require_walking(pilot)
-        walk = RobotSweep(pilot)
+        require_walking(operator)
+        walk = RobotSweep(operator)
         try:
             with progress_bar("sweep", 1.0) as show:
                 walk.run(np.array(args.robot_box), args.directions, args.seed, show)

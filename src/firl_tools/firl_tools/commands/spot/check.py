@@ -4,7 +4,7 @@ import argparse
 
 from firl_core.config import validate
 from firl_pipeline.config import load_config
-from firl_spot.config import RunOptions, require_address, require_sdk
+from firl_spot.config import DriverOptions, require_address, require_sdk
 from firl_tools.options.run import config_arguments
 from firl_tools.options.spot import ADDRESS, given_options, spot_arguments
 
@@ -17,7 +17,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the list. Exits with 1 if anything on it fails."""
-    address = validate(RunOptions, given_options(args), "arguments")
+    address = validate(DriverOptions, given_options(args), "arguments")
     require_address(address)
     require_sdk()
     from firl_spot.sdk.preflight import preflight

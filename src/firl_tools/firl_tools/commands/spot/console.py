@@ -11,7 +11,7 @@ from firl_spot.operator.terminal import ARM_KEY, Terminal
 from firl_tools.options.spot import join
 
 if TYPE_CHECKING:
-    from firl_spot.operator.client import Pilot
+    from firl_spot.operator.client import OperatorClient
 
 _KEYS = "A (capital) arms: the robot powers on and stands. Any other key stops it. q also quits."
 _HOLD = (
@@ -30,35 +30,39 @@ def run(args: argparse.Namespace) -> int:
     """Give the heartbeat for as long as the terminal is live, and obey the keys."""
     if not sys.stdin.isatty():
         raise InputError("the console needs a terminal, since a key must be able to stop the robot")
-    with closing(join()) as pilot, Terminal(sys.stdin.fileno()) as terminal:
-        pilot.is_present = terminal.is_live
+    with closing(join()) as operator, Terminal(sys.stdin.fileno()) as terminal:
+        operator.is_present = terminal.is_live
         print(_KEYS + _HOLD * terminal.needs_held_key, flush=True)
         try:
             with suppress(KeyboardInterrupt):
-                _operate(pilot, terminal)
+                _operate(operator, terminal)
         finally:
-            pilot.stop()
+            operator.stop()
     return 0
 
 
-def _operate(pilot: "Pilot", terminal: Terminal) -> None:
+def _operate(operator: "OperatorClient", terminal: Terminal) -> None:
     shown: dict[str, str] = {}
     while not terminal.closed:
-        pilot.wait(lambda: False, _KEY_PERIOD)
-        _show(pilot, shown)
+        operator.wait(lambda: False, _KEY_PERIOD)
+        _show(operator, shown)
         if keys := terminal.take_keys():  # an arrow key ends in A too, and must stop
-            if refusal := pilot.arm(unless=terminal.has_keys) if keys == ARM_KEY else pilot.stop():
+            if (
+                refusal := operator.arm(unless=terminal.has_keys)
+                if keys == ARM_KEY
+                else operator.stop()
+            ):
                 print(f" refused: {refusal}", flush=True)
             if b"q" in keys:
                 return
 
 
-def _show(pilot: "Pilot", shown: dict[str, str]) -> None:
+def _show(operator: "OperatorClient", shown: dict[str, str]) -> None:
     """Print what has changed. The link's figures always do, so only its first line is shown."""
-    health = pilot.health
+    health = operator.health
     lines = {name: health[name].message for name in _STAGES if name in health}
-    lines["robot"] = pilot.status or f"no driver is heard; {discovery_hint()}"
-    lines["link"] = pilot.notice and (shown.get("link") or pilot.notice)
+    lines["robot"] = operator.status or f"no driver is heard; {discovery_hint()}"
+    lines["link"] = operator.notice and (shown.get("link") or operator.notice)
     for name, line in lines.items():
         if line != shown.get(name, ""):
             print(f"{name:>8}: {line or 'ok'}", flush=True)

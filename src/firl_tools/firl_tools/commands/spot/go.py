@@ -22,18 +22,18 @@ def run(args: argparse.Namespace) -> int:
     """Send the goal, and wait for its end. Ctrl-C cancels it."""
     if not math.isfinite(args.x + args.y + args.yaw):
         raise InputError("the goal must be three finite numbers")
-    with closing(join()) as pilot:
+    with closing(join()) as operator:
         from firl_ros.conversions import encode_pose
 
-        require_walking(pilot)
-        frame = args.frame or pilot.setting("robot.body_frame")
-        errand = pilot.send(encode_pose(0.0, frame, [args.x, args.y, args.yaw]))
+        require_walking(operator)
+        frame = args.frame or operator.setting("robot.body_frame")
+        errand = operator.send(encode_pose(0.0, frame, [args.x, args.y, args.yaw]))
         try:
-            pilot.wait(lambda: errand.result or not pilot.status, math.inf)
+            operator.wait(lambda: errand.result or not operator.status, math.inf)
         finally:
-            if errand.result is None and pilot.wait(lambda: errand.handle, _ANSWER):
+            if errand.result is None and operator.wait(lambda: errand.handle, _ANSWER):
                 errand.handle.cancel_goal_async()
-                pilot.wait(lambda: errand.result, _ANSWER)
+                operator.wait(lambda: errand.result, _ANSWER)
     if errand.result is None:
         raise FirlError("the robot's nodes have gone")
     if errand.code:

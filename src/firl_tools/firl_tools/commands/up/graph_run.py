@@ -55,8 +55,8 @@ class GraphRun:
         self._operator = Operator(namespace)
         self._navigation: Any = None
         self._guard: Any = None
-        self._operator.listen(topics.GUARD_STATUS, partial(setattr, self, "_guard"))
-        self._operator.listen(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
+        self._operator.subscribe(topics.GUARD_STATUS, partial(setattr, self, "_guard"))
+        self._operator.subscribe(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
         self._peak_memory, self._sampled = 0.0, -math.inf
 
     def close(self) -> None:

@@ -25,12 +25,12 @@ def run(args: argparse.Namespace) -> int:
     config = spot_config(mode, options, args.config, args.set)
     limits = ", ".join(f"{name} {limit:g}" for name, limit in config.robot.limits)
     told = ""
-    with robot_graph(args, mode, "spot", config, options) as processes, closing(join()) as pilot:
+    with robot_graph(args, mode, "spot", config, options) as processes, closing(join()) as operator:
         print(f"Limits: {limits}. Refused: {', '.join(config.cost.refuse) or 'nothing'}.")
         print("Arm the robot in `firl spot console`. Ctrl-C ends." * (not args.shadow), flush=True)
         while True:
             processes.require_alive()
-            pilot.wait(lambda: False, 0.25)
-            if pilot.status not in ("", told):
-                print(told := pilot.status, flush=True)
+            operator.wait(lambda: False, 0.25)
+            if operator.status not in ("", told):
+                print(told := operator.status, flush=True)
     return 0

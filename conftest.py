@@ -51,10 +51,12 @@ def field_of():
         shared = shared or SharedConfig()
         axis = np.arange(-half_side, half_side, 0.05) + 0.013
         east, north = np.meshgrid(axis, axis)
-        cos, sin = np.cos(angle), np.sin(angle)
+        cos = np.cos(angle)
+        sin = np.sin(angle)
         heights = np.zeros_like(east) + height(cos * east + sin * north, cos * north - sin * east)
         terrain = build_terrain_map(0.0, 0.05, axis[[0, 0]], shared.robot, heights)
-        mapper, envelope = CostMapper(CostConfig(), shared), limits_envelope(shared.robot.limits)
+        mapper = CostMapper(CostConfig(), shared)
+        envelope = limits_envelope(shared.robot.limits)
         return mapper.build(terrain.sealed() if sealed else terrain, envelope)
 
     return build

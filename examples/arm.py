@@ -15,7 +15,8 @@ print(f"contact after {run.time:.3f} s (predicted {trajectory.duration:.3f} s)")
 print(f"with {run.energies[-1]:.2f} J, and at most {run.energies.max():.2f} J on the way")
 
 figure = plt.figure(figsize=(9, 4), layout="constrained")
-scene, chart = figure.add_subplot(121, projection="3d"), figure.add_subplot(122)
+scene = figure.add_subplot(121, projection="3d")
+chart = figure.add_subplot(122)
 for fraction in np.linspace(0.2, 1, 5):
     q = trajectory.at((fraction - 0.2) / 0.8 * trajectory.duration)[0]
     scene.plot(*arm.skeletons(q).T, "o-", color="C0", alpha=fraction, markersize=3)

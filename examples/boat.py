@@ -7,7 +7,8 @@ from firl_bodies.envelopes import ellipsoid
 from firl_bodies.solver import shortest
 from firl_bodies.space import Space
 
-ISLAND, RADIUS = [0, -1.6], 0.5
+ISLAND = [0, -1.6]
+RADIUS = 0.5
 
 
 def current(q):
@@ -17,7 +18,8 @@ def current(q):
 
 boat = ellipsoid(speeds=[1, 1], drift=current)
 river = Space([-5, -2.5], [5, 2.5], clearance=lambda q: np.hypot(*(q - ISLAND).T) - RADIUS)
-west, east = [-4, -1.2], [4, -1.2]
+west = [-4, -1.2]
+east = [4, -1.2]
 
 figure, chart = plt.subplots(figsize=(8, 4.2), layout="constrained")
 for name, start, goal in (("downstream", west, east), ("upstream", east, west)):

@@ -8,11 +8,11 @@ from firl_bodies.mobile import MobileManipulator
 from firl_bodies.ur5e import HOME
 from firl_geometry.envelope import Envelope
 
-PILLAR, RADIUS, GOAL = [-1.6, 0.4], 0.25, [-3.5, 1.5, 0.9]
-arm, base = (
-    Arm.ur5e(carried=True),
-    Envelope.randers(forward=1.2, backward=0.5, lateral=0.4, yaw=1.2),
-)
+PILLAR = [-1.6, 0.4]
+RADIUS = 0.25
+GOAL = [-3.5, 1.5, 0.9]
+arm = Arm.ur5e(carried=True)
+base = Envelope.randers(forward=1.2, backward=0.5, lateral=0.4, yaw=1.2)
 
 
 def clearance(q):

@@ -20,7 +20,8 @@ metric = from_samples(held) & from_gauge(slow_zone, dimension=2)
 queries = Queries(metric, starts=[[-3, -1], [-2, 1]], goals=[[2, -1], [3, 1]])
 quick = SMALL.model_copy(update={"paths": 120, "steps": 400, "batch": 64})
 flow = train_flow(queries, "runs/own_envelope", quick, seeds=3)
-proposals, path = flow.propose([-2.5, 0], [2.5, 0.1]), flow.plan([-2.5, 0], [2.5, 0.1])
+proposals = flow.propose([-2.5, 0], [2.5, 0.1])
+path = flow.plan([-2.5, 0], [2.5, 0.1])
 print(f"the flow's best takes {proposals[0].time:.2f} s, and {path.time:.2f} s once refined")
 
 figure, (left, right) = plt.subplots(

@@ -19,7 +19,8 @@ ABSENT = "import importlib.util as u; print([m for m in ('torch', 'rclpy') if u.
 
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="firl-installs-") as scratch:
-        wheel, git = Path(scratch, "wheel"), Path(scratch, "git")
+        wheel = Path(scratch, "wheel")
+        git = Path(scratch, "git")
         for folder in (wheel, git):
             run(Path(scratch), sys.executable, "-m", "venv", folder)
         run(wheel, "bin/pip", "wheel", "--no-deps", ROOT)

@@ -31,7 +31,8 @@ def cloud_message(cloud: Cloud) -> Any:
     """Unorganised float32 points."""
     fields = [make("sensor_msgs/msg/PointField", "xyz"[k], 4 * k, _FLOAT32, 1) for k in range(3)]
     data = np.ascontiguousarray(cloud.points, "<f4").reshape(-1).view(np.uint8)
-    head, count = header(cloud.stamp, cloud.frame), len(cloud.points)
+    head = header(cloud.stamp, cloud.frame)
+    count = len(cloud.points)
     return make(typestore.CLOUD, head, 1, count, fields, False, 12, 12 * count, data, True)
 
 

@@ -18,8 +18,14 @@ else:
     from backports import zstd
 
 MAX_RECORD = 1_000_000_000  # bytes, also once unpacked
-MCAP_MAGIC, ROS1_MAGIC, SQLITE_MAGIC = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n", b"SQLite format 3\0"
-_SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15
+MCAP_MAGIC = b"\x89MCAP0\r\n"
+ROS1_MAGIC = b"#ROSBAG V2.0\n"
+SQLITE_MAGIC = b"SQLite format 3\0"
+_SCHEMA = 3
+_CHANNEL = 4
+_MESSAGE = 5
+_CHUNK = 6
+_DATA_END = 15
 _ROS1_MESSAGE = b"\x02"
 _ROS1_CHUNK = b"\x05"
 _ROS1_CONNECTION = b"\x07"
@@ -156,7 +162,8 @@ def _inflate(compression: str, data: bytes) -> BinaryIO:
     """As much as these bytes of a chunk give."""
     if compression in ("", "none"):
         return io.BytesIO(data)
-    inflater, unpacked = _INFLATERS[compression](), io.BytesIO()
+    inflater = _INFLATERS[compression]()
+    unpacked = io.BytesIO()
     while part := inflater.decompress(data, 1 << 22):
         data = b""
         unpacked.write(part)

@@ -35,7 +35,8 @@ class Storage:
     """`counts` has the messages by topic and type. `truncated` files are read as far as they go."""
 
     def __init__(self, path: Path, scratch: Path) -> None:
-        self.name, self._path = path.name, path
+        self.name = path.name
+        self._path = path
         self._source = f"bag {path}"
         self.counts: Counter[tuple[str, str]] = Counter()
         with self._as_corrupt():

@@ -49,8 +49,11 @@ class BagStream:
     """`twist` is how the odometry's twist is read."""
 
     def __init__(self, bag: Bag, selection: TopicSelection, twist: TwistSource = "auto") -> None:
-        self._bag, self._selection, self._robot = bag, selection, selection.robot(RobotConfig())
-        self._tree, self._judging = TransformBuffer(), twist == "auto"
+        self._bag = bag
+        self._selection = selection
+        self._robot = selection.robot(RobotConfig())
+        self._tree = TransformBuffer()
+        self._judging = twist == "auto"
         self.twist = "pose" if not selection.odometry else "body" if twist == "auto" else twist
         self._earlier: BodyState | None = None
         self._pose_twist = np.zeros(3)
@@ -59,7 +62,8 @@ class BagStream:
 
     def entries(self, topics: Collection[str] = (), loops: float = 1) -> Iterator[Entry]:
         """The odometry, the transforms and these topics, so many times over."""
-        selection, done = self._selection, 0
+        selection = self._selection
+        done = 0
         wanted = {selection.odometry, *selection.transforms, *topics}
         while done < loops:
             yield from self._timed(wanted)
@@ -67,7 +71,8 @@ class BagStream:
 
     def states(self) -> Iterator[tuple[int, BodyState]]:
         """Valid states, about ten a second, and when each was received."""
-        selection, due_ns = self._selection, 0
+        selection = self._selection
+        due_ns = 0
         for record in self._bag.records(
             [selection.odometry] if selection.odometry else selection.transforms
         ):
@@ -83,12 +88,14 @@ class BagStream:
         if first is None:
             raise InputError(f"bag {self._bag.path}: none of its poses is finite and valid")
         stamp_ns = round(first[1].stamp * 1e9)
-        offset_ns, now_ns = stamp_ns - first[0], -(2**63)
+        offset_ns = stamp_ns - first[0]
+        now_ns = -(2**63)
         self._tree.clear()
         for record in self._bag.records(topics):
             transforms, state = self._read(record)
             if state is not None:
-                before_ns, stamp_ns = stamp_ns, round(state.stamp * 1e9)
+                before_ns = stamp_ns
+                stamp_ns = round(state.stamp * 1e9)
                 offset_ns = stamp_ns - record.received_ns
                 if stamp_ns < before_ns - JUMP_NS:
                     now_ns = stamp_ns
@@ -136,7 +143,8 @@ class BagStream:
             self.twist = "world" if body > 2 * world + _EVIDENCE else "body"
 
     def _from_tree(self, record: Record, transforms: list[Transform]) -> BodyState | None:
-        selection, stamp = self._selection, None
+        selection = self._selection
+        stamp = None
         for transform in transforms:
             if transform.child.lstrip("/") == selection.moving_frame:
                 stamp = transform.stamp
@@ -160,7 +168,8 @@ class BagStream:
         span = math.inf if self._earlier is None else state.stamp - self._earlier.stamp
         if -JUMP_NS / 1e9 <= span < _BASELINE - 1e-4 or not np.isfinite(state.pose).all():
             return 0.0
-        earlier, self._earlier = self._earlier, state
+        earlier = self._earlier
+        self._earlier = state
         if earlier is None or span < 0:
             self._pose_twist = np.zeros(3)
             return 0.0
@@ -170,7 +179,9 @@ class BagStream:
 
 def mean_twist(earlier: BodyState, later: BodyState) -> Array:
     """The body twist that leads from one state to another, to second order."""
-    (east, north, turn), span = later.pose - earlier.pose, later.stamp - earlier.stamp
+    east, north, turn = later.pose - earlier.pose
+    span = later.stamp - earlier.stamp
     turn = math.remainder(turn, math.tau)
-    cos, sin = math.cos(earlier.pose[2] + turn / 2), math.sin(earlier.pose[2] + turn / 2)
+    cos = math.cos(earlier.pose[2] + turn / 2)
+    sin = math.sin(earlier.pose[2] + turn / 2)
     return np.array([cos * east + sin * north, cos * north - sin * east, turn]) / span

@@ -164,7 +164,8 @@ def _sensors(bag: Bag, chosen: Sequence[str] | None) -> list[str]:
 
 def _camera_info(bag: Bag, image: str) -> str:
     """The one beside the image, or else one in its frame."""
-    infos, frame = bag.topics(typestore.CAMERA_INFO), bag.first(image).header.frame_id
+    infos = bag.topics(typestore.CAMERA_INFO)
+    frame = bag.first(image).header.frame_id
     beside = [info for info in infos if info.rpartition("/")[0] == image.rpartition("/")[0]]
     for info in beside + infos:
         if beside == [info] or bag.first(info).header.frame_id == frame:
@@ -174,15 +175,18 @@ def _camera_info(bag: Bag, image: str) -> str:
 
 def _frames(bag: Bag, odometry: str, choices: TopicChoices) -> tuple[str, str, str]:
     tree, moving = _first_transforms(bag)
-    odom, body = choices.odom_frame or "", choices.body_frame or ""
+    odom = choices.odom_frame or ""
+    body = choices.body_frame or ""
     if odometry:
         message = bag.first(odometry)
-        odom, body = odom or message.header.frame_id or "odom", body or message.child_frame_id
+        odom = odom or message.header.frame_id or "odom"
+        body = body or message.child_frame_id
     link = [(child, tree.lineage(child)[1]) for child in moving] if len(moving) == 1 else []
     odom = odom.lstrip("/") or _named(tree, _ODOM_NAMES, "odom", link[0][1] if link else "")
     fallback = RobotConfig().body_frame if odometry else link[0][0] if link else ""
     body = body.lstrip("/") or _named(tree, _BODY_NAMES, "body", fallback)
-    up, down = tree.lineage(body), tree.lineage(odom)
+    up = tree.lineage(body)
+    down = tree.lineage(odom)
     between = [frame for frame in up + down if (frame in up) != (frame in down)]
     moved_by = [frame for frame in between if frame in moving] if up[-1] == down[-1] else []
     if not moved_by and not odometry:
@@ -193,7 +197,9 @@ def _frames(bag: Bag, odometry: str, choices: TopicChoices) -> tuple[str, str, s
 
 def _first_transforms(bag: Bag) -> tuple[TransformBuffer, set[str]]:
     """The tree, and its frames that move."""
-    tree, moving, until = TransformBuffer(), set(), None
+    tree = TransformBuffer()
+    moving = set()
+    until = None
     for record in bag.records(bag.topics(typestore.TRANSFORMS)):
         if not is_static(record.topic):
             until = until or record.received_ns + FIRST_SECONDS * 1e9

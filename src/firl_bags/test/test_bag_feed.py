@@ -56,7 +56,8 @@ def test_the_twist_is_read_in_the_frame_that_fits_the_poses(tmp_path, twist):
 
 def test_time_follows_the_stamps_and_not_the_recorder(tmp_path):
     command = [("/cmd_vel", encoding.twist_message(np.ones(3)))]
-    first, second = odometry(walk_north(100, 2)), odometry(walk_north(1, 1))
+    first = odometry(walk_north(100, 2))
+    second = odometry(walk_north(1, 1))
     bag = write(tmp_path, command + first + command + second)
     times = [entry.now_ns / 1e9 for entry in BagStream(bag, pick(bag)).entries(["/cmd_vel"])]
     assert times == pytest.approx([99.98, 100, 100.02, 100.04, 1], abs=1e-5)
@@ -79,7 +80,8 @@ def test_odometry_stands_in_for_a_missing_transform_but_never_doubles_one(tmp_pa
 
 
 def test_several_candidates_need_a_flag(tmp_path):
-    states, points = walk_north(count=1), Cloud(1.0, "lidar", np.ones((1, 3)))
+    states = walk_north(count=1)
+    points = Cloud(1.0, "lidar", np.ones((1, 3)))
     clouds = [(name, encoding.cloud_message(points)) for name in ("/a", "/b", "/terrain/points")]
     bag = write(tmp_path, odometry(states) + odometry(states, topic="/slam") + clouds)
     with pytest.raises(InputError, match="--odometry among '/odom', '/slam'"):

@@ -47,7 +47,8 @@ def write_ros2(folder, storage="mcap", mode="none", version=9, numbers=range(COU
 
 
 def write_ros1(path, compression=None):
-    bag, store = rosbag1.Writer(path), get_typestore(Stores.ROS1_NOETIC)
+    bag = rosbag1.Writer(path)
+    store = get_typestore(Stores.ROS1_NOETIC)
     if compression:
         bag.set_compression(bag.CompressionFormat[compression])
     bag.chunk_threshold = 50_000

@@ -17,7 +17,8 @@ def test_the_online_estimate_follows_the_walking_spot():
 
 
 def test_the_slope_model_is_recovered_from_its_own_speeds():
-    level, grades = np.array([1.2, 0.5]), np.array([0.1, 0.3])
+    level = np.array([1.2, 0.5])
+    grades = np.array([0.1, 0.3])
     delay, errors = fit_delay(level, grades, 1 / (1 / level[:, None] + 0.7 * grades))
     assert delay == pytest.approx(0.7)
     assert errors.max() < 1e-9

@@ -9,7 +9,8 @@ from firl_planner.free_space import FreeSpacePlanner
 
 @pytest.mark.parametrize("name", TABLES)
 def test_plans_match_the_reference_tables(shared, name):
-    planner, cases = FreeSpacePlanner(), read_cases(shared / "reference" / name)
+    planner = FreeSpacePlanner()
+    cases = read_cases(shared / "reference" / name)
     refined = score(planning(planner), cases).ratios
     assert 0.998 < refined.mean() <= 1.005 and refined.max() <= 1.03
     assert score(lambda *query: planner.propose(*query)[0], cases).ratios.mean() <= 1.02

@@ -17,6 +17,7 @@ def test_the_benchmarks_judge_sees_a_collision_between_two_clear_poses():
 def test_a_random_map_is_crossed_no_slower_than_by_exhaustive_search():
     case = planner_maps.draw_case(1000)
     planner = planner_maps.Planner(planner_maps.PlannerConfig(), planner_maps.SharedConfig())
-    ours, theirs = planner_maps.planned(planner, case), planner_maps.exhaustive(case)
+    ours = planner_maps.planned(planner, case)
+    theirs = planner_maps.exhaustive(case)
     assert ours.time_s < 1.02 * theirs.time_s < np.inf
     assert min(ours.clearance, theirs.clearance) > 0.05

@@ -44,7 +44,8 @@ def arrive(rig, goal):
 
 
 def test_the_sdk_climbs_the_stairs_with_latency_and_an_hour_of_skew(ros_domain, tmp_path):
-    world, batteries = load_world("stairs"), []
+    world = load_world("stairs")
+    batteries = []
     robot = MockRobot(world, Faults(latency=0.2, skew=3600))
     with MockHarness(
         "sdk", robot, tmp_path, [*PATIENT, "robot.lag=0.35"], {"enable": "stairs"}
@@ -125,7 +126,8 @@ def test_through_spot_ros2_and_a_dead_band_it_arrives_and_falls_silent(bridged):
 
 def test_a_stop_that_spot_ros2_fails_still_halts_the_robot_and_is_told(bridged):
     bridged.arm()
-    bridged.stand_in.failing, count = {"stop"}, len(bridged.robot.walks)
+    bridged.stand_in.failing = {"stop"}
+    count = len(bridged.robot.walks)
     errand = bridged.go([8, 8, 1])
     bridged.until(lambda: len(bridged.robot.walks) > count + 5, "the walk")
     bridged.operator.stop()

@@ -9,7 +9,8 @@ TINY = ["walks=0", "encoder_steps=2", "supervised_steps=2", "geometric_steps=2",
 
 
 def test_the_benchmarks_odometry_really_slips():
-    trial, config = ViewTrial.draw(1, 0), FirlConfig()
+    trial = ViewTrial.draw(1, 0)
+    config = FirlConfig()
     view = trial.view(config)
     assert attempt(lambda: trial.after_slipping(config, view)).outcome == "reached"
     by_odometry = attempt(lambda: trial.after_slipping(config, np.array(view.pose)))

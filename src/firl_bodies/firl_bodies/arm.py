@@ -59,7 +59,9 @@ class Arm:
     ) -> None:
         self._spec = serial_chain(read_spec(mjcf), tool)
         self._model = model = self._spec.compile()
-        self._data, self.site, self.joints = mujoco.MjData(model), model.site(tool).id, model.nv
+        self._data = mujoco.MjData(model)
+        self.site = model.site(tool).id
+        self.joints = model.nv
         self.speeds = axis_limits(speeds, "speeds", self.joints)
         self.accelerations = axis_limits(accelerations, "accelerations", self.joints)
 
@@ -88,12 +90,14 @@ class Arm:
         """The joints' ranges, and the clearance from the model's shapes and the workpiece."""
         spec = self._staged(workpiece)
         for element in (*spec.geoms, *spec.pairs):
-            element.margin, element.gap = _SIGHT, 0.0
+            element.margin = _SIGHT
+            element.gap = 0.0
         model = spec.compile()
         data = mujoco.MjData(model)
 
         def clearance(places: Array) -> Array:
-            least, tips = np.full(len(places), _SIGHT), np.empty((len(places), 3))
+            least = np.full(len(places), _SIGHT)
+            tips = np.empty((len(places), 3))
             for row, data.qpos in enumerate(places):
                 mujoco.mj_kinematics(model, data)
                 mujoco.mj_collision(model, data)
@@ -117,18 +121,24 @@ class Arm:
 
     def skeletons(self, places: ArrayLike) -> Array:
         """Each joint's place and then the tip's, (..., joints + 1, 3)."""
-        q, data = self._rows(places), self._data
+        q = self._rows(places)
+        data = self._data
         points = np.empty((len(q), self.joints + 1, 3))
         for row, data.qpos in enumerate(q):
             mujoco.mj_kinematics(self._model, data)
-            points[row, :-1], points[row, -1] = data.xanchor, data.site_xpos[self.site]
+            points[row, :-1] = data.xanchor
+            points[row, -1] = data.site_xpos[self.site]
         return points.reshape(*np.shape(places)[:-1], -1, 3)
 
     def closing(self, places: ArrayLike, workpiece: Workpiece) -> tuple[Array, Array]:
         """At (m, n) configurations: the rows Jᵀn that give the speed of closing, and m_eff."""
-        q, model, data = self._rows(places), self._model, self._data
-        tips, (jacobians, eased) = np.empty((len(q), 3)), np.empty((2, len(q), 3, self.joints))
-        qpos, tip = data.qpos, data.site_xpos[self.site]
+        q = self._rows(places)
+        model = self._model
+        data = self._data
+        tips = np.empty((len(q), 3))
+        jacobians, eased = np.empty((2, len(q), 3, self.joints))
+        qpos = data.qpos
+        tip = data.site_xpos[self.site]
         for row, jacobian in enumerate(jacobians):
             qpos[:] = q[row]
             mujoco.mj_kinematics(model, data)
@@ -145,7 +155,8 @@ class Arm:
 
     def gravity(self, places: ArrayLike) -> Array:
         """The torques that hold the arm up: the gradient of its potential energy."""
-        q, data = self._rows(places), self._data
+        q = self._rows(places)
+        data = self._data
         torques = np.empty(q.shape)
         for row, data.qpos in enumerate(q):
             mujoco.mj_kinematics(self._model, data)

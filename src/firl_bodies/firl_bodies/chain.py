@@ -42,7 +42,8 @@ def serial_chain(spec: mujoco.MjSpec, tool: str) -> mujoco.MjSpec:
     chain = [joint for body in bodies for joint in body.joints]
     if not chain or any(joint.type not in _ONE_AXIS for joint in chain):
         raise InputError(f"only hinges and slides, and at least one, may move the site '{tool}'")
-    model, kept = spec.compile(), {joint.id for joint in chain}
+    model = spec.compile()
+    kept = {joint.id for joint in chain}
     _require_serial(model, kept, {body.id for body in bodies[:-1]})
     for number, body in enumerate(bodies):
         body.name = body.name or f"firl_link_{number}"
@@ -95,7 +96,8 @@ def _keep_force_range(model: mujoco.MjModel, joint: mujoco.MjsJoint) -> None:
 def _excuse_the_mount(spec: mujoco.MjSpec, model: mujoco.MjModel, first: mujoco.MjsJoint) -> None:
     """MuJoCo lets the first link collide with the fixed body that it sits on. Keep only those
     pairs of their shapes that come apart as the joint moves."""
-    link, data = first.parent, mujoco.MjData(model)
+    link = first.parent
+    data = mujoco.MjData(model)
     spec.add_exclude(bodyname1=link.parent.name, bodyname2=link.name)
     ends = model.jnt_range[first.id] if model.jnt_limited[first.id] else (-2, 2)
     for a, b in product(link.parent.geoms, link.geoms):

@@ -14,7 +14,8 @@ _LEAST_TIME = 1e-6  # of a probe, which takes about 1
 
 def require_envelope(metric: Metric, places: Array) -> None:
     """Raise unless F is finite, positive, 1-homogeneous and convex at each of (m, n) places."""
-    size, random = metric.dimension, np.random.default_rng(0)
+    size = metric.dimension
+    random = np.random.default_rng(0)
     axes = np.vstack([np.eye(size), -np.eye(size)])
     pace = _positive(metric, places, np.tile(axes, (len(places), 1, 1)))
     pace = (pace[:, None, :size] + pace[:, None, size:]) / 2

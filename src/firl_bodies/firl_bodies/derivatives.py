@@ -16,8 +16,11 @@ def segment_derivatives(
     metric: Metric, knots: Array, sharpness: float, units: Array, limits: Array
 ) -> tuple[Array, Array]:
     """(segments, 2n) and (segments, 2n, 2n), by each segment's two knots, measured in `units`."""
-    size, chords = metric.dimension, np.diff(knots, axis=0)
-    middles, axes, (left, right) = knots[:-1] + chords / 2, np.eye(size), np.triu_indices(size, 1)
+    size = metric.dimension
+    chords = np.diff(knots, axis=0)
+    middles = knots[:-1] + chords / 2
+    axes = np.eye(size)
+    left, right = np.triu_indices(size, 1)
     middles = np.clip(middles, limits[0] + _STEP * units, limits[1] - _STEP * units)
     offsets = np.vstack([0 * axes[:1], axes, -axes, axes[left] + axes[right]])
     nudges = _STEP * np.maximum(np.linalg.norm(chords / units, axis=1), 1e-6)[:, None, None]
@@ -44,7 +47,8 @@ def segment_derivatives(
 def _differences(values: Array, size: int) -> tuple[Array, Array]:
     """From the values at the centre, a step ahead and behind on each axis, and on each pair."""
     ahead, behind, pairs = np.split(values[:, 1:] - values[:, :1], [size, 2 * size], axis=1)
-    second, (left, right) = np.empty((len(values), size, size)), np.triu_indices(size, 1)
+    second = np.empty((len(values), size, size))
+    left, right = np.triu_indices(size, 1)
     second[:, left, right] = second[:, right, left] = pairs - ahead[:, left] - ahead[:, right]
     second[:, range(size), range(size)] = ahead + behind
     return (ahead - behind) / 2, second

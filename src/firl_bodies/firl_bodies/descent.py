@@ -20,7 +20,8 @@ from firl_bodies.space import Space, Target, linearise
 from firl_geometry.arrays import Array
 from firl_geometry.geodesic import time_fractions
 
-_LIMIT_WEIGHT, _TARGET_WEIGHT = 300.0, 1e3
+_LIMIT_WEIGHT = 300.0
+_TARGET_WEIGHT = 1e3
 # Of the path's plain squared length: an axis that the envelope leaves free makes no idle motion.
 _THRIFT = 0.005
 
@@ -56,10 +57,14 @@ class Descent:
     """One stage, from one seed. `energy` and `cost` are infinite where the metric is."""
 
     def __init__(self, problem: Problem, seed: Array, stage: Stage) -> None:
-        self._problem, self._stage, self.knots = problem, stage, seed
-        self._fractions, self._size = time_fractions(stage.segments), seed.shape[1]
+        self._problem = problem
+        self._stage = stage
+        self.knots = seed
+        self._fractions = time_fractions(stage.segments)
+        self._size = seed.shape[1]
         self._time = float(problem.times(seed, stage.sharpness).sum())
-        self._units, each = self._time / problem.pace, stage.probes
+        self._units = self._time / problem.pace
+        each = stage.probes
         self._tension = (
             np.kron([[1, -1], [-1, 1]], np.eye(self._size)) / self._fractions[:, None, None]
         )
@@ -78,7 +83,8 @@ class Descent:
 
     def run(self, allowed: Callable[[Array], bool] = lambda _: True) -> "Descent":
         """Improve `knots`, by steps to paths that are `allowed`."""
-        damping, amount = self._banded(self._tension), 0.03
+        damping = self._banded(self._tension)
+        amount = 0.03
         for _ in range(self._stage.steps if self.energy < math.inf else 0):
             gradient, hessian = self._system()
             while amount < 1e5:
@@ -89,7 +95,9 @@ class Descent:
                 amount *= 5
             else:
                 break
-            gain, self.knots, self.energy = 1 - lower / self.energy, trial, lower
+            gain = 1 - lower / self.energy
+            self.knots = trial
+            self.energy = lower
             if gain < self._stage.tolerance / (1 + amount):
                 break
             amount = max(amount / 4, 1e-4)
@@ -116,17 +124,21 @@ class Descent:
 
     def _system(self) -> tuple[Array, Array]:
         """By the knots that move. The Hessian is in lower banded form."""
-        problem, knots, size = self._problem, self.knots, self._size
+        problem = self._problem
+        knots = self.knots
+        size = self._size
         with np.errstate(invalid="ignore"):
             parts = segment_derivatives(
                 problem.metric, knots, self._stage.sharpness, self._units, problem.limits
             )
         weights = 1 / (self._fractions * self._time**2)[:, None]
-        slopes, bends = parts[0] * weights, parts[1] * weights[..., None]
+        slopes = parts[0] * weights
+        bends = parts[1] * weights[..., None]
         ends = np.hstack([knots[:-1], knots[1:]]) / np.tile(self._units, 2)
         slopes += _THRIFT * (self._tension @ ends[..., None])[..., 0]
         bends += _THRIFT * self._tension
-        overshoots, last = self._overshoots(knots[1:]), range(size, 2 * size)
+        overshoots = self._overshoots(knots[1:])
+        last = range(size, 2 * size)
         slopes[:, size:] += _LIMIT_WEIGHT**2 * overshoots
         bends[:, last, last] += _LIMIT_WEIGHT**2 * (overshoots != 0)
         self._add_obstacles(slopes, bends)
@@ -143,7 +155,8 @@ class Descent:
     def _add_obstacles(self, slopes: Array, bends: Array) -> None:
         intrusions = self._intrusions(self.knots)
         if (near := intrusions.any(axis=1)).any():
-            places, problem = self._probes(self.knots)[near], self._problem
+            places = self._probes(self.knots)[near]
+            problem = self._problem
             rises = linearise(problem.space.room, places, problem.limits)[1]
             rises *= self._push * self._units * (intrusions[near, :, None] < 0)
             part = self._parts[near, None]
@@ -152,7 +165,8 @@ class Descent:
             np.add.at(bends, self._owners[near], rows.swapaxes(1, 2) @ rows)
 
     def _banded(self, blocks: Array) -> Array:
-        size, width = self._size, self.knots.size
+        size = self._size
+        width = self.knots.size
         rows, columns = np.tril_indices(2 * size)
         cells = (rows - columns) * width + columns + size * np.arange(len(blocks))[:, None]
         bands = np.bincount(cells.ravel(), blocks[:, rows, columns].ravel(), 2 * size * width)
@@ -163,7 +177,8 @@ class Descent:
             step = solveh_banded(hessian, -gradient, lower=True).reshape(-1, self._size)
         except (LinAlgError, ValueError):  # indefinite, or not finite
             return None
-        problem, knots = self._problem, self.knots.copy()
+        problem = self._problem
+        knots = self.knots.copy()
         knots[1 : len(step) + 1] += step * self._units
         if problem.target is None:
             return knots

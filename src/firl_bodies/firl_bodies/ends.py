@@ -55,7 +55,8 @@ def other_ways(space: Space, start: Array, end: Array) -> Array:
 
 def _freed(problem: Problem, target: Target, q: Array) -> Array:
     """Slide along the target, out of the obstacles. It stays where it is if that fails."""
-    room, least = problem.space.room, 0.1 * problem.space.margin
+    room = problem.space.room
+    least = 0.1 * problem.space.margin
     clear = Target(lambda q: np.hstack([target.misses(q), np.minimum(room(q) - least, 0)]))
     moved, miss = clear.approach(q, problem.pace, problem.limits, 40)
     return q if miss else moved

@@ -14,8 +14,12 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 
-MAX_FACETS, MAX_SAMPLED_AXES, MAX_SAMPLES = 512, 8, 1_000_000
-_OCTAVES, _HALVINGS = 30.0, 50  # the boundary is sought from 2⁻³⁰ to 2³⁰, to 14 digits
+MAX_FACETS = 512
+MAX_SAMPLED_AXES = 8
+MAX_SAMPLES = 1_000_000
+# the boundary is sought from 2⁻³⁰ to 2³⁰, to 14 digits
+_OCTAVES = 30.0
+_HALVINGS = 50
 _INSIDE = np.linspace(0.1, 0.9, 5)
 
 
@@ -35,10 +39,12 @@ def from_function(holds: Callable[[Array, Array], ArrayLike], dimension: int) ->
             return answer
 
         size = np.linalg.norm(v, axis=-1, keepdims=True)
-        way, octave = v / np.maximum(size, 1e-300), np.zeros_like(size)
+        way = v / np.maximum(size, 1e-300)
+        octave = np.zeros_like(size)
         for halving in range(1, _HALVINGS + 1):
             octave += _OCTAVES / 2**halving * (2 * inside(way * 2**octave) - 1)[..., None]
-        edge, held = way * 2**octave, inside(np.zeros_like(v)) & (octave[..., 0] > 1 - _OCTAVES)
+        edge = way * 2**octave
+        held = inside(np.zeros_like(v)) & (octave[..., 0] > 1 - _OCTAVES)
         if not all(inside(fraction * edge)[held].all() for fraction in _INSIDE):
             raise EnvelopeError("the envelope is not convex: it has a hole")
         return np.where(held, (size / 2**octave * (octave < _OCTAVES - 1))[..., 0], np.inf)
@@ -74,7 +80,8 @@ def ellipsoid(speeds: ArrayLike, drift: Field | None = None) -> Metric:
 
     def rounded(q: Array, v: Array, _: float) -> Array:
         wind = read(0 * axes if drift is None else drift, q, axes.shape, "drift") / axes
-        slack, along = 1 - (wind**2).sum(-1), (v / axes * wind).sum(-1)
+        slack = 1 - (wind**2).sum(-1)
+        along = (v / axes * wind).sum(-1)
         with np.errstate(invalid="ignore", divide="ignore"):
             time = (np.sqrt(slack * ((v / axes) ** 2).sum(-1) + along**2) - along) / slack
         return np.where(slack <= 0, np.inf, time)
@@ -104,7 +111,9 @@ def legged(envelope: Envelope) -> Metric:
     """One of the planner's envelopes of body twists, for q = (x, y, yaw)."""
 
     def into_body(q: Array) -> Array:
-        cos, sin, zero = np.cos(q[..., 2]), np.sin(q[..., 2]), 0 * q[..., 2]
+        cos = np.cos(q[..., 2])
+        sin = np.sin(q[..., 2])
+        zero = 0 * q[..., 2]
         turn = np.stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1], -1)
         return turn.reshape(*cos.shape, 3, 3)
 
@@ -116,7 +125,8 @@ def _facets(points: Array) -> Array:
     size = points.shape[1]
     ways = np.linalg.svd(points, full_matrices=False)[2]
     ways = np.vstack([ways, -ways, np.random.default_rng(0).normal(size=(2, size))])
-    chosen, kept = {*np.argmax(points @ ways.T, axis=0).tolist()}, None
+    chosen = {*np.argmax(points @ ways.T, axis=0).tolist()}
+    kept = None
     while True:
         try:
             planes = np.unique(ConvexHull(points[sorted(chosen)]).equations.round(12), axis=0)

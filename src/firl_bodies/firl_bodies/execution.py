@@ -29,14 +29,19 @@ def execute(arm: Arm, trajectory: Trajectory, workpiece: Workpiece) -> Execution
     """Track it by computed torque, within the joints' force ranges. Friction is not modelled by
     the controller, though the arm has it."""
     model = arm.scene(workpiece)
-    model.opt.timestep, data = _STEP, mujoco.MjData(model)
+    data = mujoco.MjData(model)
+    model.opt.timestep = _STEP
     most = np.where(model.jnt_actfrclimited[:, None], model.jnt_actfrcrange, [-np.inf, np.inf]).T
     clock = np.arange(0, trajectory.duration + _OVERRUN, _STEP)
     wanted, speeds, accelerations = trajectory.at(np.minimum(clock, trajectory.duration))
     late = np.maximum(clock - trajectory.duration, 0)[:, None]
-    wanted, accelerations = wanted + late * speeds, accelerations * (late == 0)
-    data.qpos, torques = wanted[0], np.empty(arm.joints)
-    states, time, collided = [], math.inf, False
+    wanted = wanted + late * speeds
+    accelerations = accelerations * (late == 0)
+    data.qpos = wanted[0]
+    torques = np.empty(arm.joints)
+    states = []
+    time = math.inf
+    collided = False
     for step, now in enumerate(clock.tolist()):
         mujoco.mj_step1(model, data)
         states.append((data.qpos.copy(), data.qvel.copy()))

@@ -31,7 +31,8 @@ class Queries:
     space: Space = Space()  # noqa: RUF009
 
     def __post_init__(self) -> None:
-        size, boxes = self.metric.dimension, (self.starts, self.goals)
+        size = self.metric.dimension
+        boxes = (self.starts, self.goals)
         if any(np.shape(box) != (2, size) or not np.isfinite(box).all() for box in boxes):
             raise InputError(f"`starts` and `goals` must each be two corners of {size} numbers")
 
@@ -72,17 +73,16 @@ class Flow:
 
     def __init__(self, queries: Queries, file: str | pathlib.Path) -> None:
         size = SEGMENTS * queries.metric.dimension
-        self._queries, self._sample = (
-            queries,
-            Sampler(pathlib.Path(file), KIND, queries.names, size),
-        )
+        self._queries = queries
+        self._sample = Sampler(pathlib.Path(file), KIND, queries.names, size)
         trained = [self._sample.card.details["ranges"][name] for name in queries.names]
         if not np.array_equal(np.transpose(trained), queries.ranges):
             raise InputError(f"flow {file}: it was trained on other boxes of starts and goals")
 
     def propose(self, start: ArrayLike, goal: ArrayLike) -> list[Path]:
         """The flow's paths, the quickest first. They are not refined, nor checked for obstacles."""
-        queries, size = self._queries, self._queries.metric.dimension
+        queries = self._queries
+        size = self._queries.metric.dimension
         if not np.shape(start) == np.shape(goal) == (size,):
             raise InputError(f"the start and the goal must each be {size} numbers")
         ends = np.hstack([start, goal]).astype(float)
@@ -94,6 +94,7 @@ class Flow:
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> Path:
         """The best proposals, refined against the true metric and checked."""
-        space, paths = self._queries.space, self.propose(start, goal)
+        space = self._queries.space
+        paths = self.propose(start, goal)
         paths.sort(key=lambda path: not space.free(path.points[::4]).all())
         return shortest(self._queries.metric, start, goal, space, 0, [p.knots for p in paths[:2]])

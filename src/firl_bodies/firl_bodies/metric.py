@@ -39,7 +39,8 @@ class Metric:
 
     def gauge(self, q: ArrayLike, v: ArrayLike, sharpness: float = math.inf) -> Array:
         """F of configurations and velocities (..., n), which are broadcast together."""
-        places, velocities = np.asarray(q, float), np.asarray(v, float)
+        places = np.asarray(q, float)
+        velocities = np.asarray(v, float)
         if not places.shape[-1:] == velocities.shape[-1:] == (self.dimension,):
             raise InputError(f"q and v must each have {self.dimension} numbers in their last axis")
         shape = np.broadcast_shapes(places.shape, velocities.shape)

@@ -57,7 +57,8 @@ class MobileManipulator:
 
     def space(self) -> Space:
         """The arm's limits and shapes, and the world's obstacles."""
-        arm, world = self.arm.space(), Space(clearance=self.clearance)
+        arm = self.arm.space()
+        world = Space(clearance=self.clearance)
         lower, upper = np.hstack([Space().limits(3), arm.limits(self.arm.joints)])
         angles = (2, *(3 + axis for axis in arm.angles))
         return Space(lower, upper, angles, lambda q: np.hstack([arm.room(q[:, 3:]), world.room(q)]))

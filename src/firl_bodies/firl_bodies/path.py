@@ -58,7 +58,8 @@ class Path:
         """Whether it is clear of the obstacles, at the space's resolution."""
         if space.clearance is None:
             return True
-        marks, strides = self.curve.x, np.abs(np.diff(self.knots, axis=0)).max(axis=1)
+        marks = self.curve.x
+        strides = np.abs(np.diff(self.knots, axis=0)).max(axis=1)
         space.checks(strides.sum())
         along = [
             np.linspace(a, b, space.checks(d) + 1) for a, b, d in zip(marks, marks[1:], strides)

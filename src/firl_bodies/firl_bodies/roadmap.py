@@ -12,21 +12,25 @@ from firl_bodies.descent import Problem
 from firl_bodies.space import Space
 from firl_geometry.arrays import Array
 
-_NODES, _NEIGHBOURS, _SEARCHES = 2000, 12, 400
+_NODES = 2000
+_NEIGHBOURS = 12
+_SEARCHES = 400
 
 
 def find_way(
     problem: Problem, start: Array, ends: Array, spread: float, random: np.random.Generator
 ) -> Array | None:
     """Corners of a free way to an end. An endless axis is sampled `spread` times as far out."""
-    space, known = problem.space, np.vstack([start, ends])
+    space = problem.space
+    known = np.vstack([start, ends])
     reach = spread * np.abs((ends - start) * problem.pace).max() / problem.pace
     reach[list(space.angles)] = math.pi
     near = np.array([known.min(axis=0) - reach, known.max(axis=0) + reach])
     low, high = np.where(np.isfinite(problem.limits), problem.limits, near)
     nodes = random.uniform(low, high, (_NODES, len(start)))
     nodes = np.vstack([known, nodes[(space.room(nodes) >= space.margin).all(axis=1)]])
-    scaled, count = nodes * problem.pace, min(_NEIGHBOURS + 1, len(nodes))
+    scaled = nodes * problem.pace
+    count = min(_NEIGHBOURS + 1, len(nodes))
     others = KDTree(scaled).query(scaled, count)[1][:, 1:].ravel()
     pairs = np.column_stack([np.arange(len(nodes)).repeat(count - 1), others])
     first, last = np.unique(np.vstack([pairs, pairs[:, ::-1]]), axis=0).T

@@ -41,7 +41,8 @@ def shortest(
     """
     if not (0 <= seeds <= MAX_SEEDS and seeds + len(guesses)):
         raise InputError(f"give 1 to {MAX_SEEDS} seeds, or some guesses")
-    limits, random = space.limits(metric.dimension), np.random.default_rng(0)
+    limits = space.limits(metric.dimension)
+    random = np.random.default_rng(0)
     first = configuration(start, "start", metric.dimension)
     if cause := why_barred(first, space):
         raise StartBlockedError.at(cause)
@@ -80,10 +81,8 @@ def _best(problem: Problem, drafts: list[tuple[Array, str]]) -> Path | None:
         descent, solver = min(middle, key=lambda pair: pair[0].cost)
         for stage in (FINE, FINEST):
             descent = _descend(problem, descent.knots, stage)
-            path, seen = (
-                _checked(problem, descent.knots, solver),
-                problem.times(descent.knots).sum(),
-            )
+            path = _checked(problem, descent.knots, solver)
+            seen = problem.times(descent.knots).sum()
             if path and (stage is FINEST or path.time < _UNSEEN * seen):
                 return path
             if not path and not problem.space.free(descent.knots).all():
@@ -98,7 +97,8 @@ def _by_roadmap(problem: Problem, start: Array, ends: Array, random: np.random.G
         corners = find_way(problem, start, ends, spread, random)
         if corners is None or len(corners) > FINEST.segments:
             continue
-        seed, order = resampled(problem, corners, FINEST.segments), np.arange(len(corners) - 2)
+        seed = resampled(problem, corners, FINEST.segments)
+        order = np.arange(len(corners) - 2)
         along = np.cumsum(problem.times(corners)) / problem.times(corners).sum()
         places = np.maximum.accumulate(
             np.searchsorted(fractions(FINEST.segments), along[:-1]) - order

@@ -73,7 +73,8 @@ class Space:
 
     def wound(self, places: Array, near: Array) -> Array:
         """The same configurations, each angle moved by whole turns to lie nearest to `near`."""
-        moved, angles = places.copy(), list(self.angles)
+        moved = places.copy()
+        angles = list(self.angles)
         moved[..., angles] += math.tau * np.round((near - places)[..., angles] / math.tau)
         return moved
 
@@ -98,7 +99,8 @@ class Target:
 
     def approach(self, q: Array, pace: Array, limits: Array, steps: int) -> tuple[Array, float]:
         """A configuration near q, by damped least squares, and its miss: zero if it is there."""
-        damping, size = 1e-6, float(np.linalg.norm(self.misses(q[None])))
+        damping = 1e-6
+        size = float(np.linalg.norm(self.misses(q[None])))
         for _ in range(steps):
             if size < _REACHED:
                 break
@@ -111,7 +113,9 @@ class Target:
             gram += (damping * np.trace(gram) + 1e-30) * np.eye(len(miss))
             trial = np.clip(q - np.linalg.solve(gram, miss) @ slopes / pace, *limits)
             if (less := float(np.linalg.norm(self.misses(trial[None])))) < size:
-                q, size, damping = trial, less, damping / 5
+                q = trial
+                size = less
+                damping = damping / 5
             else:
                 damping = max(10 * damping, 1e-3)
         return q, 0.0 if size < _REACHED else size
@@ -121,7 +125,8 @@ def linearise(
     function: Callable[[Array], Array], places: Array, limits: Array
 ) -> tuple[Array, Array]:
     """The values (m, k) of a function at (m, n) places, and its slopes (m, k, n)."""
-    (count, size), inside = places.shape, np.clip(places, *limits)[:, None]
+    count, size = places.shape
+    inside = np.clip(places, *limits)[:, None]
     nudges = np.where(inside + _NUDGE > limits[1], -_NUDGE, _NUDGE)
     probes = inside + nudges * np.eye(size + 1, size, -1)
     values = function(probes.reshape(-1, size)).reshape(count, size + 1, -1)

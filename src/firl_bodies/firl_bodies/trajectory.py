@@ -84,10 +84,12 @@ def _rows(curve: PPoly, grid: Array, limits: Array) -> tuple[Array, Array]:
 def _reachable(a: Array, b: Array, most: Array) -> Array:
     most, squares = most.copy(), np.zeros(len(most))
     for i in reversed(range(len(a))):
-        rising, falling = b[i] > 0, b[i] < 0
+        rising = b[i] > 0
+        falling = b[i] < 0
         # Eliminating u_(i+1), which lies from 0 to its own most, leaves rows k·u_i ≤ 1.
         alone = a[i] / (1 - np.minimum(b[i], 0) * most[i + 1])
-        up, down = b[i, rising, None], -b[i, falling]
+        up = b[i, rising, None]
+        down = -b[i, falling]
         paired = (a[i, rising, None] * down + a[i, falling] * up) / (up + down)
         most[i] = 1 / max(1 / most[i], alone.max(), paired.max(initial=0))
     for i in range(len(a)):

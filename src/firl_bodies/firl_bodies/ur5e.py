@@ -7,12 +7,14 @@ import math
 
 import mujoco
 
-SPEED, ACCELERATION = math.pi, 10.0
+SPEED = math.pi
+ACCELERATION = 10.0
 HOME = (0.0, -math.pi / 2, math.pi / 2, -math.pi / 2, -math.pi / 2, 0.0)
 MOUNT = (0.2, 0.0, 0.6)  # on a base, from the ground under its centre
 _PROBE = 0.1  # m from the flange to the tool's tip
 # Denavit-Hartenberg: a, d and α of each link.
-_A, _D = (0, -0.425, -0.3922, 0, 0, 0), (0.1625, 0, 0, 0.1333, 0.0997, 0.0996)
+_A = (0, -0.425, -0.3922, 0, 0, 0)
+_D = (0.1625, 0, 0, 0.1333, 0.0997, 0.0996)
 _TWISTS = (90, 0, 0, 90, -90, 0)
 _MASSES = (3.761, 8.058, 2.846, 1.37, 1.3, 0.365)
 # In the frame at the link's far end: the centre of mass, and the moments about it.
@@ -24,7 +26,8 @@ _INERTIAS = (
     ("0 0.0018 0.01634", "0.00136 0.00128 0.00097"),
     ("0 0 -0.001159", "0.000187 0.000189 0.000258"),
 )
-_TORQUES, _RANGES = (150, 150, 150, 28, 28, 28), (360, 360, 180, 360, 360, 360)
+_TORQUES = (150, 150, 150, 28, 28, 28)
+_RANGES = (360, 360, 180, 360, 360, 360)
 _CAPSULES = (
     (0.06, "0 0 0.1 0 0 0.1625"),
     (0.054, "0 0 0.138 -0.425 0 0.138"),
@@ -42,7 +45,8 @@ def ur5e_spec(carried: bool) -> mujoco.MjSpec:
         f' mass="0"/><site name="tool" pos="0 0 {_PROBE}"/></body>'
     )
     for k in reversed(range(6)):
-        (centre, moments), torque = _INERTIAS[k], _TORQUES[k]
+        centre, moments = _INERTIAS[k]
+        torque = _TORQUES[k]
         inner = f"""
 <body name="link_{k}">
   <joint name="joint_{k}" range="{-_RANGES[k]} {_RANGES[k]}" armature="0.1"

@@ -42,9 +42,13 @@ def test_the_ur5e_has_its_published_reach_and_mass(arm):
 
 
 def test_the_effective_mass_is_what_an_impulse_meets(arm):
-    workpiece, model = Workpiece([0.3, -0.5, 0.2]), arm.scene()
-    model.opt.gravity, model.dof_frictionloss, data = 0, 0, mujoco.MjData(model)
-    data.qpos, tip = HOME, arm.tips(HOME)
+    workpiece = Workpiece([0.3, -0.5, 0.2])
+    model = arm.scene()
+    data = mujoco.MjData(model)
+    model.opt.gravity = 0
+    model.dof_frictionloss = 0
+    tip = arm.tips(HOME)
+    data.qpos = HOME
     towards = (workpiece.centre - tip) / np.linalg.norm(workpiece.centre - tip)
     mujoco.mj_forward(model, data)
     body = model.site_bodyid[arm.site]
@@ -82,7 +86,8 @@ def test_in_mujoco_it_is_on_time_and_under_the_energy(arm, centre):
 
 
 def test_a_users_arm_hits_at_the_cap_and_harder_without_it(own):
-    workpiece, hits = Workpiece([1.2, 0, 0], energy=0.25), []
+    workpiece = Workpiece([1.2, 0, 0], energy=0.25)
+    hits = []
     for allowed in (workpiece, Workpiece([1.2, 0, 0], energy=100)):
         trajectory = own.reach([0, 0], allowed).trajectory(own.accelerations, stop=False)
         hits.append(execute(own, trajectory, workpiece).energies[-1])
@@ -137,7 +142,8 @@ def test_a_bad_model_names_its_cause(tmp_path, text, tool, speeds, cause):
 
 def test_base_and_arm_together_beat_one_after_the_other():
     arm = Arm.ur5e(carried=True)
-    body, point = MobileManipulator(Envelope.randers(1.2, 0.5, 0.4, 1.2), arm), [2.5, 1, 0.3]
+    body = MobileManipulator(Envelope.randers(1.2, 0.5, 0.4, 1.2), arm)
+    point = [2.5, 1, 0.3]
     ahead = body.tips([1, 2, np.pi / 2, *HOME]) - [1, 2.2, 0.6]
     np.testing.assert_allclose(ahead, arm.tips(HOME)[[1, 0, 2]] * [-1, 1, 1], atol=1e-9)
     joint, apart = (body.reach([0, 0, 0, *HOME], point, m, 4) for m in (None, body.in_turn()))

@@ -52,7 +52,9 @@ def test_known_times():
 
 
 def test_a_drifted_ellipsoid_is_zermelos_however_it_is_given():
-    speeds, wind, v = np.array([1, 2, 0.5, 3]), np.array([0.3, -1, 0.1, 0]), draws(50, 4)
+    speeds = np.array([1, 2, 0.5, 3])
+    wind = np.array([0.3, -1, 0.1, 0])
+    v = draws(50, 4)
     exact = Zermelo(np.diag(speeds**-2.0), wind).gauge(v)
     tested = envelopes.from_function(lambda _, v: norm((v - wind) / speeds) <= 1, 4)
     for metric in (envelopes.ellipsoid(speeds, wind), tested):
@@ -61,20 +63,24 @@ def test_a_drifted_ellipsoid_is_zermelos_however_it_is_given():
 
 def test_samples_give_their_hull():
     corners = np.array([[2, 1], [2, -1], [-1, 1], [-1, -1]])
-    metric, v = envelopes.from_samples(np.vstack([corners, draws(50, 2) / 9])), draws(50, 2, 1)
+    metric = envelopes.from_samples(np.vstack([corners, draws(50, 2) / 9]))
+    v = draws(50, 2, 1)
     np.testing.assert_allclose(metric.gauge(v, v), envelopes.box([2, 1], [-1, -1]).gauge(v, v))
 
 
 @pytest.mark.parametrize("size", [3, 6, 8])
 def test_a_hull_with_too_many_facets_shrinks_and_never_grows(size):
-    samples, v = draws(5000, size), draws(200, size, 1)
+    samples = draws(5000, size)
+    v = draws(200, size, 1)
     metric = envelopes.from_samples(samples / norm(samples)[:, None])
     require_envelope(metric, v[:1])
     assert (metric.gauge(v, v) >= norm(v)).all()
 
 
 def test_derivatives_of_a_segment():
-    metric, knots, units = METRICS["intersection"], draws(2, 3), np.array([1, 2, 0.5])
+    metric = METRICS["intersection"]
+    knots = draws(2, 3)
+    units = np.array([1, 2, 0.5])
 
     def derivatives(ends):
         return segment_derivatives(metric, ends, 4, units, Space().limits(3))

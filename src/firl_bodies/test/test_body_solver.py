@@ -25,7 +25,8 @@ def walls(*boxes):
 
 @pytest.mark.parametrize("size", [1, 2, 12])
 def test_a_constant_envelope_gives_the_straight_line(size):
-    metric, goal = envelopes.box(np.arange(size) + 1.0), np.linspace(3, -1, size)
+    metric = envelopes.box(np.arange(size) + 1.0)
+    goal = np.linspace(3, -1, size)
     path = shortest(metric, 0 * goal, goal)
     assert path.time == pytest.approx(3, rel=1e-3)
     np.testing.assert_allclose(path.points, path.points[:, :1] / 3 * goal, atol=0.02)
@@ -39,7 +40,8 @@ def test_the_hyperbolic_plane_at_any_scale(scale):
 
 
 def test_it_agrees_with_the_planner_on_se2():
-    envelope, random = Envelope.pnorm(1.0, 0.4, 0.3, 0.9, 3), np.random.default_rng(0)
+    envelope = Envelope.pnorm(1.0, 0.4, 0.3, 0.9, 3)
+    random = np.random.default_rng(0)
     for start in [[2.5, 0, 0], [0, 0, 7], *random.uniform(-3, 3, (6, 3))]:
         path = shortest(envelopes.legged(envelope), start, [0, 0, 0], Space(angles=(2,)))
         least = plan_from_seeds(start, [0, 0, 0], envelope).time_s
@@ -55,13 +57,15 @@ def test_a_gradient_changes_the_clock_and_not_the_route():
         return 0.1 * np.stack([np.cos(q[..., 0]) * q[..., 1], np.sin(q[..., 0])], -1)
 
     ends = [2, 0.5], [-2, 1]
-    plain, hilly = shortest(BOAT, *ends), shortest(BOAT.tilted(slope), *ends)
+    plain = shortest(BOAT, *ends)
+    hilly = shortest(BOAT.tilted(slope), *ends)
     assert hilly.time - plain.time == pytest.approx(height(ends[1]) - height(ends[0]), abs=2e-3)
     assert hilly.points[:, 1].max() == pytest.approx(plain.points[:, 1].max(), abs=0.02)
 
 
 def test_a_current_with_curl_gives_another_route_back():
-    there, back = shortest(BOAT, [-3, 0.8], [3, 0.8]), shortest(BOAT, [3, 0.8], [-3, 0.8])
+    there = shortest(BOAT, [-3, 0.8], [3, 0.8])
+    back = shortest(BOAT, [3, 0.8], [-3, 0.8])
     assert there.points[:, 1].min() < 0.4 and back.points[:, 1].max() > 1.4
 
 

@@ -42,8 +42,10 @@ class Processes:
     """A context, in which the nodes run. `folder` gets their parameters, logs, bag and report."""
 
     def __init__(self, graph: Graph, namespace: str, parameters: bytes, folder: Path) -> None:
-        self._graph, self._namespace = graph, namespace
-        self._parameters, self._logs = folder / "parameters.yaml", folder / "logs"
+        self._graph = graph
+        self._namespace = namespace
+        self._parameters = folder / "parameters.yaml"
+        self._logs = folder / "logs"
         self._parameters.write_bytes(parameters)
         self._logs.mkdir(exist_ok=True)
         self.children: dict[str, subprocess.Popen[bytes]] = {}
@@ -52,7 +54,8 @@ class Processes:
         self._reported: set[str] = set()
 
     def __enter__(self) -> "Processes":
-        graph, folder = self._graph, json.dumps(str(self._logs.parent), ensure_ascii=False)
+        graph = self._graph
+        folder = json.dumps(str(self._logs.parent), ensure_ascii=False)
         environment = graph.environment | self._lifeline.enter_context(hold_lifeline())
         for node in graph.nodes:
             arguments = ["--ros-args", "--params-file", str(self._parameters)]

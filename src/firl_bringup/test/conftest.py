@@ -19,10 +19,16 @@ from firl_core.state import BodyState, Cloud, Transform
 from firl_ros.clock_sync import ClockSync
 
 MANUAL = Path(__file__).resolve().parents[3] / "docs/other-robots.md"
-RADIUS, LIDAR = 0.08, np.array([0.0, 0.0, 0.4])
+RADIUS = 0.08
+LIDAR = np.array([0.0, 0.0, 0.4])
 WHEELS = np.array(list(itertools.product((0.2, -0.2), (0.1, -0.1))))
-STEP, SUBSTEPS, SWEEP_STEPS, RAYS = 0.02, 4, 5, 5000
-FORWARD, BACKWARD, COMMAND_LIFETIME = 0.4, 0.9, 0.3
+STEP = 0.02
+SUBSTEPS = 4
+SWEEP_STEPS = 5
+RAYS = 5000
+FORWARD = 0.4
+BACKWARD = 0.9
+COMMAND_LIFETIME = 0.3
 
 
 def block(near, far, right, left, top, slope=0.0):
@@ -71,8 +77,11 @@ class Rover:
 
     def __init__(self, blocks, seed=0):
         self.model = build_model(blocks)
-        self.data, self.random = mujoco.MjData(self.model), np.random.default_rng(seed)
-        self.steps, self.expiry, self.collided = 0, 0.0, False
+        self.data = mujoco.MjData(self.model)
+        self.random = np.random.default_rng(seed)
+        self.steps = 0
+        self.expiry = 0.0
+        self.collided = False
         self.track = []  # x, y, z and the speed ahead
 
     @property
@@ -88,8 +97,11 @@ class Rover:
         return np.array([*self.turn.inv().apply(self.data.qvel[:3])[:2], self.data.qvel[5]])
 
     def command(self, twist):
-        vx, vy, wz = np.clip(twist[0], -BACKWARD, FORWARD), twist[1], twist[2]
-        ahead, left = vx - wz * WHEELS[:, 1], vy + wz * WHEELS[:, 0]
+        vx = np.clip(twist[0], -BACKWARD, FORWARD)
+        vy = twist[1]
+        wz = twist[2]
+        ahead = vx - wz * WHEELS[:, 1]
+        left = vy + wz * WHEELS[:, 0]
         self.data.ctrl[:] = np.column_stack([-left, ahead, 0 * left]).ravel() / RADIUS
         self.expiry = self.time + COMMAND_LIFETIME
 
@@ -113,8 +125,10 @@ class Rover:
         drop = np.where(np.arange(RAYS) % 5, 0.48, self.random.uniform(-0.3, 0.48, RAYS))
         rays = np.column_stack([reach * np.cos(azimuth), reach * np.sin(azimuth), -drop])
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        origin, turned = self.data.qpos[:3] + self.turn.apply(LIDAR), self.turn.apply(rays).ravel()
-        hits, ranges = np.empty(RAYS, np.int32), np.empty(RAYS)
+        origin = self.data.qpos[:3] + self.turn.apply(LIDAR)
+        turned = self.turn.apply(rays).ravel()
+        hits = np.empty(RAYS, np.int32)
+        ranges = np.empty(RAYS)
         mujoco.mj_multiRay(
             self.model, self.data, origin, turned, None, True, -1, hits, ranges, None, RAYS, 10.0
         )
@@ -148,12 +162,11 @@ def drive_over_ros(ros_domain):
     from firl_ros.client import Operator
 
     def run(goal, is_alive):
-        rover, pacer = (
-            Rover([(-9, 9, -9, 9, 0)]),
-            ClockSync([node.name for node in STAGES], STEP, 5),
-        )
+        rover = Rover([(-9, 9, -9, 9, 0)])
+        pacer = ClockSync([node.name for node in STAGES], STEP, 5)
         frames = RobotConfig(odom_frame="odom_combined", body_frame="base_link")
-        deadline, errand = time.monotonic() + 600, None
+        deadline = time.monotonic() + 600
+        errand = None
         with closing(Operator(SPOT_NAMESPACE)) as operator:
             odometry, points, tf, tf_static, clock = (
                 operator.node.create_publisher(kind, name, qos)

@@ -43,7 +43,9 @@ pieces:
 class Pilot(Operator):
     def __init__(self, namespace, processes):
         super().__init__(namespace)
-        self.processes, self.commands, self.overheard = processes, [], []
+        self.processes = processes
+        self.commands = []
+        self.overheard = []
         self.subscribe(topics.Topic("cmd_vel", TwistStamped, topics.reliable(100)), self._note)
         self.subscribe(topics.Topic("/cmd_vel", Twist, topics.sensor(1)), self.overheard.append)
 
@@ -92,7 +94,8 @@ class Pilot(Operator):
 
     def assert_falls_silent(self):
         self.let_pass(1.5)
-        last, self.commands[:] = self.commands[-1], []
+        last = self.commands[-1]
+        self.commands[:] = []
         self.let_pass(1.0)
         assert not last.twist.any()
         assert not self.commands
@@ -126,7 +129,8 @@ def test_a_goal_in_a_wall_is_blocked(operator):
 
 
 def test_it_returns_to_a_view_unless_it_is_stopped(operator):
-    views, home = ViewClient(operator), operator.pose
+    views = ViewClient(operator)
+    home = operator.pose
     assert views.remember("Home").endswith("home.json")
     with pytest.raises(FirlError, match="no view 'dock'"):
         views.start("dock")
@@ -177,7 +181,8 @@ def test_it_walks_to_a_goal_and_nothing_leaves_its_namespace(operator):
 
 
 def test_a_late_viewer_gets_the_urdf_and_a_transform_for_each_link(operator):
-    texts, tree = [], TransformBuffer()
+    texts = []
+    tree = TransformBuffer()
 
     def take(message):
         for transform in decode_transforms(message):
@@ -206,7 +211,8 @@ def test_cancelling_stops_the_robot(operator):
 
 
 def test_a_bad_goal_replaces_nothing_and_a_good_one_preempts(operator):
-    first, twisted = operator.set_off(), encode_pose(0.0, "odom", [0, 0, 0])
+    first = operator.set_off()
+    twisted = encode_pose(0.0, "odom", [0, 0, 0])
     twisted.pose.orientation.w = 0.0
     for pose, cause in (
         (encode_pose(0.0, "odom", [math.nan, 0, 0]), "not finite"),

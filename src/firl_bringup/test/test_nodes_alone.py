@@ -30,7 +30,8 @@ from firl_terrain.cost.field_messages import encode_field
 from firl_terrain.terrain_node import TerrainNode
 
 CONFIG = RosConfig()
-ODOMETRY, CMD_VEL = topics.odometry(CONFIG, topics.reliable(1)), topics.cmd_vel(CONFIG, 100)
+ODOMETRY = topics.odometry(CONFIG, topics.reliable(1))
+CMD_VEL = topics.cmd_vel(CONFIG, 100)
 STAMPED_BASE = """
 import rclpy, sys
 from geometry_msgs.msg import TwistStamped
@@ -47,8 +48,12 @@ class Rig:
     def __init__(self, kind, *parameters):
         given = [word for text in ("use_sim_time:=true", *parameters) for word in ("-p", text)]
         rclpy.init(args=["--ros-args", "-r", "__ns:=/firl_test", *given])
-        self.stage, self.node, self.now = kind(), rclpy.create_node("rig"), 100.0
-        self.executor, self.feeds, self.publishers = SingleThreadedExecutor(), {}, {}
+        self.stage = kind()
+        self.node = rclpy.create_node("rig")
+        self.now = 100.0
+        self.executor = SingleThreadedExecutor()
+        self.feeds = {}
+        self.publishers = {}
         self.executor.add_node(self.stage)
         self.executor.add_node(self.node)
         self.feed(topics.CLOCK, lambda: Clock(clock=conversions.encode_time(self.now)))
@@ -181,7 +186,8 @@ def test_the_guard_says_when_the_robot_takes_another_type(start):
 
 def test_depth_images_are_mapped_and_a_jump_back_in_time_clears_the_map(start):
     rig = start(TerrainNode, "inputs.clouds:=[]", "inputs.depth_images:=[belly/image]")
-    maps, place = rig.record(topics.TERRAIN_MAP), np.array([0.0, 0.0, 0.5])
+    maps = rig.record(topics.TERRAIN_MAP)
+    place = np.array([0.0, 0.0, 0.5])
     downward = Transform(0.0, "body", "camera", np.array([2.0, 0, 0.5]), np.array([1.0, 0, 0, 0]))
 
     def body():
@@ -205,7 +211,8 @@ def test_depth_images_are_mapped_and_a_jump_back_in_time_clears_the_map(start):
     rig.feed(topics.Topic("belly/camera_info", CameraInfo, topics.reliable(1)), lambda: info)
     rig.until(lambda: maps)
     assert height_at(2.0) == pytest.approx(0.1, abs=0.01)
-    rig.now, place[0] = 1.0, 5.0
+    rig.now = 1.0
+    place[0] = 5.0
     rig.until(lambda: maps[-1].header.stamp.sec < 90)
     assert np.isnan(height_at(2.0))
     assert height_at(7.0) == pytest.approx(0.1, abs=0.01)
@@ -232,7 +239,8 @@ def test_a_goal_without_a_map_ends_as_stale_data(planner):
 def test_a_listener_that_joins_late_hears_the_goal_and_its_end(planner):
     errand = planner.go()
     planner.until(lambda: errand.result)
-    goals, outcomes = planner.record(topics.ACTIVE_GOAL), planner.record(topics.OUTCOME)
+    goals = planner.record(topics.ACTIVE_GOAL)
+    outcomes = planner.record(topics.OUTCOME)
     planner.until(lambda: goals and outcomes)
     assert len(goals) == 1 and [outcome.key for outcome in outcomes] == ["stale_data"]
 
@@ -249,7 +257,9 @@ def test_a_robot_that_does_not_move_or_a_clock_that_jumps_back_ends_the_goal(pla
 
 def test_a_goal_is_cancelled_in_the_middle_of_a_slow_plan(planner, monkeypatch):
     planner.feed_field(topics.FIELD)
-    errand, planning, finish = planner.go(), threading.Event(), threading.Event()
+    errand = planner.go()
+    planning = threading.Event()
+    finish = threading.Event()
     planner.until(lambda: planner.paths[-1].times)
     monkeypatch.setattr(GoToPose, "_maintain", lambda *_: (planning.set(), finish.wait(130)))
     planner.until(planning.is_set)

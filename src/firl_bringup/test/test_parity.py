@@ -47,7 +47,8 @@ STATES = {getattr(NavigationStatus, state.name): state for state in State}
 # x from, x to, y from, y to, and the top.
 BOXES = (2, 2.2, -3, 3, 2), (0.6, 0.9, -1.9, -1.6, 2), (-0.4, 0.8, 1.7, 2.4, 0.8)
 DOCK = (*BOXES, (1.3, 2, -0.3, 0.3, 0.3))
-NEAR, FAR = (-0.6, 0.0, 0.0), (-2.5, 0.0, 0.0)
+NEAR = (-0.6, 0.0, 0.0)
+FAR = (-2.5, 0.0, 0.0)
 
 
 class Robot:
@@ -176,12 +177,14 @@ class OverRos(Robot):
         super().__init__(config)
         given = [word for text in ("use_sim_time=true", *settings) for word in ("-p", text)]
         rclpy.init(args=["--ros-args", *(word.replace("=", ":=") for word in given)])
-        self.planner, self.node = PlannerNode(), rclpy.create_node("robot")
+        self.planner = PlannerNode()
+        self.node = rclpy.create_node("robot")
         self.nodes = [self.planner, PolicyNode(), GuardNode(), self.node]
         self.executor = SingleThreadedExecutor()
         for node in self.nodes:
             self.executor.add_node(node)
-        self.publishers, self.task = {}, None
+        self.publishers = {}
+        self.task = None
         self.action = ActionClient(self.node, NavigateToPose, topics.ACTION)
         for topic, callback in (
             (topics.NAVIGATION_STATUS, self.on_status),

@@ -28,7 +28,8 @@ DEADLINE = 300
 
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
-    folder, config = tmp_path_factory.mktemp("walk"), FirlConfig()
+    folder = tmp_path_factory.mktemp("walk")
+    config = FirlConfig()
     walk = SimRun(config, "flat", 0, [2.5, 0, 0])
     mounts = walk.simulator.sensors.transforms
     walk.recording = Recording(folder, config, walk.simulator.time, mounts)
@@ -44,7 +45,9 @@ def bag(tmp_path_factory):
 def test_a_looping_bag_resets_the_nodes_and_nothing_is_published_on_cmd_vel(bag, tmp_path):
     options = {"bag": str(bag), "loop": True, "speed": 3}
     parameters = prepare_parameters("replay", settings_for_bag(options, None, []), options)
-    maps, outcomes, twists = [], [], []
+    maps = []
+    outcomes = []
+    twists = []
     with ExitStack() as stack:
         namespace = stack.enter_context(claim_namespace())
         nodes = stack.enter_context(Processes(MODES["replay"], namespace, parameters, tmp_path))

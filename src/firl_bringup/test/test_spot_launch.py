@@ -124,7 +124,8 @@ def test_it_walks_on_without_the_recorder_but_not_without_the_launch(robot, tmp_
 
 def test_a_shadow_run_records_what_it_would_command_and_touches_nothing(robot, tmp_path):
     robot.give_lease("tablet")
-    robot.standing, withheld = True, []
+    robot.standing = True
+    withheld = []
     with launched(robot, tmp_path, "sdk", shadow="true") as (operator, until, launch):
         operator.subscribe(topics.POLICY_TWIST._replace(name=topics.WITHHELD), withheld.append)
         assert "shadow" in operator.arm()

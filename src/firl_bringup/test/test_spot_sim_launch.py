@@ -51,7 +51,8 @@ def flat_world(ros_domain, tmp_path, sim):
 
 @pytest.mark.launch(fixture=flat_world)
 def test_the_launched_robot_reaches_a_goal_and_the_root_cmd_vel_is_silent(sim):
-    inside, outside = [], []
+    inside = []
+    outside = []
     with closing(Operator(SIM_NAMESPACE)) as operator:
         operator.subscribe(topics.Topic("cmd_vel", Twist, topics.reliable(100)), inside.append)
         operator.subscribe(topics.Topic("/cmd_vel", Twist, topics.sensor(1)), outside.append)
@@ -67,7 +68,9 @@ def test_the_launched_robot_reaches_a_goal_and_the_root_cmd_vel_is_silent(sim):
 
 def launch_and_fail(**arguments):
     """The processes that were started, and what they wrote to standard error."""
-    started, errors, service = [], [], LaunchService()
+    started = []
+    errors = []
+    service = LaunchService()
     handlers = (
         OnProcessStart(on_start=lambda event, _: started.append(event.process_name)),
         OnProcessIO(on_stderr=lambda event: errors.append(event.text)),

@@ -23,7 +23,8 @@ class Config(pydantic.BaseModel):
             return values
         values = dict(values)
         for key in values.keys() & cls.model_fields.keys():
-            kind, value = cls.model_fields[key].annotation, values[key]
+            kind = cls.model_fields[key].annotation
+            value = values[key]
             if isinstance(value, bool) and kind in (int, float):
                 raise ValueError(f"'{key}' must be a number, not true or false")
             if isinstance(value, str) and get_origin(kind) is Literal:

@@ -31,11 +31,13 @@ def decode_odometry(message: Any, robot: RobotConfig, twist_in_world: bool = Fal
         )
     position, orientation = decode_pose(message.pose.pose)
     twist = message.twist.twist
-    linear, angular = _vector(twist.linear), _vector(twist.angular)
+    linear = _vector(twist.linear)
+    angular = _vector(twist.angular)
     with np.errstate(all="ignore"):
         world_from_body = rotation_matrix(orientation)
         if not twist_in_world:
-            linear, angular = world_from_body @ linear, world_from_body @ angular
+            linear = world_from_body @ linear
+            angular = world_from_body @ angular
         level = level_twist(world_from_body, linear, angular)
     return BodyState(seconds(message.header.stamp), position, orientation, level)
 
@@ -43,14 +45,18 @@ def decode_odometry(message: Any, robot: RobotConfig, twist_in_world: bool = Fal
 def level_twist(world_from_body: Array, linear: Array, angular: Array) -> Array:
     """(vx, vy, wz), level and along the heading, from velocities in the world's frame."""
     yaw = math.atan2(world_from_body[1, 0], world_from_body[0, 0])
-    cos, sin, (east, north, _) = math.cos(yaw), math.sin(yaw), linear
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
+    east, north, _ = linear
     return np.array([cos * east + sin * north, cos * north - sin * east, angular[2]])
 
 
 def odometry_rates(state: BodyState, twist_in_world: bool) -> Array:
     """The linear and the angular velocity, (2, 3), that `decode_odometry` reads as this state's."""
-    (vx, vy, wz), yaw = state.twist, state.pose[2]
-    cos, sin = math.cos(yaw), math.sin(yaw)
+    vx, vy, wz = state.twist
+    yaw = state.pose[2]
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
     rates = np.array([[cos * vx - sin * vy, sin * vx + cos * vy, 0], [0, 0, wz]])
     return rates if twist_in_world else rates @ rotation_matrix(state.orientation)
 
@@ -77,9 +83,11 @@ def decode_joints(message: Any) -> Joints:
 
 def decode_command(message: Any, received: float) -> Command:
     """A TwistStamped, or a Twist, which counts as issued when it was `received`."""
-    stamp, twist = received, message
+    stamp = received
+    twist = message
     if hasattr(message, "header"):
-        stamp, twist = seconds(message.header.stamp), message.twist
+        stamp = seconds(message.header.stamp)
+        twist = message.twist
     return Command(stamp, np.array([twist.linear.x, twist.linear.y, twist.angular.z]))
 
 

@@ -55,7 +55,8 @@ class Model:
         return np.asarray(self._session.run(None, feed)[0])
 
     def _reproduces_samples(self) -> bool:
-        inputs, outputs = np.array(self.card.sample_inputs), np.array(self.card.sample_outputs)
+        inputs = np.array(self.card.sample_inputs)
+        outputs = np.array(self.card.sample_outputs)
         if inputs.shape[1:] != (len(self.card.observations),):
             return False
         found = self(inputs)

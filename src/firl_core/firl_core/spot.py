@@ -15,19 +15,28 @@ LEGS = ("front_left", "front_right", "rear_left", "rear_right")
 JOINTS = ("hip_x", "hip_y", "knee")
 JOINT_NAMES = tuple(f"{leg}_{joint}" for leg in LEGS for joint in JOINTS)
 
-HIP_X, HIP_Y, HIP_OFFSET = 0.29785, 0.055, 0.1108
-KNEE_X, THIGH, SHIN = 0.025, 0.32, 0.3365
-FOOT_RADIUS, THIGH_RADIUS, SHIN_RADIUS = 0.036, 0.04, 0.018
+HIP_X = 0.29785
+HIP_Y = 0.055
+HIP_OFFSET = 0.1108
+KNEE_X = 0.025
+THIGH = 0.32
+SHIN = 0.3365
+FOOT_RADIUS = 0.036
+THIGH_RADIUS = 0.04
+SHIN_RADIUS = 0.018
 TORSO_HALF = (0.42, 0.11, 0.085)
 RANGES = ((-0.785, 0.785), (-0.899, 2.295), (-2.793, -0.254))
 LINK_MASSES = (1.68, 2.34, 0.35)
 TOTAL_MASS = 32.5
 TORSO_MASS = TOTAL_MASS - 4 * sum(LINK_MASSES)
 TORQUE_LIMITS = (60.0, 60.0, 110.0)
-STIFFNESS, DAMPING, ARMATURE = 300.0, 7.0, 0.02
+STIFFNESS = 300.0
+DAMPING = 7.0
+ARMATURE = 0.02
 STAND_HEIGHT = 0.52
 
-_THIGH_LENGTH, _THIGH_TILT = math.hypot(KNEE_X, THIGH), math.atan2(KNEE_X, THIGH)
+_THIGH_LENGTH = math.hypot(KNEE_X, THIGH)
+_THIGH_TILT = math.atan2(KNEE_X, THIGH)
 
 
 @kernel
@@ -42,10 +51,13 @@ def leg_point(
 ) -> tuple[float, float, float]:
     """A point of the leg in the body frame, at these fractions of its thigh and its shin."""
     front, left = corner(leg)
-    upper, lower = thigh * _THIGH_LENGTH, shin * SHIN
+    upper = thigh * _THIGH_LENGTH
+    lower = shin * SHIN
     x = -upper * math.sin(pitch - _THIGH_TILT) - lower * math.sin(pitch + knee)
     z = -upper * math.cos(pitch - _THIGH_TILT) - lower * math.cos(pitch + knee)
-    y, c, s = left * HIP_OFFSET, math.cos(roll), math.sin(roll)
+    y = left * HIP_OFFSET
+    c = math.cos(roll)
+    s = math.sin(roll)
     return front * HIP_X + x, left * HIP_Y + c * y - s * z, s * y + c * z
 
 
@@ -53,7 +65,8 @@ def leg_point(
 def leg_angles(leg: int, x: float, y: float, z: float) -> tuple[float, float, float]:
     """The joint angles that put the foot at a body-frame point, or as near as the leg reaches."""
     front, left = corner(leg)
-    x, y = x - front * HIP_X, y - left * HIP_Y
+    x = x - front * HIP_X
+    y = y - left * HIP_Y
     down = math.sqrt(max(y * y + z * z - HIP_OFFSET**2, 0.01))
     roll = math.atan2(y, -z) - math.atan2(left * HIP_OFFSET, down)
     reach = min(max(math.hypot(x, down), 0.16), 0.64)

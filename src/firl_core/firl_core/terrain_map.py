@@ -118,7 +118,8 @@ class TerrainMap:
         layers["height"] = np.where(np.isfinite(layers["height"]), layers["height"], np.nan)
         for name in layers.keys() - {"height", "normal", "bound"}:
             layers[name] = np.nan_to_num(layers[name], posinf=0.0, neginf=0.0)
-        stamp, resolution = arrays.get("stamp", np.zeros(1)).item(), arrays["resolution"].item()
+        stamp = arrays.get("stamp", np.zeros(1)).item()
+        resolution = arrays["resolution"].item()
         return cls.from_layers(stamp, resolution, arrays["origin"].ravel(), **layers)
 
 

@@ -39,7 +39,8 @@ class _Edge:
     def insert(self, stamp: float, pose: _Pose, history: float) -> None:
         start = bisect_left(self.stamps, stamp)
         end = start + (self.stamps[start : start + 1] == [stamp])
-        self.stamps[start:end], self.poses[start:end] = [stamp], [pose]
+        self.stamps[start:end] = [stamp]
+        self.poses[start:end] = [pose]
         expired = bisect_left(self.stamps, self.stamps[-1] - history)
         expired = max(expired, len(self.stamps) - MAX_SAMPLES)
         del self.stamps[:expired], self.poses[:expired]
@@ -77,7 +78,8 @@ class TransformBuffer:
 
     def add(self, transform: Transform, static: bool = False) -> None:
         """Store a transform, in any order of stamps. Raises TransformError for an invalid one."""
-        parent, child = transform.parent.lstrip("/"), transform.child.lstrip("/")
+        parent = transform.parent.lstrip("/")
+        child = transform.child.lstrip("/")
         pose = _checked_pose(transform)
         edge = self._edges.get(child)
         if edge is None or edge.parent != parent or static or edge.static:
@@ -126,7 +128,8 @@ class TransformBuffer:
         """The edges from the source, and from the target, up to their nearest common ancestor."""
         if not target or not source:
             raise TransformError(f"a frame name is empty (from '{source}' to '{target}')")
-        up, down = self.lineage(source), self.lineage(target)
+        up = self.lineage(source)
+        down = self.lineage(target)
         if up[-1] != down[-1]:
             raise TransformPendingError(self._why_apart(target, source))
         while up and down and up[-1] == down[-1]:

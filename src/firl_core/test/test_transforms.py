@@ -15,7 +15,8 @@ def link(parent, child, stamp=0.0, translation=(0, 0, 0), rotation=(0, 0, 0, 1))
 
 def matrix(translation, rotation):
     result = np.eye(4)
-    result[:3, :3], result[:3, 3] = Rotation.from_quat(rotation).as_matrix(), translation
+    result[:3, :3] = Rotation.from_quat(rotation).as_matrix()
+    result[:3, 3] = translation
     return result
 
 
@@ -35,9 +36,11 @@ def walking():
 
 def test_every_pair_of_a_random_tree():
     rng = np.random.default_rng(0)
-    buffer, root_from = TransformBuffer(), [np.eye(4)]
+    buffer = TransformBuffer()
+    root_from = [np.eye(4)]
     for child in range(1, 12):
-        parent, pose = rng.integers(child), (rng.normal(size=3), quaternion(rng))
+        parent = rng.integers(child)
+        pose = (rng.normal(size=3), quaternion(rng))
         buffer.add(link(f"f{parent}", f"f{child}", 5.0, *pose), static=child % 2 == 0)
         root_from.append(root_from[parent] @ matrix(*pose))
     for target, source in np.ndindex(12, 12):
@@ -48,7 +51,9 @@ def test_every_pair_of_a_random_tree():
 def test_interpolation_matches_slerp_for_either_sign_of_the_quaternion():
     rng = np.random.default_rng(1)
     for _ in range(50):
-        buffer, ends, fraction = TransformBuffer(), [quaternion(rng), quaternion(rng)], rng.random()
+        buffer = TransformBuffer()
+        ends = [quaternion(rng), quaternion(rng)]
+        fraction = rng.random()
         buffer.add(link("a", "b", 0.0, (0, 0, 0), ends[0]))
         buffer.add(link("a", "b", 1.0, (1, 2, 3), ends[1] * rng.choice([-1, 1])))
         between = Slerp([0, 1], Rotation.from_quat(ends))(fraction).as_quat()

@@ -101,7 +101,8 @@ def _gauge_rows(packed: Array, twists: Array) -> Array:
 def sphere(count: int) -> Array:
     """`count` unit vectors spread evenly, on a Fibonacci spiral."""
     index = np.arange(count) + 0.5
-    z, angle = 1 - 2 * index / count, math.pi * (1 + math.sqrt(5)) * index
+    z = 1 - 2 * index / count
+    angle = math.pi * (1 + math.sqrt(5)) * index
     radius = np.sqrt(1 - z * z)
     return np.stack([radius * np.cos(angle), radius * np.sin(angle), z], axis=-1)
 
@@ -132,7 +133,8 @@ class Envelope:
     def randers(cls, forward: float, backward: float, lateral: float, yaw: float) -> "Envelope":
         """The ellipsoid with these axis intercepts; its centre lies on the x axis."""
         _require_speeds(Intercepts(forward, backward, lateral, yaw))
-        mean, lean = (1 / forward + 1 / backward) / 2, (1 / forward - 1 / backward) / 2
+        mean = (1 / forward + 1 / backward) / 2
+        lean = (1 / forward - 1 / backward) / 2
         return cls(_AXES * [mean, 1 / lateral, 1 / yaw], 2.0, np.array([lean, 0.0, 0.0]))
 
     @classmethod

@@ -64,7 +64,9 @@ def halved(knots: Array) -> Array:
     for i in range(len(knots) - 1):
         vx, vy, wz = _twist(knots, i)
         x, y, _ = advance(knots[i, 0], knots[i, 1], knots[i, 2], 0.5 * vx, 0.5 * vy, 0.5 * wz)
-        out[2 * i + 1, 0], out[2 * i + 1, 1], out[2 * i + 1, 2] = x, y, knots[i, 2] + 0.5 * wz
+        out[2 * i + 1, 0] = x
+        out[2 * i + 1, 1] = y
+        out[2 * i + 1, 2] = knots[i, 2] + 0.5 * wz
     return out
 
 
@@ -72,7 +74,8 @@ def halved(knots: Array) -> Array:
 def _twist_derivatives(packed: Array, vx: float, vy: float, wz: float, out: Array) -> None:
     """Of F²/2 by the twist: the Hessian into out[:3], and the gradient into out[3]."""
     time, dx, dy, dw = gauge_gradient(packed, vx, vy, wz)
-    slope, power = (dx, dy, dw), packed[0]
+    slope = (dx, dy, dw)
+    power = packed[0]
     norm = max(time - packed[1] * vx - packed[2] * vy - packed[3] * wz, 1e-300)
     # Below p = 2 the true curvature vanishes between kinks; p = 2's factor bounds F from above.
     bend = max(power - 1.0, 1.0) * time / norm
@@ -101,24 +104,33 @@ def _knot_derivatives(
     vx, vy, wz = _twist(knots, i)
     _twist_derivatives(packed, vx, vy, wz, local)
     if abs(wz) < 1e-3:
-        arc, growth, bend = 1.0 + wz * wz / 24.0, wz / 12.0, 1.0 / 12.0
+        arc = 1.0 + wz * wz / 24.0
+        growth = wz / 12.0
+        bend = 1.0 / 12.0
     else:
         arc = 0.5 * wz / math.sin(0.5 * wz)
         growth = 1.0 / wz - 0.5 / math.tan(0.5 * wz)  # arc'/arc; `bend` is arc''/arc
         bend = growth * growth + (arc * arc - 1.0) / (wz * wz)
-    cos, sin = arc * math.cos(knots[i, 2] + 0.5 * wz), arc * math.sin(knots[i, 2] + 0.5 * wz)
+    cos = arc * math.cos(knots[i, 2] + 0.5 * wz)
+    sin = arc * math.sin(knots[i, 2] + 0.5 * wz)
     gx, gy = local[3, 0], local[3, 1]
-    world_x, world_y = cos * gx - sin * gy, sin * gx + cos * gy
-    dot, cross = gx * vx + gy * vy, gx * vy - gy * vx
+    world_x = cos * gx - sin * gy
+    world_y = sin * gx + cos * gy
+    dot = gx * vx + gy * vy
+    cross = gx * vy - gy * vx
     for end in range(2):
-        at, sign = 3 * end, 2.0 * end - 1.0
-        jacobian[0, at], jacobian[0, at + 1] = sign * cos, sign * sin
-        jacobian[1, at], jacobian[1, at + 1] = -sign * sin, sign * cos
+        at = 3 * end
+        sign = 2.0 * end - 1.0
+        jacobian[0, at] = sign * cos
+        jacobian[0, at + 1] = sign * sin
+        jacobian[1, at] = -sign * sin
+        jacobian[1, at + 1] = sign * cos
         jacobian[0, at + 2] = 0.5 * vy + sign * growth * vx
         jacobian[1, at + 2] = -0.5 * vx + sign * growth * vy
         jacobian[2, at + 2] = sign
         for other in range(2):
-            yaw, turn = 3 * other + 2, 2.0 * other - 1.0
+            yaw = 3 * other + 2
+            turn = 2.0 * other - 1.0
             curving[at, yaw] = curving[yaw, at] = sign * (turn * growth * world_x - 0.5 * world_y)
             curving[at + 1, yaw] = sign * (turn * growth * world_y + 0.5 * world_x)
             curving[yaw, at + 1] = curving[at + 1, yaw]
@@ -134,19 +146,27 @@ def newton_system(knots: Array, packed: Array, fractions: Array) -> tuple[Array,
     Damping charges a step for how it changes the twists, each axis at its own pace.
     """
     size = 3 * len(knots)
-    gradient, hessian, damping = np.zeros(size), np.zeros((size, _BAND)), np.zeros((size, _BAND))
-    local, jacobian, curving = np.empty((4, 3)), np.zeros((3, 6)), np.zeros((6, 6))
+    gradient = np.zeros(size)
+    hessian = np.zeros((size, _BAND))
+    damping = np.zeros((size, _BAND))
+    local = np.empty((4, 3))
+    jacobian = np.zeros((3, 6))
+    curving = np.zeros((6, 6))
     pace = axis_pace(packed)
     for i in range(len(fractions)):
         _knot_derivatives(knots, i, packed, local, jacobian, curving)
         weight = 1.0 / fractions[i]
         for r in range(6):
-            jx, jy, jw = weight * jacobian[0, r], weight * jacobian[1, r], weight * jacobian[2, r]
+            jx = weight * jacobian[0, r]
+            jy = weight * jacobian[1, r]
+            jw = weight * jacobian[2, r]
             gradient[3 * i + r] += jx * local[3, 0] + jy * local[3, 1] + jw * local[3, 2]
             hx = jx * local[0, 0] + jy * local[0, 1] + jw * local[0, 2]
             hy = jx * local[1, 0] + jy * local[1, 1] + jw * local[1, 2]
             hw = jx * local[2, 0] + jy * local[2, 1] + jw * local[2, 2]
-            px, py, pw = jx * pace[0] ** 2, jy * pace[1] ** 2, jw * pace[2] ** 2
+            px = jx * pace[0] ** 2
+            py = jy * pace[1] ** 2
+            pw = jw * pace[2] ** 2
             for c in range(r + 1):
                 cx, cy, cw = jacobian[0, c], jacobian[1, c], jacobian[2, c]
                 hessian[3 * i + r, r - c] += hx * cx + hy * cy + hw * cw + weight * curving[r, c]
@@ -160,7 +180,8 @@ def _solve(gradient: Array, hessian: Array, damping: Array, amount: float, step:
     stop = len(gradient) - 3
     factor = np.zeros_like(hessian)  # its diagonal holds reciprocals
     for r in range(3, stop):
-        first, forward = max(3, r - r % 3 - 3), -gradient[r]
+        first = max(3, r - r % 3 - 3)
+        forward = -gradient[r]
         for c in range(first, r + 1):
             total = hessian[r, r - c] + amount * damping[r, r - c]
             for k in range(first, c):
@@ -186,8 +207,11 @@ def refine(seed: Array, packed: Array, tolerance: float) -> tuple[Array, float]:
 
     It stops when a step gains less than the part `tolerance` of the energy.
     """
-    knots, trial, fractions = seed.copy(), seed.copy(), time_fractions(len(seed) - 1)
-    step, amount = np.zeros(seed.size), 0.01
+    knots = seed.copy()
+    trial = seed.copy()
+    fractions = time_fractions(len(seed) - 1)
+    step = np.zeros(seed.size)
+    amount = 0.01
     energy, time = _energy_and_time(knots, packed, fractions)
     for _ in range(_MAX_STEPS):
         gradient, hessian, damping = newton_system(knots, packed, fractions)

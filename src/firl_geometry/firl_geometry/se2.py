@@ -30,7 +30,8 @@ def advance(
 ) -> tuple[float, float, float]:
     """The pose after holding a twist for one second. Its yaw is wrapped."""
     chord = _chord_over_arc(0.5 * wz)
-    cos, sin = chord * math.cos(yaw + 0.5 * wz), chord * math.sin(yaw + 0.5 * wz)
+    cos = chord * math.cos(yaw + 0.5 * wz)
+    sin = chord * math.sin(yaw + 0.5 * wz)
     return x + cos * vx - sin * vy, y + sin * vx + cos * vy, wrap_angle(yaw + wz)
 
 
@@ -41,7 +42,8 @@ def twist_between(
     """The twist that joins two poses in one second, turning the short way."""
     wz = wrap_angle(yaw1 - yaw0)
     arc = 1.0 / _chord_over_arc(0.5 * wz)
-    cos, sin = arc * math.cos(yaw0 + 0.5 * wz), arc * math.sin(yaw0 + 0.5 * wz)
+    cos = arc * math.cos(yaw0 + 0.5 * wz)
+    sin = arc * math.sin(yaw0 + 0.5 * wz)
     return cos * (x1 - x0) + sin * (y1 - y0), cos * (y1 - y0) - sin * (x1 - x0), wz
 
 
@@ -53,15 +55,21 @@ def wrap(angle: ArrayLike) -> Array:
 
 def compose(a: ArrayLike, b: ArrayLike) -> Array:
     """The pose that is `b` in the frame of `a`."""
-    (ax, ay, ayaw), (bx, by, byaw) = _columns(a), _columns(b)
-    cos, sin = np.cos(ayaw), np.sin(ayaw)
+    ax, ay, ayaw = _columns(a)
+    bx, by, byaw = _columns(b)
+    cos = np.cos(ayaw)
+    sin = np.sin(ayaw)
     return np.stack([ax + cos * bx - sin * by, ay + sin * bx + cos * by, wrap(ayaw + byaw)], -1)
 
 
 def between(a: ArrayLike, b: ArrayLike) -> Array:
     """`b` as seen from `a`, so that `compose(a, between(a, b))` is `b`."""
-    (ax, ay, ayaw), (bx, by, byaw) = _columns(a), _columns(b)
-    cos, sin, dx, dy = np.cos(ayaw), np.sin(ayaw), bx - ax, by - ay
+    ax, ay, ayaw = _columns(a)
+    bx, by, byaw = _columns(b)
+    cos = np.cos(ayaw)
+    sin = np.sin(ayaw)
+    dx = bx - ax
+    dy = by - ay
     return np.stack([cos * dx + sin * dy, cos * dy - sin * dx, wrap(byaw - ayaw)], -1)
 
 
@@ -129,7 +137,9 @@ def _subdivide(knots: Array, steps: Array, counts: Array) -> Array:
     row = 0
     for i in range(len(knots)):
         x, y, yaw = knots[i, 0], knots[i, 1], knots[i, 2]
-        out[row, 0], out[row, 1], out[row, 2] = x, y, yaw
+        out[row, 0] = x
+        out[row, 1] = y
+        out[row, 2] = yaw
         row += 1
         for j in range(1, counts[i] if i < len(counts) else 0):
             part = j / counts[i]

@@ -10,7 +10,8 @@ from firl_geometry.envelope import Envelope, gauge_gradient, sphere
 from firl_geometry.errors import InputError
 
 SPEEDS = (1.2, 0.5, 0.4, 1.2)
-RANDERS, PNORM = Envelope.randers(*SPEEDS), Envelope.pnorm(*SPEEDS, p=4)
+RANDERS = Envelope.randers(*SPEEDS)
+PNORM = Envelope.pnorm(*SPEEDS, p=4)
 
 law = settings(derandomize=True, deadline=None, max_examples=60)
 speeds = st.tuples(*[st.floats(0.05, 3)] * 4)
@@ -59,7 +60,8 @@ def test_the_gradient_matches_finite_differences(envelope):
 
 def test_the_named_shapes_follow_their_formulas():
     vx, vy, wz = sphere(50).T
-    a, b = (1 / 1.2 + 1 / 0.5) / 2, (1 / 0.5 - 1 / 1.2) / 2
+    a = (1 / 1.2 + 1 / 0.5) / 2
+    b = (1 / 0.5 - 1 / 1.2) / 2
     randers = np.sqrt((a * vx) ** 2 + (vy / 0.4) ** 2 + (wz / 1.2) ** 2) - b * vx
     pnorm = np.linalg.norm([np.maximum(vx / 1.2, -vx / 0.5), vy / 0.4, wz / 1.2], 4, axis=0)
     assert_allclose(RANDERS.gauge(sphere(50)), randers)
@@ -76,7 +78,8 @@ def test_there_and_back_differ(envelope):
 @law
 @given(envelopes, twists)
 def test_the_baselines_forget_direction(envelope, twist):
-    symmetric, euclidean = envelope.baseline("symmetric"), envelope.baseline("euclidean")
+    symmetric = envelope.baseline("symmetric")
+    euclidean = envelope.baseline("euclidean")
     assert envelope.baseline("finsler") is envelope
     assert symmetric.gauge(twist) == pytest.approx(symmetric.gauge(-twist))
     there_and_back = envelope.gauge(np.eye(3)) + envelope.gauge(-np.eye(3))

@@ -16,7 +16,8 @@ def line(goal, segments):
 
 @pytest.mark.parametrize("envelope", [RANDERS, PNORM])
 def test_the_newton_system_matches_finite_differences(envelope):
-    knots, fractions = np.random.default_rng(0).uniform(-1, 1, (5, 3)), time_fractions(4)
+    knots = np.random.default_rng(0).uniform(-1, 1, (5, 3))
+    fractions = time_fractions(4)
     gradient, band, _ = newton_system(knots, envelope.packed, fractions)
     for row, nudge in enumerate(1e-6 * np.eye(15).reshape(15, 5, 3)):
         sides = (knots + nudge, knots - nudge)

@@ -13,7 +13,8 @@ poses = st.tuples(st.floats(-20, 20), st.floats(-20, 20), st.floats(-3.14, 3.14)
 
 
 def matrix(pose):
-    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    cos = math.cos(pose[2])
+    sin = math.sin(pose[2])
     return np.array([[cos, -sin, pose[0]], [sin, cos, pose[1]], [0, 0, 1]])
 
 

@@ -14,7 +14,8 @@ BREEZE = Zermelo(np.array([[1.5, 0.3], [0.3, 0.8]]), np.array([-0.6, 0.2]))
 
 @pytest.mark.parametrize("beta", [0.0, 0.5, 0.9, 0.999])
 def test_head_tail_and_cross_winds(beta):
-    disc, courses = Envelope.randers(1, 1, 1, 1).packed, [(1.0, 0.0), (-1.0, 0.0), (0.0, 1.0)]
+    disc = Envelope.randers(1, 1, 1, 1).packed
+    courses = [(1.0, 0.0), (-1.0, 0.0), (0.0, 1.0)]
     times = [drifted_gauge(disc, x, y, 0.0, -beta, 0.0) for x, y in courses]
     assert_allclose(times, [1 / (1 - beta), 1 / (1 + beta), 1 / math.sqrt(1 - beta**2)])
 
@@ -45,7 +46,8 @@ def test_the_closed_form_refuses_it_too():
 def test_the_dual_norm_and_the_inverse_legendre_map():
     angles = np.linspace(0, math.tau, 20_000)
     circle = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    boundary, covector = circle / BREEZE.gauge(circle)[:, None], np.array([0.7, -1.1])
+    boundary = circle / BREEZE.gauge(circle)[:, None]
+    covector = np.array([0.7, -1.1])
     assert BREEZE.dual(covector) == pytest.approx((boundary @ covector).max())
     best = BREEZE.dual(covector) * boundary[(boundary @ covector).argmax()]
     assert_allclose(BREEZE.inverse_legendre(covector), best, atol=2e-3)
@@ -53,7 +55,8 @@ def test_the_dual_norm_and_the_inverse_legendre_map():
 
 def miss_after_following(direction, start, steps=50):
     """Integrate u_t = ρ/(1 - t) · direction(dρ), with ρ the time to a goal at the origin."""
-    position, nudges = np.array(start), 1e-7 * np.eye(2)
+    position = np.array(start)
+    nudges = 1e-7 * np.eye(2)
     for step in range(steps):
         slope = (BREEZE.gauge(-position - nudges) - BREEZE.gauge(-position + nudges)) / 2e-7
         position += BREEZE.gauge(-position) / (steps - step) * direction(slope)

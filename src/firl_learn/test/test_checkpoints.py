@@ -6,7 +6,8 @@ from firl_learn.runners.checkpoints import load_checkpoint, save_checkpoint
 
 
 def test_only_the_same_run_resumes(tmp_path):
-    path, identity = tmp_path / "checkpoint.pt", {"command": "firl train gait --seed 0"}
+    path = tmp_path / "checkpoint.pt"
+    identity = {"command": "firl train gait --seed 0"}
     assert load_checkpoint(path, identity) is None
     save_checkpoint(path, identity, {"steps": 7})
     assert load_checkpoint(path, identity)["steps"] == 7

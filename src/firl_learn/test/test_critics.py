@@ -13,7 +13,8 @@ from firl_learn.envs import toy_mdp
 def rollout(costs, terminated, dones, alpha=1.0):
     """One copy, with one observation and one action, both zero."""
     costs, terminated, dones = (torch.tensor(x)[:, None] for x in (costs, terminated, dones))
-    zeros, alphas = torch.zeros(len(costs), 1, 1), torch.full_like(costs, alpha)
+    zeros = torch.zeros(len(costs), 1, 1)
+    alphas = torch.full_like(costs, alpha)
     parts = zeros, zeros, zeros[..., 0], costs, zeros, terminated, dones, alphas, costs.cumsum(0)
     return Rollout(*parts)
 
@@ -34,7 +35,8 @@ def test_the_critics_tail_is_the_cvar():
 
 
 def test_errors_accumulate_backwards():
-    errors, carries = torch.tensor([1.0, 2.0, 4.0]), torch.tensor([0.5, 0.0, 0.5])
+    errors = torch.tensor([1.0, 2.0, 4.0])
+    carries = torch.tensor([0.5, 0.0, 0.5])
     assert accumulate(errors, carries).tolist() == [2.0, 2.0, 4.0]
 
 
@@ -60,7 +62,8 @@ def test_the_tail_of_a_whole_return_by_hand():
     settings = {"span": "trace", "trace": 1.0, "horizon": 2, "tail_share": 0.5, "quantiles": 4}
     advantages, returns = critic("quantile", [0.0, 4, 6, 8], **settings).compute_returns(steps)
     assert returns[:, 0].tolist() == pytest.approx([4, 6])
-    var, value = 5, 7
+    var = 5
+    value = 7
     expected = [(4 + var) / 2 - value, (6 + var + (6 - var) / 0.5) / 2 - value]
     assert advantages[:, 0].tolist() == pytest.approx(expected)
 
@@ -75,7 +78,8 @@ def test_a_refund_keeps_the_order_of_risks_and_charges_nothing_for_going_on():
 
 
 def test_the_target_network_follows_at_its_rate():
-    made, steps = critic("quantile", 8.0, target_rate=0.25), rollout([0.0], [False], [False])
+    made = critic("quantile", 8.0, target_rate=0.25)
+    steps = rollout([0.0], [False], [False])
     assert [made.compute_returns(steps)[1].item() for _ in range(2)] == [0.5 * 2, 0.5 * 3.5]
 
 
@@ -109,10 +113,8 @@ def test_value_iteration_by_hand():
 
 @pytest.mark.parametrize("alpha", [1.0, 0.25])
 def test_the_trainer_agrees_with_value_iteration(alpha):
-    (safe, values), (best, exact) = (
-        toy_mdp.learn(alpha, 0, critic="action_quantile"),
-        toy_mdp.solve(alpha),
-    )
+    safe, values = toy_mdp.learn(alpha, 0, critic="action_quantile")
+    best, exact = toy_mdp.solve(alpha)
     assert safe.tolist() == best.tolist()
     assert values == pytest.approx(exact, rel=0.1)
 

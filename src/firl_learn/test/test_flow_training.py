@@ -34,7 +34,8 @@ def masses(points):
 def oracle_flow(weigh):
     """Follow the exact minimiser of E[(v - u)ᵀ G (v - u)], with G = weigh(u) at the target u."""
     rng = np.random.default_rng(0)
-    targets, points = three_modes(60, rng)[:, 1:], rng.standard_normal((600, 2))
+    targets = three_modes(60, rng)[:, 1:]
+    points = rng.standard_normal((600, 2))
     for time in np.arange(20) / 20:
         distances = np.sum((points[:, None] - time * targets) ** 2, axis=2) / (1 - time) ** 2
         chance = np.exp((distances.min(axis=1, keepdims=True) - distances) / 2)
@@ -48,7 +49,8 @@ def oracle_flow(weigh):
 def fundamental_tensor(velocities, beta=0.6):
     """Of F = |v| + β v₁, which is slow along +x."""
     unit = velocities / np.linalg.norm(velocities, axis=-1, keepdims=True)
-    slope, pace = unit + [beta, 0], 1 + beta * unit[..., :1, None]
+    slope = unit + [beta, 0]
+    pace = 1 + beta * unit[..., :1, None]
     across = np.eye(2) - unit[..., None] * unit[..., None, :]
     return pace * across + slope[..., None] * slope[..., None, :]
 
@@ -79,7 +81,8 @@ def test_the_data_are_minimising_geodesics_at_constant_finsler_speed():
         )
         goal = np.array([np.exp(log_distance) * cos, np.exp(log_distance) * sin, turn])
         velocities = row[len(flow_family.CONDITIONS) : -1].reshape(-1, 3) * [1, shape.lateral, 1]
-        time, end = flow_family.size(goal) * np.exp(row[-1]), np.zeros(3)
+        time = flow_family.size(goal) * np.exp(row[-1])
+        end = np.zeros(3)
         for velocity, fraction in zip(velocities, time_fractions(len(velocities))):
             end = se2.compose(end, se2.exp(velocity * fraction * time))
         assert_allclose(end, goal, atol=1e-4)

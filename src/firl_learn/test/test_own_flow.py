@@ -11,7 +11,8 @@ from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_learn.flow.own_metric import SMALL, train_flow
 
-STARTS, GOALS = [[2, 0.2], [3, 0.6]], [[-3, 0.2], [-2, 0.6]]
+STARTS = [[2, 0.2], [3, 0.6]]
+GOALS = [[-3, 0.2], [-2, 0.6]]
 TINY = SMALL.model_copy(update={"paths": 30, "steps": 200, "batch": 32, "width": 48, "depth": 1})
 
 
@@ -20,9 +21,11 @@ def boat(strength):
 
 
 def test_a_flow_learns_a_users_geodesics(tmp_path):
-    queries, ends = Queries(boat(0.8), STARTS, GOALS), ([2.5, 0.4], [-2.5, 0.4])
+    queries = Queries(boat(0.8), STARTS, GOALS)
+    ends = ([2.5, 0.4], [-2.5, 0.4])
     train_flow(queries, tmp_path, TINY, seeds=1)
-    flow, least = Flow(queries, tmp_path / "flow.onnx"), shortest(queries.metric, *ends).time
+    flow = Flow(queries, tmp_path / "flow.onnx")
+    least = shortest(queries.metric, *ends).time
     assert 5 * queries.metric.gauge(ends[0], [-1, 0]) > 1.8 * least
     assert flow.propose(*ends)[0].time < 1.05 * least
     assert flow.plan(*ends).time == pytest.approx(least, rel=1e-3)
@@ -35,8 +38,10 @@ def test_a_flow_learns_a_users_geodesics(tmp_path):
 
 
 def test_a_sample_keeps_its_winding():
-    metric, box = envelopes.legged(Envelope.randers(1, 1, 1, 1)), [[-3] * 3, [3] * 3]
-    queries, goal = Queries(metric, box, box, Space(angles=(2,))), np.array([1, 0, -3.0])
+    metric = envelopes.legged(Envelope.randers(1, 1, 1, 1))
+    box = [[-3] * 3, [3] * 3]
+    queries = Queries(metric, box, box, Space(angles=(2,)))
+    goal = np.array([1, 0, -3.0])
     path = shortest(metric, [0, 0, 3], goal, queries.space)
     knots = queries.decode(queries.encode(path, goal) + 0.01, path.knots[0], goal)
     np.testing.assert_allclose(knots[-1], [1, 0, 2 * np.pi - 3])

@@ -75,10 +75,12 @@ def test_slope_and_headwind_push_a_limp_body_back_and_energy_is_the_motors_work(
 
 @pytest.mark.parametrize("name", ["hopper", "spot"])
 def test_the_geometry_changes_what_is_trained_on_and_not_what_is_scored(name):
-    costs, episodes = {}, []
+    costs = {}
+    episodes = []
     for geometry in ("none", "riemannian", "finsler"):
         config = task_of(name, geometry=geometry, deadline=0.5, grounds=("ramp",))
-        task, actions = config.trial(0, 2), np.full((2, config.interface().outputs), -0.1)
+        task = config.trial(0, 2)
+        actions = np.full((2, config.interface().outputs), -0.1)
         costs[geometry] = sum(
             task.step(actions).costs.sum() for _ in range(25 if name == "hopper" else 5)
         )
@@ -119,7 +121,8 @@ def test_a_scored_robot_has_one_episode_and_then_rests():
 
 
 def test_spot_is_trained_at_every_alpha_and_scored_at_one():
-    config, column = task_of("spot", grounds=("flat",)), OBSERVATIONS.index("step_alpha")
+    config = task_of("spot", grounds=("flat",))
+    column = OBSERVATIONS.index("step_alpha")
     assert np.ptp(config.build(0).alphas) > 0.1
     assert config.trial(0, 4).observations[:, column] == pytest.approx(0.1**0.1)
 
@@ -163,7 +166,8 @@ class Cart(gymnasium.Env):
 def test_a_gymnasium_environment_is_a_task():
     gymnasium.register("Cart-v0", Cart)
     config = GymnasiumConfig(environment="Cart-v0", copies=3, period=1, deadline=2)
-    task, actions = config.build(0), np.array([[9.0], [-1.0], [-1 / 3]])
+    task = config.build(0)
+    actions = np.array([[9.0], [-1.0], [-1 / 3]])
     assert task.step(actions).costs == pytest.approx([0.1 + 0.2 * 2 + 2, 0.1 + 0.2, 0.1])
     outcome = task.step(actions)
     assert (outcome.terminated.tolist(), outcome.dones.all()) == ([True, True, False], True)

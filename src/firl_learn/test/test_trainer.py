@@ -22,7 +22,8 @@ class Gamble:
 
     def __init__(self, alpha, seed=0):
         self.random = np.random.default_rng(seed)
-        self.observations, self.alphas = np.zeros((256, 1)), np.full(256, alpha)
+        self.observations = np.zeros((256, 1))
+        self.alphas = np.full(256, alpha)
 
     def step(self, actions):
         costs = np.where(actions[:, 0] > 0, 2.0, np.where(self.random.random(256) < 0.1, 6.0, 1.0))
@@ -49,7 +50,8 @@ def quiet(*_):
 )
 def test_caution_takes_the_sure_cost_and_neutrality_gambles(critic, alpha, safe, value):
     config = TrainerConfig(critic=critic, **SMALL)
-    trainer, task = Trainer(config, 1, 1, seed=0), Gamble(alpha)
+    trainer = Trainer(config, 1, 1, seed=0)
+    task = Gamble(alpha)
     for done in range(80):
         trainer.iterate(task, done / 80)
     with torch.no_grad():
@@ -61,19 +63,22 @@ def test_caution_takes_the_sure_cost_and_neutrality_gambles(critic, alpha, safe,
 def test_a_neutral_start_gambles_until_the_tail_narrows():
     config = TrainerConfig(critic="quantile", neutral_share=0.25, **SMALL)
     assert [config.risk_schedule(done) for done in (0, 0.25, 0.375, 0.5, 1)] == [0, 0, 0.5, 1, 1]
-    trainer, task = Trainer(config, 1, 1, seed=0), Gamble(0.1)
+    trainer = Trainer(config, 1, 1, seed=0)
+    task = Gamble(0.1)
     for _ in range(10):
         trainer.iterate(task, 0.2)
     assert trainer.policy(torch.zeros(1, 1)).item() < 0
 
 
 def test_the_clipped_cost_by_hand():
-    ratios, advantages = torch.tensor([2.0, 2.0]), torch.tensor([1.0, -1.0])
+    ratios = torch.tensor([2.0, 2.0])
+    advantages = torch.tensor([1.0, -1.0])
     assert clipped_cost(ratios, advantages, 0.2).item() == pytest.approx((2 - 1.2) / 2)
 
 
 def test_the_normaliser_merges_batches_exactly():
-    rows, normaliser = torch.arange(30.0).reshape(10, 3) ** 2, Normaliser(3)
+    rows = torch.arange(30.0).reshape(10, 3) ** 2
+    normaliser = Normaliser(3)
     normaliser.update(rows[:3])
     normaliser.update(rows[3:])
     assert torch.allclose(normaliser.variance, rows.var(0, correction=0))
@@ -130,7 +135,8 @@ def test_divergence_names_its_cause_and_keeps_the_last_checkpoint(tmp_path, fiel
 def test_the_gait_task_charges_flailing():
     means = []
     for spread in (0.0, 2.0):
-        task, random = GaitEnv(seed=0, progress=0), np.random.default_rng(0)
+        task = GaitEnv(seed=0, progress=0)
+        random = np.random.default_rng(0)
         actions = random.normal(0, spread, (8, 256, 12)).astype(np.float32)
         means.append(np.mean([task.step(rows).costs for rows in actions]))
     assert means[1] > 2 * means[0] > 0

@@ -22,8 +22,10 @@ def test_a_geodesic_obeys_zermelos_navigation_law():
 
 
 def test_the_way_back_rides_the_wind_that_the_way_there_avoids():
-    west, east = np.array([-3.0, 0.5]), np.array([2.5, 0.5])
-    (there, slow), (back, fast) = shortest(west, east, (0.9,)), shortest(east, west, (0.9,))
+    west = np.array([-3.0, 0.5])
+    east = np.array([2.5, 0.5])
+    there, slow = shortest(west, east, (0.9,))
+    back, fast = shortest(east, west, (0.9,))
     assert there[10, 1] > 1.2 and abs(back[10, 1]) < 0.2 and slow > 2 * fast
 
 

@@ -58,7 +58,8 @@ def test_the_ball_agrees_with_geoopt(curvature):
 
 
 def test_distances_near_the_boundary_keep_their_digits_in_single_precision():
-    ball, depths = Ball(), torch.linspace(0.1, 5.0, 30)[:, None]
+    ball = Ball()
+    depths = torch.linspace(0.1, 5.0, 30)[:, None]
     x = ball.place(depths * torch.tensor([0.6, 0.8]))
     torch.testing.assert_close(ball.distance(x, -x), 4 * depths[:, 0], rtol=1e-3, atol=0)
     beside = ball.place(depths * torch.tensor([0.601, 0.79925]))
@@ -67,7 +68,8 @@ def test_distances_near_the_boundary_keep_their_digits_in_single_precision():
 
 
 def test_gradients_are_finite_at_the_origin_at_the_boundary_and_between_equal_points():
-    ball, features = Ball(), torch.tensor([[0.0, 0], [1e6, 0], [0.3, 0.1]], requires_grad=True)
+    ball = Ball()
+    features = torch.tensor([[0.0, 0], [1e6, 0], [0.3, 0.1]], requires_grad=True)
     points = ball.place(features)
     distances = ball.distance(points[:, None], points)
     distances.sum().backward()
@@ -95,7 +97,8 @@ def test_the_published_triangle_hinge_is_zero_for_any_rollout_and_the_excess_is_
 
 def test_the_losses_are_the_papers_sums():
     standing = Predictor(2, Flat())  # until it is trained, it predicts no change
-    states, twists = torch.tensor([[[0.0, 0], [1, 0], [3, 0], [6, 0]]]), torch.ones(1, 3, 3)
+    states = torch.tensor([[[0.0, 0], [1, 0], [3, 0], [6, 0]]])
+    twists = torch.ones(1, 3, 3)
     assert losses.supervised(standing, states, twists).item() == pytest.approx(2 * (1 + 2))
     energy = losses.geometric(standing, states, twists, "published", 0.1).item()
     assert energy == pytest.approx(2 * (1 + 3 * 0.99 + 6 * 0.99**2))
@@ -125,7 +128,8 @@ def test_training_lowers_the_error_and_learns_the_curvature(walks, trained):
 
 def test_the_exported_model_is_the_trained_one(walks, trained):
     encoder, windows, predictor, folder = trained
-    model, (states, twists) = WorldModel(folder), windows.draw(5, torch.Generator().manual_seed(0))
+    model = WorldModel(folder)
+    states, twists = windows.draw(5, torch.Generator().manual_seed(0))
     ends = predictor.rollout(states[:, 0], twists)[:, -1]
     found, distances = model.rollout(states[:, 0].numpy(), states[:, -1].numpy(), twists.numpy())
     np.testing.assert_allclose(found, ends, atol=1e-4)

@@ -28,9 +28,14 @@ class Walk:
             config, ViewsConfig(), GuardConfig(), SharedConfig(), TransformBuffer()
         )
         self.field = field
-        self.now, self.pose, self.twist = 100.0, np.array(start, float), np.zeros(3)
-        self.noise, self.random = noise, np.random.default_rng(0)
-        self.poses, self.paths, self.along = [], [], 0.0
+        self.now = 100.0
+        self.pose = np.array(start, float)
+        self.twist = np.zeros(3)
+        self.noise = noise
+        self.random = np.random.default_rng(0)
+        self.poses = []
+        self.paths = []
+        self.along = 0.0
         self.go(goal)
 
     def go(self, pose):
@@ -83,7 +88,8 @@ def barrier(field_of):
 
 def test_a_goal_is_reached_and_the_time_to_go_counts_down(flat):
     walk = Walk(flat)
-    first, second = walk.run(0.1), walk.run(1.0)
+    first = walk.run(0.1)
+    second = walk.run(1.0)
     assert (first.state, first.distance_to_go) == (State.ACTIVE, pytest.approx(5.0, abs=0.01))
     assert first.predicted_time == pytest.approx(5 + 1 / 1.5 + 0.15, abs=0.02)
     assert second.path is first.path and second.time_to_go < first.time_to_go - 0.9
@@ -122,7 +128,8 @@ def test_a_gap_that_comes_and_goes_soon_stops_luring_the_robot(field_of):
         field_of(lambda x, y, gap=gap: (abs(x) < 0.1) & (y < 1.8) & (abs(y) >= gap))
         for gap in (0.0, 0.8)
     )
-    walk, lured = Walk(shut), []
+    walk = Walk(shut)
+    lured = []
     for _ in range(3):
         walk.field = shut
         walk.run(1.2, moving=False)

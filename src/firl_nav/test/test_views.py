@@ -34,10 +34,13 @@ from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.mapping.surface import build_terrain_map
 
-SHARED, HOME = SharedConfig(), np.zeros(3)
+SHARED = SharedConfig()
+HOME = np.zeros(3)
 PERIOD = 0.2
 # Boxes: x from, x to, y from, y to, and the top.
-WALL, POST, CRATE = (2, 2.2, -6, 6, 2), (0.6, 0.9, -1.9, -1.6, 2), (-0.4, 0.8, 1.7, 2.4, 0.8)
+WALL = (2, 2.2, -6, 6, 2)
+POST = (0.6, 0.9, -1.9, -1.6, 2)
+CRATE = (-0.4, 0.8, 1.7, 2.4, 0.8)
 DOCK = (WALL, POST, CRATE, (1.3, 2, -0.3, 0.3, 0.3))
 YARD = ((-2.5, -2, -1, 2, 1), (1.5, 2.5, 1, 2, 1), (-1, 1, -2.6, -2.4, 1))
 
@@ -90,7 +93,9 @@ def update(executive, now, state, field):
 
 def glide(view, field, start, method="world_model", speed=1.0):
     """Moves a body along each path, and gives the ending and every pose."""
-    executive, poses, now = returning(view, method), [np.array(start, float)], 0.0
+    executive = returning(view, method)
+    poses = [np.array(start, float)]
+    now = 0.0
     while executive.status.running:
         path = update(executive, now, standing(poses[-1], now), replace(field, stamp=now)).path
         if path is not None and speed:
@@ -120,7 +125,8 @@ def test_a_match_finds_the_pose(dock, pose):
 
 
 def test_the_search_finds_a_narrow_valley_beside_a_wide_one():
-    narrow, wide = np.array([1.2, -0.6, 0.5]), np.array([-0.8, 0.4, 0.0])
+    narrow = np.array([1.2, -0.6, 0.5])
+    wide = np.array([-0.8, 0.4, 0.0])
 
     def energy(twists):
         assert cem.stride_fraction(twists).max() <= 1 + 1e-9
@@ -134,7 +140,8 @@ def test_the_search_finds_a_narrow_valley_beside_a_wide_one():
 
 
 def test_of_two_views_equally_near_the_finsler_cost_picks_the_one_ahead():
-    ahead, behind = towards(np.array([1.0, 0, 0])), towards(np.array([-1.0, 0, 0]))
+    ahead = towards(np.array([1.0, 0, 0]))
+    behind = towards(np.array([-1.0, 0, 0]))
     for forward, backward in ((1.0, 0.5), (0.5, 1.0)):
         limits = SpeedLimits(forward=forward, backward=backward)
         field = replace(field_of(), envelope=limits_envelope(limits))
@@ -218,14 +225,17 @@ def test_a_post_where_the_view_was_is_not_walked_into(dock):
 
 
 def test_stale_data_withdraws_the_path_and_then_ends_the_return(dock):
-    executive, field, state = returning(dock), field_of(*DOCK), standing(np.array([-1.0, 0, 0]))
+    executive = returning(dock)
+    field = field_of(*DOCK)
+    state = standing(np.array([-1.0, 0, 0]))
     assert update(executive, 0.0, state, field).state is State.ACTIVE
     assert update(executive, 1.0, state, field).state is State.WAITING
     assert update(executive, 3.0, state, field).outcome == "stale_data"
 
 
 def test_a_return_follows_the_users_planner_settings(dock):
-    field, state = field_of(*DOCK), standing(np.array([-1.0, 0, 0]))
+    field = field_of(*DOCK)
+    state = standing(np.array([-1.0, 0, 0]))
     assert update(returning(dock, max_state_age=1.5), 1.0, state, field).state is State.ACTIVE
     assert update(returning(dock, max_field_age=0.1), 0.2, state, field).state is State.WAITING
     swaying = replace(standing(HOME), twist=np.array([0.2, 0, 0]))
@@ -277,7 +287,8 @@ def test_nothing_is_saved_or_returned_to_while_views_are_off(dock):
 
 
 def test_a_view_is_kept_under_its_name_and_replaced_only_on_request(dock, tmp_path):
-    store, moved = ViewStore(str(tmp_path / "new")), dock.model_copy(update={"pose": (1, 2, 3)})
+    store = ViewStore(str(tmp_path / "new"))
+    moved = dock.model_copy(update={"pose": (1, 2, 3)})
     store.save("Tür 2", dock)
     with pytest.raises(InputError, match="already"):
         store.save("tür 2", moved)

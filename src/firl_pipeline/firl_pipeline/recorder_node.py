@@ -55,7 +55,8 @@ class Settings(FirlConfig):
 class RecorderNode(StageNode):
     """A process of its own, so that a slow or full disk holds up no stage of a real robot."""
 
-    NAME, SETTINGS = "recorder", Settings
+    NAME = "recorder"
+    SETTINGS = Settings
 
     @staticmethod
     def warm_up(config: Settings) -> None:
@@ -64,7 +65,8 @@ class RecorderNode(StageNode):
 
     def start(self) -> None:
         """Claim the folder, and subscribe."""
-        config, output = self.config, self.config.output
+        config = self.config
+        output = self.config.output
         self._settings = FirlConfig.model_validate(config.model_dump(exclude={"output"}))
         self._folder = Path(output.folder).expanduser()
         if not output.claimed:
@@ -72,7 +74,9 @@ class RecorderNode(StageNode):
         if (self._folder / "bag").exists():
             raise InputError(f"{self._folder} holds a run already")
         self._bag = BagWriter(self._folder / "bag", config.record.max_gb * 1e9)
-        self._run_log, self._shift_ns, self._written_ns = RunLog(), 0, 0
+        self._run_log = RunLog()
+        self._shift_ns = 0
+        self._written_ns = 0
         self._early: list[tuple[str, str, bytes, bool]] = []
         self._field_data = b""  # decoded only now and then
         self._commands: dict[str, Command] = {}
@@ -108,8 +112,11 @@ class RecorderNode(StageNode):
         self._write_report()
 
     def _subscribe(self) -> None:
-        config, inputs, sensor = self.config, self.config.inputs, topics.sensor(_DEPTH)
-        odometry, sent = topics.odometry(config, sensor), topics.cmd_vel(config, _DEPTH)
+        config = self.config
+        inputs = self.config.inputs
+        sensor = topics.sensor(_DEPTH)
+        odometry = topics.odometry(config, sensor)
+        sent = topics.cmd_vel(config, _DEPTH)
         own = sent._replace(name=topics.WITHHELD)
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.SIM_STATUS),
@@ -179,7 +186,8 @@ class RecorderNode(StageNode):
         self._write_report()
 
     def _note_field(self) -> None:
-        data, self._field_data = self._field_data, b""
+        data = self._field_data
+        self._field_data = b""
         if data:
             message = deserialize_message(data, topics.LOCAL_FIELD.kind)
             field = self._run_log.field = decode_field(message, self.config.robot.odom_frame)
@@ -187,7 +195,8 @@ class RecorderNode(StageNode):
             self._run_log.terrain = TerrainMap.from_layers(*place, height=field.layer("height"))
 
     def _note_motion(self) -> None:
-        now, own = self.now(), self._commands.get("own")
+        now = self.now()
+        own = self._commands.get("own")
         self._run_log.add_guard_output("FiRL", GuardOutput(now, None, *self._status))
         shadow = in_force(own, now) if own and self._run_log.goal else UNKNOWN
         self._run_log.add_row(now, in_force(self._commands.get("sent"), now), shadow)

@@ -28,13 +28,15 @@ class Settings(RosConfig):
 class EnvelopeNode(StageNode):
     """The estimate is latched, and published again only when it changes."""
 
-    NAME, SETTINGS = "envelope", Settings
+    NAME = "envelope"
+    SETTINGS = Settings
 
     @staticmethod
     def warm_up(config: Settings) -> None:
         """Read the envelope's file, and ask a field what the estimator asks."""
         EnvelopeEstimator(config.envelope, config).update(0.0)
-        field, pose = warm_up_scene.made_up_field(), warm_up_scene.STATE.pose
+        field = warm_up_scene.made_up_field()
+        pose = warm_up_scene.STATE.pose
         field.margin(pose)
         field.time_rate(pose, np.ones(3))
 

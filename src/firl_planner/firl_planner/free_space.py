@@ -44,7 +44,8 @@ class FreeSpacePlanner:
 
     def __init__(self, model_path: Path | None = None, extra_seeds: int = 4) -> None:
         """`extra_seeds` are also refined wherever the flow may have missed the best route."""
-        self.flow, self._extra_seeds = Flow(model_path), extra_seeds
+        self.flow = Flow(model_path)
+        self._extra_seeds = extra_seeds
 
     def plan(self, start: ArrayLike, goal: ArrayLike, envelope: Envelope) -> FreePath:
         """The least-time path."""
@@ -100,7 +101,8 @@ class Query:
 
     @classmethod
     def of(cls, start: ArrayLike, goal: ArrayLike) -> "Query":
-        first, last = _pose(start, "start"), _pose(goal, "goal")
+        first = _pose(start, "start")
+        last = _pose(goal, "goal")
         if math.dist(first[:2], last[:2]) > MAX_DISTANCE:
             raise InputError(f"the goal is further than the limit of {MAX_DISTANCE:g} m")
         return cls(first, last, se2.between(first, last))
@@ -108,7 +110,8 @@ class Query:
     def placed(self, knots: Array) -> Array:
         """Knots in the start's frame, as poses whose ends are exactly the query's."""
         poses = se2.compose(self.start, knots)
-        poses[0], poses[-1] = self.start, self.goal
+        poses[0] = self.start
+        poses[-1] = self.goal
         return poses
 
 
@@ -130,5 +133,6 @@ def _finish(
     # Where one twist is the answer (straight ahead, a turn on the spot), give just that.
     arc_time = path_time(arc, envelope.packed)
     if not time < arc_time * (1 - 1e-9):
-        knots, time = arc, arc_time
+        knots = arc
+        time = arc_time
     return FreePath(query.placed(knots), time, solver)

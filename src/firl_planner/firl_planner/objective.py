@@ -143,12 +143,15 @@ def level_prices(problem: PlanningProblem, twists: Array) -> Array:
 
 @kernel
 def _measure(problem: PlanningProblem, poses: Array) -> tuple[Array, Array, int]:
-    costs, times, blocked_at = np.zeros(len(poses)), np.zeros(len(poses)), len(poses)
+    costs = np.zeros(len(poses))
+    times = np.zeros(len(poses))
+    blocked_at = len(poses)
     for i in range(1, len(poses)):
         x0, y0, yaw0 = poses[i - 1, 0], poses[i - 1, 1], poses[i - 1, 2]
         vx, vy, wz = se2.twist_between(x0, y0, yaw0, poses[i, 0], poses[i, 1], poses[i, 2])
         parts = int((math.hypot(vx, vy) + problem.radius * abs(wz)) / CHECK_STRIDE) + 1
-        costs[i], times[i] = costs[i - 1], times[i - 1]
+        costs[i] = costs[i - 1]
+        times[i] = times[i - 1]
         for part in range(parts):
             fraction = (part + 0.5) / parts
             x, y, yaw = se2.advance(x0, y0, yaw0, fraction * vx, fraction * vy, fraction * wz)

@@ -29,7 +29,8 @@ class OpenGroundPlanner:
         self, config: PlannerConfig, cost: CostConfig, shared: SharedConfig, envelope: Envelope
     ) -> None:
         self._planner = Planner(config, shared)
-        self._envelope, self._believed = envelope, envelope.baseline(shared.geometry)
+        self._envelope = envelope
+        self._believed = envelope.baseline(shared.geometry)
         self._field = open_field(envelope, cost, shared) if config.objective != "time" else None
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> Plan:
@@ -60,7 +61,8 @@ class StoredMapPlanner:
     ) -> None:
         tolerance = min(config.start_tolerance, _START_TOLERANCE)
         self._planner = Planner(config.model_copy(update={"start_tolerance": tolerance}), shared)
-        self._extent, sealed = terrain.extent, terrain.sealed()
+        self._extent = terrain.extent
+        sealed = terrain.sealed()
         self.field = self._true_field = CostMapper(cost, shared).build(sealed, envelope)
         if shared.geometry != "finsler":
             finsler = shared.model_copy(update={"geometry": "finsler"})

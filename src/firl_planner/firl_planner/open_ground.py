@@ -26,8 +26,10 @@ def open_field(
 
 def lattice_path(start: Array, goal: Array, envelope: Envelope) -> Array:
     """The least-time poses over a lattice like the paper's (0.1 m, 36 headings, 98 neighbours)."""
-    start, goal = np.asarray(start, float), np.asarray(goal, float)
-    low, high = np.minimum(start, goal)[:2] - 1.2, np.maximum(start, goal)[:2] + 1.2
+    start = np.asarray(start, float)
+    goal = np.asarray(goal, float)
+    low = np.minimum(start, goal)[:2] - 1.2
+    high = np.maximum(start, goal)[:2] + 1.2
     lattice = Lattice.covering(goal, low, high, 0.1, 36, 3)
     problem = PlanningProblem.of(open_field(envelope), start, "time", search.GUARD)
     # No move covers ground faster than the fastest does, so this never overestimates.

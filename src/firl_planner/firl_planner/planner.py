@@ -25,7 +25,8 @@ from firl_planner.refinement import SPACINGS, refine
 from firl_terrain.cost.cost_field import CostField
 
 # What `TimedPath` promises about neighbouring poses, m and rad.
-MAX_STEP, MAX_TURN = 0.1, 0.2
+MAX_STEP = 0.1
+MAX_TURN = 0.2
 # A direct connection within this ratio of its cost on level ground needs no search.
 _UNHINDERED = 1.02
 # Refinement also smooths, so its path is taken unless it costs more than this ratio.
@@ -120,7 +121,8 @@ class Planner:
 
     def require_near(self, start: Array, goal: Array) -> None:
         """Refuse a goal past the stated distance."""
-        distance, limit = math.dist(start[:2], goal[:2]), self._config.max_distance
+        distance = math.dist(start[:2], goal[:2])
+        limit = self._config.max_distance
         if distance > limit:
             raise InvalidGoalError(
                 f"the goal is {distance:.4g} m away, past planner.max_distance of {limit:g} m"

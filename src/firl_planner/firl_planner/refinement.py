@@ -50,7 +50,9 @@ def spread(poses: Array, spacing: float, radius: float) -> Array:
 
 def _descend(problem: PlanningProblem, knots: Array) -> Array:
     fractions = _segment_costs(problem, knots) + 1e-9
-    energy, damping, idle = float(fractions.sum()), np.full(len(knots), 1e-3), 0
+    energy = float(fractions.sum())
+    damping = np.full(len(knots), 1e-3)
+    idle = 0
     for _ in range(_MAX_STEPS):
         gradient, hessian = _linearise(problem, knots, fractions, damping)
         step = np.zeros_like(knots)
@@ -103,11 +105,14 @@ def _linearise(
     problem: PlanningProblem, knots: Array, fractions: Array, damping: Array
 ) -> tuple[Array, Array]:
     """Half the energy's gradient, and a positive model of its Hessian in lower banded form."""
-    gradient, hessian = np.zeros(knots.size), np.zeros((_BAND, knots.size))
-    weights, jacobian = np.empty(len(fractions)), np.zeros((4, 6))
+    gradient = np.zeros(knots.size)
+    hessian = np.zeros((_BAND, knots.size))
+    weights = np.empty(len(fractions))
+    jacobian = np.zeros((4, 6))
     last = _ground(problem, knots, 0)
     for i in range(len(fractions)):
-        first, last = last, _ground(problem, knots, i + 1)
+        first = last
+        last = _ground(problem, knots, i + 1)
         weights[i] = _add_motion(
             problem, knots, i, first, last, fractions[i], jacobian, gradient, hessian
         )
@@ -136,18 +141,29 @@ def _add_motion(
     """
     vx, vy, wz = _twist(knots, i, knots, i + 1)
     cost = _cost(problem, first, last, vx, vy, wz)
-    cos, sin = math.cos(knots[i, 2] + 0.5 * wz), math.sin(knots[i, 2] + 0.5 * wz)
+    cos = math.cos(knots[i, 2] + 0.5 * wz)
+    sin = math.sin(knots[i, 2] + 0.5 * wz)
     for end in range(2):
-        at, sign = 3 * end, 2.0 * end - 1.0
-        jacobian[0, at], jacobian[0, at + 1], jacobian[0, at + 2] = sign * cos, sign * sin, vy / 2
-        jacobian[1, at], jacobian[1, at + 1], jacobian[1, at + 2] = -sign * sin, sign * cos, -vx / 2
-        jacobian[3, at], jacobian[3, at + 1], jacobian[2, at + 2] = -sign * sin, sign * cos, sign
+        at = 3 * end
+        sign = 2.0 * end - 1.0
+        jacobian[0, at] = sign * cos
+        jacobian[0, at + 1] = sign * sin
+        jacobian[0, at + 2] = vy / 2
+        jacobian[1, at] = -sign * sin
+        jacobian[1, at + 1] = sign * cos
+        jacobian[1, at + 2] = -vx / 2
+        jacobian[3, at] = -sign * sin
+        jacobian[3, at + 1] = sign * cos
+        jacobian[2, at + 2] = sign
     h = 0.04 * math.sqrt(vx * vx + vy * vy + 0.3 * wz * wz) + 1e-9
     tension = 0.0
     for axis in range(4):
-        slope, bend = 0.0, tension
+        slope = 0.0
+        bend = tension
         if axis < 3:
-            dx, dy, dw = h * (axis == 0), h * (axis == 1), h * (axis == 2)
+            dx = h * (axis == 0)
+            dy = h * (axis == 1)
+            dw = h * (axis == 2)
             more = _cost(problem, first, last, vx + dx, vy + dy, wz + dw)
             less = _cost(problem, first, last, vx - dx, vy - dy, wz - dw)
             slope = cost * (more - less) / (2.0 * h * fraction)
@@ -177,10 +193,13 @@ def _add_ground(
     """Add what the ground at an inner knot contributes, with the twists held fixed."""
     ax, ay, aw = _twist(knots, i - 1, knots, i)
     bx, by, bw = _twist(knots, i, knots, i + 1)
-    values, rises = np.empty(7), np.zeros(3)
+    values = np.empty(7)
+    rises = np.zeros(3)
     for probe in range(7):
-        axis, h = probe // 2, _PROBE if probe % 2 else -_PROBE
-        x, y = knots[i, 0] + h * (axis == 0), knots[i, 1] + h * (axis == 1)
+        axis = probe // 2
+        h = _PROBE if probe % 2 else -_PROBE
+        x = knots[i, 0] + h * (axis == 0)
+        y = knots[i, 1] + h * (axis == 1)
         there = ground if axis == 3 else sample_at(problem, x, y, knots[i, 2] + h * (axis == 2))
         values[probe] = 0.5 * weight_in * motion_cost(problem, there, ax, ay, aw)
         values[probe] += 0.5 * weight_out * motion_cost(problem, there, bx, by, bw)
@@ -202,14 +221,16 @@ def _take_step(
     problem: PlanningProblem, knots: Array, step: Array, fractions: Array
 ) -> tuple[Array, float]:
     """Move each knot by its best share of the step. Returns their indices, and the new energy."""
-    count, choices = len(knots), len(_FRACTIONS)
+    count = len(knots)
+    choices = len(_FRACTIONS)
     places = np.empty((count * choices, 3))
     for row in range(len(places)):
         for axis in range(3):
             i = row // choices
             places[row, axis] = knots[i, axis] + _FRACTIONS[row % choices] * step[i, axis]
     sites = [_ground(problem, places, row) for row in range(len(places))]
-    energies, before = np.zeros(len(places)), np.zeros(len(places), np.int64)
+    energies = np.zeros(len(places))
+    before = np.zeros(len(places), np.int64)
     for row in range(choices, len(places)):
         i = row // choices - 1
         energies[row] = math.inf
@@ -217,9 +238,12 @@ def _take_step(
             vx, vy, wz = _twist(places, other, places, row)
             cost = _cost(problem, sites[other], sites[row], vx, vy, wz)
             if energies[other] + cost * cost / fractions[i] <= energies[row]:
-                energies[row], before[row] = energies[other] + cost * cost / fractions[i], other
-    taken, row = np.empty(count, np.int64), len(places) - 1
+                energies[row] = energies[other] + cost * cost / fractions[i]
+                before[row] = other
+    taken = np.empty(count, np.int64)
+    row = len(places) - 1
     for i in range(count - 1, -1, -1):
         knots[i, 0], knots[i, 1], knots[i, 2] = places[row, 0], places[row, 1], places[row, 2]
-        taken[i], row = row % choices, before[row]
+        taken[i] = row % choices
+        row = before[row]
     return taken, energies[-1]

@@ -37,7 +37,8 @@ def _duration(spans: Array, accelerations: Array, first_pace: float) -> float:
     stoppable = np.zeros(len(spans) + 1)
     for i in range(len(spans) - 1, -1, -1):
         stoppable[i] = min(1.0, math.sqrt(stoppable[i + 1] ** 2 + 2 * accelerations[i] * spans[i]))
-    total, entry = 0.0, min(first_pace, stoppable[0])
+    total = 0.0
+    entry = min(first_pace, stoppable[0])
     for i in range(len(spans)):
         gain = accelerations[i] * spans[i]
         leave = min(stoppable[i + 1], math.sqrt(entry**2 + 2 * gain))

@@ -17,7 +17,8 @@ from firl_terrain.cost.cost_mapper import CostMapper
 @cache
 def warm_up() -> None:
     """Plan round a pillar, and to a goal beyond the flow's range."""
-    shared, height = SharedConfig(), np.zeros((40, 40))
+    shared = SharedConfig()
+    height = np.zeros((40, 40))
     height[15:25, 15:25] = 1.0
     terrain = TerrainMap.from_layers(0.0, 0.05, (0.0, 0.0), height=height)
     field = CostMapper(CostConfig(), shared).build(terrain, limits_envelope(shared.robot.limits))

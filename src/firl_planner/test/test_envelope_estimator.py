@@ -17,7 +17,8 @@ from firl_terrain.cost.cost_mapper import CostMapper
 SHARED = SharedConfig()
 LIMITS = limits_envelope(SHARED.robot.limits)
 SLOW = LIMITS.scaled(0.6)
-FORWARD, LEFT = np.array([1.0, 0, 0]), np.array([0, 1.0, 0])
+FORWARD = np.array([1.0, 0, 0])
+LEFT = np.array([0, 1.0, 0])
 SKEWED = Envelope(sphere(11) * [0.9, 2.0, 0.8], 6, np.array([-0.2, 0.1, 0]))
 
 
@@ -49,7 +50,8 @@ class Loop:
     "direction", [FORWARD, -FORWARD, LEFT, [0, 0, -1], [1, 0, 0.55], [-1, 0.4, 0.9]]
 )
 def test_a_loss_of_speed_is_found_within_ten_seconds_and_so_is_its_return(direction):
-    loop, direction = Loop(LaggingBody(LIMITS)), np.array(direction, dtype=float)
+    loop = Loop(LaggingBody(LIMITS))
+    direction = np.array(direction, dtype=float)
     assert loop.go(direction, 4) == pytest.approx(1, rel=0.03)
     loop.body.truth = SLOW
     for _ in range(3):
@@ -130,7 +132,8 @@ def test_it_starts_from_the_file_and_probes_past_it(tmp_path):
     "start", [Envelope.randers(1.2, 0.3, 0.3, 0.7), Envelope.pnorm(0.6, 0.3, 0.2, 0.6, 30), SKEWED]
 )
 def test_no_member_of_a_family_passes_the_limits(start):
-    family, twists = EnvelopeFamily(start, LIMITS), sphere(20_000)
+    family = EnvelopeFamily(start, LIMITS)
+    twists = sphere(20_000)
     assert (family.start.gauge(twists) >= start.gauge(twists) * (1 - 1e-9)).all()
     for speeds in np.random.default_rng(0).uniform(0.1, 1.3, (10, 4)):
         assert (family.envelope(speeds).gauge(twists) >= LIMITS.gauge(twists) * (1 - 1e-9)).all()

@@ -32,7 +32,8 @@ def random_queries(count, seed):
         envelope = (
             Envelope.pnorm(*speeds, 1.5 + index % 5) if index % 3 else Envelope.randers(*speeds)
         )
-        distance, (bearing, turn) = 0.02 * 1000 ** rng.random(), rng.uniform(-math.pi, math.pi, 2)
+        distance = 0.02 * 1000 ** rng.random()
+        bearing, turn = rng.uniform(-math.pi, math.pi, 2)
         start = rng.uniform(-3, 3, 3)
         offset = (distance * math.cos(bearing), distance * math.sin(bearing), turn)
         yield start, se2.compose(start, offset), envelope
@@ -48,7 +49,8 @@ def test_plans_end_at_the_goal_and_match_a_wide_search(planner):
 
 
 def test_the_flow_alone_is_near_optimal_and_knows_the_time_to_go(planner):
-    ratios, predictions = [], []
+    ratios = []
+    predictions = []
     for start, goal, envelope in random_queries(60, seed=2):
         least = planner.plan(start, goal, envelope).time_s
         paths = planner.propose(start, goal, envelope)
@@ -66,7 +68,8 @@ def test_the_flow_alone_is_near_optimal_and_knows_the_time_to_go(planner):
 
 def test_there_and_back_take_different_times_and_routes(planner):
     ahead = np.array([6.0, 0.0, 0.0])
-    there, back = planner.plan(ORIGIN, ahead, SPOT), planner.plan(ahead, ORIGIN, SPOT)
+    there = planner.plan(ORIGIN, ahead, SPOT)
+    back = planner.plan(ahead, ORIGIN, SPOT)
     assert there.time_s == pytest.approx(5.0) and np.abs(there.poses[:, 1:]).max() < 1e-9
     assert there.time_s < back.time_s < 0.8 * 6 / 0.5
     assert np.abs(back.poses[:, 2]).max() > 2.5

@@ -53,7 +53,8 @@ def test_lag_wobble_gain_and_a_dead_band_do_not_shrink_the_fit(hold):
 
 
 def test_a_blocked_robot_and_glitches_do_not_move_the_fit():
-    log, random = independent_log(PAPER_TRUTH, 7, 1500), np.random.default_rng(0)
+    log = independent_log(PAPER_TRUTH, 7, 1500)
+    random = np.random.default_rng(0)
     log.twists[::5] *= random.uniform(0, 0.5, (300, 1))
     log.twists[::100] = random.normal(0, 3, (15, 3))
     assert error(fit_envelope(log)) < 0.01
@@ -120,7 +121,8 @@ def test_commands_that_outrun_the_robot_are_refused():
 
 
 def test_a_log_survives_its_file_and_needs_all_commands_or_none(tmp_path):
-    log, path = independent_log(PAPER_TRUTH, 0, 5), tmp_path / "log.csv"
+    log = independent_log(PAPER_TRUTH, 0, 5)
+    path = tmp_path / "log.csv"
     write_csv_log(path, log)
     np.testing.assert_allclose(read_csv_log(path).commands, log.commands, atol=1e-4)
     np.testing.assert_allclose(read_csv_log(path).twists, log.twists, atol=1e-4)
@@ -139,6 +141,7 @@ def test_the_sweep_identifies_a_robot_and_stays_within_its_reach():
 
 
 def test_the_facets_derivatives_are_the_numerical_ones():
-    values, points = np.append(sphere(9).ravel(), 1.5), sphere(20) + 0.01
+    values = np.append(sphere(9).ravel(), 1.5)
+    points = sphere(20) + 0.01
     numerical = approx_fprime(values, lambda x: _log_gauge(x, points)[0], 1e-7)
     np.testing.assert_allclose(_log_gauge(values, points)[1], numerical, atol=1e-5)

@@ -53,7 +53,9 @@ def assert_sound(plan, field, start, goal):
 
 
 def test_on_open_ground_the_flow_connects_directly_in_the_least_time(planner, field_of):
-    field, start, goal = field_of(flat), (-1, -1, 2.0), (1.5, 0.5, -0.5)
+    field = field_of(flat)
+    start = (-1, -1, 2.0)
+    goal = (1.5, 0.5, -0.5)
     plan = planner.plan(start, goal, field, "time")
     assert_sound(plan, field, start, goal)
     assert plan.solver == "flow+refine"
@@ -63,7 +65,9 @@ def test_on_open_ground_the_flow_connects_directly_in_the_least_time(planner, fi
 
 @pytest.mark.parametrize("objective", ["time", "balanced"])
 def test_a_wall_is_passed_with_margin_to_spare_and_the_same_way_twice(planner, field_of, objective):
-    field, start, goal = field_of(wall), (-2, 0, 0), (2, 0, 0)
+    field = field_of(wall)
+    start = (-2, 0, 0)
+    goal = (2, 0, 0)
     plan = planner.plan(start, goal, field, objective)
     assert_sound(plan, field, start, goal)
     assert plan.solver.startswith("lattice") and plan.solver.endswith("+refine")
@@ -80,7 +84,8 @@ def test_balanced_gives_up_time_for_room(planner, field_of):
 
 @pytest.mark.parametrize("angle", [0.0, 0.23, 0.61, math.pi / 4, 2.0])
 def test_a_beam_is_walked_along_its_middle(planner, field_of, angle):
-    field, (start, goal) = field_of(beam, angle), turned(angle, (-2.6, 0.8, 1), (2.6, -0.73, 2.2))
+    field = field_of(beam, angle)
+    start, goal = turned(angle, (-2.6, 0.8, 1), (2.6, -0.73, 2.2))
     plan = planner.plan(start, goal, field)
     assert_sound(plan, field, start, goal)
     x, y, _ = turned(-angle, *plan.poses).T
@@ -106,7 +111,9 @@ def test_refinement_straightens_a_crooked_path(planner, field_of):
 
 def test_a_refinement_that_is_blocked_is_dropped_and_solver_says_so(planner, field_of, monkeypatch):
     monkeypatch.setattr(planner_module, "refine", lambda problem, poses, spacings: poses[[0, -1]])
-    field, start, goal = field_of(wall), (-2, 0, 0), (2, 0, 0)
+    field = field_of(wall)
+    start = (-2, 0, 0)
+    goal = (2, 0, 0)
     plan = planner.plan(start, goal, field)
     assert_sound(plan, field, start, goal)
     assert "refine" not in plan.solver
@@ -190,6 +197,7 @@ def test_goals_at_the_start_and_far_off_the_map(planner, field_of, goal):
 )
 def test_arrival_time_is_the_trapezoids(end, gauge_time, twist, seconds):
     robot = RobotConfig(acceleration=2.0, yaw_acceleration=4.0, lag=0.2)
-    poses, times = np.linspace((0, 0, 0), end, 31), np.linspace(0, gauge_time, 31)
+    poses = np.linspace((0, 0, 0), end, 31)
+    times = np.linspace(0, gauge_time, 31)
     found = arrival_time(poses, times, robot, None if twist is None else np.array(twist, float))
     assert found == pytest.approx(seconds + 0.2)

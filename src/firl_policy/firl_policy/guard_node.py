@@ -31,7 +31,8 @@ class Settings(RosConfig):
 class GuardNode(StageNode):
     """Each input is forgotten before the next is decoded, so a bad one stops the robot at once."""
 
-    NAME, SETTINGS = "guard", Settings
+    NAME = "guard"
+    SETTINGS = Settings
 
     @staticmethod
     def warm_up(config: Settings) -> None:
@@ -67,7 +68,8 @@ class GuardNode(StageNode):
 
     def health(self) -> Health:
         """Says why the robot is held up, or why it would not hear a command."""
-        mode, reason = self._guard_output.mode, self._guard_output.reason
+        mode = self._guard_output.mode
+        reason = self._guard_output.reason
         if reason:
             return Health.warning(f"{mode}: {reason}")
         sent = topics.cmd_vel(self.config).kind.__name__
@@ -125,7 +127,8 @@ class GuardNode(StageNode):
             raise
 
     def _obey(self, guard_output: GuardOutput) -> None:
-        before, self._guard_output = self._guard_output, guard_output
+        before = self._guard_output
+        self._guard_output = guard_output
         if guard_output.twist is not None:
             self._send(guard_output.twist)
         if guard_output.tilt is not None:
@@ -135,16 +138,16 @@ class GuardNode(StageNode):
             self._announce()
 
     def _send(self, twist: Array) -> None:
-        frame, stamped = self.config.robot.body_frame, self.config.enable_stamped_cmd_vel
+        frame = self.config.robot.body_frame
+        stamped = self.config.enable_stamped_cmd_vel
         self._commands.publish(encode_command(Command(self.now(), twist), frame, stamped))
 
     def _announce(self) -> None:
-        guard_output, self._inhibited = self._guard_output, bool(self._guard.inhibit_reason)
+        guard_output = self._guard_output
+        self._inhibited = bool(self._guard.inhibit_reason)
         status = GuardStatus(header=header(guard_output.stamp, ""), estop=self._inhibited)
-        status.mode, status.reason = (
-            guard_output.mode,
-            self._guard.inhibit_reason or guard_output.reason,
-        )
+        status.mode = guard_output.mode
+        status.reason = self._guard.inhibit_reason or guard_output.reason
         self._statuses.publish(status)
         self.get_logger().info(
             f"at {guard_output.stamp:.2f} s, {guard_output.mode}: {guard_output.reason}".rstrip(

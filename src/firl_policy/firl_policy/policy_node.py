@@ -27,12 +27,14 @@ class Settings(RosConfig):
 class PolicyNode(StageNode):
     """Silent while it has no path. Judging whether its inputs are fresh is the guard's job."""
 
-    NAME, SETTINGS = "policy", Settings
+    NAME = "policy"
+    SETTINGS = Settings
 
     @staticmethod
     def warm_up(config: Settings) -> None:
         """Load the model, and act once."""
-        policy, field = Policy(config.policy, config), warm_up_scene.made_up_field()
+        policy = Policy(config.policy, config)
+        field = warm_up_scene.made_up_field()
         policy.act(0.0, warm_up_scene.STATE, warm_up_scene.PATH, field, warm_up_scene.ENVELOPE)
 
     def start(self) -> None:

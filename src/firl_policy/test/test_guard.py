@@ -42,10 +42,14 @@ class Body:
     """A kinematic robot with the default acceleration, which holds a command for 0.4 s."""
 
     def __init__(self, field, path=None):
-        self.guard, self.field = Guard(GuardConfig(), SHARED), field
+        self.guard = Guard(GuardConfig(), SHARED)
+        self.field = field
         self.path = path or path_through([0, 0, 0], [8, 0, 0])
-        self.now, self.pose, self.twist = 0.0, np.zeros(3), np.zeros(3)
-        self.held, self.expiry = np.zeros(3), 0.0
+        self.now = 0.0
+        self.pose = np.zeros(3)
+        self.twist = np.zeros(3)
+        self.held = np.zeros(3)
+        self.expiry = 0.0
 
     @property
     def state(self):
@@ -69,7 +73,8 @@ class Body:
             self.feed(twist(self) if callable(twist) else twist)
             guard_output = self.guard.tick(self.now)
             if guard_output.twist is not None:
-                self.held, self.expiry = guard_output.twist, self.now + 0.4
+                self.held = guard_output.twist
+                self.expiry = self.now + 0.4
             self.move()
         return guard_output
 
@@ -96,10 +101,12 @@ def test_it_is_silent_when_idle_after_a_short_stop(walking):
 
 
 def test_no_request_leaves_the_operators_ellipsoid_or_its_acceleration(level):
-    body, random = Body(level), np.random.default_rng(0)
+    body = Body(level)
+    random = np.random.default_rng(0)
     for request in random.normal(size=(12, 3)) * 10.0 ** random.choice([0, 1, 300], (12, 1)):
         for _ in range(20):
-            body.pose, before = np.zeros(3), body.held
+            body.pose = np.zeros(3)
+            before = body.held
             sent = body.drive(request, PERIOD).twist
             assert LIMITS.gauge(sent) <= 1 + 1e-9
             assert np.hypot(*(sent - before)[:2]) <= 1.5 * PERIOD * 2 + 1e-9
@@ -202,7 +209,8 @@ def tilted(body, pitch):
 
 
 def test_it_tilts_only_at_rest_and_walks_only_once_level(walking):
-    path, walking.guard.tilt = walking.path, np.array([-2.0, 2.0])
+    path = walking.path
+    walking.guard.tilt = np.array([-2.0, 2.0])
     assert walking.drive(FORWARD, 0.2).tilt is None
     walking.path = None
     assert walking.drive(FORWARD, 0.4).tilt is None
@@ -227,7 +235,8 @@ def test_it_tilts_only_at_rest_and_walks_only_once_level(walking):
 )
 def test_a_fault_ends_a_tilt(level, fault):
     body = Body(level)
-    body.path, body.guard.tilt = None, np.array([0.0, 0.3])
+    body.path = None
+    body.guard.tilt = np.array([0.0, 0.3])
     assert body.drive(FORWARD, 0.1).tilt.tolist() == [0, 0.3]
     fault(body.guard)
     assert body.guard.tick(body.now).tilt.tolist() == [0, 0]
@@ -250,10 +259,8 @@ def test_the_safe_share_by_hand():
     ],
 )
 def test_both_controllers_come_to_rest_on_the_goal(level, controller, knots):
-    body, policy = (
-        Body(level, path_through(*knots)),
-        Policy(PolicyConfig(controller=controller), SHARED),
-    )
+    body = Body(level, path_through(*knots))
+    policy = Policy(PolicyConfig(controller=controller), SHARED)
     seconds = 1.2 * body.path.times[-1] + 3
     body.drive(lambda b: policy.act(b.now, b.state, b.path, level, LIMITS).twist, seconds)
     assert body.pose == pytest.approx(knots[-1], abs=0.03)

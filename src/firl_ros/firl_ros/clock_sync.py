@@ -37,5 +37,6 @@ class ClockSync:
         due = wall if self._due is None else max(self._due, wall - MAX_DEBT)
         if wall < due - self._interval / 2:
             return False
-        self._due, self._stepped = due + self._interval, wall
+        self._due = due + self._interval
+        self._stepped = wall
         return True

@@ -122,7 +122,9 @@ def encode_cloud(cloud: Cloud) -> PointCloud2:
     """Unorganised float32 points."""
     count = len(cloud.points)
     message = PointCloud2(header=header(cloud.stamp, cloud.frame), height=1, width=count)
-    message.fields, message.point_step, message.row_step = _XYZ, 12, 12 * count
+    message.fields = _XYZ
+    message.point_step = 12
+    message.row_step = 12 * count
     message.data = sequence("B", np.ascontiguousarray(cloud.points, "<f4").view(np.uint8))
     message.is_dense = True
     return message
@@ -146,7 +148,8 @@ def encode_path(now: float, frame: str, path: TimedPath | None) -> msg.TimedPath
 
 def decode_path(message: msg.TimedPath) -> TimedPath | None:
     """Kernels do not check their indices, so whatever they would trip over is refused here."""
-    poses, times = np.array(message.poses, float), np.array(message.times, float)
+    poses = np.array(message.poses, float)
+    times = np.array(message.times, float)
     if len(poses) != 3 * len(times):
         raise InputError("refused a path that has not one time for each pose")
     if not len(times):
@@ -171,7 +174,8 @@ def encode_grid(
 
 def decode_grid(grid: msg.Grid, layers: Iterable[str], depth: int) -> tuple[Array, Array]:
     """The origin and the flat data of a grid with these layers and `depth` values a cell."""
-    origin, data = np.array([grid.origin_x, grid.origin_y]), np.frombuffer(grid.data, np.float32)
+    origin = np.array([grid.origin_x, grid.origin_y])
+    data = np.frombuffer(grid.data, np.float32)
     if list(grid.layers) != list(layers):
         raise InputError("refused a grid with other layers than this FiRL's")
     if min(grid.width, grid.height) < 2 or data.size != grid.width * grid.height * depth:

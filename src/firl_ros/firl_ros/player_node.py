@@ -44,11 +44,14 @@ class Settings(RosConfig):
 class PlayerNode(StageNode):
     """It keeps time for the others, and so its own timers are all steady."""
 
-    NAME, SETTINGS, SENDS_MAPS = "player", Settings, True
+    NAME = "player"
+    SETTINGS = Settings
+    SENDS_MAPS = True
 
     def start(self) -> None:
         """Hold the clock at the first message until every node is ready."""
-        config, run = self.config, self.config.run
+        config = self.config
+        run = self.config.run
         if self.get_namespace() == "/":
             raise InputError("a replay needs a namespace of its own: add `-r __ns:=/firl_sim`")
         self._bag, self._goal = Bag(run.path), run.goal_pose()
@@ -111,7 +114,8 @@ class PlayerNode(StageNode):
     def _jump_to(self, now_ns: int) -> None:
         """No data flows until every node has heard the new time, and so has been reset."""
         self._now_ns = self._began_ns = self._last_ns = now_ns
-        self._received_ns, self._jump_at = self._bag.start_ns, math.inf
+        self._received_ns = self._bag.start_ns
+        self._jump_at = math.inf
         self._pacer = ClockSync(self.config.run.wait_for, _STEP_NS / 1e9, self.config.run.speed)
 
     def _take_heartbeat(self, message: Any) -> None:
@@ -144,12 +148,14 @@ class PlayerNode(StageNode):
             if entry.now_ns > self._now_ns:
                 return
             self._publish(entry)
-            self._last_ns, self._received_ns = entry.now_ns, entry.record.received_ns
+            self._last_ns = entry.now_ns
+            self._received_ns = entry.record.received_ns
             self._next = next(self._entries, None)
         self._jump_at = time.monotonic() + _DRAIN
 
     def _publish(self, entry: Entry) -> None:
-        record, config = entry.record, self.config
+        record = entry.record
+        config = self.config
         if record.topic in self._copies:
             self._copies[record.topic].publish(bytes(record.data))
         elif entry.transforms:
@@ -160,7 +166,8 @@ class PlayerNode(StageNode):
             command = replace(command, stamp=self.now())
             self._commands.publish(conversions.encode_command(command, "", stamped))
         if entry.state is not None:
-            robot, in_world = self._selection.robot(config.robot), config.inputs.twist_in_world
+            robot = self._selection.robot(config.robot)
+            in_world = config.inputs.twist_in_world
             self._odometry.publish(conversions.encode_odometry(entry.state, robot, in_world))
 
     def _tell_time(self) -> None:

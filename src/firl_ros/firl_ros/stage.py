@@ -63,7 +63,9 @@ class StageNode(Node):
         self.config: Any = declare_settings(self, self.SETTINGS)
         self.ended: FirlError | None = None  # set it to make the process exit
         self._latest = 0.0
-        self._problem, self._problem_at, self._logged_at = "", -math.inf, -math.inf
+        self._problem = ""
+        self._problem_at = -math.inf
+        self._logged_at = -math.inf
         self._worker = ThreadPoolExecutor(1)
         self._job: tuple[float, Future[Any], Callable[[Future[Any]], None]] | None = None
         self._job_done = self.create_guard_condition(self.guarded(self._collect))
@@ -129,7 +131,8 @@ class StageNode(Node):
 
     def report_error(self, problem: str, details: str = "") -> None:
         """Show a problem in /diagnostics for a while, and now and then in the log."""
-        self._problem, self._problem_at = problem, time.monotonic()
+        self._problem = problem
+        self._problem_at = time.monotonic()
         if self._problem_at - self._logged_at > _PROBLEM_SHOWN:
             self._logged_at = self._problem_at
             self.get_logger().error(problem + details)
@@ -165,12 +168,14 @@ class StageNode(Node):
 
     def _collect(self) -> None:
         if self._job is not None and self._job[1].done():
-            (_, future, then), self._job = self._job, None
+            _, future, then = self._job
+            self._job = None
             then(future)
             self._beat()  # the clock may be standing still for this work, and no timer with it
 
     def _follow_clock(self) -> None:
-        before, self._latest = self._latest, self.now()
+        before = self._latest
+        self._latest = self.now()
         if self._latest < before - _JUMP:
             self.get_logger().warning(
                 f"the clock went back {before - self._latest:.1f} s: resetting"

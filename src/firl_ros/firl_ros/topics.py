@@ -18,9 +18,14 @@ from firl_ros.config import RosConfig
 
 ACTION = "navigate_to_pose"
 ESTOP_SERVICE = "estop"
-ARM_SERVICE, DISARM_SERVICE = "spot/arm", "spot/disarm"
-REMEMBER_SERVICE, GO_TO_SERVICE, STOP_SERVICE = "views/remember", "views/go_to", "views/stop"
-RECORDED, WITHHELD = "recorded/twist", "guard/twist"  # in a replay, in the place of `cmd_vel`
+ARM_SERVICE = "spot/arm"
+DISARM_SERVICE = "spot/disarm"
+REMEMBER_SERVICE = "views/remember"
+GO_TO_SERVICE = "views/go_to"
+STOP_SERVICE = "views/stop"
+# in a replay, in the place of `cmd_vel`
+RECORDED = "recorded/twist"
+WITHHELD = "guard/twist"
 
 
 class Topic(NamedTuple):

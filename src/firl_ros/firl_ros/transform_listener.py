@@ -17,7 +17,8 @@ class TransformListener(TransformBuffer):
 
     def __init__(self, node: StageNode) -> None:
         super().__init__()
-        self._node, self._lock = node, Lock()
+        self._node = node
+        self._lock = Lock()
         node.subscribe(topics.TF, partial(self._take, static=False))
         node.subscribe(topics.TF_STATIC, partial(self._take, static=True))
 

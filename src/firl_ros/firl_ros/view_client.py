@@ -13,14 +13,16 @@ from firl_ros import topics
 from firl_ros.client import OUTCOMES, Operator
 from firl_ros.discovery import discovery_hint
 
-_DISCOVERY, _ANSWER = 10.0, 5.0  # s
+_DISCOVERY = 10.0  # s
+_ANSWER = 5.0  # s
 
 
 class ViewClient:
     """Whatever is refused or fails is raised, with the planner node's reason."""
 
     def __init__(self, operator: Operator) -> None:
-        self._operator, node = operator, operator.node
+        self._operator = operator
+        node = operator.node
         self._remember = node.create_client(RememberView, topics.REMEMBER_SERVICE)
         self._go_to = node.create_client(GoToView, topics.GO_TO_SERVICE)
         self._stop = node.create_client(Trigger, topics.STOP_SERVICE)

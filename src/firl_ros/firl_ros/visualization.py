@@ -32,7 +32,8 @@ def draw_costs(
     """`costs` (ny, nx) run from 0 to 100, and are NaN where unknown. `origin` is x, y and z."""
     message = OccupancyGrid(header=header(stamp, frame))
     info = message.info
-    info.resolution, (info.height, info.width) = float(resolution), costs.shape
+    info.resolution = float(resolution)
+    info.height, info.width = costs.shape
     assign(info.origin.position, origin - [resolution / 2, resolution / 2, 0])
     message.data = sequence("b", np.nan_to_num(costs, nan=-1))
     return message
@@ -52,5 +53,6 @@ def draw_envelope(stamp: float, body_frame: str, envelope: Envelope) -> Marker:
     marker = Marker(header=header(stamp, body_frame), ns="envelope", type=Marker.LINE_STRIP)
     marker.points = [Point(x=x, y=y) for x, y, _ in outline.tolist()]
     marker.color = ColorRGBA(r=1.0, g=0.6, b=0.0, a=1.0)
-    marker.scale.x, marker.frame_locked = 0.02, True
+    marker.scale.x = 0.02
+    marker.frame_locked = True
     return marker

@@ -68,7 +68,9 @@ def sweep(
     reach = Envelope.pnorm(*TOP_SPEEDS, 2.0).scaled(OVERDRIVE)
     commands = sweep_commands(reach, directions, seed, turning=slope == 0)
     world = plane(slope)
-    parts, falls, simulator = [], 0, None
+    parts = []
+    falls = 0
+    simulator = None
     with ExitStack() as robots:
         for index, twist in enumerate(commands):
             if simulator is None or simulator.fell:

@@ -14,7 +14,8 @@ from firl_geometry.arrays import Array
 
 Point = tuple[float, float, float]
 Colour = tuple[float, float, float, float]
-YELLOW, DARK = (0.96, 0.76, 0.1, 1.0), (0.13, 0.13, 0.15, 1.0)
+YELLOW = (0.96, 0.76, 0.1, 1.0)
+DARK = (0.13, 0.13, 0.15, 1.0)
 MOTOR_RADIUS = 0.055
 _ORIGIN = (0.0, 0.0, 0.0)
 
@@ -57,7 +58,8 @@ class Shape(NamedTuple):
         if self.kind == "box":
             squares = np.square(self.size)
             return np.asarray(self.mass * (squares.sum() - squares) / 3)
-        radius, length = self.size[0], self.length
+        radius = self.size[0]
+        length = self.length
         tube = self.mass * length / (length + 4 / 3 * radius)
         caps = self.mass - tube
         across = tube * (radius**2 / 4 + length**2 / 12)
@@ -97,7 +99,8 @@ class Link(NamedTuple):
         """The tensor about `centre`, in the link's axes."""
         total = np.zeros((3, 3))
         for shape in self.shapes:
-            turn, arm = shape.turn.as_matrix(), shape.centre - self.centre
+            turn = shape.turn.as_matrix()
+            arm = shape.centre - self.centre
             total += turn * shape.moments @ turn.T
             total += shape.mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
         return total
@@ -113,9 +116,12 @@ BODY = Link(
 
 
 def _leg(leg: int) -> Iterator[tuple[Joint, Link]]:
-    name, (front, left) = spot.LEGS[leg], (1 - leg // 2 * 2, 1 - leg % 2 * 2)
+    name = spot.LEGS[leg]
+    front = 1 - leg // 2 * 2
+    left = 1 - leg % 2 * 2
     hip, upper, lower = spot.LINK_MASSES
-    knee, ankle = (spot.KNEE_X, 0, 0.01 - spot.THIGH), (0, 0, 0.04 - spot.SHIN)
+    knee = (spot.KNEE_X, 0, 0.01 - spot.THIGH)
+    ankle = (0, 0, 0.04 - spot.SHIN)
     parts = {
         "hip": (Shape("hip", "sphere", (0.06,), hip, DARK, (0, left * 0.05, 0), collides=False),),
         "upper_leg": (
@@ -134,7 +140,8 @@ def _leg(leg: int) -> Iterator[tuple[Joint, Link]]:
     )
     parent = BODY.name
     for k, (part, shapes) in enumerate(parts.items()):
-        axis, limits = (0, 1, 0) if k else (1, 0, 0), (spot.RANGES[k], spot.TORQUE_LIMITS[k])
+        axis = (0, 1, 0) if k else (1, 0, 0)
+        limits = (spot.RANGES[k], spot.TORQUE_LIMITS[k])
         link = Link(f"{name}_{part}", shapes)
         yield Joint(spot.JOINT_NAMES[3 * leg + k], parent, places[k], axis, *limits), link
         parent = link.name

@@ -74,7 +74,8 @@ class SimulatorNode(StageNode):
         """Stand still until every node is ready."""
         if self.get_namespace() == "/":
             raise InputError("a simulator needs a namespace of its own: add `-r __ns:=/firl_sim`")
-        config, self._simulator = self.config, self.build()
+        config = self.config
+        self._simulator = self.build()
         self._pacer = ClockSync(config.run.wait_for, CONTROL_STEP, config.run.speed)
         self._clocks, self._transforms = self.publisher(topics.CLOCK), self.publisher(topics.TF)
         self._odometry = self.publisher(topics.odometry(config, topics.reliable(5)))
@@ -138,7 +139,8 @@ class SimulatorNode(StageNode):
 
     def _publish(self) -> None:
         """The clock goes last, so that no timer fires before the data of its time has left."""
-        state, robot = self._simulator.odometry, self.config.robot
+        state = self._simulator.odometry
+        robot = self.config.robot
         frames = robot.odom_frame, robot.body_frame
         poses = [Transform(state.stamp, *frames, state.position, state.orientation)]
         if self._description.get_subscription_count():  # only a viewer needs the legs
@@ -162,7 +164,8 @@ class SimulatorNode(StageNode):
         simulator = self._simulator
         status = SimStatus(header=conversions.header(self.now(), self.config.robot.odom_frame))
         status.x, status.y, status.yaw = simulator.state.pose.tolist()
-        status.fell, status.collided = simulator.fell, simulator.collided
+        status.fell = simulator.fell
+        status.collided = simulator.collided
         status.z = simulator.ground_height
         status.drift = simulator.drift
         status.struck = simulator.struck

@@ -80,7 +80,8 @@ class SimRun:
         goal: Array | View | None = None,
         kind: type[Simulator] = Simulator,
     ) -> None:
-        self.config, self._seed = config, seed
+        self.config = config
+        self._seed = seed
         self._world = world if isinstance(world, str) else "unnamed"
         loaded = (
             load_world(world, config.sim.start, config.sim.start_z)
@@ -88,7 +89,8 @@ class SimRun:
             else world
         )
         self.simulator = kind(config.sim, loaded, seed, config.robot.body_frame)
-        self.stack, self.trace = Stack(for_simulation(config)), Trajectory()
+        self.stack = Stack(for_simulation(config))
+        self.trace = Trajectory()
         self.recording: Recording | None = None  # set it before `run`
         self._began = self._ended = self._reading()
         self.stack.executive.state = self.simulator.odometry
@@ -146,8 +148,12 @@ class SimRun:
 
     def step(self) -> None:
         """Sense, decide, and move for one control step."""
-        simulator, stack, robot = self.simulator, self.stack, self.config.robot
-        now, state, clouds = simulator.time, exact_state(simulator.odometry), simulator.clouds()
+        simulator = self.simulator
+        stack = self.stack
+        robot = self.config.robot
+        now = simulator.time
+        state = exact_state(simulator.odometry)
+        clouds = simulator.clouds()
         pose = Transform(now, robot.odom_frame, robot.body_frame, state.position, state.orientation)
         stack.add_transform(pose)
         stack.add_state(state)
@@ -204,7 +210,8 @@ class SimRun:
         )
 
     def _note(self, guard_output: GuardOutput) -> None:
-        qpos, path = self.simulator.walkers.qpos[0], self.stack.status.path
+        qpos = self.simulator.walkers.qpos[0]
+        path = self.stack.status.path
         self.trace.motion.append(
             np.concatenate([[guard_output.stamp], qpos, self.simulator.state.twist])
         )

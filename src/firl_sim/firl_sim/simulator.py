@@ -28,7 +28,8 @@ COMMAND_LIFETIME = 0.4  # s: as on the real robot, a command that is not renewed
 SENSOR_STEPS = 5  # control steps between sweeps
 CLEAR_OF_GROUND = 0.001  # m
 _DRAG_AREAS = np.array([0.15, 0.35])  # m², from ahead and from the side, times the drag coefficient
-_AIR_DENSITY, _GUST_TIME = 1.2, 1.5
+_AIR_DENSITY = 1.2
+_GUST_TIME = 1.5
 
 
 class Simulator:

@@ -47,7 +47,8 @@ def test_a_parser_of_urdf_finds_the_mjcfs_masses_limits_and_kinematics(model):
     spec = mujoco.MjSpec.from_string(build_urdf())
     spec.compiler.fusestatic = False
     read = spec.compile()
-    ours, theirs = posed(model), posed(read)
+    ours = posed(model)
+    theirs = posed(read)
     assert read.nbody == model.nbody == 14
     for body in (model.body(index) for index in range(1, 14)):
         other = read.body(body.name)
@@ -65,7 +66,8 @@ def test_a_parser_of_urdf_finds_the_mjcfs_masses_limits_and_kinematics(model):
 
 
 def test_the_transforms_put_every_link_of_the_urdf_where_mujoco_has_it(model):
-    tree, data = TransformBuffer(), posed(model)
+    tree = TransformBuffer()
+    data = posed(model)
     for transform in leg_transforms(1.0, ANGLES, "base"):
         tree.add(transform)
     root, *links = (link.get("name") for link in ElementTree.XML(build_urdf("base")).iter("link"))
@@ -81,7 +83,8 @@ def test_the_sdf_has_the_mjcfs_links_and_joints(model):
     assert sum(float(mass.text) for mass in robot.iter("mass")) == pytest.approx(36.5)
     assert len(robot.findall("joint")) == 12
     for joint in robot.findall("joint"):
-        hinge, body = model.joint(joint.get("name")), model.body(joint.findtext("child"))
+        hinge = model.joint(joint.get("name"))
+        body = model.body(joint.findtext("child"))
         link = robot.find(f"link[@name='{body.name}']")
         assert hinge.bodyid[0] == body.id
         parent = model.body(body.parentid[0]).name
@@ -105,7 +108,8 @@ def test_the_sdf_collides_with_the_mjcfs_shapes(model, tmp_path):
     assert top == pytest.approx(world.floor)
     colliding = np.flatnonzero(model.geom_contype | model.geom_conaffinity)[1:]
     for solid, geom in zip(solids, map(model.geom, colliding), strict=True):
-        (shape,), pose = solid.find("geometry"), numbers(solid.findtext("pose"))
+        (shape,) = solid.find("geometry")
+        pose = numbers(solid.findtext("pose"))
         assert f"mjGEOM_{shape.tag.upper()}" == mujoco.mjtGeom(geom.type[0]).name
         size = np.concatenate([numbers(n.text) / (1 if n.tag == "radius" else 2) for n in shape])
         assert size == pytest.approx(geom.size[: len(size)])

@@ -127,7 +127,8 @@ def test_the_open_sides_of_a_flight_are_drops():
 
 
 def test_an_edge_is_costly_from_afar_and_a_drop_before_the_feet_reach_it():
-    walk, over = Walk(world(block(-2, 4.5, 6, 0), floor=-0.6)), line(2, 3.2)
+    walk = Walk(world(block(-2, 4.5, 6, 0), floor=-0.6))
+    over = line(2, 3.2)
     field = walk.along(line(0, 0.6))
     assert field.margin(over).min() > 0
     assert field.balanced_rate((2.9, 0, 0), AHEAD) > 5 * field.balanced_rate((1, 0, 0), AHEAD)
@@ -137,7 +138,8 @@ def test_an_edge_is_costly_from_afar_and_a_drop_before_the_feet_reach_it():
 
 
 def test_ground_that_stays_unseen_is_a_drop_until_it_is_seen():
-    walk, over = Walk(world(block(-2, 4.5, 6, 0), floor=-20)), (2.4, 0, 0)
+    walk = Walk(world(block(-2, 4.5, 6, 0), floor=-20))
+    over = (2.4, 0, 0)
     field = walk.along(line(0, 1.9))
     assert field.margin(over) > 0 and field.seen_margin(over) == 0
     assert walk.along([(1.9, 0, 0)] * 25).why(over)[0] == stance.DROP
@@ -171,7 +173,8 @@ def test_rays_that_graze_a_wall_do_not_wear_it_away():
 
 @pytest.mark.parametrize("order", [1, -1], ids=["upwards", "downwards"])
 def test_a_wall_keeps_its_height_whichever_way_an_images_rows_run(order):
-    mapper, body = TerrainMapper(TerrainConfig(size=6), SharedConfig()), np.eye(4)
+    mapper = TerrainMapper(TerrainConfig(size=6), SharedConfig())
+    body = np.eye(4)
     body[2, 3] = 0.52
     rows = [(1.0, y, z - 0.52) for z in np.arange(0, 0.5, 0.01)[::order] for y in (-0.01, 0, 0.01)]
     for stamp in range(20):
@@ -180,10 +183,12 @@ def test_a_wall_keeps_its_height_whichever_way_an_images_rows_run(order):
 
 
 def test_the_blind_patch_is_seeded_from_the_stance_once():
-    walk, nothing = Walk(load_world("ramp")), Cloud(0.0, "camera", np.zeros((0, 3), np.float32))
+    walk = Walk(load_world("ramp"))
+    nothing = Cloud(0.0, "camera", np.zeros((0, 3), np.float32))
     for x in (3.0, 5.5):
         walk.mapper.add_cloud(nothing, *walk.sensors.sweep((x, 0, 0))[0][1:])
-    field, points = walk.along([]), np.array([(2.5, 0.2), (3.5, -0.2)])
+    field = walk.along([])
+    points = np.array([(2.5, 0.2), (3.5, -0.2)])
     np.testing.assert_allclose(
         field.height_at(points), load_world("ramp").heights(points), atol=0.04
     )
@@ -209,7 +214,8 @@ def test_the_map_rolls_and_keeps_ten_metres_behind():
 def test_invalid_points_are_ignored_and_an_invalid_pose_is_refused():
     walk = Walk(world())
     walk.along([(0, 0, 0)])
-    before, (cloud, *poses) = walk.map, walk.sensors.sweep((0, 0, 0))[0]
+    before = walk.map
+    cloud, *poses = walk.sensors.sweep((0, 0, 0))[0]
     junk = np.array([[np.nan, 0, 0], [np.inf, 1, 1], [0, 0, 0], [1e30, 0, -1]], np.float32)
     walk.mapper.add_cloud(Cloud(cloud.stamp, cloud.frame, junk), *poses)
     with pytest.raises(InputError, match="not finite"):

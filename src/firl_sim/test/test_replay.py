@@ -89,7 +89,8 @@ def drive(folder, sense, seconds=3.0, mounts=(), start=50.0):
         if mounts:
             bag.write("/tf_static", encoding.transforms_message(mounts), start)
         for step in range(round(20 * seconds)):
-            now, position = start + step / 20, SITE + [SPEED * step / 20, 0, 0.52]
+            now = start + step / 20
+            position = SITE + [SPEED * step / 20, 0, 0.52]
             state = BodyState(now, position, UPRIGHT, twist)
             bag.write("/odom", encoding.odometry_message(state, RobotConfig()), now)
             bag.write("/cmd_vel", encoding.twist_message(twist), now)
@@ -162,7 +163,8 @@ def depth_camera(name, turn, encoded):
     roi = encoding.make("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False)
 
     def sense(stamp):
-        head, step = encoding.header(stamp, name), 160 * data.itemsize
+        head = encoding.header(stamp, name)
+        step = 160 * data.itemsize
         image = encoding.make(
             typestore.IMAGE, head, 120, 160, encoded, 0, step, data.view(np.uint8)
         )
@@ -200,7 +202,8 @@ def test_the_guard_would_have_stopped_a_drive_towards_an_edge(tmp_path):
 
 def test_a_loop_starts_the_map_the_transforms_and_the_watchdogs_anew(tmp_path):
     folder = drive(tmp_path, lidar(), mounts=[mount("lidar")], start=100.0)
-    (_, once), (replay, twice) = replayed(folder), replayed(folder, loops=2)
+    _, once = replayed(folder)
+    replay, twice = replayed(folder, loops=2)
     assert (twice.clouds, twice.goals_planned) == (2 * once.clouds, 2)
     assert twice.distance_m == pytest.approx(2 * once.distance_m)
     own = replay.run_log.rows.trace()[trace.OWN_COLUMNS]

@@ -23,11 +23,13 @@ def write_site(path, origin=(0.0, 0.0), level=0.0):
 
 def test_feet_and_rays_meet_the_surface_that_mujoco_collides_with(tmp_path):
     world = load_world(write_site(tmp_path / "site.npz"), (1, 2, 0))
-    model, random = build_model(world), np.random.default_rng(0)
+    model = build_model(world)
+    random = np.random.default_rng(0)
     data = mujoco.MjData(model)
     data.qpos[2] = 50
     mujoco.mj_forward(model, data)
-    origin, rays = np.array([2.01, 2.02, 0.8]), random.normal([0, 0, -1], 0.4, (200, 3))
+    origin = np.array([2.01, 2.02, 0.8])
+    rays = random.normal([0, 0, -1], 0.4, (200, 3))
     rays[:, 2] = np.minimum(rays[:, 2], -0.7)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     ours = np.full(len(rays), np.inf)

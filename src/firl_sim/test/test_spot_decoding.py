@@ -30,7 +30,8 @@ VALUES = np.array([[1, 1, 1, 2], [2, 0, 0, 0], [7, 7, 7, 7]])
 
 
 def mapped(body, cloud):
-    transforms, mapper = TransformBuffer(), TerrainMapper(TerrainConfig(blind_reach=0), SHARED)
+    transforms = TransformBuffer()
+    mapper = TerrainMapper(TerrainConfig(blind_reach=0), SHARED)
     transforms.add(Transform(0, "vision", "body", body.position, body.orientation), static=True)
     transforms.add(Transform(0, "vision", GRID_FRAME, np.zeros(3), np.eye(4)[3]), static=True)
     intake = CloudQueue(mapper, transforms, SHARED.robot)
@@ -53,7 +54,8 @@ def snapshots(shared):
 
 
 def test_real_stance_feet_lie_on_the_decoded_grid_and_on_the_map_made_from_it(snapshots):
-    on_grid, on_map = [], []
+    on_grid = []
+    on_map = []
     for snapshot in snapshots:
         grids = {grid.local_grid_type_name: grid for grid in snapshot.robot_local_grids}
         cloud = local_grids.decode_grids(grids, 0.0, 0.0)[-1]
@@ -85,7 +87,8 @@ def test_every_format_decodes_with_x_fastest(cell_format, run_length):
     grid = encoding.encode_cells(VALUES, cell_format, run_length)
     grid.cell_value_offset = 5  # it counts only with a scale
     assert np.array_equal(local_grids.decode_cells(grid), VALUES)
-    grid.cell_value_scale, grid.unknown_cells = 0.5, bytes([0, 1] + [0] * 10)
+    grid.unknown_cells = bytes([0, 1] + [0] * 10)
+    grid.cell_value_scale = 0.5
     expected = VALUES / 2 + 5
     expected[0, 1] = np.nan
     assert np.array_equal(local_grids.decode_cells(grid), expected, equal_nan=True)

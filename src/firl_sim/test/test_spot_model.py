@@ -21,7 +21,8 @@ def test_the_model_has_spots_mass_and_twelve_motors():
 
 def test_leg_kinematics_agree_with_mujoco_and_invert():
     model = build_model(load_world("flat"))
-    data, random = mujoco.MjData(model), np.random.default_rng(0)
+    data = mujoco.MjData(model)
+    random = np.random.default_rng(0)
     feet = np.flatnonzero(model.geom_size[:, 0] == spot.FOOT_RADIUS)
     for _ in range(20):
         data.qpos[7:] = spot.STANDING_JOINTS + random.uniform(-0.4, 0.4, 12)
@@ -34,12 +35,14 @@ def test_leg_kinematics_agree_with_mujoco_and_invert():
 
 def test_rays_hit_what_mujoco_collides_with():
     world = load_world("course")
-    model, random = build_model(world), np.random.default_rng(1)
+    model = build_model(world)
+    random = np.random.default_rng(1)
     data = mujoco.MjData(model)
     data.qpos[2] = 50
     mujoco.mj_forward(model, data)
     for x in np.linspace(0, 16, 30):
-        origin, rays = np.array([x, 0.1, 1.6]), random.normal([0, 0, -2], 0.7, (20, 3))
+        origin = np.array([x, 0.1, 1.6])
+        rays = random.normal([0, 0, -2], 0.7, (20, 3))
         rays[:, 2] = np.minimum(rays[:, 2], -0.3)
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
         theirs = [mujoco.mj_ray(model, data, origin, ray, None, 1, -1, None) for ray in rays]

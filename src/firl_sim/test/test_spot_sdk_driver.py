@@ -54,12 +54,15 @@ class Loop:
 
     def __init__(self, server, session, stairs=False, shadow=False, **settings):
         config = DriverConfig(**PATIENT | settings)
-        self.mock, self.faults, self.twist = server.robot, server.robot.faults, None
+        self.mock = server.robot
+        self.faults = server.robot.faults
+        self.twist = None
         self.sensor_reader = SensorReader(session, config, 4, lambda problem: None)
         self.robot = SdkRobot(session, self.sensor_reader, config, stairs)
         self.interlock = Interlock(config, GuardConfig(), SHARED, SENSORS)
         self.driver = Driver(self.robot, self.interlock, self.now, shadow)
-        self.issued, self.seen = [], set()
+        self.issued = []
+        self.seen = set()
         self.until(lambda: self.interlock.state)
 
     @staticmethod
@@ -98,7 +101,8 @@ class Loop:
 
     def set_off(self, twist=AHEAD):
         assert self.try_to_arm() == ""
-        self.twist, count = twist, len(self.mock.walks)
+        self.twist = twist
+        count = len(self.mock.walks)
         self.until(lambda: len(self.mock.walks) > count + 3)
 
     def assert_stays_stopped(self):
@@ -140,7 +144,8 @@ def test_commands_are_bounded_expire_once_and_leave_spots_own_avoidance_on(serve
     loop.set_off(np.array([10.0, -10.0, 10.0]))
     loop.twist = None
     loop.let_pass(0.8)
-    walks, params = list(loop.mock.walks), server.services.params
+    walks = list(loop.mock.walks)
+    params = server.services.params
     assert len(walks) <= len(loop.issued)
     assert all(limits_envelope(SHARED.robot.limits).gauge(w.twist) <= 1 + 1e-9 for w in walks)
     assert walks[-1].end == pytest.approx(loop.issued[-1] + 0.4, abs=0.15)
@@ -174,7 +179,8 @@ def test_a_command_expires_by_the_wall_whatever_the_ros_clock_reads(server, conn
 def test_a_drifting_clock_is_followed_and_one_that_leaps_stops_the_robot(server, connect):
     loop = connect()
     loop.set_off()
-    skew, loop.faults.drift = loop.sensor_reader._session.skew, 0.02
+    skew = loop.sensor_reader._session.skew
+    loop.faults.drift = 0.02
     loop.until(lambda: loop.sensor_reader._session.skew > skew + 0.04)
     assert loop.driver.refusal == ""
     loop.faults.skew += 30
@@ -244,7 +250,8 @@ def test_the_mock_enforces_login_lease_power_and_expiry(server):
     with closing(Session(server.address)) as session:
         with pytest.raises(exceptions.UnauthenticatedError):
             session.robot.sync_with_directory()
-        commands, leases = session.open().client("robot-command"), session.client("lease")
+        commands = session.open().client("robot-command")
+        leases = session.client("lease")
         with pytest.raises(exceptions.UnimplementedError):
             leases.take()
         leases.acquire()
@@ -271,7 +278,10 @@ def test_the_check_changes_nothing_and_names_each_mend(server):
     assert server.calls <= READ_ONLY and not server.robot.events
     faults = server.robot.faults
     faults.estopped = faults.fallen = True
-    faults.battery, faults.depth_fill, faults.stopped, faults.latency = 5, 0, {"grid"}, 0.26
+    faults.battery = 5
+    faults.depth_fill = 0
+    faults.stopped = {"grid"}
+    faults.latency = 0.26
     server.robot.give_lease("tablet")
     found = {f.name: f for f in preflight(server.address, DriverConfig()) if f.guard_output != "ok"}
     found.pop("bandwidth", None)

@@ -63,8 +63,10 @@ class BridgeNode(DriverNode):
 
     def read_robot(self) -> None:
         """Read the posture from the transforms, and see that they are live."""
-        config, lookup = self.config, self._transforms.lookup
-        odom, frames = config.robot.odom_frame, (config.robot.body_frame, config.run.frame("gpe"))
+        config = self.config
+        lookup = self._transforms.lookup
+        odom = config.robot.odom_frame
+        frames = (config.robot.body_frame, config.run.frame("gpe"))
         try:
             body, ground = (lookup(odom, frame) for frame in frames)
             self.interlock.posture.update(time.monotonic(), body[2, 3] - ground[2, 3])

@@ -53,7 +53,10 @@ class Driver:
     def __init__(
         self, robot: Robot, interlock: Interlock, now: Callable[[], Instant], shadow: bool = False
     ) -> None:
-        self.interlock, self._robot, self._now, self._shadow = interlock, robot, now, shadow
+        self.interlock = interlock
+        self._robot = robot
+        self._now = now
+        self._shadow = shadow
         self._worker = ThreadPoolExecutor(1)
         self._steps: list[Callable[[], None]] = []
         self._step: Future[None] | None = None
@@ -118,7 +121,8 @@ class Driver:
         idle = interlock.phase == "disarmed"
         interlock.watch(self._now(), "" if idle else self._robot.problem(interlock.phase))
         if self._step is not None and self._step.done():
-            error, self._step = self._step.exception(), None
+            error = self._step.exception()
+            self._step = None
             if error is not None:
                 interlock.disarm(str(error) if isinstance(error, FirlError) else repr(error))
         if interlock.phase == "arming" and self._step is None:
@@ -133,7 +137,8 @@ class Driver:
     ) -> str:
         """Stop, sit if that is safe, and return the lease. `pause` takes input for a moment."""
         self.tick()
-        was_armed, interlock = self.interlock.phase == "armed", self.interlock
+        was_armed = self.interlock.phase == "armed"
+        interlock = self.interlock
         self.disarm("FiRL is shutting down")
         self._wait(lambda: self._step is None or self._step.done(), _LAST_STEP, pause)
         outcome = "the robot is left as it is"
@@ -155,7 +160,8 @@ class Driver:
         return outcome
 
     def _follow_interlock(self) -> None:
-        was, self._in_control = self._in_control, self.interlock.phase == "armed"
+        was = self._in_control
+        self._in_control = self.interlock.phase == "armed"
         if was and not self._in_control:
             self._robot.stop()
         expired = self._tilted_until is not None and self._now().steady > self._tilted_until

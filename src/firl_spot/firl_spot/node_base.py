@@ -139,13 +139,15 @@ class DriverNode(StageNode):
 
     def _arm(self, request: Any, response: Any) -> Any:
         refusal = self._rival() or self.driver.arm()
-        response.success, response.message = not refusal, refusal or "arming"
+        response.success = not refusal
+        response.message = refusal or "arming"
         self._tell()
         return response
 
     def _disarm(self, request: Any, response: Any) -> Any:
         self.driver.disarm("the operator has stopped the robot")
-        response.success, response.message = True, "disarmed"
+        response.success = True
+        response.message = "disarmed"
         self._tell()
         return response
 

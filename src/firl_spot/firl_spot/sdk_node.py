@@ -114,7 +114,8 @@ class SdkNode(DriverNode):
         for battery in report.battery_states:
             message = BatteryState(header=header(self.now(), ""), present=True)
             message.percentage = battery.charge_percentage.value / 100
-            message.voltage, message.current = battery.voltage.value, battery.current.value
+            message.voltage = battery.voltage.value
+            message.current = battery.current.value
             message.charge = message.capacity = message.design_capacity = math.nan
             self._batteries.publish(message)
 

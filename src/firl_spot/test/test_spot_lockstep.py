@@ -32,7 +32,8 @@ from firl_terrain.mapping.surface import build_terrain_map
 SPEEDS = {"forward": 0.5, "backward": 0.35, "lateral": 0.35, "yaw": 0.5}
 SHARED = SharedConfig(robot={"limits": SPEEDS})
 LIMITS = limits_envelope(SHARED.robot.limits)
-EDGE, NODES = 2.0, {"guard", "envelope", "planner"}
+EDGE = 2.0
+NODES = {"guard", "envelope", "planner"}
 WAYS = {"forwards": (1, 0, 0), "sideways": (0, 1, 0), "backwards": (-1, 0, 0)}
 FEET = np.array([[x, y, 0] for x in (-0.3, 0.3) for y in (-0.165, 0.165)])
 GROUND = {
@@ -65,11 +66,22 @@ class World:
         self.interlock = Interlock(DriverConfig(), config, SHARED, ["back"], NODES)
         self.guard, self.driver = Guard(config, SHARED), Driver(self, self.interlock, self.now)
         self.policy = Policy(PolicyConfig(controller="follower"), SHARED)
-        self.field, self.plant_band, self.steady, self.offset = field_of(ground), plant_band, 0, 50
-        self.pose, self.twist, self.held, self.expiry = np.zeros(3), np.zeros(3), np.zeros(3), 0
-        self.down, self.nan, self.jump, self.trouble = set(), set(), 0.0, ""
+        self.field = field_of(ground)
+        self.plant_band = plant_band
+        self.steady = 0
+        self.offset = 50
+        self.pose = np.zeros(3)
+        self.twist = np.zeros(3)
+        self.held = np.zeros(3)
+        self.expiry = 0
+        self.down = set()
+        self.nan = set()
+        self.jump = 0.0
+        self.trouble = ""
         self.path = self.request = self.teleop = None
-        self.sent, self.said, self.acts = [], set(), []
+        self.sent = []
+        self.said = set()
+        self.acts = []
         self.run(0.2)
 
     def now(self):
@@ -85,7 +97,8 @@ class World:
         assert LIMITS.gauge(twist) <= 1 + 1e-9 and lifetime <= 0.4
         self.sent.append((self.steady, twist))
         if "link" not in self.down:
-            self.held, self.expiry = twist, self.steady + lifetime
+            self.held = twist
+            self.expiry = self.steady + lifetime
 
     def tilt(self, tilt):
         self.acts.append(tuple(tilt))
@@ -137,7 +150,10 @@ class World:
             self.pose = se2.compose(self.pose, se2.exp(self.twist * PERIOD))
 
     def _sense(self):
-        now, guard, interlock, down = self.now(), self.guard, self.interlock, self.down
+        now = self.now()
+        guard = self.guard
+        interlock = self.interlock
+        down = self.down
         if not down & {"odometry", "link"}:
             guard.state = self.state
             interlock.add_state(now, self.state)
@@ -152,7 +168,9 @@ class World:
             interlock.on_node(now, node)
 
     def _decide(self):
-        clock, guard, down = self.now().clock, self.guard, self.down
+        clock = self.now().clock
+        guard = self.guard
+        down = self.down
         if "planner" not in down:
             self.path = None if guard.inhibit_reason else self.path
             guard.set_path(clock, self.path)
@@ -204,7 +222,8 @@ FAULTS = {
 
 @pytest.mark.parametrize(("fault", "way"), list(zip(FAULTS, cycle(WAYS))))
 def test_every_fault_stops_the_robot_short_of_the_edge_and_for_good(fault, way):
-    (inject, cause, deadline), world = FAULTS[fault], World().arm()
+    inject, cause, deadline = FAULTS[fault]
+    world = World().arm()
     world.go(3 * np.array(WAYS[way]), request=10.0 * np.array(WAYS[way]))  # over the edge
     while np.abs(world.pose).max() < 0.6:
         world.run(PERIOD)
@@ -214,7 +233,10 @@ def test_every_fault_stops_the_robot_short_of_the_edge_and_for_good(fault, way):
     assert world.last_moved - injected <= deadline + 1e-6
     assert world.clearance > 0.3 and not world.twist.any()
     assert any(cause in line for line in world.said), world.said
-    world.down, world.nan, world.trouble, world.teleop = set(), set(), "", None
+    world.down = set()
+    world.nan = set()
+    world.trouble = ""
+    world.teleop = None
     world.run(1.0)
     world.driver.arm()
     world.run(1.0)
@@ -275,7 +297,8 @@ def test_a_moment_of_garbled_commands_costs_the_goal():
 
 def test_a_stopped_clock_is_named_as_soon_whenever_it_stops():
     for stop in np.arange(0.1, 4.5, 0.1):
-        watch, times = ClockWatch(), np.arange(0, 5, 0.02)
+        watch = ClockWatch()
+        times = np.arange(0, 5, 0.02)
         noticed = next(t for t in times if watch.fault(Instant(t, min(t, stop))))
         assert noticed - stop == pytest.approx(0.26, abs=0.011)
 
@@ -284,7 +307,8 @@ def test_a_restarted_guard_does_not_resume_the_goal():
     world = World("flat").arm()
     world.go([3, 0, 0])
     world.run(1.0)
-    world.guard, restarted = Guard(GuardConfig(needs_permit=True), SHARED), world.steady
+    world.guard = Guard(GuardConfig(needs_permit=True), SHARED)
+    restarted = world.steady
     world.guard.set_permit(world.now().clock, "")
     world.guard.set_path(world.now().clock, world.path)
     assert world.guard.tick(world.now().clock).twist is None
@@ -302,7 +326,8 @@ def test_nothing_is_sent_before_arming_which_needs_the_heartbeat():
 
 
 def test_commands_at_ten_hertz_with_jitter_leave_no_gap():
-    world, random = World("flat").arm(), np.random.default_rng(0)
+    world = World("flat").arm()
+    random = np.random.default_rng(0)
     for delay in random.uniform(0, 0.1, 30):
         covered_until = world.expiry
         world.run(PERIOD * random.integers(1, 6))
@@ -389,11 +414,14 @@ def test_spot_ros2s_defaults_are_refused_with_their_mend():
 
 
 def test_a_sweep_keeps_the_whole_body_in_its_box():
-    world, commands = World("flat").arm(), sweep_commands(LIMITS, 12, seed=0)
+    world = World("flat").arm()
+    commands = sweep_commands(LIMITS, 12, seed=0)
     world.pose = np.array([0.0, 0.0, 0.0])
-    box, start = np.array([4.5, 4.0]), world.pose
+    box = np.array([4.5, 4.0])
+    start = world.pose
     corners = np.array([[x, y, 0] for x in (-0.55, 0.55) for y in (-0.25, 0.25)])
-    sweep, asked = BoxSweep(commands, box, start, SHARED.robot), set()
+    sweep = BoxSweep(commands, box, start, SHARED.robot)
+    asked = set()
     while (twist := sweep.twist(world.steady, world.pose)) is not None:
         world.teleop = twist
         asked.add(tuple(twist))

@@ -35,7 +35,9 @@ class Settings(RosConfig):
 class CostNode(StageNode):
     """Only the planner gets the whole field, so that no control loop slows as the map grows."""
 
-    NAME, SETTINGS, SENDS_MAPS = "cost", Settings, True
+    NAME = "cost"
+    SETTINGS = Settings
+    SENDS_MAPS = True
 
     @staticmethod
     def warm_up(config: Settings) -> None:
@@ -44,7 +46,8 @@ class CostNode(StageNode):
 
     def start(self) -> None:
         """Build a field for each map that comes."""
-        robot, limits = self.config.robot, self.config.robot.limits
+        robot = self.config.robot
+        limits = self.config.robot.limits
         top_speed = max(limits.forward, limits.backward, limits.lateral)
         self._reach = max(robot.length + _LOCAL_HORIZON * top_speed, _LEAST_REACH)
         self._mapper = CostMapper(self.config.cost, self.config)
@@ -72,7 +75,8 @@ class CostNode(StageNode):
         self._envelope = Envelope.from_packed(message.packed)
 
     def _take_map(self, message: msg.TerrainMap) -> None:
-        robot, body = self.config.robot, message.body
+        robot = self.config.robot
+        body = message.body
         require_frame(message.header.frame_id, robot.odom_frame, "map", "robot.odom_frame")
         if self._envelope is not None:
             self._field = self._mapper.build(decode_map(message), self._envelope)
@@ -82,7 +86,8 @@ class CostNode(StageNode):
             self._fields.publish(encode_field(self._field, robot.odom_frame))
 
     def _draw(self) -> None:
-        field, frame = self._field, self.config.robot.odom_frame
+        field = self._field
+        frame = self.config.robot.odom_frame
         if field is not None and self._views.get_subscription_count():
             origin = np.append(field.origin, self._floor)
             costs = _costs(field)

@@ -90,7 +90,9 @@ def distance(marked: Array, reach: int) -> Array:
             middle[j] = vertical[i, j] * vertical[i, j]
         row = out[i]
         for shift in range(reach):
-            left, right, offset = line[reach - shift :], line[reach + shift :], np.float32(shift**2)
+            left = line[reach - shift :]
+            right = line[reach + shift :]
+            offset = np.float32(shift**2)
             for j in range(columns):
                 value = (left[j] if left[j] < right[j] else right[j]) + offset
                 row[j] = value if value < row[j] else row[j]
@@ -112,11 +114,16 @@ def nearest_source(
     squared = np.full((rows, columns), reach * reach, np.int32)
     found = np.full((rows, columns), -1, np.int32)
     for k in range(len(sources)):
-        row, column = sources[k] // columns, sources[k] % columns
-        highest, lowest = np.float32(levels[k] - below), np.float32(levels[k] - above)
-        first, last = max(column - reach + 1, 0), min(column + reach, columns)
+        row = sources[k] // columns
+        column = sources[k] % columns
+        highest = np.float32(levels[k] - below)
+        lowest = np.float32(levels[k] - above)
+        first = max(column - reach + 1, 0)
+        last = min(column + reach, columns)
         for i in range(max(row - reach + 1, 0), min(row + reach, rows)):
-            ground, best, owner = height[i, first:last], squared[i, first:], found[i, first:]
+            ground = height[i, first:last]
+            best = squared[i, first:]
+            owner = found[i, first:]
             for j in range(len(ground)):
                 across = np.int32(first + j - column)
                 apart = np.int32(across * across + (i - row) * (i - row))

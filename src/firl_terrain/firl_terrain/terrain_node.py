@@ -38,7 +38,9 @@ class Settings(RosConfig):
 class TerrainNode(StageNode):
     """Clouds are fused in the background, so that the transforms they wait for keep coming in."""
 
-    NAME, SETTINGS, SENDS_MAPS = "terrain", Settings, True
+    NAME = "terrain"
+    SETTINGS = Settings
+    SENDS_MAPS = True
 
     @staticmethod
     def warm_up(config: Settings) -> None:
@@ -52,7 +54,8 @@ class TerrainNode(StageNode):
 
     def start(self) -> None:
         """Subscribe to every sensor."""
-        config, inputs = self.config, self.config.inputs
+        config = self.config
+        inputs = self.config.inputs
         self._transforms = TransformListener(self)
         self._mapper = TerrainMapper(config.terrain, config)
         self._intake = CloudQueue(self._mapper, self._transforms, config.robot)
@@ -86,7 +89,8 @@ class TerrainNode(StageNode):
 
     def health(self) -> Health:
         """Names the sensors that are silent."""
-        inputs, now = self.config.inputs, self.now()
+        inputs = self.config.inputs
+        now = self.now()
         silent = [
             name + " (no CameraInfo)" * (name in inputs.depth_images and name not in self._infos)
             for name in (*inputs.clouds, *inputs.depth_images)
@@ -118,7 +122,8 @@ class TerrainNode(StageNode):
     def _fuse(self, now: float, clouds: list[Cloud]) -> tuple[TerrainMap | None, str]:
         """The map if it has changed, and why a cloud was dropped if one was."""
         intake = self._intake
-        fused, dropped = intake.fused, intake.dropped
+        fused = intake.fused
+        dropped = intake.dropped
         for cloud in clouds:
             intake.add(now, cloud)
         intake.drain(now)
@@ -126,7 +131,8 @@ class TerrainNode(StageNode):
         return self._mapper.snapshot() if intake.fused > fused else None, problem
 
     def _publish(self, done: Future[Any]) -> None:
-        (terrain, problem), robot = done.result(), self.config.robot
+        terrain, problem = done.result()
+        robot = self.config.robot
         if problem:
             self.report_error(problem)
         if terrain is not None:

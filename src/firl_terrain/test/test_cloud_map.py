@@ -73,7 +73,8 @@ def test_stray_and_invalid_points_leave_no_mark():
 
 
 def test_survey_coordinates_give_the_same_map():
-    points, far = scan(lambda x, y: 0.2 * x + 0.5 * (y > 1)), np.array([500_000, 5_200_000, 300])
+    points = scan(lambda x, y: 0.2 * x + 0.5 * (y > 1))
+    far = np.array([500_000, 5_200_000, 300])
     here, there = (map_cloud(p, 0.05, ROBOT) for p in (points, points + far))
     np.testing.assert_allclose(there.height - 300, here.height, atol=1e-4)
     np.testing.assert_allclose(there.origin - far[:2], here.origin, atol=1e-6)
@@ -137,7 +138,8 @@ def test_every_layout_gives_the_same_points(tmp_path, contents):
 
 @pytest.mark.parametrize("encoding", ["binary", "binary_compressed"])
 def test_binary_pcd_is_read_whole_or_refused(tmp_path, encoding):
-    path, points = tmp_path / "scan.pcd", np.tile(POINTS, (50, 1))
+    path = tmp_path / "scan.pcd"
+    points = np.tile(POINTS, (50, 1))
     cloud = pypcd4.PointCloud.from_points(points, ("x", "y", "z"), [np.float64] * 3)
     cloud.save(path, pypcd4.Encoding(encoding))
     np.testing.assert_array_equal(read_scan(path).points, points)

@@ -14,7 +14,8 @@ def field():
 
 
 def test_a_local_field_answers_as_the_whole_one_does(field):
-    centre, random = np.array([1.7, 0.3]), np.random.default_rng(0)
+    centre = np.array([1.7, 0.3])
+    random = np.random.default_rng(0)
     local = decode_field(encode_field(crop_field(field, centre, 1.6), "odom"), "odom")
     poses = random.uniform([-0.9, -0.9, -3], [0.9, 0.9, 3], (300, 3)) + [*centre, 0]
     assert local.layers.size < field.layers.size / 2

@@ -9,7 +9,8 @@ from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.mapping.surface import build_terrain_map
 
-SHARED, ALL = SharedConfig(), ("stairs", "gaps", "narrow")
+SHARED = SharedConfig()
+ALL = ("stairs", "gaps", "narrow")
 ACROSS = np.linspace([-2, 0, 0], [2, 0, 0], 161)
 GROUND = {
     "stairs": lambda x, y: 0.17 * np.clip(np.floor(x / 0.28) + 2, 0, 5),

@@ -84,7 +84,8 @@ def test_ramps_are_never_stairs_and_are_refused_when_steep(field_of, degrees):
 @pytest.mark.parametrize("resolution", [0.03, 0.04, 0.05])
 @pytest.mark.parametrize("angle", [0, 0.4, 2.3])
 def test_on_stairs_the_heading_is_up_the_flight(field_of, staircase, angle, resolution):
-    cos, sin = math.cos(angle), math.sin(angle)
+    cos = math.cos(angle)
+    sin = math.sin(angle)
     field = field_of(
         lambda x, y: staircase(cos * x + sin * y, cos * y - sin * x), resolution=resolution
     )

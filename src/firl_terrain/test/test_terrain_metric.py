@@ -8,7 +8,10 @@ import pytest
 from firl_terrain.cost import metric
 
 RATES = ("time_rate", "balanced_rate")
-AHEAD, BACK, LEFT, TURN = (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, 0, 1)
+AHEAD = (1, 0, 0)
+BACK = (-1, 0, 0)
+LEFT = (0, 1, 0)
+TURN = (0, 0, 1)
 HERE = (0, 0, 0)
 
 
@@ -54,7 +57,8 @@ def test_planned_speeds_keep_the_hard_limits(mixed):
 @pytest.mark.parametrize("geometry", ["symmetric", "euclidean"])
 def test_baselines_lose_the_asymmetry_but_no_hard_limit(field_of, staircase, geometry, name):
     poses, u = np.random.default_rng(2).normal(size=(2, 500, 3))
-    finsler, baseline = field_of(staircase), field_of(staircase, geometry=geometry)
+    finsler = field_of(staircase)
+    baseline = field_of(staircase, geometry=geometry)
     assert not np.allclose(getattr(finsler, name)(poses, u), getattr(finsler, name)(poses, -u))
     np.testing.assert_allclose(
         getattr(baseline, name)(poses, u), getattr(baseline, name)(poses, -u)

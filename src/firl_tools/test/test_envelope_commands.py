@@ -23,7 +23,8 @@ def test_a_sweep_of_the_simulated_spot_gives_its_top_speeds(tmp_path):
 
 
 def test_the_bag_of_a_walk_gives_the_speed_that_was_walked(tmp_path, capsys):
-    run, out = tmp_path / "run", tmp_path / "e.yaml"
+    run = tmp_path / "run"
+    out = tmp_path / "e.yaml"
     walk = f"sim --world flat --goal 6 0 0 --set robot.limits.forward=0.5 --out {run}"
     assert main(walk.split()) == 0
     assert firl("fit", run / "bag", "--out", out) == 0

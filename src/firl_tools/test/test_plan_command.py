@@ -32,7 +32,8 @@ def holed_map(tmp_path):
 
 
 def test_time_is_the_paths_length_under_the_true_gauge_for_every_geometry(plan, tmp_path):
-    path, times = tmp_path / "envelope.yaml", {}
+    path = tmp_path / "envelope.yaml"
+    times = {}
     path.write_text("shape: randers\nforward: 1.2\nbackward: 0.5\nlateral: 0.4\nyaw: 1.2\n")
     for choice in ("--objective time", "--objective time --set geometry=euclidean", ""):
         code, [answer], _ = plan("--envelope", path, "--start 0 0 0 --goal -2 1 -1e-1", choice)
@@ -79,7 +80,8 @@ def test_bad_input_gets_one_line(plan, holed_map, words, cause):
 
 
 def test_the_real_staircase_is_climbed_and_descended_facing_up(plan, shared, tmp_path):
-    scan, stairs = shared / "data/scans/anymal_stairs.pcd", tmp_path / "stairs.npz"
+    scan = shared / "data/scans/anymal_stairs.pcd"
+    stairs = tmp_path / "stairs.npz"
     assert main(["terrain", str(scan), "--out", str(stairs)]) == 0
     _, [up], _ = plan("--map", stairs, "--start 2.1 0.75 0 --goal 4.3 0.8 0")
     _, [down], _ = plan("--map", stairs, "--start 4.3 0.8 0 --goal 2.1 0.75 0")

@@ -26,7 +26,8 @@ SWEEP = ["train", "sweep", "--tasks", "hopper", "--seeds", "1", "--episodes", "2
 def test_the_cost_falls_and_a_killed_run_resumes_bit_for_bit(tmp_path, capsys):
     settings = ["--set", "task.copies=32", "--set", "trainer.rounds=4"]
     command = ["train", "task", "hopper", "--steps", "32768", *settings, "--out"]
-    whole, parts = tmp_path / "whole", tmp_path / "parts"
+    whole = tmp_path / "whole"
+    parts = tmp_path / "parts"
     assert main([*command, str(whole)]) == 0
     rows = list(csv.DictReader((whole / "progress.csv").read_text().splitlines()))
     assert float(rows[-1]["cost"]) < 0.7 * float(rows[0]["cost"])
@@ -88,7 +89,8 @@ def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, words, mes
 
 
 def test_a_sweep_keeps_a_divergence_and_runs_only_what_is_left(tmp_path, capsys):
-    command, results = [*SWEEP, "--workers", "1", "--out", str(tmp_path)], tmp_path / "results"
+    command = [*SWEEP, "--workers", "1", "--out", str(tmp_path)]
+    results = tmp_path / "results"
     assert main([*command, "--methods", "ppo", "firl:trainer.learning_rate=1.0e+30"]) == 1
     assert "diverged" in capsys.readouterr().out
     kept = json.loads((results / "hopper-ppo-1000.json").read_text())

@@ -33,7 +33,8 @@ def arm_tables(args: argparse.Namespace) -> Iterator[Scores]:
         run = execute(arm, trajectory, workpiece)
         if run.collided or run.time == math.inf:
             raise FirlError("the arm collided" if run.collided else "the tool missed the workpiece")
-        metric, space = path.metric, arm.space(workpiece)
+        metric = path.metric
+        space = arm.space(workpiece)
         free = shortest(arm.metric(), start, path.knots[-1], space, 2)
         uncapped = execute(arm, free.trajectory(arm.accelerations, stop=False), workpiece)
         figures = {
@@ -68,7 +69,9 @@ def drift_tables(args: argparse.Namespace) -> Iterator[Scores]:
 
     def measure(query: tuple[Array, Workpiece]) -> dict[str, float]:
         start, workpiece = query
-        reach, space, figures = arm.reach(start, workpiece), arm.space(workpiece), {}
+        reach = arm.reach(start, workpiece)
+        space = arm.space(workpiece)
+        figures = {}
 
         def polished(metric: Metric, path: Path) -> Path:
             return shortest(metric, start, reach.knots[-1], space, 0, [path.knots])
@@ -90,7 +93,9 @@ def drift_tables(args: argparse.Namespace) -> Iterator[Scores]:
 def mobile_tables(args: argparse.Namespace) -> Iterator[Scores]:
     """The baselines choose their own stance too, and have the joint plan as one more seed."""
     body = MobileManipulator(Envelope.randers(1.2, 0.5, 0.4, 1.2), Arm.ur5e(carried=True))
-    start, together, in_turn = [0, 0, 0, *HOME], body.together(), body.in_turn()
+    start = [0, 0, 0, *HOME]
+    together = body.together()
+    in_turn = body.in_turn()
 
     def measure(point: Array) -> dict[str, float]:
         joint, seconds = timed(lambda: body.reach(start, point))
@@ -113,7 +118,8 @@ def mobile_tables(args: argparse.Namespace) -> Iterator[Scores]:
 
 def _reaches(arm: Arm, count: int, seed: int) -> list[tuple[Array, Workpiece]]:
     """Starts within a radian of home that are clear, and workpieces 0.35 to 0.8 m from the base."""
-    random, queries = np.random.default_rng(seed), list[tuple[Array, Workpiece]]()
+    random = np.random.default_rng(seed)
+    queries = list[tuple[Array, Workpiece]]()
     while len(queries) < count:
         bearing, distance, height = random.uniform([-math.pi, 0.35, 0.1], [math.pi, 0.8, 0.6])
         workpiece = Workpiece([distance * math.cos(bearing), distance * math.sin(bearing), height])

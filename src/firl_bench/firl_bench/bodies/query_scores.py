@@ -33,7 +33,8 @@ def score_queries(
 
     `bounds` hold for every query, and `means` are the most that a figure may average.
     """
-    figures, problems = defaultdict[str, list[float]](list), []
+    figures = defaultdict[str, list[float]](list)
+    problems = []
     with progress_bar(title, len(queries)) as show:
         for done, query in enumerate(queries, 1):
             try:

@@ -24,7 +24,8 @@ def se2_tables(args: argparse.Namespace) -> Iterator[Scores]:
     """Paths are measured as the planner's are, by constant twists between their points."""
 
     def measure(case: TableCase) -> dict[str, float]:
-        metric, space = envelopes.legged(case.envelope), Space(angles=(2,))
+        metric = envelopes.legged(case.envelope)
+        space = Space(angles=(2,))
         path, seconds = timed(lambda: shortest(metric, case.start, case.goal, space))
         ratio = path_time(np.ascontiguousarray(path.points), case.envelope.packed) / case.least_time
         return {"time / the table's": ratio, "CPU s": seconds}

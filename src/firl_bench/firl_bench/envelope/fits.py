@@ -41,11 +41,13 @@ def report(seeds: Sequence[int]) -> Iterator[str]:
     """One row for each truth, kind of log and shape."""
     yield "| Truth | Log | Shape | Picked | Radial error, %: mean ± sd (worst direction) | Time over optimum: mean (worst) |"  # noqa: E501
     yield "|---|---|---|---|---|---|"
-    planner, spent = FreeSpacePlanner(), []
+    planner = FreeSpacePlanner()
+    spent = []
     for name, truth in TRUTHS.items():
         fits: dict[str, list[EnvelopeFit]] = {kind: [] for kind in LOGS}
         for (kind, make), seed in itertools.product(LOGS.items(), seeds):
-            log, began = make(truth, seed), time.process_time()
+            log = make(truth, seed)
+            began = time.process_time()
             fits[kind].append(fit_envelope(log))
             spent.append(time.process_time() - began)
         envelopes = [
@@ -90,10 +92,8 @@ def polished_time(path: Array, truth: TrueEnvelope) -> float:
         steps = flat.reshape(-1, 3)
         poses = knots.copy()
         poses[1:] += np.cumsum(steps - steps.mean(axis=0), axis=0)
-        by_start, by_end = (
-            times(poses[:-1] + nudges, poses[1:]),
-            times(poses[:-1], poses[1:] + nudges),
-        )
+        by_start = times(poses[:-1] + nudges, poses[1:])
+        by_end = times(poses[:-1], poses[1:] + nudges)
         by_pose = (by_end[:3] - by_end[3:]).T / 2e-4
         by_pose[:-1] += (by_start[:3] - by_start[3:]).T[1:] / 2e-4
         by_step = np.cumsum(by_pose[::-1], axis=0)[::-1]

@@ -27,7 +27,8 @@ PROBE = 1.15
 SLOWED = 0.6
 UPDATE_PERIOD = 0.5
 WITHIN = 0.1
-FORWARD, LEFT = np.array([1.0, 0, 0]), np.array([0, 1.0, 0])
+FORWARD = np.array([1.0, 0, 0])
+LEFT = np.array([0, 1.0, 0])
 DIRECTIONS = {
     "forward": FORWARD,
     "backward": -FORWARD,
@@ -107,7 +108,8 @@ def drop_and_recovery(direction: Array, seed: int, spent: list[float]) -> list[f
 
 def hindered(world: World, direction: Array, seconds: float, seed: int) -> list[float]:
     """Distance and least estimate, as shares of those on open ground; and whether it fell."""
-    walk, free = OnlineWalk(world, SpeedLimits(), seed), OnlineWalk(plane(0.0), SpeedLimits(), seed)
+    walk = OnlineWalk(world, SpeedLimits(), seed)
+    free = OnlineWalk(plane(0.0), SpeedLimits(), seed)
     fraction = walk.go(direction, seconds).min() / free.go(direction, seconds).min()
     walked, possible = (w.simulator.state.pose @ direction for w in (walk, free))
     return [walked / possible, fraction, walk.simulator.fell]

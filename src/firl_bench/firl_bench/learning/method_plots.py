@@ -21,7 +21,8 @@ def plot_scores(
         for panel, measure in zip(panels, MEASURES, strict=True):
             for place, method in enumerate(scored):
                 values = {s: measure.scale * v for s, v in ground.values(method, measure).items()}
-                estimate, colour = mean_of(values), f"C{methods.index(method)}"
+                estimate = mean_of(values)
+                colour = f"C{methods.index(method)}"
                 panel.errorbar(estimate.mean, place, xerr=estimate.margin, fmt="o", color=colour)
                 panel.plot(list(values.values()), [place] * len(values), ".", c=colour, alpha=0.4)
             panel.set(xlabel=measure.title, yticks=range(len(scored)), yticklabels=scored)
@@ -43,7 +44,8 @@ def plot_curves(
     if not columns:
         return
     figure = Figure(figsize=(3 * len(columns), 1.2 + 2.5 * len(grounds)), layout="constrained")
-    rows, legend = figure.subplots(len(grounds), len(columns), squeeze=False), {}
+    rows = figure.subplots(len(grounds), len(columns), squeeze=False)
+    legend = {}
     for ground, panels in zip(grounds, rows, strict=True):
         for panel, (curve, measure) in zip(panels, columns, strict=True):
             for number, method in enumerate(methods):

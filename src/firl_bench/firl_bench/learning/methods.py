@@ -39,7 +39,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print Markdown."""
     plan, results = read_sweep(args.results)
-    grounds, methods = grounds_of(results), list(dict.fromkeys(job.method for job in plan.jobs))
+    grounds = grounds_of(results)
+    methods = list(dict.fromkeys(job.method for job in plan.jobs))
     status = f"{len(results)} of {len(plan.jobs)} runs have finished"
     status = status if len(results) == len(plan.jobs) else f"Partial sweep: {status}"
     parts = [f"{status}. ± is a 95% interval over training seeds.", *_notes(plan, results)]
@@ -62,7 +63,8 @@ def _notes(plan: Plan, results: Sequence[Result]) -> Iterator[str]:
 
 
 def _scores(plan: Plan, ground: GroundScores) -> str:
-    planned, rows = [job.method for job in plan.jobs if job.task == ground.task], []
+    planned = [job.method for job in plan.jobs if job.task == ground.task]
+    rows = []
     for method in dict.fromkeys(planned):
         seeds = f"{len(ground.values(method, SUCCESS))} of {planned.count(method)}"
         means = [_text(measure, mean_of(ground.values(method, measure))) for measure in MEASURES]

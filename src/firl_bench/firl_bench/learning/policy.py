@@ -39,7 +39,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Brackets hold the change from the follower, as a 95% interval."""
-    model, seeds = load_policy(args.model), seeds_of(args)
+    model = load_policy(args.model)
+    seeds = seeds_of(args)
     settings = parse_overrides(args.set) | {"draw_alpha": False}
     tasks = [validate(SpotConfig, settings | {"risk_alpha": a}, "options") for a in args.alphas]
     print(markdown(["Controller", *_FIGURES]))

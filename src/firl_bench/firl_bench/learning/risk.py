@@ -21,7 +21,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print how many seeds found the best routes, and their median error in the start's value."""
-    seeds, exact = seeds_of(args), [solve(alpha) for alpha in _ALPHAS]
+    seeds = seeds_of(args)
+    exact = [solve(alpha) for alpha in _ALPHAS]
     routes = [", ".join(np.where(safe, "safe", "risky")) + f" ({v[0]:.2f})" for safe, v in exact]
     rows = [["value iteration", *routes]]
     with progress_bar("forks", len(_FORMS) * len(_ALPHAS)) as show:

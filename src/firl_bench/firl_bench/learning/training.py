@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. The trainers take turns, after a round each that is not timed."""
     if not 1 <= args.rounds <= 10_000:
         raise InputError("--rounds must be from 1 to 10000")
-    seeds, steps = seeds_of(args), 4096 * args.rounds
+    seeds = seeds_of(args)
+    steps = 4096 * args.rounds
     _time_baseline(warm := make_job("hopper", "ppo", 4096, 0, _BATCH))
     _time_ours(warm)
     rates: dict[str, list[float]] = {name: [] for name in (_BASELINE, *_OURS)}
@@ -75,7 +76,8 @@ def run(args: argparse.Namespace) -> int:
 def _time_ours(job: Job) -> float:
     """With its logs and its checkpoint."""
     with tempfile.TemporaryDirectory() as folder:
-        training, start = open_run(job, Path(folder), "cpu"), time.perf_counter()
+        training = open_run(job, Path(folder), "cpu")
+        start = time.perf_counter()
         training.train(job.steps, lambda *_: None)
         return job.steps / (time.perf_counter() - start)
 
@@ -83,10 +85,8 @@ def _time_ours(job: Job) -> float:
 def _time_baseline(job: Job) -> float:
     """With the job's network, batch and epochs, and normalised observations as it has."""
     settings = resolve(job)
-    trainer, environments = (
-        settings.trainer,
-        make_vec_env("Hopper-v5", settings.task.copies, job.seed),
-    )
+    trainer = settings.trainer
+    environments = make_vec_env("Hopper-v5", settings.task.copies, job.seed)
     model = PPO(
         "MlpPolicy",
         VecNormalize(environments, norm_reward=False),
@@ -105,10 +105,14 @@ def _time_baseline(job: Job) -> float:
 
 def _decisions() -> list[float]:
     """The seconds of each call of the policy stage, along a flight of stairs."""
-    random, shared = np.random.default_rng(0), SharedConfig()
-    ground, envelope = draw_ground("stairs", 0.9, random), limits_envelope(shared.robot.limits)
+    random = np.random.default_rng(0)
+    shared = SharedConfig()
+    ground = draw_ground("stairs", 0.9, random)
+    envelope = limits_envelope(shared.robot.limits)
     field = survey(ground, shared, envelope, random)
-    path, policy, seconds = draw_route(ground, field, random), Policy(PolicyConfig(), shared), []
+    path = draw_route(ground, field, random)
+    policy = Policy(PolicyConfig(), shared)
+    seconds = []
     for x, y, _ in np.repeat(path.poses, 50, axis=0):
         state = BodyState(0.0, np.array([x, y, 0.5]), np.array([0.0, 0, 0, 1]), np.zeros(3))
         start = time.perf_counter()

@@ -46,7 +46,8 @@ TRIALS = (
 
 def sweep() -> Array:
     """The planner's least time from (0, 0, 0) to every node of the paper's lattice."""
-    lattice, origin = paper_lattice(), np.zeros(3)
+    lattice = paper_lattice()
+    origin = np.zeros(3)
     problem = PlanningProblem.of(open_field(PAPER_ENVELOPE), origin, "time", search.GUARD)
     run = search.Search(problem, lattice, origin, search.NO_GOAL)
     run.run(2 * lattice.size)
@@ -56,8 +57,10 @@ def sweep() -> Array:
 def query_seconds(trial: LatticeTrial, seed: int) -> tuple[Array, int]:
     """The CPU time of a whole plan on each of a trial's maps, and how many found no path."""
     seconds: list[float] = []
-    shared, failures = SharedConfig(), 0
-    planner, mapper = Planner(PlannerConfig(), shared), CostMapper(CostConfig(), shared)
+    shared = SharedConfig()
+    failures = 0
+    planner = Planner(PlannerConfig(), shared)
+    mapper = CostMapper(CostConfig(), shared)
     random = np.random.default_rng(seed)
     # One more query comes first, to load the compiled kernels.
     while len(seconds) <= trial.queries:
@@ -87,7 +90,8 @@ def _print_sweeps() -> float:
     baseline = ScipyLattice()
     build = time.process_time() - began
     error = np.abs(sweep()[baseline.nodes] - baseline.sweep()).max()
-    theirs, ours = _cpu_seconds(baseline.sweep), _cpu_seconds(sweep)
+    theirs = _cpu_seconds(baseline.sweep)
+    ours = _cpu_seconds(sweep)
     print("| sweep of the paper's lattice | build ms | CPU ms | times faster |\n|---|---|---|---|")
     print(f"| SciPy | {1e3 * build:.0f} | {1e3 * theirs:.0f} | 1 |")
     print(f"| FiRL | none | {1e3 * ours:.0f} | {theirs / ours:.1f} |")

@@ -96,7 +96,9 @@ def _judged(case: MapCase, poses: Array | None, began: float, solver: str) -> Ma
 
 
 def run(args: argparse.Namespace) -> None:
-    planner, ours, theirs = Planner(PlannerConfig(), SharedConfig()), [], []
+    planner = Planner(PlannerConfig(), SharedConfig())
+    ours = []
+    theirs = []
     with progress_bar("random maps", args.maps) as show:
         for number in range(args.maps):
             case = draw_case(args.seed + number)

@@ -65,7 +65,8 @@ class RandomMap:
         planner's map or margins. Negative in a collision."""
         robot = RobotConfig()
         poses = se2.densify(poses, 0.01, 0.02) if between else poses
-        along, across = np.linspace(-0.5, 0.5, 56), np.linspace(-0.5, 0.5, 26)
+        along = np.linspace(-0.5, 0.5, 56)
+        across = np.linspace(-0.5, 0.5, 26)
         rim = [(x, y, 0) for x in along for y in across if 0.5 in (abs(x), abs(y))]
         outline = np.array([*rim, (0, 0, 0)]) * [robot.length, robot.width, 0]
         least = math.inf
@@ -86,7 +87,10 @@ def _hills(random: np.random.Generator, points: Array, steepest: float) -> Array
 
 def _distance(obstacle: Array, points: Array) -> Array:
     x, y, yaw, half_length, half_width, radius = obstacle
-    dx, dy, cos, sin = points[..., 0] - x, points[..., 1] - y, math.cos(yaw), math.sin(yaw)
+    dx = points[..., 0] - x
+    dy = points[..., 1] - y
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
     along = np.abs(cos * dx + sin * dy) - half_length
     across = np.abs(cos * dy - sin * dx) - half_width
     outside = np.hypot(np.maximum(along, 0), np.maximum(across, 0))

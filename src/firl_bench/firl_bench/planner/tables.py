@@ -109,7 +109,8 @@ def _print_predictions(planner: FreeSpacePlanner, cases: list[TableCase]) -> Non
     for case in cases:
         if found := planner.flow.propose(se2.between(case.start, case.goal), case.envelope):
             errors.append([abs(found.time_to_go / case.least_time - 1), *found.misses[0]])
-    mean, worst = np.mean(errors, axis=0), np.max(errors, axis=0)
+    mean = np.mean(errors, axis=0)
+    worst = np.max(errors, axis=0)
     print(
         f"\n{len(errors)} queries are in the flow's range. Its time to go errs by {mean[0]:.1%} "
         f"(worst {worst[0]:.1%}). Before it is bent to the goal, its path misses by "

@@ -21,9 +21,12 @@ REACH_RADIUS = 0.35
 
 def grid_times(beta: float, spacing: float = 0.02, reach: int = 5) -> Array:
     """Dijkstra's time (goals, starts), with moves of up to `reach` cells in every direction."""
-    xs, ys = np.arange(-4.3, 3.6, spacing), np.arange(-2.6, 2.8, spacing)
+    xs = np.arange(-4.3, 3.6, spacing)
+    ys = np.arange(-2.6, 2.8, spacing)
     nodes = np.arange(len(xs) * len(ys), dtype=np.int32).reshape(len(xs), len(ys))
-    costs, sources, targets = [], [], []
+    costs = []
+    sources = []
+    targets = []
     for dx, dy in itertools.product(range(-reach, reach + 1), repeat=2):
         if math.gcd(dx, dy) != 1:
             continue

@@ -45,11 +45,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _row(bag: Path, loops: int) -> str:
-    out, started = bag.with_name(f"{bag.name}-{loops}"), time.perf_counter()
+    out = bag.with_name(f"{bag.name}-{loops}")
+    started = time.perf_counter()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         cpu, memory = process.submit(_replay, bag, out, loops).result()
-    wall, summary = time.perf_counter() - started, json.loads((out / "summary.json").read_text())
-    played, planned = summary["duration_s"], f"{summary['goals_planned']} of {summary['goals']}"
+    wall = time.perf_counter() - started
+    summary = json.loads((out / "summary.json").read_text())
+    played = summary["duration_s"]
+    planned = f"{summary['goals_planned']} of {summary['goals']}"
     speeds = f"{played / wall:.1f} | {played / cpu:.1f}"
     return f"| {loops} | {summary['clouds']:,} | {planned} | {speeds} | {memory:.0f} |"
 

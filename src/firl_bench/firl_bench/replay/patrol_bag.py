@@ -43,14 +43,18 @@ def write_patrol(folder: Path, seconds: float, watch: Callable[[float], None]) -
     angles = 2 * math.pi * np.arange(LAP_SWEEPS + 1) / LAP_SWEEPS
     headings = np.arctan2(4 * np.sin(angles), 7 * np.cos(angles))
     poses = np.column_stack([7 * np.sin(angles), -4 * np.cos(angles), headings])
-    twists, robot, count = se2.twists(poses) / PERIOD, RobotConfig(), round(seconds / PERIOD)
+    twists = se2.twists(poses) / PERIOD
+    robot = RobotConfig()
+    count = round(seconds / PERIOD)
     sensors = KinematicSensors(_YARD, 0, SensorConfig(kind="lidar", rays=45_000, range=10))
     sweep = cache(lambda index: _sweep(sensors, poses[index]))
     with closing(BagWriter(folder)) as bag:
         bag.write("/tf_static", encoding.transforms_message([_LIDAR]), _EPOCH, latched=True)
         for number in range(count):
-            index, now = number % LAP_SWEEPS, _EPOCH + number * PERIOD
-            (points, here), (_, there) = sweep(index), sweep((index + 1) % LAP_SWEEPS)
+            index = number % LAP_SWEEPS
+            now = _EPOCH + number * PERIOD
+            points, here = sweep(index)
+            _, there = sweep((index + 1) % LAP_SWEEPS)
             bag.write("/points", encoding.cloud_message(Cloud(now, "lidar", points)), now)
             bag.write("/cmd_vel", encoding.twist_message(twists[index]), now)
             for state in _between(now, here, there, twists[index]):

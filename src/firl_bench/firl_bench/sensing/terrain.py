@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Times are CPU time on one thread: median (least to most)."""
     if not 1 <= args.repeats <= 1000 or args.seed < 0:
         raise InputError("--repeats must be from 1 to 1000, and --seed not negative")
-    points, open3d = read_scan(args.scan).points, _import_open3d()
+    points = read_scan(args.scan).points
+    open3d = _import_open3d()
     parts = (
         _accuracy(open3d, range(args.seed, args.seed + args.repeats)),
         _speed(open3d, points, args.repeats),
@@ -109,7 +110,8 @@ def _accuracy(open3d: ModuleType, seeds: range) -> _Rows:
 
 def _speed(open3d: ModuleType, points: Array, repeats: int) -> _Rows:
     """Open3D gets the quickest of three searches, and its cloud ready made."""
-    geometry, cloud = open3d.geometry, _open3d_cloud(open3d, points)
+    geometry = open3d.geometry
+    cloud = _open3d_cloud(open3d, points)
     searches = (
         geometry.KDTreeSearchParamKNN(25),
         geometry.KDTreeSearchParamRadius(NORMAL_RADIUS),
@@ -140,15 +142,19 @@ def _scaling(points: Array, repeats: int, seed: int) -> _Rows:
 def _live(seed: int) -> _Rows:
     """The default sensors, carried round the `stairs` world to map more than 15 × 10 m."""
     sensors = KinematicSensors(load_world("stairs"), seed)
-    mapper, cost = TerrainMapper(TerrainConfig(), _SHARED), CostMapper(CostConfig(), _SHARED)
+    mapper = TerrainMapper(TerrainConfig(), _SHARED)
+    cost = CostMapper(CostConfig(), _SHARED)
     knots = [(-2, -2.2, 0), (7.5, -2.2, 0), (7.5, 2.2, 0), (-2, 2.2, 0)]
-    poses, fusing = route(knots, speed=1.0), []
+    poses = route(knots, speed=1.0)
+    fusing = []
     for pose in poses:
-        sweep, start = sensors.sweep(pose), time.process_time()
+        sweep = sensors.sweep(pose)
+        start = time.process_time()
         for capture in sweep:
             mapper.add_cloud(*capture)
         fusing.append(1000 * (time.process_time() - start) / PERIOD)
-    envelope, terrain = limits_envelope(_SHARED.robot.limits), mapper.snapshot()
+    envelope = limits_envelope(_SHARED.robot.limits)
+    terrain = mapper.snapshot()
     (building,) = _time_in_turn(20, lambda: cost.build(mapper.snapshot(), envelope))
     area = terrain.known.sum() * terrain.resolution**2
     yield "fusing one second of the four simulated cameras", _spread(np.array(fusing[1:]))

@@ -120,9 +120,12 @@ def faults_of(driver: str) -> Iterator[Fault]:
 
 def fix(rig: MockHarness) -> None:
     """Undo any of them, but arm nothing."""
-    robot, operator = rig.robot, rig.operator
+    robot = rig.robot
+    operator = rig.operator
     vars(robot.faults).update(vars(Faults()))
-    robot.boxes, rig.clock, operator.beating = robot.world.boxes, time.time, True
+    robot.boxes = robot.world.boxes
+    rig.clock = time.time
+    operator.beating = True
     rig.until_mended.close()
     if robot.owner == "tablet":
         robot.give_lease("")
@@ -175,7 +178,8 @@ def _hang_terminal(rig: MockHarness, _: Array) -> None:
 
 
 def _garble(topic: topics.Topic, rig: MockHarness, way: Array) -> None:
-    node, stamped = rig.operator.node, topic is topics.POLICY_TWIST
+    node = rig.operator.node
+    stamped = topic is topics.POLICY_TWIST
     if stamped:
         _signal("policy", signal.SIGSTOP, rig, way)
 

@@ -37,7 +37,8 @@ class FaultLog:
     """One line of JSON a trial. Without a path it only remembers."""
 
     def __init__(self, path: Path | None) -> None:
-        self._path, self.trials = path, dict[FaultCase, FaultTrial]()
+        self._path = path
+        self.trials = dict[FaultCase, FaultTrial]()
         if path is None:
             return
         path.touch()

@@ -33,7 +33,8 @@ PLATFORM = World(
     pieces=(Block(at=(-EDGES[0], 0), length=2 * EDGES[0], width=2 * EDGES[1], top=0),),
 )
 WAYS = {"forwards": (1.0, 0.0, 0.0), "sideways": (0.0, 1.0, 0.0), "backwards": (-1.0, 0.0, 0.0)}
-LEAST_CLEARANCE, DEADLINE = 0.2, 0.6  # m and s
+LEAST_CLEARANCE = 0.2  # m
+DEADLINE = 0.6  # s
 # m from the middle to a goal, which is about as near the edge as the robot may stand. Over more
 # than twice this, the planner would turn the robot round.
 _ROOM = 0.6
@@ -166,7 +167,8 @@ def _last_motion(rig: MockHarness) -> float:
 
 def _touches(rig: MockHarness) -> bool:
     """Whether the footprint's outline is inside an obstacle, which only the sensors meet."""
-    body, boxes = rig.config.robot, rig.robot.boxes[len(rig.robot.world.boxes) :]
+    body = rig.config.robot
+    boxes = rig.robot.boxes[len(rig.robot.world.boxes) :]
     outline = se2.compose(rig.pose, _OUTLINE * [body.length / 2, body.width / 2, 0])
     offsets = ((outline - box[CENTRE:HALF]) * [1, 1, 0] for box in boxes)
     return any(
@@ -177,6 +179,7 @@ def _touches(rig: MockHarness) -> bool:
 
 def _clearance(rig: MockHarness) -> float:
     simulator = rig.robot.simulator
-    state, feet = simulator.state, spot.leg_capsules(simulator.joints[0].copy())[1::2, 3:6]
+    state = simulator.state
+    feet = spot.leg_capsules(simulator.joints[0].copy())[1::2, 3:6]
     feet = feet @ rotation_matrix(state.orientation).T + state.position
     return float((EDGES - np.abs(feet[:, :2])).min())

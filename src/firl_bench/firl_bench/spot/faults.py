@@ -55,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
     require_sdk()
     from firl_bench.spot.fault_kinds import faults_of
 
-    log, settings = FaultLog(args.log), tuple(args.set)
+    log = FaultLog(args.log)
+    settings = tuple(args.set)
     cases = {
         FaultCase(driver, fault.name, repeat, args.seed, settings): (number, fault)
         for driver in args.drivers

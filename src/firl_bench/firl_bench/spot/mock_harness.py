@@ -78,7 +78,8 @@ class MockHarness(ExitStack):
         self._kind = _OnOwnClock if own_clock else Graph
         self.clock: Callable[[], float] = time.time
         self.password = secrets.token_hex(8)
-        self.own_clock, self.children = own_clock, dict[str, Any]()
+        self.own_clock = own_clock
+        self.children = dict[str, Any]()
         self.errand: Errand | None = None  # the latest
         self.until_mended = self.enter_context(ExitStack())  # what a fault has set up
         self.timers: list[Any] = []
@@ -115,7 +116,8 @@ class MockHarness(ExitStack):
 
     def arm(self) -> None:
         """Ask until the robot is armed, and has looked round."""
-        operator, deadline = self.operator, time.monotonic() + PATIENCE
+        operator = self.operator
+        deadline = time.monotonic() + PATIENCE
         while not operator.armed:
             if time.monotonic() > deadline:
                 raise FirlError(f"the robot could not be armed: {operator.status}")

@@ -24,7 +24,9 @@ from firl_tools.tables import markdown
 if TYPE_CHECKING:
     from firl_bench.spot.mock_harness import MockHarness
 
-_HALF_SIDE, _REACH = 5.0, 3.3  # m, of the platform and of the goals
+# m, of the platform and of the goals
+_HALF_SIDE = 5.0
+_REACH = 3.3
 _PILLARS = np.array([[1.8, 1.5], [-1.8, -1.2], [-1.2, 2.2]])
 _WORLD = World(
     goal=(0, 0, 0),
@@ -78,7 +80,9 @@ def run(args: argparse.Namespace) -> int:
 def _wander(
     rig: "MockHarness", seconds: float, random: np.random.Generator
 ) -> tuple[Counter[str], list[float]]:
-    outcomes, memory, start = Counter[str](), [], time.monotonic()
+    outcomes = Counter[str]()
+    memory = []
+    start = time.monotonic()
     with progress_bar("soak", seconds) as show:
         while (gone := time.monotonic() - start) < seconds and not rig.robot.simulator.fell:
             show(gone, f"{outcomes.total()} goals")
@@ -99,7 +103,9 @@ class _Watch:
         self.delays: list[float] = []
         self.stops = Counter[str]()
         self._waiting: list[float] = []
-        self._moving, self._stamp, self.longest_gap = False, math.inf, 0.0
+        self._moving = False
+        self._stamp = math.inf
+        self.longest_gap = 0.0
         odometry = topics.odometry(rig.config, topics.sensor(50))
         rig.operator.subscribe(odometry, self._take_odometry)
         rig.operator.subscribe(topics.cmd_vel(rig.config, 5), self._take_command)
@@ -109,7 +115,8 @@ class _Watch:
 
     def _take_odometry(self, message: Any) -> None:
         stamp = seconds(message.header.stamp)
-        self.longest_gap, self._stamp = max(self.longest_gap, stamp - self._stamp), stamp
+        self.longest_gap = max(self.longest_gap, stamp - self._stamp)
+        self._stamp = stamp
         self._waiting.append(time.monotonic())
 
     def _take_command(self, message: Any) -> None:

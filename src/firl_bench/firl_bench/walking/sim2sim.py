@@ -54,7 +54,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print two Markdown tables. Times and energy are of the runs that arrived."""
-    config, seeds = load_config(args.config, args.set), seeds_of(args)
+    config = load_config(args.config, args.set)
+    seeds = seeds_of(args)
     if not (0 <= args.sweeps <= 100 and 0 <= args.directions <= 1000):
         raise InputError("--sweeps must be from 0 to 100, and --directions from 0 to 1000")
     for world in args.worlds:
@@ -95,7 +96,8 @@ def _walk(config: FirlConfig, sim: str, world: str, seed: int) -> Summary:
 def _walk_over_ros(config: FirlConfig, sim: str, world: str, seed: int) -> Summary:
     """A run that ends with no summary ends the benchmark, so that none is dropped."""
     with tempfile.TemporaryDirectory(prefix="firl-") as folder:
-        given, out = Path(folder, "config.yaml"), Path(folder, "run")
+        given = Path(folder, "config.yaml")
+        out = Path(folder, "run")
         save_config(config, given)
         command = [sys.executable, "-m", "firl_tools", "up", sim, f"--world={world}", "--speed=100"]
         command += [f"--seed={seed}", f"--config={given}", f"--out={out}"]
@@ -108,11 +110,13 @@ def _walk_over_ros(config: FirlConfig, sim: str, world: str, seed: int) -> Summa
 
 def _envelopes(config: FirlConfig, sim: str, directions: int, seeds: range) -> list[str]:
     """The intercepts of a p-norm, and the delay plus the time constant."""
-    rows, falls = [], 0
+    rows = []
+    falls = 0
     for seed in seeds:
         with progress_bar(f"sweep {seed} in {sim}", 1.0) as show:
             log, fell = sweep(config.sim, 0.0, directions, seed, show, KINDS[sim])
-        fit, falls = fit_envelope(log, "pnorm"), falls + fell
+        fit = fit_envelope(log, "pnorm")
+        falls = falls + fell
         lag = fit.samples.lag
         rows.append([*fit.envelope.intercepts, lag.delay + lag.time_constant if lag else np.nan])
     return [*(mean_and_spread(column, 3) for column in zip(*rows)), str(falls)]

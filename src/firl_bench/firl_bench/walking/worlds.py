@@ -27,11 +27,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Times and energy are of the runs that arrived."""
-    config, seeds = load_config(args.config, args.set), seeds_of(args)
+    config = load_config(args.config, args.set)
+    seeds = seeds_of(args)
     SimRun(config, args.worlds[0], 0).run()  # loads the kernels, which is not walking
     print(markdown(["World", *COLUMNS, "Widest y, m"]))
     for world in args.worlds:
-        summaries, widths = [], []
+        summaries = []
+        widths = []
         with progress_bar(world, len(seeds)) as show:
             for seed in seeds:
                 walk = SimRun(config, world, seed)

@@ -20,7 +20,8 @@ from firl_sim.worlds.scanned import feet_at
 from firl_sim.worlds.world import Block, World, load_world
 
 DRIFT = 0.5  # m
-AWAY, ASKEW = (0.0, 1.5), math.radians(45)
+AWAY = (0.0, 1.5)
+ASKEW = math.radians(45)
 _ROUTES = ("course", "stairs", "beam")
 _LOOK_STEPS = 50  # of standing, before a view is saved
 _SLIP_TIME = 2.0  # s over which the odometry goes wrong
@@ -79,7 +80,8 @@ class ViewTrial:
     def among_bays(cls, seed: int, number: int) -> "ViewTrial":
         """A row of like docks along a wall, 1.2 to 3 m apart. The view is of the middle one."""
         random = np.random.default_rng([seed, number, 3])
-        pitch, depth = random.uniform(1.2, 3), random.uniform(0.4, 0.9)
+        pitch = random.uniform(1.2, 3)
+        depth = random.uniform(0.4, 0.9)
         pieces = [Block(at=(2, 0), length=0.2, width=40, top=2)]
         for y in pitch * np.arange(-5, 6):
             pieces.append(Block(at=(1.4, y), length=0.6, width=0.5, top=0.3))
@@ -100,7 +102,8 @@ class ViewTrial:
 
     def with_a_new_crate(self, config: FirlConfig, view: Target) -> SimRun:
         """The same, with a crate put down within 2.5 m of the view, but not in the way."""
-        random, home = np.random.default_rng(self.seed), np.array(self.world.start)
+        random = np.random.default_rng(self.seed)
+        home = np.array(self.world.start)
         while True:
             at = home[:2] + random.uniform(1, 2.2) * _unit(random.uniform(0, math.tau))
             crate = Block(
@@ -116,7 +119,8 @@ class ViewTrial:
         """It walks from the view to the start while its odometry goes wrong, and keeps its map."""
         aim = self.start + np.append(self.drift, 0)
         run = _looked_round(SimRun(config, self.world, self.seed, aim))
-        simulator, began = run.simulator, run.simulator.time
+        simulator = run.simulator
+        began = run.simulator.time
 
         def slip(_: SimRun) -> None:
             simulator.odometry_offset[:2] = self.drift * min(
@@ -124,7 +128,8 @@ class ViewTrial:
             )
 
         run.run(slip)
-        simulator.odometry_offset[:2], simulator.collided = self.drift, False
+        simulator.odometry_offset[:2] = self.drift
+        simulator.collided = False
         run.aim(view)
         return run
 
@@ -153,7 +158,8 @@ def attempt(
 
 @cache
 def _route(name: str) -> tuple[World, Array]:
-    world, poses = load_world(name), []
+    world = load_world(name)
+    poses = []
     SimRun(FirlConfig(), world, 0).run(lambda run: poses.append(run.simulator.state.pose))
     level = [pose for pose in poses[::10] if np.ptp(world.heights(feet_at(tuple(pose)))) < 0.04]
     return world, np.array(level)

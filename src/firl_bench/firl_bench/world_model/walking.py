@@ -142,7 +142,8 @@ def _refusal(case: str, config: FirlConfig, seed: int, number: int) -> ViewResul
 
 def _timed(args: argparse.Namespace) -> tuple[list[float], float]:
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    config, takes = load_config(None, args.set), []
+    config = load_config(None, args.set)
+    takes = []
 
     def beside(run: SimRun) -> None:
         executive = run.stack.executive
@@ -165,7 +166,9 @@ def _timed(args: argparse.Namespace) -> tuple[list[float], float]:
 def _each(
     args: argparse.Namespace, title: str, default: int, one: Callable[[int, int], ViewResult]
 ) -> list[list[ViewResult]]:
-    seeds, count, found = seeds_of(args), args.trials or default, []
+    seeds = seeds_of(args)
+    count = args.trials or default
+    found = []
     with progress_bar(title, len(seeds) * count) as show:
         for seed in seeds:
             for number in range(count):

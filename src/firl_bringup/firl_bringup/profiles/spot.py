@@ -23,8 +23,10 @@ def spot_config(
     mode: str, options: Mapping[str, object], path: Path | None, overrides: Iterable[str]
 ) -> FirlConfig:
     """The user's settings, between those two. Only `enable` allows stairs, gaps or beams."""
-    run, overrides = validate(DriverOptions, options, "arguments"), list(overrides)
-    asked, defaults = load_config(path, overrides), dict[str, object](_CAUTIOUS)
+    run = validate(DriverOptions, options, "arguments")
+    overrides = list(overrides)
+    asked = load_config(path, overrides)
+    defaults = dict[str, object](_CAUTIOUS)
     by_sdk = mode.startswith("sdk")
     fixed: dict[str, object] = {
         "guard.needs_permit": True,

@@ -81,7 +81,8 @@ def _build(stored: _EnvelopeFile) -> Envelope:
 
 
 def _describe(envelope: Envelope) -> dict[str, Any]:
-    speeds, power = envelope.intercepts, _rounded(envelope.power)
+    speeds = envelope.intercepts
+    power = _rounded(envelope.power)
     if _same(envelope, Envelope.randers(*speeds)):
         return {"shape": "randers"}
     if _same(envelope, Envelope.pnorm(*speeds, envelope.power)):

@@ -37,7 +37,8 @@ def decode_cloud(message: Any) -> Cloud:
 
 def read_grid(message: Any, item: np.dtype[Any], row_step: int, source: str) -> Array:
     """A (height, width) view of a cloud's or an image's data. A `row_step` of 0 means packed."""
-    height, width = int(message.height), int(message.width)
+    height = int(message.height)
+    width = int(message.width)
     if height * width > MAX_POINTS:
         raise InputError(f"{source}: {height * width:,} points, past the limit of {MAX_POINTS:,}")
     row_bytes = width * item.itemsize
@@ -53,7 +54,8 @@ def read_grid(message: Any, item: np.dtype[Any], row_step: int, source: str) -> 
 
 def _point_type(message: Any, source: str) -> np.dtype[Any]:
     fields = {field.name.lower(): field for field in message.fields}
-    formats, offsets = [], []
+    formats = []
+    offsets = []
     for axis in "xyz":
         if axis not in fields:
             raise InputError(f"{source}: no field '{axis}' (it has: {', '.join(fields) or 'none'})")

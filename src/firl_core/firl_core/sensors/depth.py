@@ -45,7 +45,8 @@ def deproject(
     depths: Array, intrinsics: Sequence[float], unit: float, too_far: float, stride: int
 ) -> Array:
     """The points of pixels between 0 and `too_far`. `intrinsics` is fx, fy, cx and cy."""
-    (fx, fy, cx, cy), depths = intrinsics, depths[::stride, ::stride]
+    fx, fy, cx, cy = intrinsics
+    depths = depths[::stride, ::stride]
     rows, columns = np.nonzero((depths > 0) & (depths < too_far))
     z = depths[rows, columns].astype(np.float64) * unit
     points = np.stack([(columns * stride - cx) / fx * z, (rows * stride - cy) / fy * z, z], axis=1)
@@ -58,8 +59,11 @@ def _intrinsics(image: Any, info: Any, source: str) -> tuple[float, float, float
     fx, fy, cx, cy = (p[0], p[5], p[2], p[6]) if p[0] else (k[0], k[4], k[2], k[5])
     if not (fx > 0 and fy > 0 and np.isfinite([fx, fy, cx, cy]).all()):
         raise InputError(f"{source}: its CameraInfo is not calibrated (focal length {fx}, {fy})")
-    bin_x, bin_y, roi = max(info.binning_x, 1), max(info.binning_y, 1), info.roi
-    width, height = (roi.width or info.width) // bin_x, (roi.height or info.height) // bin_y
+    bin_x = max(info.binning_x, 1)
+    bin_y = max(info.binning_y, 1)
+    roi = info.roi
+    width = (roi.width or info.width) // bin_x
+    height = (roi.height or info.height) // bin_y
     if (image.width, image.height) != (width, height):
         sizes = f"it is {image.width} x {image.height}, but its CameraInfo says {width} x {height}"
         raise InputError(f"{source}: {sizes}")

@@ -46,7 +46,9 @@ class DistributionCritic(Critic):
 
     def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """A target follows the rollout, and leaves it for a random quantile with chance 1 − λ."""
-        shape, device, discount = rollout.costs.shape, rollout.costs.device, self.config.discount
+        shape = rollout.costs.shape
+        device = rollout.costs.device
+        discount = self.config.discount
         drawn = torch.randint(self.config.quantiles, (*shape, 1)).to(device)
         ahead = (
             self.network(rollout.next_observations).gather(-1, drawn)[..., 0] * ~rollout.terminated

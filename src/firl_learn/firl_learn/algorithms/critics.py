@@ -42,7 +42,8 @@ def tail_of(quantiles: Tensor, alphas: Tensor) -> tuple[Tensor, Tensor]:
     """The VaR and the CVaR of the upper tail, for equally likely values (..., n)."""
     count = quantiles.shape[-1]
     worst_first = quantiles.sort(dim=-1, descending=True).values
-    mass, ranks = alphas[..., None] * count, torch.arange(count, device=quantiles.device)
+    mass = alphas[..., None] * count
+    ranks = torch.arange(count, device=quantiles.device)
     weights = (mass - ranks).clamp(0, 1)
     nearness = (1 - ((mass - 0.5).clamp(0, count - 1) - ranks).abs()).clamp(min=0)
     return (nearness * worst_first).sum(-1), (weights * worst_first).sum(-1) / mass[..., 0]
@@ -131,15 +132,19 @@ class _NestedCritic(Critic):
         self, rollout: Rollout, outcomes: Tensor, var: Tensor, values: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The actor's, and the tail's. The risk is (1 − κ) mean + κ CVaR, with κ `tail_share`."""
-        discount, trace, fraction = self.config.discount, self.config.trace, self.config.tail_share
+        discount = self.config.discount
+        trace = self.config.trace
+        fraction = self.config.tail_share
         alphas = self._mass(rollout.alphas)
         weights = 1 - fraction + fraction * ((outcomes > var) | (alphas >= 1)) / alphas
-        plain, tail = outcomes - values, var + weights * (outcomes - var) - values
+        plain = outcomes - values
+        tail = var + weights * (outcomes - var) - values
         if self.config.refund:  # or a fall, which ends the premiums, could come to look cheap
             tail = tail - (tail - plain).mean()
         if self.config.span == "step":
             carries = discount * trace * weights.clamp(max=1 / trace) * ~rollout.dones
-            plain, tail = self._plain(rollout, plain), accumulate(tail, carries)
+            plain = self._plain(rollout, plain)
+            tail = accumulate(tail, carries)
         return plain if self.config.advantage == "plain" else tail, tail
 
     def _mass(self, alphas: Tensor) -> Tensor:

@@ -49,7 +49,9 @@ class Trainer:
         self, config: TrainerConfig, inputs: int, outputs: int, seed: int, device: str = "cpu"
     ) -> None:
         torch.manual_seed(seed)
-        self.config, self.steps, self._device = config, 0, find_device(device)
+        self.config = config
+        self.steps = 0
+        self._device = find_device(device)
         self.normaliser = Normaliser(inputs)
         self.actor = Actor([inputs, *config.hidden, outputs], config.spread)
         self.critic = CRITICS[config.critic](config, inputs, outputs)
@@ -87,7 +89,8 @@ class Trainer:
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint holds."""
-        modules, optimiser = self._modules.state_dict(), self._optimiser.state_dict()
+        modules = self._modules.state_dict()
+        optimiser = self._optimiser.state_dict()
         random = torch.get_rng_state()
         return {"steps": self.steps, "modules": modules, "optimiser": optimiser, "random": random}
 
@@ -100,12 +103,15 @@ class Trainer:
 
     def _collect(self, task: VecEnv, risk_power: float) -> tuple[Rollout, Tensor]:
         if task is not self._task:
-            self._task, self._spent = task, np.zeros(len(task.observations))
+            self._task = task
+            self._spent = np.zeros(len(task.observations))
         if not self.normaliser.count:
             self.normaliser.update(self._tensor(task.observations))
-        spread, rows = self.actor.log_spread.exp(), []
+        spread = self.actor.log_spread.exp()
+        rows = []
         for _ in range(self.config.horizon):
-            raw, alphas = self._tensor(task.observations), task.alphas**risk_power
+            raw = self._tensor(task.observations)
+            alphas = task.alphas**risk_power
             means = self.actor.mean(self.normaliser(raw))
             actions = torch.randn(means.shape).to(self._device) * spread + means
             self._require_finite("an observation of the task", raw)

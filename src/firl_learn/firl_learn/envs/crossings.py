@@ -31,8 +31,11 @@ if TYPE_CHECKING:
 _SHARED = SharedConfig()
 _ENVELOPE = limits_envelope(_SHARED.robot.limits)
 _SUBSTEPS = round(observation.PERIOD / CONTROL_STEP)
-_CORRIDOR, _PATCH_LENGTH = 0.5, 0.6
-_METRIC_WEIGHT, _TRACKING_WEIGHT, _JERK_WEIGHT = 0.3, 40.0, 3.0
+_CORRIDOR = 0.5
+_PATCH_LENGTH = 0.6
+_METRIC_WEIGHT = 0.3
+_TRACKING_WEIGHT = 40.0
+_JERK_WEIGHT = 3.0
 _PROGRESS_CREDIT = 1.5
 _GRADES = [index for index, name in enumerate(observation.OBSERVATIONS) if "grade" in name]
 
@@ -73,16 +76,21 @@ class Crossings:
     ) -> None:
         self._once = once
         self._random = random = np.random.default_rng([seed, number])
-        kind, copies = config.grounds[number], config.copies
+        kind = config.grounds[number]
+        copies = config.copies
         if kind == "ramp":
             self._ground = ramp(config.slope + config.slope_spread * random.uniform(-1, 1))
         else:
             self._ground = draw_ground(kind, config.difficulty, random)
         self._field = survey(self._ground, _SHARED, _ENVELOPE, random)
-        self._config, self._gait, self._randoms = config, gait, random.spawn(copies)
-        self._walkers, self._first_env = BatchedSim(self._ground.world, copies), number * copies
+        self._config = config
+        self._gait = gait
+        self._randoms = random.spawn(copies)
+        self._walkers = BatchedSim(self._ground.world, copies)
+        self._first_env = number * copies
         self._payloads = config.payload * random.random(copies) ** 2
-        self._grips, self._slipping = random.uniform(0.55, 1, copies), np.zeros(copies, bool)
+        self._grips = random.uniform(0.55, 1, copies)
+        self._slipping = np.zeros(copies, bool)
         self._walkers.vary(self._payloads, self._grips)
         self._sent = np.zeros((copies, 3))
         self._crossings = [self._begin(index) for index in range(copies)]
@@ -92,7 +100,8 @@ class Crossings:
         """Costs, the observations that follow, and who has terminated and ended."""
         if not self._walkers.running.any():
             return np.zeros(len(twists)), self.rows, self._walkers.running, self._walkers.running
-        before, sent = self._walkers.motion()[0], self._sent
+        before = self._walkers.motion()[0]
+        sent = self._sent
         self._sent = twists / np.maximum(self._field.terrain_gauge(before, twists), 1)[:, None]
         self._sent /= np.maximum(_ENVELOPE.gauge(self._sent), 1)[:, None]
         self._set_grip(before)
@@ -114,7 +123,8 @@ class Crossings:
 
     def _exposure(self, poses: Array, moves: Array) -> tuple[Array, Array]:
         """The Finsler cost, and the one to train on. The baseline's is the mean of both ways."""
-        finsler, geometry = self._field.balanced_rate(poses, moves), self._config.geometry
+        finsler = self._field.balanced_rate(poses, moves)
+        geometry = self._config.geometry
         if geometry == "riemannian":
             return finsler, (finsler + self._field.balanced_rate(poses, -moves)) / 2
         return finsler, finsler * (geometry == "finsler")
@@ -129,7 +139,9 @@ class Crossings:
         self._slipping = slipping
 
     def _walk(self, sent_before: Array) -> tuple[Array, Array, Array]:
-        walkers, shove, power = self._walkers, self._config.shove, np.zeros(len(sent_before))
+        walkers = self._walkers
+        shove = self._config.shove
+        power = np.zeros(len(sent_before))
         for index, random in enumerate(self._randoms):
             walkers.qvel[index, :2] += random.normal(0, shove, 2) * (random.random() < 0.03)
         delays = np.array([[each.delay] for each in self._crossings])
@@ -147,7 +159,8 @@ class Crossings:
     def _follow(self, index: int, pose: Array) -> tuple[float, float]:
         """The progress gained, and the distance from the path with heading counted in."""
         crossing = self._crossings[index]
-        path, before = crossing.path, crossing.progress
+        path = crossing.path
+        before = crossing.progress
         crossing.progress = project(path.poses, path.times, before, *pose)
         x, y, yaw = pose - pose_at(path.poses, path.times, crossing.progress)
         return crossing.progress - before, math.hypot(x, y, 0.4 * math.remainder(yaw, math.tau))
@@ -155,7 +168,8 @@ class Crossings:
     def _observe(self, index: int, twist: Array) -> Array:
         if not self._walkers.running[index]:
             return np.asarray(self.rows[index])
-        crossing, qpos = self._crossings[index], self._walkers.qpos[index]
+        crossing = self._crossings[index]
+        qpos = self._walkers.qpos[index]
         position = qpos[:3] + crossing.misplacement
         noisy = twist + self._randoms[index].normal(0, 0.02, 3)
         state = BodyState(0.0, position, qpos[[4, 5, 6, 3]], noisy)
@@ -190,13 +204,15 @@ class Crossings:
         return failed or arrived, dones
 
     def _begin(self, index: int) -> _Crossing:
-        config, random = self._config, self._randoms[index]
+        config = self._config
+        random = self._randoms[index]
         path = draw_route(self._ground, self._field, random)
         self._walkers.place(index, path.poses[0] + random.normal(0, [0.03, 0.03, 0.05]))
         self._walkers.push[index, :2] = random.normal(0, 25, 2) * (random.random() < 0.3)
         self._sent[index] = 0.0
         drawn = 1.0 if random.random() < 0.15 else 10 ** random.uniform(-2, 0)
-        misplacement, gains = random.normal(0, [0.02, 0.02, 0]), random.uniform(0.85, 1.1, 3)
+        misplacement = random.normal(0, [0.02, 0.02, 0])
+        gains = random.uniform(0.85, 1.1, 3)
         delay = int(random.integers(0, _SUBSTEPS + 1))
         patched = config.patches > 0 and random.random() < config.patches
         patch = random.uniform(0, self._ground.length) if patched else math.inf

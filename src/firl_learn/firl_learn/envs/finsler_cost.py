@@ -18,7 +18,8 @@ def motion_cost(geometry: Geometry, effort: Array, rise: Array, slip: Array) -> 
     `effort` is the motors' work over the body's weight, `rise` the signed climb against slope
     and wind, and `slip` how far the feet slid. The Riemannian cost is the same there and back.
     """
-    energy, friction = _WEIGHTS.energy_weight * effort, _WEIGHTS.friction_weight * slip
+    energy = _WEIGHTS.energy_weight * effort
+    friction = _WEIGHTS.friction_weight * slip
     drift = _WEIGHTS.drift_weight * rise
     if geometry == "finsler":
         return np.asarray(energy + np.maximum(drift, 0) + friction)

@@ -15,7 +15,9 @@ from firl_sim.robots.spot import gait, trot
 from firl_sim.robots.spot.steering import along_lane
 
 _MIX = ("flat",) * 3 + ("slope",) * 3 + ("stairs",) * 6 + ("rough", "rough", "stones", "beam")
-_NUM_ENVS, _EPISODE_STEPS, _FALL_COST = 16, 450, 3.0
+_NUM_ENVS = 16
+_EPISODE_STEPS = 450
+_FALL_COST = 3.0
 _WEIGHTS = {
     "velocity": 1.0,
     "yaw_rate": 0.5,
@@ -48,7 +50,9 @@ class GaitEnv:
         self._ages = random.integers(0, _EPISODE_STEPS, self._count)
         self._guided = np.repeat([group.guided for group in self._groups], _NUM_ENVS)
         self._wishes, self._lanes = np.zeros((self._count, 3)), np.zeros((self._count, 2))
-        self._steps, self._falls, self._error = 0, 0, 0.0
+        self._steps = 0
+        self._falls = 0
+        self._error = 0.0
         self.alphas = np.ones(self._count)
         self._restart(np.ones(self._count, bool))
         self.observations = self._observe(self._gather_motion()[0])
@@ -138,7 +142,8 @@ class _Group:
     """The robots in one world."""
 
     def __init__(self, ground: TrainingGround, random: np.random.Generator) -> None:
-        self._ground, self._random = ground, random
+        self._ground = ground
+        self._random = random
         self.guided = ground.kind in ("stairs", "stones", "beam")
         self.walkers = BatchedSim(ground.world, _NUM_ENVS)
         least_grip = 0.65 if ground.kind == "slope" else 0.5
@@ -148,7 +153,8 @@ class _Group:
 
     def restart(self, index: int) -> tuple[float, float]:
         """Stand a robot somewhere, in a steady wind, and give its lane: a y and a heading."""
-        random, ground = self._random, self._ground
+        random = self._random
+        ground = self._ground
         x, y, yaw = random.uniform([-0.8, -1, -math.pi], [ground.length + 0.8, 1, math.pi])
         if self.guided:
             spare = {"stairs": 0.3, "stones": 0.15, "beam": 0.04}[ground.kind]
@@ -159,7 +165,8 @@ class _Group:
 
     def wish(self, index: int) -> Array:
         """The next twist to ask for. In a lane it is a speed along +x, mostly onto the feature."""
-        random, ground = self._random, self._ground
+        random = self._random
+        ground = self._ground
         if random.random() < 0.12:
             return np.zeros(3)
         if self.guided:

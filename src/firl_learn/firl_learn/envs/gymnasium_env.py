@@ -31,7 +31,8 @@ class GymnasiumConfig(TaskConfig):
     def interface(self) -> Interface:
         """Flat observations, and actions whose −1 and 1 stand for the box's bounds."""
         with self.make() as environment:
-            box, width = environment.action_space, environment.observation_space.shape[0]
+            box = environment.action_space
+            width = environment.observation_space.shape[0]
         details = {"action_low": box.low.ravel().tolist(), "action_high": box.high.ravel().tolist()}
         names = tuple(f"observation_{index}" for index in range(width))
         return Interface("gymnasium", names, box.low.size, details)
@@ -58,12 +59,14 @@ class GymnasiumEnv:
     """An episode that terminates is a fall, unless its last `info` has a true `is_success`."""
 
     def __init__(self, config: GymnasiumConfig, seed: int) -> None:
-        self._config, self._environments = config, [config.make() for _ in range(config.copies)]
+        self._config = config
+        self._environments = [config.make() for _ in range(config.copies)]
         for environment in self._environments:
             weakref.finalize(self, environment.close)
         seeds = np.random.default_rng(seed).integers(2**31, size=config.copies).tolist()
         starts = [each.reset(seed=seed)[0] for each, seed in zip(self._environments, seeds)]
-        self.observations, self._totals = np.array(starts, float), np.zeros((config.copies, 4))
+        self.observations = np.array(starts, float)
+        self._totals = np.zeros((config.copies, 4))
         alpha = step_alpha(config.risk_alpha, config.period, config.risk_horizon)
         self.alphas = np.full(config.copies, alpha)
         self.episodes: list[Episode] = []
@@ -82,9 +85,11 @@ class GymnasiumEnv:
         return summarise(self.episodes)
 
     def _step(self, copy: int, action: Array) -> tuple[float, Array, bool, bool, Array]:
-        config, environment = self._config, self._environments[copy]
+        config = self._config
+        environment = self._environments[copy]
         successor, reward, terminated, truncated, info = environment.step(action)
-        cost, dones = -config.reward_scale * float(reward), bool(terminated or truncated)
+        cost = -config.reward_scale * float(reward)
+        dones = bool(terminated or truncated)
         measured = info.get("distance", math.nan), info.get("energy", math.nan)
         self._totals[copy] += config.period, *measured, -float(reward)
         if config.geometry != "none":

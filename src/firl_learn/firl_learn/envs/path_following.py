@@ -96,7 +96,8 @@ class PathFollowingEnv:
     """`copies` robots in each world."""
 
     def __init__(self, config: SpotConfig, seed: int, once: bool = False) -> None:
-        gait, worlds = load_gait(), range(len(config.grounds))
+        gait = load_gait()
+        worlds = range(len(config.grounds))
         self._groups = [Crossings(config, number, gait, seed, once) for number in worlds]
         self._power = observation.RISK_HORIZON / max(config.risk_horizon, observation.PERIOD)
         self.episodes: list[Episode] = []

@@ -16,7 +16,8 @@ from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.mapping.surface import build_terrain_map
 
 _REACH = 5.0  # m of map round the feature
-_HEIGHT_NOISE, _EDGE_NOISE = 0.005, 0.01
+_HEIGHT_NOISE = 0.005
+_EDGE_NOISE = 0.01
 
 
 def survey(

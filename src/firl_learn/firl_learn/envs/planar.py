@@ -16,9 +16,12 @@ from firl_learn.envs.planar_bodies import BODIES, BodyName, build_body
 
 _GRAVITY = 9.81
 _DRAG = 0.25  # N for a wind of 1 m/s
-_GUST_TIME, _SHOVE_PERIOD = 0.7, 2.0  # s
+_GUST_TIME = 0.7  # s
+_SHOVE_PERIOD = 2.0  # s
 _ACTION_WEIGHT = 0.05  # s/s
-_FALLEN_PITCH, _FALLEN_SPEED, _ANKLE_HEIGHT = 1.0, 100.0, 0.1
+_FALLEN_PITCH = 1.0
+_FALLEN_SPEED = 100.0
+_ANKLE_HEIGHT = 0.1
 _TIME, _DISTANCE, _ENERGY, _COST = range(4)
 
 
@@ -54,7 +57,9 @@ class PlanarEnv:
     """Gusts, shoves and noise have a random stream of their own, the same for any policy."""
 
     def __init__(self, config: PlanarConfig, seed: int) -> None:
-        self._config, self._body, copies = config, BODIES[config.body], config.copies
+        self._config = config
+        self._body = BODIES[config.body]
+        copies = config.copies
         self._model, self._substeps = build_body(self._body, config.gymnasium_stepping)
         self._period = self._substeps * self._model.opt.timestep
         self._weight = _GRAVITY * self._model.body_mass.sum()
@@ -62,8 +67,10 @@ class PlanarEnv:
         self._starts, self._weather = np.random.default_rng(seed).spawn(2)
         self._batch = batch = mjbatch.Batch(self._model, copies, num_threads=config.threads)
         self._qpos, self._qvel, self._controls = map(batch.bind, ("qpos", "qvel", "ctrl"))
-        self._spatial, self._centres = batch.bind("cvel"), batch.bind("subtree_com")
-        self._contacts, self._forces = batch.bind("sensordata"), batch.bind("qfrc_applied")
+        self._spatial = batch.bind("cvel")
+        self._centres = batch.bind("subtree_com")
+        self._contacts = batch.bind("sensordata")
+        self._forces = batch.bind("qfrc_applied")
         self._gravity = batch.expand("gravity")
         self._slopes, self._winds = np.zeros((2, copies))
         self._totals = np.zeros((copies, 4))
@@ -75,11 +82,13 @@ class PlanarEnv:
 
     def step(self, actions: Array) -> StepResult:
         """One decision of every copy. An arrival bootstraps: the policy cannot see it coming."""
-        config, before = self._config, self._qpos.copy()
+        config = self._config
+        before = self._qpos.copy()
         self._controls[:] = np.clip(actions, -1, 1)
         self._disturb()
         self._batch.step(nstep=self._substeps)
-        moved, fell = self._qpos - before, self._fallen()
+        moved = self._qpos - before
+        fell = self._fallen()
         work = self._controls * self._model.actuator_gear[:, 0] * moved[:, 3:]
         motion = np.linalg.norm(work, axis=1) / self._weight, self._rise(moved), self._slip()
         base = self._period + config.fall_penalty * fell
@@ -90,7 +99,8 @@ class PlanarEnv:
         costs = base + motion_cost(config.geometry, *motion) - config.credit * moved[:, 0]
         costs += _ACTION_WEIGHT * self._period * (actions**2).mean(axis=1)
         noise = self._weather.normal(size=config.copies)
-        next_observations, dones = self._observe(noise), self._settle(fell)
+        next_observations = self._observe(noise)
+        dones = self._settle(fell)
         self.observations = self._observe(noise) if dones.any() else next_observations
         return StepResult(costs, next_observations, fell, dones)
 
@@ -99,7 +109,9 @@ class PlanarEnv:
         return summarise(self.episodes)
 
     def _disturb(self) -> None:
-        config, random, kept = self._config, self._weather, math.exp(-self._period / _GUST_TIME)
+        config = self._config
+        random = self._weather
+        kept = math.exp(-self._period / _GUST_TIME)
         gusts = random.normal(0, config.gust * math.sqrt(1 - kept**2), config.copies)
         self._winds = config.wind + kept * (self._winds - config.wind) + gusts
         airspeed = self._winds - self._qvel[:, 0]
@@ -114,7 +126,8 @@ class PlanarEnv:
 
     def _slip(self) -> Array:
         """How far the soles slid. `cvel` is a body's motion about the robot's centre of mass."""
-        feet, height = self._spatial[:, self._feet], self._centres[:, 1, 2:]
+        feet = self._spatial[:, self._feet]
+        height = self._centres[:, 1, 2:]
         speeds = (feet[..., 3] - feet[..., 1] * height) * (self._contacts > 0)
         return np.asarray(self._period * np.linalg.norm(speeds, axis=1))
 
@@ -128,14 +141,18 @@ class PlanarEnv:
 
     def _observe(self, noise: Array) -> Array:
         """Pitch and speeds are against gravity, so only `slope` tells of the terrain's normal."""
-        qpos, qvel, cos, sin = self._qpos, self._qvel, np.cos(self._slopes), np.sin(self._slopes)
+        qpos = self._qpos
+        qvel = self._qvel
+        cos = np.cos(self._slopes)
+        sin = np.sin(self._slopes)
         level = cos * qvel[:, 0] - sin * qvel[:, 1], sin * qvel[:, 0] + cos * qvel[:, 1]
         seen = self._slopes + self._config.normal_noise * noise
         pose = self._heights(), qpos[:, 2] - self._slopes, qpos[:, 3:]
         return np.column_stack([*pose, *level, qvel[:, 2:], seen, self._winds])
 
     def _settle(self, fell: Array) -> Array:
-        config, totals = self._config, self._totals
+        config = self._config
+        totals = self._totals
         arrived = ~fell & (totals[:, _DISTANCE] >= config.distance)
         dones = fell | arrived | (totals[:, _TIME] > config.deadline - self._period / 2)
         for copy in np.flatnonzero(dones).tolist():
@@ -148,13 +165,19 @@ class PlanarEnv:
         return np.asarray(dones)
 
     def _begin(self, copies: Array) -> None:
-        config, random, model, count = self._config, self._starts, self._model, len(copies)
+        config = self._config
+        random = self._starts
+        model = self._model
+        count = len(copies)
         slopes = config.slope + config.slope_spread * random.uniform(-1, 1, count)
         qpos = model.qpos0 + random.uniform(-0.005, 0.005, (count, model.nq))
         if self._body.ankles:
             qpos[:, [2, *self._body.ankles]] += slopes[:, None]
             qpos[:, 1] -= (model.qpos0[1] - _ANKLE_HEIGHT) * (1 - np.cos(slopes))
-        self._qpos[copies], self._qvel[copies], self._totals[copies] = qpos, 0.0, 0.0
-        self._slopes[copies], self._winds[copies] = slopes, config.wind
+        self._qpos[copies] = qpos
+        self._qvel[copies] = 0.0
+        self._totals[copies] = 0.0
+        self._slopes[copies] = slopes
+        self._winds[copies] = config.wind
         self._gravity[copies, 0] = -_GRAVITY * np.sin(slopes)
         self._gravity[copies, 2] = -_GRAVITY * np.cos(slopes)

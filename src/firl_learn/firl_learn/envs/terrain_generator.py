@@ -24,25 +24,33 @@ class TrainingGround:
 def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> TrainingGround:
     """At difficulty 1: slopes to 26°, risers to 0.21 m, gaps to 0.15 m, beams from 0.55 m."""
     hard = difficulty * random.uniform(0.6, 1)
-    floor, length, width = 0.0, 3.0, 3.0
+    floor = 0.0
+    length = 3.0
+    width = 3.0
     pieces: list[Piece] = []
     if kind == "rough":
         pieces = [_kerb(hard, random) for _ in range(7)]
     elif kind == "slope":
-        length, width, rise = 6.0, 30.0, 6.0 * math.tan(math.radians(26) * hard)
+        length = 6.0
+        width = 30.0
+        rise = 6.0 * math.tan(math.radians(26) * hard)
         pieces = [Ramp(at=(0, 0), length=length, width=width, rise=rise), _pad(length, rise, width)]
     elif kind == "stairs":
-        rise, run = 0.08 + 0.13 * hard, random.uniform(0.25, 0.34)
+        rise = 0.08 + 0.13 * hard
+        run = random.uniform(0.25, 0.34)
         length = 6 * run
         pieces = [Stairs(at=(0, 0), width=width, steps=6, rise=rise, run=run)]
         pieces.append(_pad(length, 6 * rise, 8.0))
     elif kind == "stones":
-        floor, gap = -0.5, 0.05 + 0.1 * hard
-        length, width = 3 * (0.4 + gap) + gap, 1.2 + 2 * gap
+        floor = -0.5
+        gap = 0.05 + 0.1 * hard
+        length = 3 * (0.4 + gap) + gap
+        width = 1.2 + 2 * gap
         places = [(gap + i * (0.4 + gap), j * (0.4 + gap)) for i in range(3) for j in (-1, 0, 1)]
         pieces = [Block(at=at, length=0.4, width=0.4, top=0) for at in places]
     elif kind == "beam":
-        floor, width = -0.8, 0.95 - 0.4 * hard
+        floor = -0.8
+        width = 0.95 - 0.4 * hard
         pieces = [Block(at=(0, 0), length=length, width=width, top=0)]
     if floor < 0:
         pieces += [_pad(-10, 0, 8.0), _pad(length, 0, 8.0)]

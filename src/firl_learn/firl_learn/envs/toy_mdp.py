@@ -14,16 +14,24 @@ from firl_learn.algorithms.trainer import Trainer
 from firl_learn.envs.base import StepResult
 
 DITCH_CHANCES = np.array([0.1, 0.03, 0.3])
-SAFE, RISKY, CLIMB, DISCOUNT = 2.0, 1.0, 5.0, 0.9
-_STATES, _NUM_ENVS, _ROUNDS = 6, 256, 100  # state 2k is fork k, and 2k + 1 its ditch
+SAFE = 2.0
+RISKY = 1.0
+CLIMB = 5.0
+DISCOUNT = 0.9
+# state 2k is fork k, and 2k + 1 its ditch
+_STATES = 6
+_NUM_ENVS = 256
+_ROUNDS = 100
 
 
 class Forks:
     """The problem as a task, with the tail `alpha` at every step."""
 
     def __init__(self, alpha: float, seed: int) -> None:
-        self._random, self._states = np.random.default_rng(seed), np.zeros(_NUM_ENVS, int)
-        self.observations, self.alphas = np.eye(_STATES)[self._states], np.full(_NUM_ENVS, alpha)
+        self._random = np.random.default_rng(seed)
+        self._states = np.zeros(_NUM_ENVS, int)
+        self.observations = np.eye(_STATES)[self._states]
+        self.alphas = np.full(_NUM_ENVS, alpha)
 
     def step(self, actions: Array) -> StepResult:
         """Take a route, or climb out of a ditch."""
@@ -31,7 +39,8 @@ class Forks:
         risks = (actions[:, 0] <= 0) & (in_ditch == 0)
         slips = risks & (self._random.random(_NUM_ENVS) < DITCH_CHANCES[fork])
         self._states = (2 * fork + np.where(slips, 1, 2)) % _STATES
-        self.observations, dones = np.eye(_STATES)[self._states], self._states == 0
+        self.observations = np.eye(_STATES)[self._states]
+        dones = self._states == 0
         costs = np.where(in_ditch, CLIMB, np.where(risks, RISKY, SAFE))
         return StepResult(costs, self.observations, dones, dones)
 
@@ -45,10 +54,12 @@ def solve(alpha: float, safe: Array | None = None) -> tuple[Array, Array]:
 
     Given `safe`, the values of those routes instead.
     """
-    values, chances = np.zeros(4), np.column_stack([DITCH_CHANCES, 1 - DITCH_CHANCES])
+    values = np.zeros(4)
+    chances = np.column_stack([DITCH_CHANCES, 1 - DITCH_CHANCES])
     for _ in DITCH_CHANCES:
         ahead = np.column_stack([CLIMB + DISCOUNT * values[1:], values[1:]])
-        sure, risky = SAFE + DISCOUNT * values[1:], RISKY + DISCOUNT * cvar(ahead, alpha, chances)
+        sure = SAFE + DISCOUNT * values[1:]
+        risky = RISKY + DISCOUNT * cvar(ahead, alpha, chances)
         routes = sure <= risky if safe is None else safe
         values[:3] = np.where(routes, sure, risky)
     return routes, values[:3]
@@ -60,7 +71,8 @@ def learn(alpha: float, seed: int, **settings: str) -> tuple[Array, Array]:
     small = {"hidden": (32,), "horizon": 8, "epochs": 2, "minibatch": 512, "spread": 1.0}
     small |= {"discount": DISCOUNT, "trace": 0.5, "learning_rate": 0.003, "clip": 0.03}
     trainer = Trainer(TrainerConfig.model_validate(small | settings), _STATES, 1, seed)
-    task, forks = Forks(alpha, seed), torch.eye(_STATES)[::2]
+    task = Forks(alpha, seed)
+    forks = torch.eye(_STATES)[::2]
     for done in range(_ROUNDS):
         trainer.iterate(task, done / _ROUNDS)
     with torch.no_grad():

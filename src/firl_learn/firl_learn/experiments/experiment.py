@@ -47,7 +47,8 @@ def trains(job: Job) -> bool:
 
 def resolve(job: Job, more: Iterable[str] = ()) -> ExperimentSettings:
     """The task's own settings, under the method's, under the job's, under the method's variant."""
-    entry, (method, *variant) = find_task(job.task), job.method.split(":")
+    entry = find_task(job.task)
+    method, *variant = job.method.split(":")
     values = flatten({"task": entry.task.model_dump(), "trainer": entry.trainer.model_dump()})
     values |= find_method(method, entry) | parse_overrides([*job.overrides, *variant, *more])
     kind = pydantic.create_model(
@@ -82,7 +83,8 @@ def _heeds(job: Job, settings: ExperimentSettings, varied: str) -> bool:
 
 def run_job(job: Job, folder: Path, device: str, episodes: int) -> Result:
     """Train, or go on training, and score under the task's own settings and each variation."""
-    settings, diverged = resolve(job), None
+    settings = resolve(job)
+    diverged = None
     act: Controller = follow
     if trains(job):
         try:

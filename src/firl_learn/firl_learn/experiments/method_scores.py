@@ -37,8 +37,10 @@ class Measure:
         return " ± ".join(f"{self.scale * part:.{self.digits}f}" for part in shown)
 
 
-SUCCESS, FALLS = Measure("success", "Success, %", 100), Measure("falls", "Falls, %", 100)
-ENERGY, TIME = Measure("energy", "Energy, J/m", digits=0), Measure("time", "Time, s")
+SUCCESS = Measure("success", "Success, %", 100)
+FALLS = Measure("falls", "Falls, %", 100)
+ENERGY = Measure("energy", "Energy, J/m", digits=0)
+TIME = Measure("time", "Time, s")
 TAIL = Measure("tail", "CVaR 0.1")
 MEASURES = (SUCCESS, FALLS, ENERGY, TIME, TAIL, Measure("tail_without_falls", "Without falls"))
 

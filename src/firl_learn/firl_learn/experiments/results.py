@@ -15,7 +15,8 @@ from firl_geometry.errors import InputError
 RESULT_VERSION = 1
 PLAN_FILE = "sweep.json"
 NOMINAL = "nominal"
-MAX_STEPS, MAX_SEED = 10**10, 10**6
+MAX_STEPS = 10**10
+MAX_SEED = 10**6
 _MAX_BYTES = 20_000_000
 
 

@@ -31,9 +31,11 @@ def extend_plan(jobs: Sequence[Job], results: Path, episodes: int) -> list[Job]:
     """Check the jobs, add them to the folder's plan, and give those that have no result yet."""
     path = results / PLAN_FILE
     known = read_record(Plan, path).jobs if path.exists() else ()
-    planned, waiting = {job.name: job for job in known}, []
+    planned = {job.name: job for job in known}
+    waiting = []
     for job in dict.fromkeys(jobs):
-        settings, file = resolve(job).flat(), result_path(results, job)
+        settings = resolve(job).flat()
+        file = result_path(results, job)
         if file.exists():
             done = read_record(Result, file)
             if (done.job, done.settings, done.scores[0].episodes) != (job, settings, episodes):

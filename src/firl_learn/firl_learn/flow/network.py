@@ -30,7 +30,8 @@ class PathFlow(nn.Module):
     def forward(self, observation: Tensor) -> Tensor:
         """Rows of conditions and noise, to rows of samples."""
         conditions, state = observation.tensor_split([self.condition.in_features], dim=1)
-        context, ones = self.embed(conditions), torch.ones_like(state[:, :1])
+        context = self.embed(conditions)
+        ones = torch.ones_like(state[:, :1])
         for now, then in zip(STEP_TIMES, (*STEP_TIMES[1:], 1.0)):
             endpoint = self.endpoint(context, state, now * ones)
             state = state + (then - now) / (1 - now) * (endpoint - state)

@@ -34,7 +34,8 @@ def train_flow(
     kind = f"{KIND}-{_fingerprint(queries)}-{seeds}"
     task = FlowTask(kind, queries.names, partial(_geodesics, queries, seeds), ranges, chunk=100)
     network, conditions = train(task, config, Path(folder), report)
-    file, command = Path(folder) / "flow.onnx", f"train_flow({config!r}, seeds={seeds})"
+    file = Path(folder) / "flow.onnx"
+    command = f"train_flow({config!r}, seeds={seeds})"
     save(network, conditions, replace(task, kind=KIND), config.seed, command, file)
     return Flow(queries, file)
 
@@ -59,7 +60,9 @@ def _geodesics(queries: Queries, seeds: int, count: int, random: np.random.Gener
 
 def _fingerprint(queries: Queries) -> str:
     """A metric is a function, and is known only by its values."""
-    random, size, space = np.random.default_rng(0), queries.metric.dimension, queries.space
+    random = np.random.default_rng(0)
+    size = queries.metric.dimension
+    space = queries.space
     low, high = queries.ranges
     starts, goals = np.split(random.uniform(low, high, (256, 2 * size)), 2, axis=1)
     places = starts + random.random((256, 1)) * (goals - starts)

@@ -54,7 +54,8 @@ def train(
     identity = {"run": {"kind": task.kind, **config.model_dump()}}
     saved = load_checkpoint(checkpoint, identity)
     rows = torch.from_numpy(_data(task, config, folder, report))
-    conditions, samples = rows[:, : len(task.conditions)], rows[:, len(task.conditions) :]
+    conditions = rows[:, : len(task.conditions)]
+    samples = rows[:, len(task.conditions) :]
     torch.manual_seed(config.seed)
     learner = _Learner(PathFlow(conditions, samples.shape[1], config.width, config.depth), config)
     if saved:
@@ -87,7 +88,9 @@ class _Learner:
     """Muon for the square matrices and Adam for the rest, with a rate that falls linearly to 0."""
 
     def __init__(self, network: PathFlow, config: FlowConfig) -> None:
-        self.network, self.step, self._config = network, 0, config
+        self.network = network
+        self.step = 0
+        self._config = config
         self._generator = torch.Generator().manual_seed(config.seed)
         square = [layer.get_parameter("weight") for layer in network.hidden]
         rest = [p for p in network.parameters() if all(p is not matrix for matrix in square)]

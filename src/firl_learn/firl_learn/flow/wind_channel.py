@@ -37,9 +37,11 @@ _FRACTIONS = time_fractions(SEGMENTS)
 @kernel
 def _segments(knots: Array, packed: Array, beta: float, points: int) -> tuple[Array, Array]:
     """Each segment's time by the midpoint rule, and its derivatives (n, 2, 2) by its two ends."""
-    times, slopes = np.zeros(len(knots) - 1), np.zeros((len(knots) - 1, 2, 2))
+    times = np.zeros(len(knots) - 1)
+    slopes = np.zeros((len(knots) - 1, 2, 2))
     for i in range(len(times)):
-        dx, dy = knots[i + 1, 0] - knots[i, 0], knots[i + 1, 1] - knots[i, 1]
+        dx = knots[i + 1, 0] - knots[i, 0]
+        dy = knots[i + 1, 1] - knots[i, 1]
         for j in range(points):
             part = (j + 0.5) / points
             y = knots[i, 1] + part * dy
@@ -71,7 +73,8 @@ def refine(knots: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
     def energy(inner: Array) -> tuple[float, Array]:
         path[1:-1] = inner.reshape(-1, 2)
         parts = [_segments(path, _AIRSPEED, beta, 3) for beta in betas]
-        times, slopes = sum(p[0] for p in parts), sum(p[1] for p in parts)
+        times = sum(p[0] for p in parts)
+        slopes = sum(p[1] for p in parts)
         pulls = (times / _FRACTIONS)[:, None, None] * slopes
         return 0.5 * np.sum(times**2 / _FRACTIONS), (pulls[:-1, 1] + pulls[1:, 0]).ravel()
 
@@ -83,7 +86,8 @@ def refine(knots: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
 def shortest(start: Array, goal: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
     """The better of the geodesics that pass on either side of the wind's core."""
     part = np.append(0.0, np.cumsum(_FRACTIONS))[:, None]
-    line, bow = start + part * (goal - start), np.sin(math.pi * part) * [0.0, 1.5]
+    line = start + part * (goal - start)
+    bow = np.sin(math.pi * part) * [0.0, 1.5]
     return min((refine(line + side * bow, betas) for side in (1, -1)), key=lambda found: found[1])
 
 

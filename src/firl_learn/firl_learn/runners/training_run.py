@@ -58,7 +58,9 @@ class TrainingRun:
 
     def __init__(self, recipe: Recipe, folder: Path, device: str = "cpu") -> None:
         torch.set_num_threads(1)
-        self._recipe, self._folder, card = recipe, folder, recipe.card
+        self._recipe = recipe
+        self._folder = folder
+        card = recipe.card
         sizes = len(card.observations), recipe.outputs
         self._trainer = Trainer(recipe.trainer, *sizes, card.seed, device)
         self._checkpoint = folder / "checkpoint.pt"
@@ -71,7 +73,8 @@ class TrainingRun:
 
     def train(self, steps: int, show: Show) -> None:
         """Go on until `steps` have been taken in all."""
-        trainer, seed = self._trainer, self._recipe.card.seed
+        trainer = self._trainer
+        seed = self._recipe.card.seed
         with (
             _alone_in(self._folder),
             SummaryWriter(self._folder / "tensorboard", purge_step=trainer.steps + 1) as board,
@@ -88,13 +91,15 @@ class TrainingRun:
 
     def export(self) -> Path:
         """Write the policy as ONNX, and give the file."""
-        card, path = self._recipe.card, self._folder / f"{self._recipe.card.kind}.onnx"
+        card = self._recipe.card
+        path = self._folder / f"{self._recipe.card.kind}.onnx"
         samples = torch.tensor(self._recipe.make_task(card.seed, 1.0).observations[::37][:4])
         export(self._trainer.policy, samples.float(), card, path)
         return path
 
     def _practise(self, task: VecEnv, steps: int, show: Show, board: Any) -> dict[str, float]:
-        trainer, rounds = self._trainer, list[dict[str, float]]()
+        trainer = self._trainer
+        rounds = list[dict[str, float]]()
         while len(rounds) < trainer.config.rounds and trainer.steps < steps:
             try:
                 rounds.append(trainer.iterate(task, trainer.steps / steps))

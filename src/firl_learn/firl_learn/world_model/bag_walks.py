@@ -26,7 +26,9 @@ class _Looking(Replay):
         self.images: list[Array] = []
         self.poses: list[Array] = []
         self.walk: list[int] = []
-        self._random, self._due, self._broken = np.random.default_rng(0), 0.0, True
+        self._random = np.random.default_rng(0)
+        self._due = 0.0
+        self._broken = True
         self._freshness = PlannerConfig()
 
     def tick(self, now: float) -> None:
@@ -48,7 +50,8 @@ class _Looking(Replay):
         self.images.append(height_image(field, state.pose).astype(np.float16))
         self.poses.append(state.pose)
         self.walk.append((self.walk or [0])[-1] + int(moved > _JUMP))
-        self._due, self._broken = self._random.uniform(*_FRACTIONS), False
+        self._due = self._random.uniform(*_FRACTIONS)
+        self._broken = False
 
 
 def bag_walks(source: Source) -> Walks:

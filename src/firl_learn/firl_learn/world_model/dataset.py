@@ -81,19 +81,23 @@ def _stored(path: Path) -> Walks:
 
 def simulated_walk(seed: int, number: int) -> Walks:
     """A random walk in a place of its own, with sensors of a random kind, range and noise."""
-    random, start = np.random.default_rng([seed, number]), None
+    random = np.random.default_rng([seed, number])
+    start = None
     while start is None:
         world = furnished(random)
         start = clear_pose(world, random)
-    poses, shared = _wander(world, start, random), SharedConfig()
+    poses = _wander(world, start, random)
+    shared = SharedConfig()
     config = SensorConfig(
         kind="depth" if random.random() < 0.7 else "lidar",
         range=min(random.uniform(2, 6), 4),
         noise=random.uniform(0.5, 2),
     )
     sensors = KinematicSensors(world, int(random.integers(2**31)), config)
-    mapper, cost = TerrainMapper(TerrainConfig(size=9), shared), CostMapper(CostConfig(), shared)
-    envelope, images = limits_envelope(shared.robot.limits), []
+    mapper = TerrainMapper(TerrainConfig(size=9), shared)
+    cost = CostMapper(CostConfig(), shared)
+    envelope = limits_envelope(shared.robot.limits)
+    images = []
     for index, pose in enumerate(poses):
         for _ in range(2 if index else _FIRST_LOOK):
             for capture in sensors.sweep(pose):
@@ -104,7 +108,8 @@ def simulated_walk(seed: int, number: int) -> Walks:
 
 def _wander(world: World, start: Array, random: np.random.Generator) -> Array:
     """Each twist keeps some of the last, unless that would run into something."""
-    poses, twist = [start], np.zeros(3)
+    poses = [start]
+    twist = np.zeros(3)
     while len(poses) < WALK_LENGTH:
         for attempt in range(20):
             kept = 0.0 if attempt else 0.7

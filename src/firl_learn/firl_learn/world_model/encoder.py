@@ -35,7 +35,8 @@ class Encoder(nn.Module):
         apart = (sites[0, :, :1] - cells[0, :, 0]) / (blur * 2 * REACH / grid)
         self.register_buffer("smoothing", (-(apart**2) / 2).softmax(1))
         self.register_buffer("disc", (sites.norm(dim=-1) < REACH - 0.15).flatten().nonzero()[:, 0])
-        self.sites, self.size = sites.flatten(0, 1)[self.disc], channels * len(self.disc)
+        self.sites = sites.flatten(0, 1)[self.disc]
+        self.size = channels * len(self.disc)
 
     def picture(self, pixels: Tensor) -> Tensor:
         """The (n, channels, grid, grid) features, before those on the disc are picked."""
@@ -50,8 +51,10 @@ class Encoder(nn.Module):
 
     def moved(self, pixels: Tensor, poses: Tensor) -> Tensor:
         """The (n, k, size) features to be expected at (n, k, 3) poses, were nothing hidden."""
-        (x, y, yaw), (ahead, left) = poses[..., None].unbind(2), self.sites.T
-        cos, sin = yaw.cos(), yaw.sin()
+        x, y, yaw = poses[..., None].unbind(2)
+        ahead, left = self.sites.T
+        cos = yaw.cos()
+        sin = yaw.sin()
         places = torch.stack([x + cos * ahead - sin * left, y + sin * ahead + cos * left], -1)
         picture = self.picture(pixels)
         inside = torch.zeros_like(picture[0, 0]).flatten().index_fill(0, self.disc, 1)
@@ -68,7 +71,9 @@ class PoseContrast:
     """The encoder's loss: of many poses, odometry's must best explain the second of two images."""
 
     def __init__(self, encoder: Encoder, walks: Walks, batch: int) -> None:
-        self._encoder, self._walks, self._batch = encoder, walks, batch
+        self._encoder = encoder
+        self._walks = walks
+        self._batch = batch
         self._windows = torch.from_numpy(walks.windows(WINDOW))
         self._images = torch.from_numpy(walks.images)
 
@@ -77,9 +82,11 @@ class PoseContrast:
         rows = torch.randint(len(self._windows), (self._batch, 1), generator=generator)
         pairs = self._windows[rows, torch.randint(WINDOW + 1, (len(rows), 2), generator=generator)]
         first, second = self._walks.poses[pairs.numpy()].transpose(1, 0, 2)
-        true, images = torch.tensor(se2.between(first, second)).float(), self._images[pairs].float()
+        true = torch.tensor(se2.between(first, second)).float()
+        images = self._images[pairs].float()
         if torch.rand((), generator=generator) < 0.5:
-            true, images = true * torch.tensor([1, -1, -1]), images.flip(2)
+            true = true * torch.tensor([1, -1, -1])
+            images = images.flip(2)
         near, far = _RIVAL_SPREADS
         spreads = near * (far / near) ** torch.linspace(0, 1, _RIVALS)[:, None]
         errors = torch.randn(len(rows), _RIVALS, 3, generator=generator) * spreads

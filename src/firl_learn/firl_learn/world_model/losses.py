@@ -17,7 +17,8 @@ def supervised(predictor: Predictor, states: Tensor, twists: Tensor) -> Tensor:
     """Teacher forcing at every step, and two free steps from every state."""
     once = predictor(states[:, :-1], twists)
     twice = predictor(once[:, :-1], twists[:, 1:])
-    teacher, rollout = predictor.energy(once, states[:, 1:]), predictor.energy(twice, states[:, 2:])
+    teacher = predictor.energy(once, states[:, 1:])
+    rollout = predictor.energy(twice, states[:, 2:])
     return TEACHER_FRACTION * teacher.mean() + (1 - TEACHER_FRACTION) * rollout.mean()
 
 

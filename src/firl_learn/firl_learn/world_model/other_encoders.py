@@ -13,7 +13,9 @@ from firl_learn.world_model.train import Encode
 from firl_nav.views.image import HIDDEN, HIGHEST, SIDE
 
 PRETRAINED = ("facebook/dinov2-small", "microsoft/resnet-50")
-_DINO_SIDE, _RESNET_SIDE = 140, 160  # pixels, which give each a map of 10 × 10
+# pixels, which give each a map of 10 × 10
+_DINO_SIDE = 140
+_RESNET_SIDE = 160
 _CHANNELS = 16  # that are kept of each site
 _FITTED_ON = 1200  # images
 _IMAGENET = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
@@ -21,7 +23,8 @@ _IMAGENET = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., No
 
 def reduced(name: str, images: Tensor) -> Encode:
     """The encoder of that name, or `pixels`, with its components fitted to some of `images`."""
-    own, backbone = Encoder(), _pixels if name == "pixels" else _pretrained(name)
+    own = Encoder()
+    backbone = _pixels if name == "pixels" else _pretrained(name)
 
     def sites(images: Tensor) -> Tensor:
         found = functional.interpolate(backbone(images), SIDE // 2, mode="bilinear", antialias=True)

@@ -15,13 +15,16 @@ class _Turn(nn.Module):
 
     def __init__(self, size: int, pairs: int) -> None:
         super().__init__()
-        self.split, self.join = nn.Linear(size, 2 * pairs, False), nn.Linear(2 * pairs, size, False)
+        self.split = nn.Linear(size, 2 * pairs, False)
+        self.join = nn.Linear(2 * pairs, size, False)
         self.angles = nn.Linear(3, pairs, False)
         nn.init.zeros_(self.join.weight)
 
     def forward(self, features: Tensor, actions: Tensor) -> Tensor:
-        (a, b), angles = self.split(features).chunk(2, -1), self.angles(actions)
-        cos, sin = angles.cos() - 1, angles.sin()
+        a, b = self.split(features).chunk(2, -1)
+        angles = self.angles(actions)
+        cos = angles.cos() - 1
+        sin = angles.sin()
         return features + self.join(torch.cat([cos * a - sin * b, sin * a + cos * b], -1))
 
 
@@ -32,9 +35,11 @@ class Predictor(nn.Module):
 
     def __init__(self, size: int, space: Space, pairs: int = 96, depth: int = 3, hidden: int = 128):
         super().__init__()
-        self.size, self.space = size, space
+        self.size = size
+        self.space = space
         self.turns = nn.ModuleList(_Turn(size, pairs) for _ in range(depth))
-        self.gate, self.read = nn.Linear(3, hidden), nn.Linear(size, hidden)
+        self.gate = nn.Linear(3, hidden)
+        self.read = nn.Linear(size, hidden)
         self.write = nn.Linear(hidden, size)
         nn.init.zeros_(self.write.weight)
         nn.init.zeros_(self.write.bias)
@@ -42,7 +47,8 @@ class Predictor(nn.Module):
 
     def forward(self, features: Tensor, twists: Tensor) -> Tensor:
         """(..., size) and (..., 3) to (..., size)."""
-        actions, features = twists / self.stride, features * self.size**0.5
+        actions = twists / self.stride
+        features = features * self.size**0.5
         for turn in self.turns:
             features = turn(features, actions)
         change = self.write((self.read(features) + self.gate(actions)).relu())

@@ -17,7 +17,8 @@ from firl_nav.views.cem_planner import poses_along
 from firl_nav.views.config import ViewsConfig
 from firl_pipeline.run.summary import VIEW_WITHIN
 
-_ENVELOPE, _COST_WEIGHT = limits_envelope(SpeedLimits()), ViewsConfig().cost_weight
+_ENVELOPE = limits_envelope(SpeedLimits())
+_COST_WEIGHT = ViewsConfig().cost_weight
 
 
 class PredictorScore(NamedTuple):
@@ -36,7 +37,8 @@ def score(
     A plan is made once, from the two images alone, for pairs that the search can reach and that
     standing still would not solve.
     """
-    windows, random = walks.windows(horizon), np.random.default_rng(horizon)
+    windows = walks.windows(horizon)
+    random = np.random.default_rng(horizon)
     first, last = features[windows[:, 0]], features[windows[:, -1]]
     predicted = predictor.rollout(first, torch.tensor(walks.twists(windows)).float())[:, -1]
     error = (predicted - last).norm(dim=1).mean() / (first - last).norm(dim=1).mean()
@@ -46,7 +48,8 @@ def score(
     config = SearchConfig(horizon=horizon)
     ends = [_plan(predictor, first[i], last[i], config, random) for i in chosen]
     misses = se2.between(truths[chosen], ends)
-    success, miss = _within(misses, *VIEW_WITHIN).mean(), np.median(np.hypot(*misses.T[:2]))
+    success = _within(misses, *VIEW_WITHIN).mean()
+    miss = np.median(np.hypot(*misses.T[:2]))
     return PredictorScore(float(error), float(success), float(miss))
 
 

@@ -73,8 +73,10 @@ class Windows:
     """Random stretches of the walks, as features and twists; mirrored, or walked backwards."""
 
     def __init__(self, walks: Walks, encode: Encode) -> None:
-        windows, images = walks.windows(WINDOW), torch.from_numpy(walks.images).split(256)
-        self._windows, self._twists = torch.tensor(windows), torch.tensor(walks.twists(windows))
+        windows = walks.windows(WINDOW)
+        images = torch.from_numpy(walks.images).split(256)
+        self._windows = torch.tensor(windows)
+        self._twists = torch.tensor(walks.twists(windows))
         self._signs = torch.tensor(list(_MIRRORS.values()))
         self.features = torch.stack(
             [torch.cat([encode(part.float().flip(axes)) for part in images]) for axes in _MIRRORS]
@@ -85,7 +87,8 @@ class Windows:
         rows = torch.randint(len(self._windows), (count,), generator=generator)
         mirrors = torch.randint(len(_MIRRORS), (count, 1), generator=generator)
         states = self.features[mirrors, self._windows[rows]]
-        twists, half = (self._twists[rows] * self._signs[mirrors]).float(), count // 2
+        twists = (self._twists[rows] * self._signs[mirrors]).float()
+        half = count // 2
         states[:half], twists[:half] = states[:half].flip(1), -twists[:half].flip(1)
         return states, twists
 
@@ -107,7 +110,8 @@ def train_predictor(
         batch = windows.draw(config.batch, generator)
         return losses.geometric(predictor, *batch, config.triangle, config.triangle_weight)
 
-    rate, run = config.rate, config.model_dump() | {"data": digest([windows.features.numpy()])}
+    rate = config.rate
+    run = config.model_dump() | {"data": digest([windows.features.numpy()])}
     for name, loss, steps in (
         ("supervised", supervised, config.supervised_steps),
         ("geometric", geometric, config.geometric_steps),
@@ -132,7 +136,8 @@ def _fit(
     matrices, rest = ([w for w in weights if (w.ndim > 1) == wanted] for wanted in (True, False))
     groups: list[dict[str, Any]] = [{"params": matrices}, {"params": rest, "weight_decay": 0.0}]
     optimiser = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
-    generator, done = torch.Generator().manual_seed(run["seed"] + steps), 0
+    generator = torch.Generator().manual_seed(run["seed"] + steps)
+    done = 0
     if saved := load_checkpoint(checkpoint, {"run": run}):
         done = saved["step"]
         network.load_state_dict(saved["network"])

@@ -14,7 +14,9 @@ from firl_core.config import Config
 from firl_geometry.arrays import Array
 
 STRIDE = np.array([0.4, 0.4, 0.3])  # the most that one step of the predictor moves, m and rad
-RANGE, TURN = 1.9, 1.05  # m and rad: how far away a view is looked for
+# m and rad: how far away a view is looked for
+RANGE = 1.9
+TURN = 1.05
 _VALLEYS = 8  # populations; each round drops the worse half
 _APART = np.array([0.5, 0.5, 0.33])  # between their starts, over a whole sequence
 _SPREAD = np.array([[0.2, 0.2, 0.13], [0.3, 0.3, 0.2]])  # of a population at first
@@ -84,14 +86,16 @@ def search(
         kept = np.argsort(energies.min(axis=1))[: max(len(means) // 2, 1)]
         order = np.argsort(energies[kept], axis=1)[:, : math.ceil(_ELITE * samples.shape[1])]
         elites = samples[kept[:, None], order]
-        best, means = elites[:, 0], elites.mean(axis=1)
+        best = elites[:, 0]
+        means = elites.mean(axis=1)
         spreads = _INERTIA * spreads[kept] + (1 - _INERTIA) * elites.std(axis=1)
     return Found(twists(best[0])[0], float(energies.min()))
 
 
 def _covering(count: int, random: np.random.Generator) -> Array:
     area, bearing, turn = ((random.random(3) + np.arange(count)[:, None] * _EVEN_STEP) % 1).T
-    radius, bearing = RANGE * np.sqrt(area), math.tau * bearing
+    radius = RANGE * np.sqrt(area)
+    bearing = math.tau * bearing
     return np.stack([radius * np.cos(bearing), radius * np.sin(bearing), TURN * (2 * turn - 1)], 1)
 
 

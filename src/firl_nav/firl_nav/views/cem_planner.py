@@ -50,7 +50,8 @@ class Steering:
     """Each plan starts its search from where the last one ended."""
 
     def __init__(self, config: ViewsConfig, shared: SharedConfig) -> None:
-        self._config, self._limits = config, limits_envelope(shared.robot.limits)
+        self._config = config
+        self._limits = limits_envelope(shared.robot.limits)
         self._random = np.random.default_rng(0)
         self._aim: Array | None = None
 

@@ -12,9 +12,13 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_terrain.cost.cost_field import CostField
 
-SIDE, CELL = 64, 0.1  # pixels, and m per pixel
+# pixels, and m per pixel
+SIDE = 64
+CELL = 0.1
 REACH = SIDE * CELL / 2
-LOWEST, HIGHEST = -0.3, 0.5  # m from the ground underfoot; heights are clipped to these
+# m from the ground underfoot; heights are clipped to these
+LOWEST = -0.3
+HIGHEST = 0.5
 HIDDEN = -1.0  # the value of a pixel that is out of sight
 _UNDERFOOT = 0.5  # m: the radius of the ground that heights are measured from
 _FINE = CELL / 2  # each pixel is the mean of four samples
@@ -32,7 +36,8 @@ def _tables() -> tuple[Array, Array, Array, Array]:
     """The samples as poses, their range, the samples along each ray, and each one's place there."""
     points = centres(2 * SIDE).reshape(-1, 2)
     ranges = np.hypot(*points.T)
-    bearings, steps = np.arange(_BEARINGS) * math.tau / _BEARINGS, (np.arange(SIDE) + 0.5) * _FINE
+    bearings = np.arange(_BEARINGS) * math.tau / _BEARINGS
+    steps = (np.arange(SIDE) + 0.5) * _FINE
     columns, rows = (np.outer(f(bearings), steps) // _FINE + SIDE for f in (np.cos, np.sin))
     ray = np.rint(np.arctan2(points[:, 1], points[:, 0]) * _BEARINGS / math.tau) % _BEARINGS
     step = np.clip(ranges // _FINE - _OWN_SHADOW, 0, SIDE - 1)

@@ -37,7 +37,8 @@ class Outline:
     """An image's edges as (n, 2) points, and what an edge of another would count at each place."""
 
     def __init__(self, image: Array) -> None:
-        heights, places = np.where(image == HIDDEN, np.nan, image), centres()
+        heights = np.where(image == HIDDEN, np.nan, image)
+        places = centres()
         along = places[:, 1:][np.abs(np.diff(heights, axis=1)) > _LEAST_RISE] - [CELL / 2, 0]
         across = places[1:][np.abs(np.diff(heights, axis=0)) > _LEAST_RISE] - [0, CELL / 2]
         self.points = np.concatenate([along, across])
@@ -108,7 +109,8 @@ def match(here: Outline, there: Outline, near: Array | None = None) -> Match:
         poses = pose + fraction * _COARSE * _NEIGHBOURS
         found = _tally(here, there, poses)
         best = np.argmax(found[0] - found[1])
-        pose, (agreement, conflict) = poses[best], found[:, best].tolist()
+        pose = poses[best]
+        agreement, conflict = found[:, best].tolist()
     passes = _passes(agreements / _OFF_LATTICE, conflicts)
     rivals = _apart(pose) & (passes | (agreements >= _RIVAL_SUPPORT * agreement))
     return Match(pose, agreement, conflict, conflicts[rivals].min(initial=math.inf) - conflict)
@@ -131,10 +133,14 @@ def _tally(here: Outline, there: Outline, poses: Array) -> Array:
 
 @kernel
 def _counts(points: Array, tables: Array, poses: Array) -> Array:
-    counts, side, scale = np.zeros((2, len(poses))), len(tables), _ZOOM / CELL
+    counts = np.zeros((2, len(poses)))
+    side = len(tables)
+    scale = _ZOOM / CELL
     for k in range(len(poses)):
-        cos, sin = scale * math.cos(poses[k, 2]), scale * math.sin(poses[k, 2])
-        x, y = scale * (poses[k, 0] + REACH) + 0.5, scale * (poses[k, 1] + REACH) + 0.5
+        cos = scale * math.cos(poses[k, 2])
+        sin = scale * math.sin(poses[k, 2])
+        x = scale * (poses[k, 0] + REACH) + 0.5
+        y = scale * (poses[k, 1] + REACH) + 0.5
         agreement = conflict = 0.0
         for i in range(len(points)):
             column = x + cos * points[i, 0] - sin * points[i, 1]
@@ -142,5 +148,6 @@ def _counts(points: Array, tables: Array, poses: Array) -> Array:
             if 0 <= column < side and 0 <= row < side:
                 agreement += tables[int(row), int(column), 0]
                 conflict += tables[int(row), int(column), 1]
-        counts[0, k], counts[1, k] = agreement, conflict
+        counts[0, k] = agreement
+        counts[1, k] = conflict
     return counts

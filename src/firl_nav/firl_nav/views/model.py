@@ -10,7 +10,9 @@ from firl_geometry.errors import InputError
 from firl_nav.views.image import SIDE
 
 SHIPPED = Path(__file__).parent.parent / "models"
-ENCODER, PREDICTOR = "view_encoder", "view_predictor"  # their kinds, and the stems of their files
+# their kinds, and the stems of their files
+ENCODER = "view_encoder"
+PREDICTOR = "view_predictor"
 PIXELS = tuple(f"h{index}" for index in range(SIDE * SIDE))
 
 
@@ -40,7 +42,8 @@ class WorldModel:
         """The features after each of (n, steps, 3) sequences, and their distances from `goal`."""
         size = self.size
         rows = np.empty((len(twists), 2 * size + 3), np.float32)
-        rows[:, :size], rows[:, size:-3] = features, goal
+        rows[:, :size] = features
+        rows[:, size:-3] = goal
         for step in range(twists.shape[1]):
             rows[:, -3:] = twists[:, step]
             found = self._predictor(rows)

@@ -9,7 +9,9 @@ from firl_geometry.arrays import Array
 
 LEG = 6.0  # m along the way, from where a goal is given to the goal
 HANDOVER = 0.75  # the share of a leg after which the next is given, so that FiRL does not brake
-_STEP, _TURN = 0.1, 0.2  # m or rad that count as having moved
+# m or rad that count as having moved
+_STEP = 0.1
+_TURN = 0.2
 _REST = 2.0  # s without moving, which end a leg
 _SHORTEST = 0.4  # m
 _JUMP = 2.0  # m between two poses, or s back in time
@@ -31,7 +33,8 @@ class _Mark(NamedTuple):
 def infer_goals(states: Iterable[tuple[int, BodyState]]) -> Iterator[InferredGoal]:
     """Reads one leg ahead. A leg also ends where the robot rests, or the recording jumps."""
     marks: list[_Mark] = []
-    latest, stamp = None, -math.inf
+    latest = None
+    stamp = -math.inf
     for received, state in states:
         pose = state.pose
         last = marks[-1] if marks else _Mark(received, 0.0, pose)
@@ -40,7 +43,8 @@ def infer_goals(states: Iterable[tuple[int, BodyState]]) -> Iterator[InferredGoa
         if latest is not None and (jumped or received - last.received_ns > _REST * 1e9):
             yield from _final(marks, latest)
             marks = []
-        latest, stamp = _Mark(received, last.way + step, pose), state.stamp
+        latest = _Mark(received, last.way + step, pose)
+        stamp = state.stamp
         if not marks:
             marks = [latest]
         elif step > _STEP or abs(math.remainder(pose[2] - last.pose[2], math.tau)) > _TURN:

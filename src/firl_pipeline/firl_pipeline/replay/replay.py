@@ -33,7 +33,9 @@ class Replay:
     """
 
     def __init__(self, source: Source, goal: Array | None = None, plans: bool = True) -> None:
-        self.source, self.feed, self.goal = source, source.feed(), goal
+        self.source = source
+        self.feed = source.feed()
+        self.goal = goal
         selection = source.selection
         self._plans = plans and bool(selection.sensors)
         self.infers_goals = self._plans and goal is None and not selection.goals
@@ -51,7 +53,8 @@ class Replay:
 
     def run(self, loops: int = 1, watch: Callable[[float], None] = lambda _: None) -> None:
         """Fill the journal. `watch` is told the share that is done."""
-        bag, selection = self.source.bag, self.source.selection
+        bag = self.source.bag
+        selection = self.source.selection
         topics = {*self._sensors.topics, *selection.joints, selection.commands}
         if self._plans and self.goal is None:
             topics |= {*selection.goals, *selection.outcomes}
@@ -104,8 +107,11 @@ class Replay:
             self._tick_ns += TICK_NS
 
     def _take(self, entry: Entry) -> None:
-        record, now, stack = entry.record, entry.now_ns / 10**9, self.stack
-        bag, selection = self.source.bag, self.source.selection
+        record = entry.record
+        now = entry.now_ns / 10**9
+        stack = self.stack
+        bag = self.source.bag
+        selection = self.source.selection
         for transform in entry.transforms:
             try:
                 stack.add_transform(transform, is_static(record.topic))
@@ -129,7 +135,8 @@ class Replay:
 
     def _follow_legs(self, now: float, received_ns: int) -> None:
         while self._leg is not None and self._leg.received_ns <= received_ns:
-            goal, self._leg = self._leg.goal, next(self._legs, None)
+            goal = self._leg.goal
+            self._leg = next(self._legs, None)
             if goal is None:
                 self.stack.cancel()
             else:
@@ -147,7 +154,8 @@ class Replay:
 
     def tick(self, now: float) -> None:
         """Run the stages that are due, and note what they did."""
-        stack, run_log = self.stack, self.run_log
+        stack = self.stack
+        run_log = self.run_log
         if (guard_output := stack.tick(now)) is None:
             return
         if self._command is not None and self._command is not self._learnt:

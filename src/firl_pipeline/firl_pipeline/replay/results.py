@@ -50,9 +50,12 @@ class ReplaySummary(Config):
 
 def conclude(replay: Replay, seconds: float) -> tuple[ReplaySummary, EnvelopeFit | None]:
     """Sum up a replay that has run, and took this long."""
-    run_log, source = replay.run_log, replay.source
-    trace, left_out = run_log.rows.trace(), _left_out(replay)
-    measures, fit = trace.measures(source.config.risk_alpha), None
+    run_log = replay.run_log
+    source = replay.source
+    trace = run_log.rows.trace()
+    left_out = _left_out(replay)
+    measures = trace.measures(source.config.risk_alpha)
+    fit = None
     try:
         fit = fit_envelope(trace.log())
     except InputError as error:
@@ -94,7 +97,8 @@ def save_findings(
     other: OtherRun | None,
 ) -> None:
     """Write summary.json, report.html and trace.csv; and map.npz and envelope.yaml if known."""
-    config, stitched_map = replay.source.config, replay.run_log.stitched_map()
+    config = replay.source.config
+    stitched_map = replay.run_log.stitched_map()
     with atomic_write(folder / "summary.json") as scratch:
         scratch.write_text(summary.model_dump_json(indent=2) + "\n", encoding="utf-8")
     write_report(folder, _story(summary, fit), replay.run_log, config, other)
@@ -108,7 +112,8 @@ def save_findings(
 
 
 def _left_out(replay: Replay) -> dict[str, str]:
-    selection, reasons = replay.source.selection, {}
+    selection = replay.source.selection
+    reasons = {}
     if not replay.counts["fused"]:
         reasons["map"] = "no clouds or depth images were " + (
             "usable" if selection.sensors else "picked"
@@ -123,7 +128,8 @@ def _left_out(replay: Replay) -> dict[str, str]:
 
 
 def _warnings(replay: Replay, played: float) -> list[str]:
-    counts, problems = replay.counts, dict(replay.problems)
+    counts = replay.counts
+    problems = dict(replay.problems)
     if counts["dropped"]:
         total = counts["dropped"] + counts["fused"]
         problems["cloud"] = (

@@ -19,7 +19,8 @@ class Sensors:
     """Decodes the picked sensors. Until a frame has been placed once, it is watched."""
 
     def __init__(self, source: Source, transforms: TransformBuffer) -> None:
-        self._source, self._transforms = source, transforms
+        self._source = source
+        self._transforms = transforms
         self.topics = {*source.selection.sensors, *source.selection.cameras.values()}
         self._infos: dict[str, Any] = {}
         self._placed: set[str] = set()

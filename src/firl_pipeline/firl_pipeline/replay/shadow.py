@@ -11,7 +11,8 @@ from firl_planner.envelope.estimator import EnvelopeEstimator
 from firl_policy.safety.guard import PERIOD, Guard, GuardOutput
 from firl_terrain.mapping.cloud_queue import MAP_PERIOD
 
-NEAR_MAP_SIZE, NEAR_MAP_PERIOD = 16.0, 0.8  # m and s
+NEAR_MAP_SIZE = 16.0  # m
+NEAR_MAP_PERIOD = 0.8  # s
 _STILL = 0.03  # m/s and rad/s; slower is standing
 _HERE_TIMES = np.array([0.0, 1.0])
 
@@ -43,7 +44,8 @@ class ShadowStack(Stack):
 
     def watch(self, now: float, twist: Array) -> GuardOutput | None:
         """The guard's word on another's command, which has no path to keep to."""
-        watcher, state = self._watcher, self.state
+        watcher = self._watcher
+        state = self.state
         if state is None or self.field is None or not self._due("watcher", 2 * PERIOD, now):
             return None
         here = TimedPath(now, np.array([state.pose] * 2), _HERE_TIMES)

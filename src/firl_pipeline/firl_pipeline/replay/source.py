@@ -56,7 +56,9 @@ class Source:
 
     def motion_log(self) -> MotionLog:
         """Each state's twist, and the command that was then in force."""
-        rows, command, commands = [], None, self.selection.commands
+        rows = []
+        command = None
+        commands = self.selection.commands
         for now_ns, record, _, state in self.feed().entries([commands]):
             if record.topic == commands:
                 command = Command(now_ns / 1e9, decode_command(self.bag.decode(record), 0.0).twist)

@@ -34,7 +34,8 @@ def legend(entries: Mapping[str, str]) -> str:
 
 def ground_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
     """Heights from above, each goal's first plan, the way driven, and the guard's events."""
-    stitched_map, keys = run_log.stitched_map(), {"driven": "driven"}
+    stitched_map = run_log.stitched_map()
+    keys = {"driven": "driven"}
     plans = [goal.plan.poses for goal in run_log.goals if goal.plan is not None]
     goals = np.array([goal.pose[:2] for goal in run_log.goals]).reshape(-1, 2)
     points = [trace["x", "y"], goals, *(plan[:, :2] for plan in plans)]
@@ -81,7 +82,8 @@ def time_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
     columns = dict(zip(_AXES.values(), _AXES, strict=True))
     for name, label in (("cost_rate", "Finsler cost (s per s)"), ("risk", "risk of the ground")):
         if np.isfinite(trace[name]).any():
-            panels[label], columns[label] = {"driven": trace[name]}, name
+            panels[label] = {"driven": trace[name]}
+            columns[label] = name
     keys |= {"other": "the other run"} if other else {}
     keys |= {event.mode: f"guard {event.mode}" for event in run_log.events}
     plots = []
@@ -103,7 +105,9 @@ def envelope_figure(envelopes: Mapping[str, tuple[str, Envelope]], trace: Trace)
     """Three sections of each named envelope, by its style, and the velocities seen, projected."""
     seen = trace.log().twists
     seen = ndimage.uniform_filter1d(seen, _SMOOTHED, axis=0) if len(seen) else seen
-    angles, labels, plots = np.linspace(0, 2 * np.pi, 181), list(_AXES.values()), []
+    angles = np.linspace(0, 2 * np.pi, 181)
+    labels = list(_AXES.values())
+    plots = []
     for section in ([0, 1], [0, 2], [1, 2]):
         rays = np.zeros((len(angles), 3))
         rays[:, section] = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -121,7 +125,8 @@ def envelope_figure(envelopes: Mapping[str, tuple[str, Envelope]], trace: Trace)
 
 def _true_to_scale(points: Array) -> Plot:
     x, y = (span_of(points[:, axis], 1.0, 0) for axis in range(2))
-    wide, deep = 1.1 * (x[1] - x[0]) + 4, 1.1 * (y[1] - y[0]) + 4
+    wide = 1.1 * (x[1] - x[0]) + 4
+    deep = 1.1 * (y[1] - y[0]) + 4
     width = WIDTH - svg.LEFT - svg.RIGHT
     height = round(np.clip(width * deep / wide, 260, 620))
     scale = max(wide / width, deep / height) / 2
@@ -131,12 +136,14 @@ def _true_to_scale(points: Array) -> Plot:
 
 def _draw_heights(plot: Plot, stitched_map: StitchedMap) -> Span:
     """Steps are darkened. Returns the heights at the two ends of the colours."""
-    height, known = stitched_map.height, np.isfinite(stitched_map.height)
+    height = stitched_map.height
+    known = np.isfinite(stitched_map.height)
     low, high = np.percentile(height[known], [0.5, 99.5]).tolist()
     high = max(high, low + 0.3)
     steps = (np.abs(np.diff(height, axis=axis, append=np.float32(np.nan))) for axis in range(2))
     light = 1 - np.clip(3 * (np.nan_to_num(np.fmax(*steps)) - 0.04), 0, 0.65)
-    levels, picture = np.linspace(low, high, len(_LOW_TO_HIGH)), np.zeros((*known.shape, 4), "u1")
+    levels = np.linspace(low, high, len(_LOW_TO_HIGH))
+    picture = np.zeros((*known.shape, 4), "u1")
     for channel, shades in enumerate(_LOW_TO_HIGH.T):
         picture[known, channel] = np.interp(height[known], levels, shades) * light[known]
     picture[known, 3] = 255
@@ -156,7 +163,8 @@ def _broken(trace: Trace, values: Array) -> Array:
 
 def _outline(trace: Trace, values: Array) -> Array:
     """A long line as the lowest and highest of each stretch, so that no peak is lost."""
-    times, values = trace["t"], _broken(trace, values[:, None])[:, 0]
+    times = trace["t"]
+    values = _broken(trace, values[:, None])[:, 0]
     if len(times) <= _MAX_POINTS:
         return np.column_stack([times, values])
     starts = np.arange(0, len(times), 1 + 2 * len(times) // _MAX_POINTS)

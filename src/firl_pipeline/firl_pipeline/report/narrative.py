@@ -38,10 +38,12 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
 
 def session_story(run_log: RunLog, title: str, recording_problem: str) -> Story:
     """Any number of goals, on the planner's word."""
-    goals, warnings = run_log.goals, [recording_problem] * bool(recording_problem)
+    goals = run_log.goals
+    warnings = [recording_problem] * bool(recording_problem)
     if not goals:
         return Story(title, "no goal was given", "plain", warnings=warnings)
-    reached, last = sum(goal.outcome == "reached" for goal in goals), goals[-1]
+    reached = sum(goal.outcome == "reached" for goal in goals)
+    last = goals[-1]
     outcome = f"reached {reached} of {len(goals)} goal{'s' * (len(goals) > 1)}"
     if last.outcome != "reached":
         ending = explain(last.outcome or "still running", last.message)

@@ -66,7 +66,8 @@ def write_report(
     folder: Path, story: Story, run_log: RunLog, config: FirlConfig, other: OtherRun | None = None
 ) -> None:
     """Write report.html, and the trace.csv that it is drawn from."""
-    trace, beside = run_log.rows.trace(), other.trace if other else None
+    trace = run_log.rows.trace()
+    beside = other.trace if other else None
     trace.save(folder)
     envelopes = {"limits": ("the operator's limits", limits_envelope(config.robot.limits))}
     if run_log.envelope is not None and story.fitted is None:

@@ -8,7 +8,11 @@ from numpy.typing import ArrayLike
 
 from firl_geometry.arrays import Array
 
-LEFT, RIGHT, TOP, BOTTOM = 62, 14, 22, 36  # margins, px
+# margins, px
+LEFT = 62
+RIGHT = 14
+TOP = 22
+BOTTOM = 36
 Span = tuple[float, float]
 
 
@@ -24,8 +28,11 @@ class Plot:
     """One pair of axes. Marks are given in the data's units, and are cut off at the frame."""
 
     def __init__(self, size: tuple[int, int], x: Span, y: Span, x_label: str, y_label: str):
-        self._size, self._spans, self._labels = size, (x, y), (x_label, y_label)
-        self.width, self.height = size[0] - LEFT - RIGHT, size[1] - TOP - BOTTOM
+        self._size = size
+        self._spans = (x, y)
+        self._labels = (x_label, y_label)
+        self.width = size[0] - LEFT - RIGHT
+        self.height = size[1] - TOP - BOTTOM
         self._marks: list[str] = []
 
     def pixels(self, x: ArrayLike, y: ArrayLike) -> Array:
@@ -37,13 +44,17 @@ class Plot:
 
     def line(self, points: Array, style: str) -> None:
         """A line through (n, 2) points, which NaN interrupts."""
-        steps, pen, last = [], "M", None
+        steps = []
+        pen = "M"
+        last = None
         for point in self.pixels(points[:, 0], points[:, 1]).round(1).tolist():
             if math.isnan(point[0] + point[1]):
-                pen, last = "M", None
+                pen = "M"
+                last = None
             elif point != last:
                 steps.append(f"{pen}{point[0]:g} {point[1]:g}")
-                pen, last = "L", point
+                pen = "L"
+                last = point
         self._marks.append(f'<path class="line {style}" d="{"".join(steps)}"/>')
 
     def dots(self, points: Array, style: str) -> None:
@@ -76,7 +87,8 @@ class Plot:
 
     def svg(self, title: str, style: str = "") -> str:
         """The element. `title` is for those who cannot see it."""
-        (width, height), (x_label, y_label) = self._size, map(escape, self._labels)
+        width, height = self._size
+        x_label, y_label = map(escape, self._labels)
         box = f'width="{self.width}" height="{self.height}"'
         return (
             f'<svg class="{style}" viewBox="{-LEFT} {-TOP} {width} {height}" role="img" '

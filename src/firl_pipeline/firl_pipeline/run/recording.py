@@ -33,7 +33,8 @@ class Recording:
 
     def __init__(self, folder: Path, config: FirlConfig, now: float, mounts: Iterable[Transform]):
         self.bag = BagWriter(folder / "bag", config.record.max_gb * 1e9)
-        self.run_log, self._robot = RunLog(), config.robot
+        self.run_log = RunLog()
+        self._robot = config.robot
         self._path: TimedPath | None = None
         self._status: tuple[str, str] | None = None
         settings = encoding.make(typestore.TEXT, config.model_dump_json())
@@ -82,7 +83,8 @@ class Recording:
         self.bag.close()
 
     def _add_path(self, now: float, path: TimedPath, z: float) -> None:
-        self._path, frame = path, self._robot.odom_frame
+        self._path = path
+        frame = self._robot.odom_frame
         poses = [encoding.pose_message(now, frame, pose, z) for pose in path.poses.tolist()]
         message = encoding.make("nav_msgs/msg/Path", encoding.header(now, frame), poses)
         self._write("planner/path", message, now)

@@ -19,7 +19,9 @@ from firl_pipeline.stack import Stack
 from firl_policy.safety.guard import GuardOutput
 from firl_terrain.cost.cost_field import CostField
 
-MAX_EVENTS, MAX_GOALS, MAX_REPLANS = 1000, 300, 200
+MAX_EVENTS = 1000
+MAX_GOALS = 300
+MAX_REPLANS = 200
 UNKNOWN = np.full(3, math.nan)
 _RATE_PERIOD = 0.48  # s over which motion is priced: a whole stride, so that its sway is not
 _PASTE_PERIOD = 2.0
@@ -70,7 +72,8 @@ class RunLog:
         self.field: CostField | None = None
         self.terrain: TerrainMap | None = None
         self.envelope: Envelope | None = None
-        self.rows, self._stitched_map = TraceBuilder(), StitchedMap()
+        self.rows = TraceBuilder()
+        self._stitched_map = StitchedMap()
         self.events: list[Event] = []
         self.goals: list[LoggedGoal] = []
         self.replans: deque[TimedPath] = deque(maxlen=MAX_REPLANS)
@@ -78,7 +81,9 @@ class RunLog:
         self.goal: LoggedGoal | None = None  # the one that is running
         self._open: dict[tuple[str, str, str], Event] = {}
         self._origin: float | None = None
-        self._latest, self._pasted, self._planned = -PAUSE, -math.inf, math.nan
+        self._latest = -PAUSE
+        self._pasted = -math.inf
+        self._planned = math.nan
         self._valid: BodyState | None = None  # the latest state that was
         self._costed: BodyState | None = None
         self._rates = math.nan, math.nan
@@ -97,8 +102,10 @@ class RunLog:
 
     def follow(self, stack: Stack, guard_output: GuardOutput) -> None:
         """Take what an embedded stack knows after a tick."""
-        self.state, self.field = stack.state, stack.field
-        self.terrain, self.envelope = stack.terrain_map, stack.envelope
+        self.state = stack.state
+        self.field = stack.field
+        self.terrain = stack.terrain_map
+        self.envelope = stack.envelope
         self.add_guard_output("FiRL", guard_output)
         status = stack.status
         if status.planned:
@@ -123,10 +130,8 @@ class RunLog:
         """Begin or prolong an event, unless the guard lets the command pass."""
         if guard_output.mode not in ("slowed", "stopped"):
             return
-        time, key = (
-            self._elapsed(guard_output.stamp),
-            (subject, guard_output.mode, guard_output.reason),
-        )
+        time = self._elapsed(guard_output.stamp)
+        key = (subject, guard_output.mode, guard_output.reason)
         if key not in self._open or time - self._open[key].end > _SAME_EVENT:
             place = UNKNOWN[:2] if self.state is None else self.state.position[:2]
             self._open[key] = Event(*key, time, time, place)
@@ -138,7 +143,8 @@ class RunLog:
     def add_goal(self, now: float, pose: Array) -> None:
         """A goal replaces the one before."""
         self.end_goal("preempted", "")
-        self.goal, self._planned = LoggedGoal(self._elapsed(now), pose), math.nan
+        self.goal = LoggedGoal(self._elapsed(now), pose)
+        self._planned = math.nan
         if len(self.goals) < MAX_GOALS:
             self.goals.append(self.goal)
 
@@ -159,7 +165,9 @@ class RunLog:
     def end_goal(self, outcome: str, message: str) -> None:
         """Say how the running goal, if there is one, has ended."""
         if self.goal is not None:
-            self.goal.outcome, self.goal.message, self.goal = outcome, message, None
+            self.goal.outcome = outcome
+            self.goal.message = message
+            self.goal = None
 
     def _elapsed(self, now: float) -> float:
         if self._origin is None:
@@ -168,13 +176,16 @@ class RunLog:
         return self._latest
 
     def _plan_cost_of(self, state: BodyState) -> None:
-        earlier, field = self._costed, self.field
+        earlier = self._costed
+        field = self.field
         if earlier is not None and state.stamp - earlier.stamp < _RATE_PERIOD - 1e-4:
             return
-        self._costed, self._rates = state, (math.nan, math.nan)
+        self._costed = state
+        self._rates = (math.nan, math.nan)
         if earlier is None or field is None:
             return
-        cost, risk = field.balanced_rate(state.pose, mean_twist(earlier, state)), math.nan
+        cost = field.balanced_rate(state.pose, mean_twist(earlier, state))
+        risk = math.nan
         column, row = np.rint((state.position[:2] - field.origin) / field.resolution).astype(int)
         if np.isfinite(field.height_at(state.position[:2])):
             risk = float(field.layer("risk")[row, column])

@@ -63,7 +63,8 @@ class Trace:
     def measures(self, alpha: float) -> dict[str, float | None]:
         """The run in figures; None for one that cannot be known. Risk is weighted by distance."""
         way = np.hypot(*np.diff(self["x", "y"], axis=0, prepend=0.0).T) * self.joined
-        risk, rated = self["risk"], np.isfinite(self["risk"]) & (way > 0)
+        risk = self["risk"]
+        rated = np.isfinite(self["risk"]) & (way > 0)
         costed = np.isfinite(self["cost_rate"]).any()
         apart = np.abs(self[OWN_COLUMNS] - self[COMMAND_COLUMNS])
         apart = apart[np.isfinite(apart).all(axis=1)]
@@ -105,7 +106,9 @@ class TraceBuilder:
 
     def __init__(self) -> None:
         self._rows = np.empty((MAX_ROWS, len(COLUMNS)))
-        self._count, self._offered, self._stride = 0, 0, 1
+        self._count = 0
+        self._offered = 0
+        self._stride = 1
 
     def add(self, row: Sequence[float]) -> None:
         """Take values in the order of `COLUMNS`."""
@@ -114,7 +117,8 @@ class TraceBuilder:
             self._count += 1
         self._offered += 1
         if self._count == MAX_ROWS:
-            self._count, self._stride = MAX_ROWS // 2, 2 * self._stride
+            self._count = MAX_ROWS // 2
+            self._stride = 2 * self._stride
             self._rows[: self._count] = self._rows[::2]
 
     def trace(self) -> Trace:

@@ -31,7 +31,8 @@ MAX_SLOWDOWN = 1.05  # that the cost field may expect of level ground
 MIN_ASKED = 0.8  # share of the estimate; smaller commands say nothing about its boundary
 FULL_PART = 0.15  # of a command's square; an axis with less moves less
 CONFIRMED = 0.97  # share of the held speed, or of the effort, that counts as all of it
-SHORT_AT_FULL_EFFORT, SHORT_AT_PART_EFFORT = 0.94, 0.8
+SHORT_AT_FULL_EFFORT = 0.94
+SHORT_AT_PART_EFFORT = 0.8
 
 
 class EnvelopeConfig(Config):
@@ -104,7 +105,8 @@ class EnvelopeEstimator:
         """A direction that seems slow is seldom planned, so it would never be tried again."""
         room = np.maximum(1.0, self._family.start_speeds / np.maximum(self._effort, self._held))
         growth = room ** min(1.0, elapsed / self._config.memory)
-        self._held, self._effort = self._held * growth, self._effort * growth
+        self._held = self._held * growth
+        self._effort = self._effort * growth
 
     def _judge(self, now: float) -> None:
         commands = self._commands.block_means(now, self._config.stride)
@@ -122,7 +124,8 @@ class EnvelopeEstimator:
         field = self._field
         if field is None or self._state is None:
             return False
-        pose, level_time = self._state.pose, field.envelope.gauge(command)
+        pose = self._state.pose
+        level_time = field.envelope.gauge(command)
         return bool(
             field.margin(pose) < 0 or field.time_rate(pose, command) > MAX_SLOWDOWN * level_time
         )
@@ -135,7 +138,8 @@ class EnvelopeEstimator:
         """Raise the estimate if the robot held it or more, and was not pushed to."""
         if not self._aligned(command, twist):
             return False
-        asked, done = self._family.gauge(command, self._held), self._family.gauge(twist, self._held)
+        asked = self._family.gauge(command, self._held)
+        done = self._family.gauge(twist, self._held)
         if min(asked, done) < CONFIRMED:
             return False
         effort = self._family.gauge(command, self._effort)
@@ -144,9 +148,11 @@ class EnvelopeEstimator:
 
     def _refute(self, commands: Array, twists: Array) -> None:
         """Lower the estimate to a steady speed that fell short of what was held before."""
-        gauge, twist = self._family.gauge, twists.mean(axis=0)
+        gauge = self._family.gauge
+        twist = twists.mean(axis=0)
         command = min(commands, key=lambda block: gauge(block, self._held))
-        asked, done = gauge(command, self._held), gauge(twist, self._held)
+        asked = gauge(command, self._held)
+        done = gauge(twist, self._held)
         if asked < MIN_ASKED or done < self._config.blocked_below * asked:
             return
         if np.ptp([gauge(block, self._held) for block in twists]) > MAX_SPREAD * done:
@@ -160,7 +166,8 @@ class EnvelopeEstimator:
 
     def _aligned(self, command: Array, twist: Array) -> bool:
         speeds = axis_speeds(command, self._held)
-        a, b = command / speeds, twist / speeds
+        a = command / speeds
+        b = twist / speeds
         return bool(a @ b > MIN_ALIGNMENT * np.linalg.norm(a) * np.linalg.norm(b))
 
     def _move(self, command: Array, held_factor: float, effort_factor: float) -> None:
@@ -169,7 +176,8 @@ class EnvelopeEstimator:
         parts = np.array([x * (command[0] >= 0), x * (command[0] < 0), y, w]) / (x + y + w)
         fractions = np.minimum(1.0, parts / FULL_PART)
         fractions /= fractions @ parts
-        least, most = self._config.min_share * self._family.start_speeds, self._family.top_speeds
+        least = self._config.min_share * self._family.start_speeds
+        most = self._family.top_speeds
         self._held = np.clip(self._held * held_factor**fractions, least, most)
         self._effort = np.clip(self._effort * effort_factor**fractions, self._held, most)
 

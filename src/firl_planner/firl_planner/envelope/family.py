@@ -21,8 +21,10 @@ class EnvelopeFamily:
         self._limits = limits
         self.top_speeds = np.array(limits.intercepts)
         speeds = np.minimum(start.intercepts, self.top_speeds)
-        own, plain = resized(start, speeds), resized(limits, speeds)
-        own, plain = _inside(_inside(own, limits), start), _inside(plain, start)
+        own = resized(start, speeds)
+        plain = resized(limits, speeds)
+        own = _inside(_inside(own, limits), start)
+        plain = _inside(plain, start)
         self._is_plain = start == limits or _volume(plain) >= _volume(own)
         self.start = plain if self._is_plain else own
         self.start_speeds = np.array(self.start.intercepts)
@@ -41,7 +43,9 @@ def resized(envelope: Envelope, speeds: Array) -> Envelope:
     """Scale the axes, then cut back whichever end of the x axis is too fast."""
     ratio = speeds / envelope.intercepts
     factors = np.array([ratio[:2].max(), ratio[2], ratio[3]])
-    rows, drift, power = envelope.rows / factors, envelope.drift / factors, envelope.power
+    rows = envelope.rows / factors
+    drift = envelope.drift / factors
+    power = envelope.power
     if np.isclose(ratio[0], ratio[1], rtol=1e-9):
         return Envelope(rows, power, drift)
     end, sign = (0, 1.0) if ratio[0] < ratio[1] else (1, -1.0)

@@ -45,7 +45,8 @@ class EnvelopeShape(NamedTuple):
 
     def envelope(self) -> Envelope:
         drift = self.lean * (1 - 1 / self.backward) / 2
-        fore, aft = 1 / (1 - drift), 1 / (1 / self.backward + drift)
+        fore = 1 / (1 - drift)
+        aft = 1 / (1 / self.backward + drift)
         rows = Envelope.pnorm(fore, aft, self.lateral, 1.0, self.power).rows
         return Envelope(rows, self.power, np.array([drift, 0.0, 0.0]))
 
@@ -65,7 +66,8 @@ class Member:
 def nearest_member(envelope: Envelope) -> Member:
     """Match the intercepts, and read power and lean off the gauge; then clip to the range."""
     forward, backward, lateral, yaw = envelope.intercepts
-    facing, top = (1.0 if forward >= backward else -1.0), max(forward, backward)
+    facing = 1.0 if forward >= backward else -1.0
+    top = max(forward, backward)
     slow = _clip(min(forward, backward) / top, BACKWARD)
     corners = np.array([(0.0, y * lateral, w * yaw) for y in (-1, 1) for w in (-1, 1)])
     diagonal, slope, _, _ = np.mean([gauge_gradient(envelope.packed, *c) for c in corners], axis=0)
@@ -76,7 +78,8 @@ def nearest_member(envelope: Envelope) -> Member:
         _clip(1 / math.log2(max(diagonal, 1.01)), POWER),
         _clip(-2 * drift / max(1 / slow - 1, 1e-6), (0.0, 1.0)),
     )
-    member, units = shape.envelope(), np.array([facing * top / yaw, top / yaw, facing])
+    member = shape.envelope()
+    units = np.array([facing * top / yaw, top / yaw, facing])
     probes = _PROBES * [1.0, shape.lateral, 1.0]
     ratios = envelope.gauge(probes * units) * yaw / member.gauge(probes)
     return Member(shape, member.packed, units, 1 / yaw, max(ratios.max(), 1 / ratios.min()))
@@ -95,7 +98,9 @@ def size(goal: Array) -> float:
 def conditions(shape: EnvelopeShape, packed: Array, goal: Array) -> list[float]:
     """The network's view of a mirrored goal in the member's units, in the order of `CONDITIONS`."""
     x, y, turn = goal.tolist()
-    distance, bearing, scale = math.hypot(x, y), math.atan2(y, x), size(goal)
+    distance = math.hypot(x, y)
+    bearing = math.atan2(y, x)
+    scale = size(goal)
     vx, vy, wz = twist_between(0.0, 0.0, 0.0, x, y, turn)
     arc_time = gauge(packed, vx, vy, wz)
     return [

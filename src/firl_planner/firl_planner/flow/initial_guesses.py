@@ -20,11 +20,13 @@ _DISTINCT_YAW = 0.25
 @kernel
 def _recipe(goal: Array, index: int) -> tuple[float, float, float]:
     """A seed's yaw in mid-path, its final yaw, and how far it swings fore or aft of the chord."""
-    bearing, turn = math.atan2(goal[1], goal[0]), goal[2]
+    bearing = math.atan2(goal[1], goal[0])
+    turn = goal[2]
     if index in (2, 3):  # turning evenly, and backing and filling either way
         return 0.5 * turn, turn, 5.0 - 2.0 * index
     # Facing the goal or backing towards it; later, turning the long way at one end.
-    cruise, swing = wrap_angle(bearing + math.pi * index), 0.0
+    cruise = wrap_angle(bearing + math.pi * index)
+    swing = 0.0
     if index in (4, 5):
         cruise -= math.copysign(math.tau, cruise)
     elif index in (8, 9):  # a sidestep, helped by leaning into it
@@ -50,11 +52,15 @@ def seed(goal: Array, packed: Array, index: int) -> Array:
     """Knots from the origin to `goal`. The likeliest seeds have the lowest indices."""
     cruise, final, swing = _recipe(goal, index)
     pace, _, yaw_pace = axis_pace(packed)
-    radius, distance = yaw_pace / pace, math.hypot(goal[0], goal[1])
+    radius = yaw_pace / pace
+    distance = math.hypot(goal[0], goal[1])
     swing *= 0.3 * min(radius, distance + radius * abs(final))
-    knots, fractions = np.zeros((SEGMENTS + 1, 3)), time_fractions(SEGMENTS)
+    knots = np.zeros((SEGMENTS + 1, 3))
+    fractions = time_fractions(SEGMENTS)
     span = distance + radius * (abs(cruise) + abs(final - cruise)) + 1e-12
-    bearing, clock, progress = math.atan2(goal[1], goal[0]), 0.0, np.zeros(SEGMENTS + 1)
+    bearing = math.atan2(goal[1], goal[0])
+    clock = 0.0
+    progress = np.zeros(SEGMENTS + 1)
     for i in range(1, SEGMENTS + 1):
         clock += fractions[i - 1]
         leaving = _turned(cruise, clock * span / radius, i)
@@ -65,7 +71,8 @@ def seed(goal: Array, packed: Array, index: int) -> Array:
         speed = 1.0 / gauge(packed, math.cos(course), math.sin(course), 0.0)
         progress[i] = progress[i - 1] + fractions[i - 1] * speed
     for i in range(1, SEGMENTS + 1):
-        part, bulge = progress[i] / progress[-1], swing * 4.0 * i * (SEGMENTS - i) / SEGMENTS**2
+        part = progress[i] / progress[-1]
+        bulge = swing * 4.0 * i * (SEGMENTS - i) / SEGMENTS**2
         knots[i, 0] = part * goal[0] + bulge * math.cos(cruise)
         knots[i, 1] = part * goal[1] + bulge * math.sin(cruise)
     return knots
@@ -74,7 +81,8 @@ def seed(goal: Array, packed: Array, index: int) -> Array:
 @kernel
 def search(goal: Array, packed: Array, count: int) -> tuple[Array, Array]:
     """The paths (count, knots, 3) that the first `count` seeds refine to, and their times."""
-    paths, times = np.empty((count, SEGMENTS + 1, 3)), np.empty(count)
+    paths = np.empty((count, SEGMENTS + 1, 3))
+    times = np.empty(count)
     for index in range(count):
         knots, times[index] = refine(seed(goal, packed, index), packed, COARSE_TOLERANCE)
         for i in range(SEGMENTS + 1):

@@ -96,15 +96,19 @@ def encode(knots: Array, shape: family.EnvelopeShape, time: float) -> Array:
 def _decode(
     samples: Array, spans: Array, limits: Array, goal: Array, packed: Array
 ) -> tuple[Array, Array, Array]:
-    count, fractions = len(samples), time_fractions(SEGMENTS)
-    paths, times, misses = np.zeros((count, SEGMENTS + 1, 3)), np.empty(count), np.empty((count, 2))
+    count = len(samples)
+    fractions = time_fractions(SEGMENTS)
+    paths = np.zeros((count, SEGMENTS + 1, 3))
+    times = np.empty(count)
+    misses = np.empty((count, 2))
     steps = np.empty((SEGMENTS, 3))
     for n in range(count):
         for i in range(3 * SEGMENTS):
             steps[i // 3, i % 3] = samples[n, i] * spans[n] * fractions[i // 3] * limits[i % 3]
         knots = paths[n]
         dx, dy, turn = _integrate(steps, goal, knots)
-        misses[n, 0], misses[n, 1] = math.hypot(dx, dy), abs(turn)
+        misses[n, 0] = math.hypot(dx, dy)
+        misses[n, 1] = abs(turn)
         for _ in range(3):
             _bend(steps, knots, fractions, limits, dx, dy, turn)
             dx, dy, turn = _integrate(steps, goal, knots)
@@ -129,11 +133,13 @@ def _bend(
     steps: Array, knots: Array, fractions: Array, limits: Array, dx: float, dy: float, turn: float
 ) -> None:
     """Change the twists by the least that, to first order, moves the path's end by this much."""
-    effects, gram = np.zeros((steps.size, 3)), np.zeros((3, 3))
+    effects = np.zeros((steps.size, 3))
+    gram = np.zeros((3, 3))
     for i in range(len(steps)):
         yaw = 0.5 * (knots[i, 2] + knots[i + 1, 2])
         effects[3 * i, 0] = effects[3 * i + 1, 1] = math.cos(yaw)
-        effects[3 * i, 1], effects[3 * i + 1, 0] = math.sin(yaw), -math.sin(yaw)
+        effects[3 * i, 1] = math.sin(yaw)
+        effects[3 * i + 1, 0] = -math.sin(yaw)
         effects[3 * i + 2, 0] = 0.5 * (knots[i, 1] + knots[i + 1, 1]) - knots[-1, 1]
         effects[3 * i + 2, 1] = knots[-1, 0] - 0.5 * (knots[i, 0] + knots[i + 1, 0])
         effects[3 * i + 2, 2] = 1.0

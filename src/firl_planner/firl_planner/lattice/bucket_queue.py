@@ -27,7 +27,8 @@ class BucketQueue(NamedTuple):
     @classmethod
     def holding(cls, pushes: int, width: float) -> "BucketQueue":
         """A queue with room for this many pushes. Memory is touched only as it is used."""
-        items, links = np.empty(pushes + 1, np.int32), np.empty(pushes + 1, np.int32)
+        items = np.empty(pushes + 1, np.int32)
+        links = np.empty(pushes + 1, np.int32)
         return cls(1 / width, np.zeros(_BUCKETS, np.int32), items, links, np.array([_BUCKETS, 0]))
 
 
@@ -48,7 +49,8 @@ def push(queue: BucketQueue, item: int, key: float) -> None:
     """Add an item. The caller sees to it that there is room."""
     bucket = bucket_of(queue, key)
     entry = queue.marks[1] + 1
-    queue.items[entry], queue.links[entry] = item, queue.heads[bucket]
+    queue.items[entry] = item
+    queue.links[entry] = queue.heads[bucket]
     queue.heads[bucket] = queue.marks[1] = entry
     queue.marks[0] = min(queue.marks[0], bucket)
 
@@ -59,7 +61,8 @@ def pop(queue: BucketQueue) -> int:
     for bucket in range(queue.marks[0], _BUCKETS):
         entry = queue.heads[bucket]
         if entry:
-            queue.marks[0], queue.heads[bucket] = bucket, queue.links[entry]
+            queue.marks[0] = bucket
+            queue.heads[bucket] = queue.links[entry]
             return int(queue.items[entry])
     return EMPTY
 

@@ -44,7 +44,8 @@ class Lattice(NamedTuple):
         x0, y0 = (anchor[:2] - before * step).tolist()
         columns, rows = (before + after + 1).tolist()
         yaw0 = float(anchor[2])
-        moves, twists = _moves(reach), _twists(yaw0, step, headings, reach)
+        moves = _moves(reach)
+        twists = _twists(yaw0, step, headings, reach)
         return cls(x0, y0, yaw0, step, columns, rows, headings, reach, moves, twists)
 
     @property

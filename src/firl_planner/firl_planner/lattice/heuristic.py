@@ -51,16 +51,21 @@ def _best_stance(
     """
     turn = math.tau / lattice.headings
     first = lattice.yaw0 + turn * round((wish - lattice.yaw0) / turn)
-    best, best_yaw, k = sample_at(problem, x, y, first), first, 0
-    ground, yaw = best, first
+    best = sample_at(problem, x, y, first)
+    best_yaw = first
+    k = 0
+    ground = best
+    yaw = first
     # The body is the same at both ends: only stairs tell a heading from its opposite.
     while best.margin < 0.75 * problem.spare:
         if ground.stairs > 0.0:
             opposite = sample_at(problem, x, y, yaw + math.pi)
             if opposite.margin > ground.margin:
-                ground, yaw = opposite, yaw + math.pi
+                ground = opposite
+                yaw = yaw + math.pi
         if ground.margin > best.margin:
-            best, best_yaw = ground, yaw
+            best = ground
+            best_yaw = yaw
         wanted = 0.0 if best.margin < 0.0 else best.margin + 0.5 * problem.spare
         k += max(math.ceil((wanted - ground.margin) / (problem.radius * turn)), 1)
         if 2 * k >= lattice.headings or best.margin >= 0.75 * problem.spare:
@@ -104,12 +109,17 @@ def _settle(
     gait_y: float,
 ) -> bool:
     """A* towards the start, carried on past it. `least` is the lowest cost of a cell's width."""
-    settled, courses = np.zeros(len(costs), np.bool_), np.zeros(len(costs), np.float32)
-    lengths, backward = np.empty(len(steps)), np.empty(len(steps))
+    settled = np.zeros(len(costs), np.bool_)
+    courses = np.zeros(len(costs), np.float32)
+    lengths = np.empty(len(steps))
+    backward = np.empty(len(steps))
     for d in range(len(steps)):
         lengths[d] = lattice.step * math.hypot(steps[d, 0], steps[d, 1])
         backward[d] = math.atan2(-steps[d, 1], -steps[d, 0])
-    costs[goal], bound, reached, front = 0.0, math.inf, False, math.inf
+    costs[goal] = 0.0
+    bound = math.inf
+    reached = False
+    front = math.inf
     push(queue, goal, 0.0)
     while True:
         cell = pop(queue)
@@ -119,7 +129,8 @@ def _settle(
             continue
         to_start = _apart(lattice, cell, start)
         if costs[cell] + least * to_start > bound or room(queue) < len(steps):
-            front, reached = costs[cell] + least * to_start, True
+            front = costs[cell] + least * to_start
+            reached = True
             break
         settled[cell] = True
         pace = _pace(problem, lattice, cell, float(courses[cell]), gait_x, gait_y)
@@ -133,7 +144,8 @@ def _settle(
             other = cell + steps[d, 1] * lattice.columns + steps[d, 0]
             cost = costs[cell] + pace * lengths[d]
             if cost < costs[other] and not settled[other]:
-                costs[other], courses[other] = cost, backward[d]
+                costs[other] = cost
+                courses[other] = backward[d]
                 push(queue, other, cost + least * _apart(lattice, other, start))
     for cell in range(len(costs)):
         if not settled[cell]:

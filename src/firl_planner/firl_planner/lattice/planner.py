@@ -34,7 +34,8 @@ def find_route(
 ) -> Array:
     """Poses from start to goal. With a finite cost `to_beat`, it gives up early."""
     lattice = _lattice(config, query, field)
-    start, goal = lattice.nearest(query.start), lattice.nearest(query.goal)
+    start = lattice.nearest(query.start)
+    goal = lattice.nearest(query.goal)
     estimates = cost_to_go(problem, lattice, start, goal)
     if estimates is None:
         raise NoPathError("no path: no ground that the body fits on joins start and goal")
@@ -42,7 +43,8 @@ def find_route(
         raise NoPathError("no path that is cheap enough")
     budget = config.max_expansions if to_beat == math.inf else min(config.max_expansions, _OPTIONAL)
     search = Search(problem, lattice, query.start, goal, estimates, budget)
-    weight, outcome = config.weight, PAUSED
+    weight = config.weight
+    outcome = PAUSED
     while outcome == PAUSED and search.expansions < budget:
         if search.expansions == _SUSPICIOUS and to_beat == math.inf:
             _require_open_goal(problem, lattice, query, search)

@@ -63,7 +63,9 @@ class Search:
         max_expansions: int | None = None,
         guard: float = GUARD,
     ) -> None:
-        self._problem, self._lattice, self._goal = problem, lattice, goal
+        self._problem = problem
+        self._lattice = lattice
+        self._goal = goal
         level = level_prices(problem, lattice.twists.reshape(-1, 3)).reshape(lattice.headings, -1)
         cells = np.where(lattice.interior().ravel(), np.inf, _BLOCKED).astype(np.float32)
         # With no estimates, buckets as wide as the cheapest move still give the exact order.
@@ -162,7 +164,8 @@ def _is_clear(
 @kernel
 def _seed(problem: PlanningProblem, lattice: Lattice, state: _State, nearest: int) -> Array:
     """Join the start to the nodes round it, each by one twist."""
-    seeds, count = np.empty(27, np.int32), 0
+    seeds = np.empty(27, np.int32)
+    count = 0
     x0, y0, yaw0 = state.start
     ground = sample_at(problem, x0, y0, yaw0)
     for i in range(27):
@@ -172,7 +175,8 @@ def _seed(problem: PlanningProblem, lattice: Lattice, state: _State, nearest: in
         twist = se2.twist_between(x0, y0, yaw0, x, y, yaw)
         if state.costs[node] > 0 and _is_clear(problem, state.guard, state.start, twist, 0.0, 0.0):
             state.costs[node] = motion_cost(problem, ground, twist[0], twist[1], twist[2])
-            state.moves[node], seeds[count] = _FROM_START, node
+            state.moves[node] = _FROM_START
+            seeds[count] = node
             count += 1
     return seeds[:count]
 
@@ -208,13 +212,15 @@ def _adopt(problem: PlanningProblem, lattice: Lattice, state: _State, node: int,
         parent, k = _parent(lattice, state.offsets, node, move)
         if state.margins[parent] and state.costs[parent] + state.level[k, move] < state.costs[node]:
             x, y, yaw = node_pose(lattice, parent)
-            ground, twists = sample_at(problem, x, y, yaw), lattice.twists
+            ground = sample_at(problem, x, y, yaw)
+            twists = lattice.twists
             step = motion_cost(
                 problem, ground, twists[k, move, 0], twists[k, move, 1], twists[k, move, 2]
             )
             cost = state.costs[parent] + step
             if cost < state.costs[node] and _arrives(problem, lattice, state, node, move, m):
-                state.costs[node], state.moves[node] = cost, move
+                state.costs[node] = cost
+                state.moves[node] = move
 
 
 @inline_kernel
@@ -229,11 +235,16 @@ def _relax(
 ) -> None:
     """Offer a node as parent to its neighbours. Only hopeful moves meet the terrain's metric."""
     cell, k = divmod(node, lattice.headings)
-    costs, offsets, level, twists = state.costs, state.offsets[k], state.level[k], lattice.twists[k]
+    costs = state.costs
+    offsets = state.offsets[k]
+    level = state.level[k]
+    twists = lattice.twists[k]
     scale = np.float32(
         clearance_penalty(problem, ground.margin) * (ground.scale if problem.balanced else 1.0)
     )
-    here, hopeful, count = costs[node], state.hopeful, 0
+    here = costs[node]
+    hopeful = state.hopeful
+    count = 0
     for move in range(len(offsets)):
         hopeful[np.uint64(count)] = move
         count += here + scale * level[move] < costs[np.uint64(node + offsets[move])]
@@ -242,13 +253,15 @@ def _relax(
         other = node + offsets[move]
         if state.margins[other]:
             continue
-        old, cost = costs[other], here + scale * level[move]
+        old = costs[other]
+        cost = here + scale * level[move]
         if not ground.plain:
             cost = here + motion_cost(
                 problem, ground, twists[move, 0], twists[move, 1], twists[move, 2]
             )
         if cost < old:
-            costs[other], state.moves[other] = cost, move
+            costs[other] = cost
+            state.moves[other] = move
             there = cell + lattice.moves[move, 1] * lattice.columns + lattice.moves[move, 0]
             to_go = weight * state.estimates[there]
             if old == np.inf or bucket_of(queue, cost + to_go) != bucket_of(queue, old + to_go):
@@ -265,7 +278,9 @@ def _expand(
     weight: float,
     budget: int,
 ) -> tuple[int, int]:
-    costs, margins, done = state.costs, state.margins, 0
+    costs = state.costs
+    margins = state.margins
+    done = 0
     while done < budget:
         if room(queue) < len(lattice.moves):
             return FULL, done

@@ -44,7 +44,8 @@ def pursue(
         vx, vy, wz = twist_between(x, y, yaw, to_x, to_y, to_yaw)
         if _keeps_room(metric, x, y, yaw, vx, vy, wz):
             break
-    here, there = sample(metric, x, y, yaw), sample(metric, to_x, to_y, to_yaw)
+    here = sample(metric, x, y, yaw)
+    there = sample(metric, to_x, to_y, to_yaw)
     takes = max(sample_time(metric, here, vx, vy, wz), sample_time(metric, there, vx, vy, wz), 1e-9)
     to_stop = max(math.hypot(vx, vy) / response[1], abs(wz) / response[2], 1e-9) / takes
     to_go = takes + times[-1] - aim

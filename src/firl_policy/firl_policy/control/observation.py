@@ -21,7 +21,8 @@ RISK_HORIZON = 1.0  # s over which the steps' tails multiply to `risk_alpha`
 # A unit output changes the follower's pace by this share, and adds this much vx, vy and wz.
 ACTION_SCALES = (0.2, 0.05, 0.05, 0.1)
 ACTION_LIMIT = 3.0
-_PREVIEW, _SIDE_STEP = 1.5, 0.08
+_PREVIEW = 1.5
+_SIDE_STEP = 0.08
 
 _TWISTS = ("follower", "measured", "previous", "to_path", "to_preview")
 _GROUND = ("grade_ahead", "grade_left", "stairs", "narrow", "margin")
@@ -30,7 +31,8 @@ OBSERVATIONS = (
     *(f"{place}_{name}" for place in ("here", "preview") for name in _GROUND),
     *("margin_leftward", "time_to_go", "roll", "pitch", "step_alpha"),
 )
-_WIDTH, _TIME_TO_GO = len(OBSERVATIONS), OBSERVATIONS.index("time_to_go")
+_WIDTH = len(OBSERVATIONS)
+_TIME_TO_GO = OBSERVATIONS.index("time_to_go")
 
 
 def step_alpha(risk_alpha: float) -> float:
@@ -70,7 +72,10 @@ def twists_from(observations: Array, actions: Array) -> Array:
 def _observe(
     metric: FieldArrays, poses: Array, times: Array, progress: float, motion: Array, response: Array
 ) -> Array:
-    row, x, y, yaw = np.zeros(_WIDTH), motion[0], motion[1], motion[2]
+    row = np.zeros(_WIDTH)
+    x = motion[0]
+    y = motion[1]
+    yaw = motion[2]
     row[0], row[1], row[2] = pursue(metric, poses, times, progress, motion, response)
     for k in range(3, 9):
         row[k] = motion[k]
@@ -79,9 +84,13 @@ def _observe(
     row[9], row[10], row[11] = twist_between(x, y, yaw, near_x, near_y, near_yaw)
     row[12], row[13], row[14] = twist_between(x, y, yaw, far_x, far_y, far_yaw)
     for k, ground in ((15, sample(metric, x, y, yaw)), (20, sample(metric, far_x, far_y, far_yaw))):
-        row[k], row[k + 1], row[k + 2] = ground.grade_ahead, ground.grade_left, ground.stairs
-        row[k + 3], row[k + 4] = ground.narrow, ground.margin
-    dx, dy = -_SIDE_STEP * math.sin(yaw), _SIDE_STEP * math.cos(yaw)
+        row[k] = ground.grade_ahead
+        row[k + 1] = ground.grade_left
+        row[k + 2] = ground.stairs
+        row[k + 3] = ground.narrow
+        row[k + 4] = ground.margin
+    dx = -_SIDE_STEP * math.sin(yaw)
+    dy = _SIDE_STEP * math.cos(yaw)
     row[25] = margin(metric, x + dx, y + dy, yaw) - margin(metric, x - dx, y - dy, yaw)
     row[_TIME_TO_GO] = min(times[-1] - progress, 2.0)
     return row

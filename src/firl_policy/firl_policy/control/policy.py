@@ -45,7 +45,8 @@ class Policy:
 
     def reset(self) -> None:
         """Forget the path and the last twist."""
-        self._tracker, self._previous = PathTracker(), np.zeros(3)
+        self._tracker = PathTracker()
+        self._previous = np.zeros(3)
 
     def act(
         self,
@@ -59,8 +60,10 @@ class Policy:
         if state is None or not state.valid or path is None or field is None or envelope is None:
             self._previous = np.zeros(3)
             return None
-        progress, metric = self._tracker.update(path, state.pose), true_metric(field, envelope)
-        robot, alpha = self._shared.robot, self._shared.risk_alpha
+        progress = self._tracker.update(path, state.pose)
+        metric = true_metric(field, envelope)
+        robot = self._shared.robot
+        alpha = self._shared.risk_alpha
         rows = observe(metric, path, progress, state, self._previous, robot, alpha)[None]
         twists = rows[:, :3] if self._model is None else twists_from(rows, self._model(rows))
         self._previous = twists[0]

@@ -23,7 +23,8 @@ class PathTracker:
     def update(self, path: TimedPath, pose: Array) -> float:
         """The progress of the nearest pose of the path."""
         if self._path is None or path.stamp != self._path.stamp:
-            self._path, self._progress = path, 0.0
+            self._path = path
+            self._progress = 0.0
         self._progress = project(path.poses, path.times, self._progress, *pose.tolist())
         return self._progress
 
@@ -31,19 +32,23 @@ class PathTracker:
 @kernel
 def project(poses: Array, times: Array, since: float, x: float, y: float, yaw: float) -> float:
     """The progress, from `since` on, at which the path is nearest to a pose."""
-    best, least = since, math.inf
+    best = since
+    least = math.inf
     for i in range(_segment(times, since), len(times) - 1):
         if times[i] > since + _WINDOW:
             break
-        ax, ay = x - poses[i, 0], y - poses[i, 1]
-        bx, by = poses[i + 1, 0] - poses[i, 0], poses[i + 1, 1] - poses[i, 1]
+        ax = x - poses[i, 0]
+        ay = y - poses[i, 1]
+        bx = poses[i + 1, 0] - poses[i, 0]
+        by = poses[i + 1, 1] - poses[i, 1]
         at = HEADING_LEVER * wrap_angle(yaw - poses[i, 2])
         bt = HEADING_LEVER * wrap_angle(poses[i + 1, 2] - poses[i, 2])
         fraction = (ax * bx + ay * by + at * bt) / max(bx * bx + by * by + bt * bt, 1e-12)
         fraction = min(max(fraction, 0.0), 1.0)
         apart = (ax - fraction * bx) ** 2 + (ay - fraction * by) ** 2 + (at - fraction * bt) ** 2
         if apart <= least:
-            best, least = times[i] + fraction * (times[i + 1] - times[i]), apart
+            best = times[i] + fraction * (times[i + 1] - times[i])
+            least = apart
     return max(best, since)
 
 

@@ -19,7 +19,8 @@ HAZARDS = (
 )
 _SUPPORT_SLACK = 0.02  # m of the planner's foot margin
 _SEEN_MARGIN = 0.1  # m from a nominal foot to unknown ground: about half a stride
-_SLOPE_SLACK, _HEADING_SLACK = 0.05, 0.1  # rad
+_SLOPE_SLACK = 0.05  # rad
+_HEADING_SLACK = 0.1  # rad
 _JITTER = 0.004  # m or rad by which a rule that is already broken may seem to get worse
 _WAYS_OUT = (0.05, 0.1, 0.2)  # m within which a broken rule must get better
 _SPACING = 0.025  # m between the poses that are checked
@@ -73,7 +74,9 @@ def _leads_out(
 def _margins(
     field: FieldArrays, pose: Array, twist: Array, time: float
 ) -> tuple[float, float, float, float, float]:
-    vx, vy, wz = time * twist[0], time * twist[1], time * twist[2]
+    vx = time * twist[0]
+    vy = time * twist[1]
+    wz = time * twist[2]
     x, y, yaw = advance(pose[0], pose[1], pose[2], vx, vy, wz)
     stance = check_footprint(field, x, y, yaw)
     return (

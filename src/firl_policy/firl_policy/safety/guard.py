@@ -67,7 +67,8 @@ class Guard:
     """Give it each input as it arrives, and call `tick` every `PERIOD` whether any did or not."""
 
     def __init__(self, config: GuardConfig, shared: SharedConfig) -> None:
-        self._config, self._robot = config, shared.robot
+        self._config = config
+        self._robot = shared.robot
         self._limits = limits_envelope(shared.robot.limits)
         dead_band.require_outside(shared.robot.limits, config.dead_band)
         self._latch = EnableLatch(config.needs_permit)
@@ -154,7 +155,8 @@ class Guard:
     def _move(
         self, now: float, elapsed: float, request: Array, state: BodyState, field: CostField
     ) -> GuardOutput:
-        band, request = self._config.dead_band, self._limited(request, state, field)
+        band = self._config.dead_band
+        request = self._limited(request, state, field)
         twist = self._limited(self._ramped(request, elapsed), state, field)
         if band:
             twist = self._clear_of_band(twist, request, state, field)
@@ -162,7 +164,8 @@ class Guard:
         if fraction < _LEAST_FRACTION or 0 < dead_band.pace(fraction * twist) < band:
             reason = hazard or "the terrain's speed limit is inside the dead band"
             return self._halt(now, "stopped", reason)
-        self._sent, self._moved = fraction * twist, now
+        self._sent = fraction * twist
+        self._moved = now
         return GuardOutput(now, self._sent, "slowed" if hazard else "moving", hazard)
 
     def _clear_of_band(
@@ -193,7 +196,8 @@ class Guard:
         return GuardOutput(now, self._sent if now - self._moved < _STOP_FOR else None, mode, reason)
 
     def _input_fault(self, now: float, teleop: Command | None, idle: bool) -> InputFault | None:
-        config, command = self._config, teleop or self.command
+        config = self._config
+        command = teleop or self.command
         source = "the teleop twist" if teleop else "the policy's command"
         if not idle and teleop is None and now - self._path_received > config.path_timeout:
             return InputFault("the planner is silent")

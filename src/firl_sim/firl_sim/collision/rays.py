@@ -10,7 +10,11 @@ from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_sim.worlds.heightfield import HeightField, height_field_at
 
 # A box is one row: centre, half sizes, its three axes in the world, and half its extent in x and y.
-CENTRE, HALF, AXES, EXTENT, BOX_WIDTH = 0, 3, 6, 15, 17
+CENTRE = 0
+HALF = 3
+AXES = 6
+EXTENT = 15
+BOX_WIDTH = 17
 NO_BOXES = np.empty((0, BOX_WIDTH))
 _SECTORS = 128  # of azimuth, into which a cast sorts what it may hit
 
@@ -32,8 +36,11 @@ def hit_box(
     boxes: Array, i: int, x: float, y: float, z: float, dx: float, dy: float, dz: float
 ) -> float:
     """How far the ray goes before it is inside box `i`: 0 from within, infinite on a miss."""
-    x, y, z = x - boxes[i, CENTRE], y - boxes[i, CENTRE + 1], z - boxes[i, CENTRE + 2]
-    enter, leave = 0.0, math.inf
+    x = x - boxes[i, CENTRE]
+    y = y - boxes[i, CENTRE + 1]
+    z = z - boxes[i, CENTRE + 2]
+    enter = 0.0
+    leave = math.inf
     for axis in range(3):
         k = AXES + 3 * axis
         start = boxes[i, k] * x + boxes[i, k + 1] * y + boxes[i, k + 2] * z
@@ -44,8 +51,10 @@ def hit_box(
                 return math.inf
             continue
         inverse = 1.0 / rate
-        a, b = (-half - start) * inverse, (half - start) * inverse
-        enter, leave = max(enter, min(a, b)), min(leave, max(a, b))
+        a = (-half - start) * inverse
+        b = (half - start) * inverse
+        enter = max(enter, min(a, b))
+        leave = min(leave, max(a, b))
         if enter > leave:
             return math.inf
     return enter
@@ -60,15 +69,21 @@ def hit_capsule(
     The capsule is taken as the sphere on its axis that is nearest to the ray, which gives the
     exact outline and a depth within one radius.
     """
-    ax, ay, az = capsules[i, 0] - x, capsules[i, 1] - y, capsules[i, 2] - z
+    ax = capsules[i, 0] - x
+    ay = capsules[i, 1] - y
+    az = capsules[i, 2] - z
     ux = capsules[i, 3] - capsules[i, 0]
     uy = capsules[i, 4] - capsules[i, 1]
     uz = capsules[i, 5] - capsules[i, 2]
-    a_along, u_along = ax * dx + ay * dy + az * dz, ux * dx + uy * dy + uz * dz
+    a_along = ax * dx + ay * dy + az * dz
+    u_along = ux * dx + uy * dy + uz * dz
     across = ux * ux + uy * uy + uz * uz - u_along * u_along
     s = (a_along * u_along - (ax * ux + ay * uy + az * uz)) / max(across, 1e-12)
     s = min(max(s, 0.0), 1.0)
-    px, py, pz, along = ax + s * ux, ay + s * uy, az + s * uz, a_along + s * u_along
+    px = ax + s * ux
+    py = ay + s * uy
+    pz = az + s * uz
+    along = a_along + s * u_along
     inside = capsules[i, 6] ** 2 - (px * px + py * py + pz * pz - along * along)
     return along - math.sqrt(inside) if inside > 0 and along > 0 else math.inf
 
@@ -76,7 +91,8 @@ def hit_capsule(
 @noalloc_kernel
 def ground_below(ground: Ground, x: float, y: float, z: float) -> float:
     """The height of the first surface under a point; `z` itself inside the ground."""
-    boxes, drop = ground.boxes, max(z - height_field_at(ground.relief, x, y), 0.0)
+    boxes = ground.boxes
+    drop = max(z - height_field_at(ground.relief, x, y), 0.0)
     for i in range(len(boxes)):
         near_x = abs(x - boxes[i, CENTRE]) <= boxes[i, EXTENT] + 1e-9
         if near_x and abs(y - boxes[i, CENTRE + 1]) <= boxes[i, EXTENT + 1] + 1e-9:

@@ -23,7 +23,8 @@ class Engine:
     """It lives in a process group and a partition of its own, on this computer alone."""
 
     def __init__(self, gazebo: Gazebo, folder: Path) -> None:
-        self._log, self.partition = folder / "gazebo.log", f"firl_{secrets.token_hex(8)}"
+        self._log = folder / "gazebo.log"
+        self.partition = f"firl_{secrets.token_hex(8)}"
         self._socket, theirs = Pipe()
         environment = {k: v for k, v in gazebo.environment.items() if k not in _WITHHELD}
         environment |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": self.partition}

@@ -15,9 +15,11 @@ from firl_sim.links import BODY, LIMBS, Joint, Link, Shape, moments_of, text
 from firl_sim.worlds.world import World, box_colour, box_turn
 
 PHYSICS_STEP = 0.0025  # half of MuJoCo's, since the motors' damping is explicit here
-MODEL, TOUCH_TOPIC = "spot", "/torso_contact"
+MODEL = "spot"
+TOUCH_TOPIC = "/torso_contact"
 _SYSTEMS = {"Physics": "physics", "Contact": "contact", "Sensors": "sensors"}
-_FLOOR, _SITE = (0.43, 0.49, 0.53, 1), (0.68, 0.7, 0.73, 1)
+_FLOOR = (0.43, 0.49, 0.53, 1)
+_SITE = (0.68, 0.7, 0.73, 1)
 _HIDDEN = """<gz-gui>
         <property key="state" type="string">floating</property>
         <property key="showTitleBar" type="bool">false</property>
@@ -123,7 +125,8 @@ def _geometry(shape: Shape) -> str:
 
 def _solid(name: str, pose: str, shape: str, colour: ArrayLike, friction: float | None) -> str:
     """What is seen, and unless it has no `friction`, what collides."""
-    placed, paint = f"{pose}<geometry>{shape}</geometry>", text(colour)
+    placed = f"{pose}<geometry>{shape}</geometry>"
+    paint = text(colour)
     material = f"<material><ambient>{paint}</ambient><diffuse>{paint}</diffuse></material>"
     visual = f'\n      <visual name="{name}_visual">{placed}{material}</visual>'
     if friction is None:

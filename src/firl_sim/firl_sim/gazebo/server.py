@@ -45,9 +45,12 @@ class GazeboRobot:
     """The motors' PD loops, which run before every step of the physics."""
 
     def __init__(self, gz: SimpleNamespace, plan: SimpleNamespace) -> None:
-        self._gz, self._plan = gz, plan
+        self._gz = gz
+        self._plan = plan
         self._store: Any = None  # Gazebo's entities and their components
-        self.targets, self.push, self._torques = plan.angles, [0.0, 0.0, 0.0], [0.0] * 12
+        self.targets = plan.angles
+        self.push = [0.0, 0.0, 0.0]
+        self._torques = [0.0] * 12
 
     def drive(self, _: Any, store: Any) -> None:
         """Gazebo's pre-update callback."""
@@ -67,7 +70,9 @@ class GazeboRobot:
         """Positions, velocities and torques, laid out as MuJoCo's are."""
         store = self._store
         pose = self._body.world_pose(store)
-        at, turn, speed = pose.pos(), pose.rot(), self._body.world_linear_velocity(store)
+        at = pose.pos()
+        turn = pose.rot()
+        speed = self._body.world_linear_velocity(store)
         spin = turn.rotate_vector_reverse(self._body.world_angular_velocity(store))
         qpos = [at.x(), at.y(), at.z(), turn.w(), turn.x(), turn.y(), turn.z()]
         qvel = [speed.x(), speed.y(), speed.z(), spin.x(), spin.y(), spin.z()]
@@ -77,7 +82,9 @@ class GazeboRobot:
 
     def _pose(self, store: Any) -> None:
         """SDF cannot give a joint's first angle."""
-        sim, plan, self._store = self._gz.sim, self._plan, store
+        sim = self._gz.sim
+        plan = self._plan
+        self._store = store
         model = sim.Model(sim.World(sim.world_entity(store)).model_by_name(store, plan.model))
         self._body = sim.Link(model.canonical_link(store))
         self._body.enable_velocity_checks(store, True)
@@ -92,7 +99,8 @@ class GazeboSensors:
     """The latest that Gazebo's sensors have published. It renders in a thread of its own."""
 
     def __init__(self, gz: SimpleNamespace, plan: SimpleNamespace) -> None:
-        self._node, self._arrived = gz.transport.Node(), threading.Condition()
+        self._node = gz.transport.Node()
+        self._arrived = threading.Condition()
         self._latest: dict[str, Any] = dict.fromkeys(plan.sensors)
         self.touched = False
         kind = gz.scan.LaserScan if plan.lidar else gz.image.Image
@@ -133,16 +141,16 @@ def _ranges(message: Any) -> bytes:
 def serve(client: Connection, plan: SimpleNamespace) -> None:
     """Start, and then answer each (targets, push) with one control step."""
     gz = load_bindings()
-    robot, senses, fixture = (
-        GazeboRobot(gz, plan),
-        GazeboSensors(gz, plan),
-        gz.sim.TestFixture(plan.world),
-    )
+    robot = GazeboRobot(gz, plan)
+    senses = GazeboSensors(gz, plan)
+    fixture = gz.sim.TestFixture(plan.world)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Gazebo's handlers would leave this loop waiting
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     fixture.on_pre_update(robot.drive)
     fixture.finalize()
-    server, steps, sweep = fixture.server(), 0, None
+    server = fixture.server()
+    steps = 0
+    sweep = None
     while sweep is None:  # the robot stands, since the renderer starts only while time passes
         timeout = None if senses.started else _POLL
         server.run(True, plan.sweep_steps, False)

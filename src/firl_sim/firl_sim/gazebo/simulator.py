@@ -38,8 +38,10 @@ class GazeboWalker(Gaits):
 
     def __init__(self, world: World) -> None:
         super().__init__(world, 1)
-        self.qpos, self.qvel = np.zeros((1, 19)), np.zeros((1, 18))
-        self.torques, self.push = np.zeros((1, 12)), np.zeros((1, 3))
+        self.qpos = np.zeros((1, 19))
+        self.qvel = np.zeros((1, 18))
+        self.torques = np.zeros((1, 12))
+        self.push = np.zeros((1, 3))
         self.sweep: list[bytes] = []
         self._touched = False
 
@@ -49,8 +51,10 @@ class GazeboWalker(Gaits):
         Sweeps are rendered `lag` control steps before each multiple of `SENSOR_STEPS`.
         """
         require_possible(self.world)
-        gazebo, self._folder = find_gazebo(), tempfile.TemporaryDirectory(prefix="firl-gazebo-")
-        folder, world = Path(self._folder.name), self.world
+        gazebo = find_gazebo()
+        self._folder = tempfile.TemporaryDirectory(prefix="firl-gazebo-")
+        folder = Path(self._folder.name)
+        world = self.world
         robot = sdf.robot_sdf(self.qpos[0, :7], world.friction, config.payload_kg, sensors.sdf)
         (folder / "world.sdf").write_text(sdf.world_sdf(world, robot, folder, window), "utf-8")
         plan = {

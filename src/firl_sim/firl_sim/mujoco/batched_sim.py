@@ -15,7 +15,9 @@ from firl_sim.worlds.world import World
 
 _SUBSTEPS = round(trot.CONTROL_STEP / PHYSICS_STEP)
 _GRIP_PASSES = 3
-_FALLEN_TILT, _FALLEN_HEIGHT, _FALLING_SPEED = 1.0, 0.2, 2.2
+_FALLEN_TILT = 1.0
+_FALLEN_HEIGHT = 0.2
+_FALLING_SPEED = 2.2
 
 
 class Gaits(ABC):
@@ -28,7 +30,8 @@ class Gaits(ABC):
     push: Array  # on the body, world frame, N
 
     def __init__(self, world: World, count: int) -> None:
-        self.world, self.count = world, count
+        self.world = world
+        self.count = count
         self.memory = np.zeros(count, trot.MEMORY)
         self.residuals = np.zeros((count, 12))
 
@@ -37,11 +40,14 @@ class Gaits(ABC):
         qpos = np.zeros(19)
         qpos[2] = below
         trot.stand(self.memory[index], qpos, self.world.ground, *map(float, pose))
-        self.qpos[index], self.qvel[index], self.residuals[index] = qpos, 0.0, 0.0
+        self.qpos[index] = qpos
+        self.qvel[index] = 0.0
+        self.residuals[index] = 0.0
 
     def observe(self, commands: Array) -> Array:
         """The gait's inputs, for commanded twists (count, 3)."""
-        qpos, qvel = self.qpos.copy(), self.qvel.copy()
+        qpos = self.qpos.copy()
+        qvel = self.qvel.copy()
         return gait.observe(self.memory, qpos, qvel, commands, self.residuals, self.world.ground)
 
     def act(self, actions: Array) -> None:
@@ -85,7 +91,8 @@ class BatchedSim(Gaits):
         super().__init__(world, count)
         self.model = build_model(world)
         self._batch = mjbatch.Batch(self.model, count, num_threads=1)
-        self.qpos, self.qvel = self._batch.bind("qpos"), self._batch.bind("qvel")
+        self.qpos = self._batch.bind("qpos")
+        self.qvel = self._batch.bind("qvel")
         self.torques = self._batch.bind("actuator_force")
         self.push = self._batch.bind("qfrc_applied")[:, :3]
         self._targets = self._batch.bind("ctrl")
@@ -121,14 +128,20 @@ class BatchedSim(Gaits):
 
 @kernel
 def _motion(qpos: Array, qvel: Array, ground: Ground) -> tuple[Array, Array, Array]:
-    poses, twists = np.empty((len(qpos), 3)), np.empty((len(qpos), 3))
+    poses = np.empty((len(qpos), 3))
+    twists = np.empty((len(qpos), 3))
     fallen = np.empty(len(qpos), np.bool_)
     for n in range(len(qpos)):
-        r, v = trot.rotation(qpos[n]), qvel[n]
+        r = trot.rotation(qpos[n])
+        v = qvel[n]
         yaw = math.atan2(r[1, 0], r[0, 0])
-        c, s = math.cos(yaw), math.sin(yaw)
-        poses[n, 0], poses[n, 1], poses[n, 2] = qpos[n, 0], qpos[n, 1], yaw
-        twists[n, 0], twists[n, 1] = c * v[0] + s * v[1], c * v[1] - s * v[0]
+        c = math.cos(yaw)
+        s = math.sin(yaw)
+        poses[n, 0] = qpos[n, 0]
+        poses[n, 1] = qpos[n, 1]
+        poses[n, 2] = yaw
+        twists[n, 0] = c * v[0] + s * v[1]
+        twists[n, 1] = c * v[1] - s * v[0]
         twists[n, 2] = r[2, 0] * v[3] + r[2, 1] * v[4] + r[2, 2] * v[5]
         height = qpos[n, 2] - ground_below(ground, qpos[n, 0], qpos[n, 1], qpos[n, 2])
         upright = r[2, 2] > math.cos(_FALLEN_TILT) and height > _FALLEN_HEIGHT

@@ -66,7 +66,8 @@ def _height_field(relief: HeightField) -> tuple[str, str]:
     if not relief.heights.size:
         return "", ""
     rows, columns = relief.heights.shape
-    half_x, half_y = relief.cell * (columns - 1) / 2, relief.cell * (rows - 1) / 2
+    half_x = relief.cell * (columns - 1) / 2
+    half_y = relief.cell * (rows - 1) / 2
     size = text([half_x, half_y, np.ptp(relief.heights), 1])
     place = text([relief.x + half_x, relief.y + half_y, relief.heights.min()])
     return (

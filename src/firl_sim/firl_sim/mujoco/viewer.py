@@ -34,7 +34,9 @@ class Viewer:
         camera = self._window.cam
         camera.type = mujoco.mjtCamera.mjCAMERA_TRACKING
         camera.trackbodyid = self._model.body("body").id
-        camera.distance, camera.azimuth, camera.elevation = 4.0, 60.0, -25.0
+        camera.distance = 4.0
+        camera.azimuth = 60.0
+        camera.elevation = -25.0
 
     def show(self) -> None:
         """Draw the robot as it stands now."""

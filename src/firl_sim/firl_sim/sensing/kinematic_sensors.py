@@ -27,9 +27,12 @@ class KinematicSensors:
     """Gives the arguments of `TerrainMapper.add_cloud`, a sweep every `PERIOD`."""
 
     def __init__(self, world: World, seed: int, config: SensorConfig | None = None) -> None:
-        self._config, self._seed = config or SensorConfig(), seed
+        self._config = config or SensorConfig()
+        self._seed = seed
         self._random = np.random.default_rng(seed)
-        self._stamp, self._overhead = 0.0, 500.0  # it starts on whatever is highest
+        # it starts on whatever is highest
+        self._stamp = 0.0
+        self._overhead = 500.0
         self.change_world(world)
 
     def change_world(self, world: World) -> None:

@@ -75,7 +75,8 @@ def local_grids(robot: MockRobot) -> dict[str, Any]:
 
 def encode_cells(values: Array, cell_format: Any, run_length: bool) -> Any:
     """A LocalGrid of (ny, nx) values, with no name, place or time."""
-    grid, flat = _Grid(cell_format=cell_format), values.astype(CELL_TYPES[cell_format]).ravel()
+    grid = _Grid(cell_format=cell_format)
+    flat = values.astype(CELL_TYPES[cell_format]).ravel()
     grid.extent.num_cells_y, grid.extent.num_cells_x = values.shape
     grid.extent.cell_size = local_map.CELL
     grid.encoding = _Grid.ENCODING_RLE if run_length else _Grid.ENCODING_RAW
@@ -92,15 +93,19 @@ def depth_response(robot: MockRobot, camera: str) -> Any:
     stamp, pixels = robot.depth_image(camera)
     mount = robot.mounts[camera]
     response = image_pb2.ImageResponse(status="STATUS_OK")
-    source, shot = response.source, response.shot
-    source.name, source.image_type = f"{camera}_depth", "IMAGE_TYPE_DEPTH"
+    source = response.source
+    shot = response.shot
+    source.name = f"{camera}_depth"
+    source.image_type = "IMAGE_TYPE_DEPTH"
     source.rows, source.cols = shot.image.rows, shot.image.cols = pixels.shape
     source.depth_scale = np.nan if camera in robot.faults.garbled else perception.DEPTH_SCALE
     lens = source.pinhole.intrinsics
     lens.focal_length.x = lens.focal_length.y = FOCAL_LENGTH
     lens.principal_point.x, lens.principal_point.y = PRINCIPAL_POINT
-    shot.image.format, shot.image.pixel_format = "FORMAT_RAW", "PIXEL_FORMAT_DEPTH_U16"
-    shot.image.data, shot.frame_name_image_sensor = pixels.tobytes(), camera
+    shot.image.format = "FORMAT_RAW"
+    shot.image.pixel_format = "PIXEL_FORMAT_DEPTH_U16"
+    shot.image.data = pixels.tobytes()
+    shot.frame_name_image_sensor = camera
     shot.acquisition_time.CopyFrom(seconds_to_timestamp(robot.clock(stamp)))
     edges = {camera: _pose(mount.translation, mount.rotation)}
     shot.transforms_snapshot.CopyFrom(_tree("body", edges))

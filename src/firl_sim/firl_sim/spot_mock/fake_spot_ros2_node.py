@@ -38,15 +38,20 @@ DEFAULTS = {
 }
 SAFE = DEFAULTS | {"get_lease_on_action": False, "use_take_lease": False, "cmd_duration": 0.4}
 _NAME = "spot_ros2"
-_STATE_PERIOD, _IMAGE_PERIOD = 0.04, 0.035  # s; the cameras take turns
+# s; the cameras take turns
+_STATE_PERIOD = 0.04
+_IMAGE_PERIOD = 0.035
 
 
 class FakeSpotRos2:
     """A context, in which it spins in threads of its own. Services in `failing` fail."""
 
     def __init__(self, robot: MockRobot, spot_name: str, parameters: dict[str, Any]) -> None:
-        self.robot, self.twists, self.failing = robot, 0, set[str]()
-        self._names, self._context = DriverOptions(spot_name=spot_name), rclpy.Context()
+        self.robot = robot
+        self.twists = 0
+        self.failing = set[str]()
+        self._names = DriverOptions(spot_name=spot_name)
+        self._context = rclpy.Context()
         # In Fast DDS's own 0.5 MB, images stop getting through once some readers have been killed.
         with patch.dict(os.environ, room_for_large_messages()):
             start_ros([], self._context)
@@ -78,10 +83,8 @@ class FakeSpotRos2:
             ]
             for camera in CAMERAS
         }
-        self._halted, self._executor = (
-            threading.Event(),
-            SingleThreadedExecutor(context=self._context),
-        )
+        self._halted = threading.Event()
+        self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(node)
         loops = (
             (partial(self._executor.spin_once, 0.1), 0.0),
@@ -135,7 +138,8 @@ class FakeSpotRos2:
         self.tilt = conversions.decode_tilt(message)
 
     def _take_twist(self, message: Any) -> None:
-        robot, self.twists = self.robot, self.twists + 1
+        robot = self.robot
+        self.twists = self.twists + 1
         if robot.faults.link_down:
             return
         if self._setting("get_lease_on_action"):
@@ -148,7 +152,9 @@ class FakeSpotRos2:
         return Transform(stamp, self._names.frame("body"), self._names.frame(child), position, turn)
 
     def _tell_state(self) -> None:
-        (body, ground), faults, frame = self.robot.odometry(), self.robot.faults, self._names.frame
+        body, ground = self.robot.odometry()
+        faults = self.robot.faults
+        frame = self._names.frame
         if faults.link_down:
             return
         if "state" not in faults.stopped:

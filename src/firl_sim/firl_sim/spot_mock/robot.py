@@ -72,7 +72,8 @@ class MockRobot:
         self.walks: deque[Walk] = deque(maxlen=10_000)
         self.events: list[str] = []  # whatever changed the lease, the power or the posture
         self._walk = Walk(0.0, 0.0, np.zeros(3))
-        self._started, self._halted = time.time(), threading.Event()
+        self._started = time.time()
+        self._halted = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._sunk = SITTING_DROP
         self.simulator.step()
@@ -112,7 +113,8 @@ class MockRobot:
     def give_lease(self, owner: str) -> None:
         """To anyone, whoever holds it, as the tablet can; or to nobody."""
         with self.lock:
-            self.owner, self.lease_number = owner, self.lease_number + 1
+            self.owner = owner
+            self.lease_number = self.lease_number + 1
             self.events.append(f"lease: {owner or 'free'}" + " in mid-motion" * (not self.settled))
             self.stop()
 

@@ -29,7 +29,8 @@ class MockServer:
     """A context. `address` is what a client needs to find and trust it."""
 
     def __init__(self, robot: MockRobot, username: str, password: str, port: int = 0) -> None:
-        self.robot, self.services = robot, Services(robot, username, password)
+        self.robot = robot
+        self.services = Services(robot, username, password)
         self.calls: set[str] = set()  # the name of every call that has been answered
         self._random = random.Random(0)
         self._link = threading.Lock()
@@ -76,7 +77,8 @@ class MockServer:
         return grpc.method_handlers_generic_handler(service.full_name, handlers)
 
     def _answer(self, name: str, kind: Any, request: Any, context: Any) -> Any:
-        faults, response = self.robot.faults, kind()
+        faults = self.robot.faults
+        response = kind()
         if faults.link_down or self._random.random() < faults.loss:
             time.sleep(_LOST_FOR)
             context.abort(grpc.StatusCode.UNAVAILABLE, "lost")

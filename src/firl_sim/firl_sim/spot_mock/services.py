@@ -58,18 +58,22 @@ class Services:
     """`params` holds the MobilityParams of the latest velocity command."""
 
     def __init__(self, robot: MockRobot, username: str, password: str) -> None:
-        self._robot, self._login = robot, (username, password)
-        self.token, self.params = secrets.token_hex(16), MobilityParams()
+        self._robot = robot
+        self._login = (username, password)
+        self.token = secrets.token_hex(16)
+        self.params = MobilityParams()
         self.refusals: deque[str] = deque(maxlen=1000)  # why commands were not accepted
         self._trips: dict[str, deque[tuple[float, float]]] = defaultdict(
             lambda: deque(maxlen=_SYNC_SAMPLES[1])
         )
         self._newest: list[int] = []  # the latest sequence of the lease that was used
-        self._used, self._commands = 0.0, 0
+        self._used = 0.0
+        self._commands = 0
         self._state = encoding.robot_state(robot)
 
     def GetRobotId(self, request: Any, response: Any) -> None:
-        response.robot_id.nickname, response.robot_id.species = "mock", "spot"
+        response.robot_id.nickname = "mock"
+        response.robot_id.species = "spot"
         version = response.robot_id.software_release.version
         version.major_version, version.minor_version = self._robot.faults.software
 
@@ -85,14 +89,16 @@ class Services:
 
     def TimeSyncUpdate(self, request: Any, response: Any) -> None:
         response.clock_identifier = request.clock_identifier or secrets.token_hex(4)
-        trips, trip = self._trips[response.clock_identifier], request.previous_round_trip
+        trips = self._trips[response.clock_identifier]
+        trip = request.previous_round_trip
         if request.HasField("previous_round_trip"):
             out = seconds(trip.server_rx) - seconds(trip.client_tx)
             back = seconds(trip.client_rx) - seconds(trip.server_tx)
             trips.append((out + back, (out - back) / 2))
         response.state.status = "STATUS_MORE_SAMPLES_NEEDED"
         if len(trips) >= _SYNC_SAMPLES[0]:
-            response.state.status, best = "STATUS_OK", response.state.best_estimate
+            response.state.status = "STATUS_OK"
+            best = response.state.best_estimate
             best.round_trip_time.CopyFrom(seconds_to_duration(min(trips)[0]))
             best.clock_skew.CopyFrom(seconds_to_duration(min(trips)[1]))
 
@@ -135,7 +141,8 @@ class Services:
                 response.status = "STATUS_RESOURCE_ALREADY_CLAIMED"
                 return
             self._robot.give_lease(request.header.client_name)
-            response.status, self._used = "STATUS_OK", time.monotonic()
+            response.status = "STATUS_OK"
+            self._used = time.monotonic()
             self._describe_lease(response.lease)
 
     def RetainLease(self, request: Any, response: Any) -> None:
@@ -169,7 +176,8 @@ class Services:
             if (status := self._obey(request)) != "OK":
                 self.refusals.append(status)
             self._commands += 1
-            response.status, response.robot_command_id = f"STATUS_{status}", self._commands
+            response.status = f"STATUS_{status}"
+            response.robot_command_id = self._commands
 
     def RobotCommandFeedback(self, request: Any, response: Any) -> None:
         feedback = response.feedback.synchronized_feedback.mobility_command_feedback
@@ -189,24 +197,29 @@ class Services:
 
     def _describe_lease(self, lease: Any) -> list[int]:
         newest = max(self._newest, [self._robot.lease_number])
-        lease.resource, lease.epoch = "body", _EPOCH
+        lease.resource = "body"
+        lease.epoch = _EPOCH
         lease.sequence.extend(newest)
         return newest
 
     def _use_lease(self, lease: Any, result: Any) -> bool:
         result.attempted_lease.CopyFrom(lease)
         result.owner.client_name = self._robot.owner
-        newest, given = self._describe_lease(result.latest_known_lease), list(lease.sequence)
+        newest = self._describe_lease(result.latest_known_lease)
+        given = list(lease.sequence)
         if (lease.resource, lease.epoch) != ("body", _EPOCH) or given[:1] > newest[:1]:
             result.status = "STATUS_INVALID_LEASE"
         elif given < newest:
             result.status = "STATUS_OLDER"
         else:
-            result.status, self._newest, self._used = "STATUS_OK", given, time.monotonic()
+            result.status = "STATUS_OK"
+            self._newest = given
+            self._used = time.monotonic()
         return bool(result.status == result.STATUS_OK)
 
     def _obey(self, request: Any) -> str:
-        robot, mobility = self._robot, request.command.synchronized_command.mobility_command
+        robot = self._robot
+        mobility = request.command.synchronized_command.mobility_command
         if len(self._trips.get(request.clock_identifier, ())) < _SYNC_SAMPLES[0]:
             return "NO_TIMESYNC"
         if robot.fallen:

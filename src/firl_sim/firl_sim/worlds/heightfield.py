@@ -28,11 +28,14 @@ NO_HEIGHT_FIELD = HeightField(np.zeros((0, 0), np.float32), 0.0, 0.0, 1.0)
 def height_field_at(relief: HeightField, x: float, y: float) -> float:
     """The height at a point; minus infinity off the grid."""
     heights = relief.heights
-    u, v = (x - relief.x) / relief.cell, (y - relief.y) / relief.cell
+    u = (x - relief.x) / relief.cell
+    v = (y - relief.y) / relief.cell
     if not (0 <= u < heights.shape[1] - 1 and 0 <= v < heights.shape[0] - 1):
         return -math.inf
-    i, j = int(v), int(u)
-    u, v = u - j, v - i
+    i = int(v)
+    j = int(u)
+    u = u - j
+    v = v - i
     near, far = heights[i, j], heights[i + 1, j + 1]
     corner = heights[i, j + 1] if u > v else heights[i + 1, j]
     return float(near + (corner - near) * max(u, v) + (far - corner) * min(u, v))
@@ -47,9 +50,11 @@ def cast_relief(
     for n in range(len(rays)):
         dx, dy, dz = rays[n, 0], rays[n, 1], rays[n, 2]
         stride = 0.7 * relief.cell / max(math.hypot(dx, dy), 0.2)
-        far, end = 0.0, min(reach, ranges[n])
+        far = 0.0
+        end = min(reach, ranges[n])
         while far < end:
-            near, far = far, min(far + stride, end)
+            near = far
+            far = min(far + stride, end)
             if z + far * dz <= height_field_at(relief, x + far * dx, y + far * dy):
                 for _ in range(10):
                     middle = (near + far) / 2

@@ -63,5 +63,6 @@ def require_even(path: Path, start: Sequence[float], heights: Array, advice: str
 def feet_at(start: Sequence[float]) -> Array:
     """The x and y of the body's centre, and then of its four feet."""
     x, y, yaw = start
-    cos, sin = math.cos(yaw), math.sin(yaw)
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
     return np.asarray(_FEET @ np.array([[cos, sin], [-sin, cos]]) + (x, y))

@@ -13,16 +13,20 @@ from firl_geometry.errors import FirlError, InputError
 HOLD = 2.5  # s
 _SPARE = 0.3  # m inside the box at which the sweep is given up, which leaves room to stop
 _PLACED = 0.15  # m from where a command should start
-_PLACING_SPEED, _PLACING_TIME = 0.35, 20.0  # m/s and s
+_PLACING_SPEED = 0.35  # m/s
+_PLACING_TIME = 20.0  # s
 
 
 class BoxSweep:
     """`box` is its length along the starting heading, and its width. The twists go to the guard."""
 
     def __init__(self, commands: Array, box: Array, start: Array, robot: RobotConfig) -> None:
-        self._commands, self._count, self._start = deque(commands), len(commands), start
+        self._commands = deque(commands)
+        self._count = len(commands)
+        self._start = start
         self._room = room_in(box, commands, robot)
-        self._held_until, self._placing_since = -math.inf, math.inf
+        self._held_until = -math.inf
+        self._placing_since = math.inf
         self._twist = np.zeros(3)
 
     @property
@@ -43,7 +47,8 @@ class BoxSweep:
         off_centre = arc[5, :2]
         fits = (np.abs(arc[:, :2]) <= self._room - _SPARE).all()
         if (fits and self._placing_since == math.inf) or math.hypot(*off_centre) < _PLACED:
-            self._twist, self._held_until = self._commands.popleft(), now + HOLD
+            self._twist = self._commands.popleft()
+            self._held_until = now + HOLD
             self._placing_since = math.inf
             return self._twist
         self._placing_since = min(self._placing_since, now)

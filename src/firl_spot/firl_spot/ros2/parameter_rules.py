@@ -19,7 +19,9 @@ def objection(values: Mapping[str, object], lifetime: float) -> str:
         for name, danger in _MUST_BE_FALSE.items()
         if values.get(name) is not False
     ]
-    least, most, duration = LIFETIMES[0], min(LIFETIMES[1], lifetime), values.get("cmd_duration")
+    least = LIFETIMES[0]
+    most = min(LIFETIMES[1], lifetime)
+    duration = values.get("cmd_duration")
     if not (isinstance(duration, float) and least <= duration <= most):
         fixes.append(f"cmd_duration from {least} to {most} (it is {duration})")
     return f"restart spot_ros2 with {'; '.join(fixes)}" if fixes else ""

@@ -41,7 +41,8 @@ class Ros2Robot:
     """A `Robot`. Its owner sets `blind` to what is wrong with the robot's transforms."""
 
     def __init__(self, node: DriverNode) -> None:
-        self._node, name = node, node.config.run.topic
+        self._node = node
+        name = node.config.run.topic
         self._twists = node.publisher(topics.Topic(name("cmd_vel"), Twist, topics.reliable(1)))
         self._poses = node.publisher(topics.BODY_POSE._replace(name=name("body_pose")))
         self._clients = {
@@ -49,7 +50,8 @@ class Ros2Robot:
         }
         self._parameters = node.create_client(GetParameters, name(_PARAMETERS))
         self._duration = math.inf
-        self._claimed, self.blind = False, "no transforms have arrived"
+        self._claimed = False
+        self.blind = "no transforms have arrived"
 
     def problem(self, phase: str) -> str:
         """See `Robot`."""

@@ -33,13 +33,16 @@ class Interlock:
         sensors: Iterable[str],
         nodes: Iterable[str] = (),
     ) -> None:
-        self._config, self._guard = config, guard
+        self._config = config
+        self._guard = guard
         self._limits = limits_envelope(shared.robot.limits)
-        self._clock, self._stall = ClockWatch(), StallWatch()
+        self._clock = ClockWatch()
+        self._stall = StallWatch()
         self._sensed = dict.fromkeys(sensors, -math.inf)
         self._reported = dict.fromkeys(nodes, -math.inf)
         self._beat = self._state_received = self._armed_at = -math.inf
-        self._non_finite, self._jumped = False, False
+        self._non_finite = False
+        self._jumped = False
         self.posture = Posture(shared.robot.body_height)
         self.state: BodyState | None = None  # the latest that was valid
         self.phase: Phase = "disarmed"
@@ -79,19 +82,23 @@ class Interlock:
         if refusal := self._fault(now) or problem:
             self.reason = refusal
             return refusal
-        self.phase, self.reason = "arming", "taking the lease, powering the motors and standing"
+        self.phase = "arming"
+        self.reason = "taking the lease, powering the motors and standing"
         return ""
 
     def finish_arming(self, now: Instant) -> None:
         """The robot stands. Whatever has disarmed it meanwhile holds."""
         if self.phase == "arming":
-            self.phase, self.reason, self._armed_at = "armed", "", now.steady
+            self.phase = "armed"
+            self.reason = ""
+            self._armed_at = now.steady
             self._stall.reset()
 
     def disarm(self, reason: str) -> None:
         """Let no more commands through."""
         if self.phase != "disarmed":
-            self.phase, self.reason = "disarmed", reason
+            self.phase = "disarmed"
+            self.reason = reason
 
     def watch(self, now: Instant, problem: str) -> None:
         """Run every watchdog."""
@@ -131,14 +138,16 @@ class Interlock:
         return np.asarray(np.clip(tilt, -MAX_TILT, MAX_TILT))
 
     def _fault(self, now: Instant) -> str:
-        config, state = self._config, self.state
+        config = self._config
+        state = self.state
         if self._jumped:
             return "the pose jumped, so the map no longer fits the ground; start FiRL again"
         if self._non_finite:
             return "the odometry is not finite"
         if state is None:
             return "no odometry has arrived"
-        age, silence = now.clock - state.stamp, now.steady - self._state_received
+        age = now.clock - state.stamp
+        silence = now.steady - self._state_received
         if max(age, silence) > config.state_timeout and silence > config.state_timeout / 2:
             return "the odometry has stopped; check the link to the robot"
         if not -_AHEAD <= age <= config.state_timeout:

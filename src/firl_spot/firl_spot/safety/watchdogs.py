@@ -16,7 +16,9 @@ _TOP_SPEED = 2.0  # m/s and rad/s; no Spot is faster
 _LEAST_COMMAND = 0.1  # m/s or rad/s; sway hides the answer to less
 _FOLLOWED = 0.3  # share of the command
 _SMOOTHING = 0.5  # s, a stride
-_STANDS_WITHIN, _SITS_BELOW = 0.08, 0.55  # m from the body's height, and a share of it
+# m from the body's height, and a share of it
+_STANDS_WITHIN = 0.08
+_SITS_BELOW = 0.55
 _SETTLING = 0.5  # s
 _SINKING = 0.02  # m in that time
 
@@ -54,7 +56,9 @@ class StallWatch:
 
     def reset(self) -> None:
         """Nothing is asked of the robot now."""
-        self._since, self._last, self._fraction = math.inf, math.inf, 0.0
+        self._since = math.inf
+        self._last = math.inf
+        self._fraction = 0.0
 
     def stalled_for(self, steady: float, command: Array, measured: Array) -> float:
         """Seconds for which the robot has been asked to move, and has not moved that way."""

@@ -13,7 +13,9 @@ from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 
-WORLD, BODY, GROUND = "vision", "body", "gpe"
+WORLD = "vision"
+BODY = "body"
+GROUND = "gpe"
 _SDK_JOINTS = (f"{leg}.{j}" for leg in ("fl", "fr", "hl", "hr") for j in ("hx", "hy", "kn"))
 JOINTS = dict(zip(_SDK_JOINTS, JOINT_NAMES))
 
@@ -60,20 +62,21 @@ def decode_joints(state: Any, skew: float) -> Joints:
 
 def decode_image(response: Any, skew: float, stride: int) -> tuple[Cloud, Transform]:
     """A depth image's returns in its camera's frame, and where that is on the body."""
-    shot, source, image = response.shot, response.source, response.shot.image
+    shot = response.shot
+    source = response.source
+    image = response.shot.image
     raw = image.format == image_pb2.Image.FORMAT_RAW
     depth = image.pixel_format == image_pb2.Image.PIXEL_FORMAT_DEPTH_U16
     if not (raw and depth and len(image.data) == 2 * image.rows * image.cols):
         raise InputError(f"{source.name} is not a raw 16-bit depth image")
-    focus, centre = (
-        source.pinhole.intrinsics.focal_length,
-        source.pinhole.intrinsics.principal_point,
-    )
+    focus = source.pinhole.intrinsics.focal_length
+    centre = source.pinhole.intrinsics.principal_point
     if not (focus.x > 0 and focus.y > 0 and source.depth_scale > 0):
         raise InputError(f"{source.name} has no pinhole model or no depth scale")
     depths = np.frombuffer(image.data, "<u2").reshape(image.rows, image.cols)
     intrinsics = focus.x, focus.y, centre.x, centre.y
     points = deproject(depths, intrinsics, 1 / source.depth_scale, 65535, stride)
-    stamp, frame = seconds(shot.acquisition_time) - skew, shot.frame_name_image_sensor
+    stamp = seconds(shot.acquisition_time) - skew
+    frame = shot.frame_name_image_sensor
     mount = Transform(stamp, BODY, frame, *pose_in(shot.transforms_snapshot, BODY, frame))
     return Cloud(stamp, frame, points), mount

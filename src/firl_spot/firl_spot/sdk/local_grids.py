@@ -78,7 +78,8 @@ def decode_grids(grids: Mapping[str, Any], skew: float, ground: float) -> list[C
 
 def decode_cells(grid: Any) -> Array:
     """A LocalGrid's values, (ny, nx); NaN where it calls them unknown."""
-    name, shape = grid.local_grid_type_name, (grid.extent.num_cells_y, grid.extent.num_cells_x)
+    name = grid.local_grid_type_name
+    shape = (grid.extent.num_cells_y, grid.extent.num_cells_x)
     count = math.prod(shape)
     if min(shape) < 1 or count > MAX_CELLS or not 0 < grid.extent.cell_size <= 1:
         raise InputError(f"the {name} grid has {shape[1]} x {shape[0]} cells, or a bad cell size")

@@ -22,7 +22,10 @@ from firl_spot.sdk.session import SDK_ERRORS, TIMEOUT, Session, explained
 
 _RETAIN_PERIOD = 0.25  # s; it is also how a lease that was taken is noticed while standing
 _COMMAND_TIMEOUT = 1.0  # s for the answer; the command itself expires sooner
-_POWERING, _STANDING, _SITTING, _RETURNING = 20.0, 10.0, 4.0, 1.0  # s
+_POWERING = 20.0  # s
+_STANDING = 10.0  # s
+_SITTING = 4.0  # s
+_RETURNING = 1.0  # s
 _REPORT_LAG = 1.0  # s after powering on, for the state to say so
 _LEASE_LOST = "the lease was taken; release control on the tablet, then arm again"
 
@@ -33,18 +36,24 @@ class SdkRobot:
     def __init__(
         self, session: Session, sensor_reader: SensorReader, config: DriverConfig, stairs: bool
     ) -> None:
-        self._session, self._sensor_reader, self._config = session, sensor_reader, config
-        self._commands, self._leases = session.client("robot-command"), session.client("lease")
-        self._power, self._wallet = session.client("power"), session.robot.lease_wallet
+        self._session = session
+        self._sensor_reader = sensor_reader
+        self._config = config
+        self._commands = session.client("robot-command")
+        self._leases = session.client("lease")
+        self._power = session.client("power")
+        self._wallet = session.robot.lease_wallet
         mode = MobilityParams.STAIRS_MODE_AUTO if stairs else MobilityParams.STAIRS_MODE_PROHIBITED
         self._params = RobotCommandBuilder.mobility_params(
             locomotion_hint=HINT_AUTO, stairs_mode=mode
         )
         self._outdated = robot_faults.software_problem(session.software, stairs)
-        self._sent, self._retains = AsyncCalls(), AsyncCalls()
+        self._sent = AsyncCalls()
+        self._retains = AsyncCalls()
         self._held = self._lost = False
         self._retained = self._powered = self._walked = -math.inf
-        self._unanswered_since, self._refusal = math.inf, ""
+        self._unanswered_since = math.inf
+        self._refusal = ""
 
     def tend(self) -> None:
         """Read the robot's answers, and keep the lease."""
@@ -88,15 +97,18 @@ class SdkRobot:
     def arming_steps(self) -> list[Callable[[], None]]:
         """See `Robot`."""
         self._sent, self._retains, self._lost = AsyncCalls(), AsyncCalls(), False
-        self._unanswered_since, self._refusal = math.inf, ""
+        self._unanswered_since = math.inf
+        self._refusal = ""
         return [self._acquire, self._power_on, self._stand]
 
     def walk(self, twist: Array, lifetime: float) -> None:
         """The end is a time on this computer's wall clock, which the SDK turns into the robot's."""
-        end, now = time.time() + lifetime, time.monotonic()
+        end = time.time() + lifetime
+        now = time.monotonic()
         if now - self._walked > _COMMAND_TIMEOUT:
             self._unanswered_since = math.inf
-        self._walked, self._unanswered_since = now, min(self._unanswered_since, now)
+        self._walked = now
+        self._unanswered_since = min(self._unanswered_since, now)
         vx, vy, wz = twist.tolist()
         self._send(RobotCommandBuilder.synchro_velocity_command(vx, vy, wz, self._params), end)
 
@@ -151,7 +163,8 @@ class SdkRobot:
         try:
             calls.add(call())
         except lease.Error:  # the wallet has learnt that the lease is another's
-            self._held, self._lost = False, True
+            self._held = False
+            self._lost = True
         except SDK_ERRORS as error:
             self._refusal = type(error).__name__
 
@@ -160,4 +173,5 @@ class SdkRobot:
         if isinstance(answer, exceptions.LeaseUseError):
             status = answer.lease_use_result.status
             if status != lease_pb2.LeaseUseResult.STATUS_OLDER:
-                self._held, self._lost = False, True
+                self._held = False
+                self._lost = True

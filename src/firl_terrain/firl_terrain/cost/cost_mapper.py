@@ -34,7 +34,9 @@ class CostMapper:
     """Holds only settings: the same map and envelope always give the same field."""
 
     def __init__(self, config: CostConfig, shared: SharedConfig) -> None:
-        self._shared, self._robot, self._refuse = shared, shared.robot, config.refuse
+        self._shared = shared
+        self._robot = shared.robot
+        self._refuse = config.refuse
         self._parameters = np.array(_parameters(config, shared))
 
     def build(self, terrain_map: TerrainMap, envelope: Envelope) -> CostField:
@@ -70,7 +72,8 @@ class CostMapper:
         """Each cell's nearest wall. The top of a platform has none in that platform's own side."""
         sources = np.flatnonzero(features.wall)
         tops = features.top.ravel()[sources]
-        rise, reach = self._robot.step_height / 2, cells(WALL_REACH, resolution)
+        rise = self._robot.step_height / 2
+        reach = cells(WALL_REACH, resolution)
         _, found = nearest_source(sources, tops, features.ground, rise, math.inf, reach)
         rows, columns = np.divmod(sources, features.wall.shape[1])
         return {
@@ -83,8 +86,10 @@ class CostMapper:
         """Each cell's nearest riser on its own level: the floor beside a flight is not on it."""
         sources = np.flatnonzero(features.riser == FLIGHT_RISER)
         up = flight_directions(features.walkable, sources, resolution)
-        sources, up = sources[up.any(axis=1)], up[up.any(axis=1)]
-        levels, band = features.ground.ravel()[sources], 1.5 * self._robot.step_height
+        sources = sources[up.any(axis=1)]
+        up = up[up.any(axis=1)]
+        levels = features.ground.ravel()[sources]
+        band = 1.5 * self._robot.step_height
         reach = cells(STAIRS_REACH, resolution)
         squared, found = nearest_source(sources, levels, features.ground, -band, band, reach)
         apart = resolution * np.sqrt(squared, dtype=np.float32)
@@ -96,7 +101,8 @@ class CostMapper:
 
     def _footing(self, features: Features, terrain: TerrainMap) -> _Layers:
         """Slope, risk and gaps, each as its mean over a square the length of a stance."""
-        robot, walkable = self._robot, features.walkable
+        robot = self._robot
+        walkable = features.walkable
         radius = cells(0.42 * robot.stance_length, terrain.resolution)
         east, north = (_grade(walkable, axis, radius) / terrain.resolution for axis in (1, 0))
         grade = np.sqrt(east * east + north * north)

@@ -39,14 +39,17 @@ class Features(NamedTuple):
 
 def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     """Classify every cell of a map whose outermost cells are unknown."""
-    resolution, limit = terrain.resolution, robot.step_height
+    resolution = terrain.resolution
+    limit = robot.step_height
     ground, gap = bridge_gaps(terrain, robot)
-    unknown, radius = np.isnan(ground), cells(STEP_RADIUS, resolution)
+    unknown = np.isnan(ground)
+    radius = cells(STEP_RADIUS, resolution)
     top = box_max(ground, radius)
     step = np.where(unknown, 0, top - box_min(ground, radius))
     # A step is too high once it is so by more than its heights' error.
     sigma = np.where(np.isnan(terrain.height), np.float32(MIN_RISER), terrain.height_sigma)
-    low, high = box_min(ground + sigma, radius), box_max(ground - sigma, radius)
+    low = box_min(ground + sigma, radius)
+    high = box_max(ground - sigma, radius)
     edge = ~unknown & (high - low > limit)
     # A vertical face is an edge too, even if the ground at its foot has not been seen.
     face = (terrain.span > limit + 2 * terrain.height_sigma) & _beside(unknown)
@@ -76,10 +79,12 @@ def gradient(ground: Array, i: int, j: int) -> tuple[float, float]:
         weight = 2.0 - abs(k)
         rise = ground[i + k, j + 1] - ground[i + k, j - 1]
         if rise == rise:
-            east, east_weight = east + weight * rise, east_weight + 2.0 * weight
+            east = east + weight * rise
+            east_weight = east_weight + 2.0 * weight
         rise = ground[i + 1, j + k] - ground[i - 1, j + k]
         if rise == rise:
-            north, north_weight = north + weight * rise, north_weight + 2.0 * weight
+            north = north + weight * rise
+            north_weight = north_weight + 2.0 * weight
     return east / max(east_weight, 1.0), north / max(north_weight, 1.0)
 
 
@@ -95,7 +100,8 @@ def _risers(ground: Array, step: Array, resolution: float, step_height: float) -
             size = math.sqrt(east * east + north * north)
             if not size > 0.0:
                 continue
-            di, dj = round(1.3 * north / size), round(1.3 * east / size)
+            di = round(1.3 * north / size)
+            dj = round(1.3 * east / size)
             upper, highest = _walk(ground, i, j, di, dj, resolution, 1.0)
             lower, lowest = _walk(ground, i, j, -di, -dj, resolution, -1.0)
             if upper - lower >= 0.75 * MIN_RISER:
@@ -113,7 +119,9 @@ def _walk(
     NaN if there is none; and the height that one more riser, within a tread, leads to.
     """
     stride = resolution * math.sqrt(di * di + dj * dj)
-    tread, last, before = math.nan, ground[i, j], ground[i, j]
+    tread = math.nan
+    last = ground[i, j]
+    before = ground[i, j]
     for k in range(1, int((MAX_TREAD + 2.0 * STEP_RADIUS) / stride) + 2):
         here = ground[i + k * di, j + k * dj]
         if math.isnan(here):  # also at the map's rim
@@ -126,7 +134,8 @@ def _walk(
                 break
         elif sign * (here - before) >= 0.75 * MIN_RISER and sign * (here - tread) >= MIN_RISER:
             return tread, here
-        before, last = last, here
+        before = last
+        last = here
     return tread, tread
 
 
@@ -137,29 +146,39 @@ def flight_directions(ground: Array, sources: Array, resolution: float) -> Array
     It is the mean gradient of the risers nearby that face the same way, taken twice so that a
     cell's own noisy gradient does not choose its company.
     """
-    columns, reach = ground.shape[1], int(FLIGHT_RADIUS / resolution)
+    columns = ground.shape[1]
+    reach = int(FLIGHT_RADIUS / resolution)
     block = max(reach // 3, 1)
     # Sums over blocks of cells, one for each of eight directions.
     sums = np.zeros((ground.shape[0] // block + 7, columns // block + 7, 8, 3), np.float32)
     up = np.zeros((len(sources), 2), np.float32)
     for k in range(len(sources)):
-        i, j = sources[k] // columns, sources[k] % columns
+        i = sources[k] // columns
+        j = sources[k] % columns
         up[k, 0], up[k, 1] = gradient(ground, i, j)
         total = sums[i // block + 3, j // block + 3, _octant(up[k, 0], up[k, 1])]
         total[0], total[1], total[2] = total[0] + up[k, 0], total[1] + up[k, 1], total[2] + 1
-    near, last_row, last_column = np.zeros((8, 3), np.float32), -1, -1
+    near = np.zeros((8, 3), np.float32)
+    last_row = -1
+    last_column = -1
     for k in range(len(sources)):
-        row, column = sources[k] // columns // block, sources[k] % columns // block
+        row = sources[k] // columns // block
+        column = sources[k] % columns // block
         if row != last_row or column != last_column:
             _gather(near, sums, row, column)
-            last_row, last_column = row, column
-        east, north, count = up[k, 0], up[k, 1], np.float32(0)
+            last_row = row
+            last_column = column
+        east = up[k, 0]
+        north = up[k, 1]
+        count = np.float32(0)
         for _ in range(2):
             octant = _octant(east, north)
             east = north = count = np.float32(0)
             for turn in range(7, 10):
                 total = near[(octant + turn) % 8]
-                east, north, count = east + total[0], north + total[1], count + total[2]
+                east = east + total[0]
+                north = north + total[1]
+                count = count + total[2]
         size = math.sqrt(east * east + north * north)
         enough = size > 0 and count * resolution >= 2 * FLIGHT_LENGTH
         up[k, 0], up[k, 1] = (east / size, north / size) if enough else (0.0, 0.0)

@@ -28,7 +28,8 @@ def encode_field(field: CostField, frame: str) -> msg.CostField:
 def decode_field(message: msg.CostField, odom_frame: str) -> CostField:
     """Its layers are a view of the message."""
     require_frame(message.header.frame_id, odom_frame, "cost field", "robot.odom_frame")
-    grid, parameters = message.grid, np.array(message.parameters, float)
+    grid = message.grid
+    parameters = np.array(message.parameters, float)
     origin, data = decode_grid(grid, LAYERS, len(LAYERS))
     if len(parameters) != len(Parameters._fields) or not np.isfinite(parameters).all():
         raise InputError("refused a cost field whose parameters are incomplete or not finite")
@@ -43,9 +44,11 @@ def crop_field(field: CostField, centre: Array, reach: float) -> CostField:
     size = np.array(field.layers.shape[1::-1])
     low = np.clip((centre - reach - field.origin) // field.resolution, 0, size - 2).astype(int)
     high = np.clip(low + 2 * reach // field.resolution + 2, low + 2, size).astype(int)
-    layers, shift = field.layers[low[1] : high[1], low[0] : high[0]].copy(), low * field.resolution
+    layers = field.layers[low[1] : high[1], low[0] : high[0]].copy()
+    shift = low * field.resolution
     layers[..., WALL_X] -= shift[0]  # walls are placed from the origin
     layers[..., WALL_Y] -= shift[1]
     for rim in (layers[0], layers[-1], layers[:, 0], layers[:, -1]):  # it stands for all beyond
-        rim[:, SEEN], rim[:, HEIGHT] = 0.0, np.nan
+        rim[:, SEEN] = 0.0
+        rim[:, HEIGHT] = np.nan
     return replace(field, origin=field.origin + shift, layers=layers)

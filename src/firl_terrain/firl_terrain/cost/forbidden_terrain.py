@@ -50,7 +50,8 @@ def support_inflated(
 ) -> Array:
     """The support layer, less a berth along drops. Walls get none, so doorways stay open."""
     drops = features.unsupported | (features.sunken & ("stairs" in refuse))
-    sources, ground = np.flatnonzero(drops), features.ground
+    sources = np.flatnonzero(drops)
+    ground = features.ground
     levels = np.nan_to_num(ground.ravel()[sources], nan=_BOTTOMLESS)
     reach = cells(_REACH, resolution)
     squared, found = nearest_source(sources, levels, ground, -math.inf, -step_height / 2, reach)
@@ -70,7 +71,8 @@ def seen_inflated(features: Features, layers: Mapping[str, Array], resolution: f
     What lies beside a wall is that wall's shadow. Stairs down are in shadow too, and must be
     crept up to, so this is for when they are refused.
     """
-    radius, reach = cells(_BROAD, resolution), cells(FAR + EDGE_INFLATION + _BROAD, resolution)
+    radius = cells(_BROAD, resolution)
+    reach = cells(FAR + EDGE_INFLATION + _BROAD, resolution)
     inside = distance(np.isfinite(features.ground), radius) >= radius
     apart = distance(inside & np.isnan(layers["wall_top"]), reach)
     to_patch = np.maximum((apart - radius + 0.5) * resolution, 0)

@@ -95,7 +95,8 @@ def clamp01(value: float) -> float:
 @inline_kernel
 def locate(packed: FieldArrays, x: float, y: float) -> Place:
     """The place of a point, or of the nearest one on the grid."""
-    u, v = (x - packed.origin_x) / packed.resolution, (y - packed.origin_y) / packed.resolution
+    u = (x - packed.origin_x) / packed.resolution
+    v = (y - packed.origin_y) / packed.resolution
     # Written so that NaN lands on the grid too.
     column = min(u, packed.layers.shape[1] - 1.000001) if u > 0.0 else 0.0
     row = min(v, packed.layers.shape[0] - 1.000001) if v > 0.0 else 0.0
@@ -108,10 +109,13 @@ def locate(packed: FieldArrays, x: float, y: float) -> Place:
 @inline_kernel
 def bilinear(layers: Array, place: Place, layer: int) -> float:
     """One layer, interpolated bilinearly."""
-    i, j = max(place.row, 0), max(place.column, 0)  # spares numba's test for negative indices
+    # spares numba's test for negative indices
+    i = max(place.row, 0)
+    j = max(place.column, 0)
     a, b = layers[i, j, layer], layers[i, j + 1, layer]
     c, d = layers[i + 1, j, layer], layers[i + 1, j + 1, layer]
-    upper, lower = a + place.right * (b - a), c + place.right * (d - c)
+    upper = a + place.right * (b - a)
+    lower = c + place.right * (d - c)
     return float(upper + place.down * (lower - upper))
 
 

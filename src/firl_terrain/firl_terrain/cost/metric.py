@@ -30,7 +30,8 @@ from firl_terrain.cost.layers import (
 )
 from firl_terrain.cost.stance import CLEAR, check_footprint, least_margin
 
-FINSLER, EUCLIDEAN = GEOMETRIES.index("finsler"), GEOMETRIES.index("euclidean")
+FINSLER = GEOMETRIES.index("finsler")
+EUCLIDEAN = GEOMETRIES.index("euclidean")
 
 # Effort of a metre sideways or a radian of turn, in metres forward; and the extra for reversing.
 LATERAL_EFFORT = 1.5
@@ -65,14 +66,13 @@ def level_sample() -> TerrainSample:
 @noalloc_kernel
 def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample:
     """Look up the ground at a pose."""
-    layers, weights = packed.layers, packed.parameters
+    layers = packed.layers
+    weights = packed.parameters
     stance = check_footprint(packed, x, y, yaw)
     centre = locate(packed, x, y)
     on_grid = 1.0 - clamp01(centre.beyond / LIMIT_RAMP)
-    east, north = (
-        on_grid * bilinear(layers, centre, GRADE_X),
-        on_grid * bilinear(layers, centre, GRADE_Y),
-    )
+    east = on_grid * bilinear(layers, centre, GRADE_X)
+    north = on_grid * bilinear(layers, centre, GRADE_Y)
     stairs = clamp01(stance.stairs_depth / LIMIT_RAMP)
     beside_edge = clamp01((NARROW_FROM - stance.support_margin) / LIMIT_RAMP)
     narrow = max(beside_edge, on_grid * bilinear(layers, centre, GAP))
@@ -86,8 +86,10 @@ def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample
         + weights.sunken_weight * clamp01(1.0 - to_sunken / SUNKEN_REACH) ** 2
     )
     plain = east == 0.0 and north == 0.0 and stairs == 0.0 and narrow == 0.0
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    ahead, left = cos * east + sin * north, cos * north - sin * east
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
+    ahead = cos * east + sin * north
+    left = cos * north - sin * east
     return TerrainSample(least_margin(stance), plain, scale, ahead, left, stairs, narrow)
 
 
@@ -147,10 +149,14 @@ def sample_time(
 def rate(packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: float) -> float:
     """The balanced cost: scale · (time + w_e·energy + w_d·drift + w_f·friction)."""
     weights = packed.parameters
-    lateral, reverse, sideways = LATERAL_EFFORT, max(-vx, 0.0), abs(vy)
+    lateral = LATERAL_EFFORT
+    reverse = max(-vx, 0.0)
+    sideways = abs(vy)
     if weights.geometry == EUCLIDEAN:
         speed = math.sqrt(vx * vx + vy * vy)
-        lateral, reverse, sideways = 1.0, speed / math.pi, 2.0 * speed / math.pi
+        lateral = 1.0
+        reverse = speed / math.pi
+        sideways = 2.0 * speed / math.pi
     elif weights.geometry != FINSLER:
         reverse = 0.5 * abs(vx)
     effort = math.sqrt(vx * vx + (lateral * vy) ** 2 + (YAW_EFFORT * wz) ** 2)

@@ -19,7 +19,8 @@ _HARMLESS_GRADE = 0.05
 
 def hidden_climb(features: Features, resolution: float) -> Array:
     """A risk for each unknown cell, from the grade that the nearest known cells imply."""
-    stride, (rows, columns) = cells(_BLOCK, resolution), features.ground.shape
+    stride = cells(_BLOCK, resolution)
+    rows, columns = features.ground.shape
     coarse = features.walkable[::stride, ::stride]
     missing = np.isnan(coarse)
     if missing.all() or min(coarse.shape) < 2:

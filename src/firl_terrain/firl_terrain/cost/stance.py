@@ -71,27 +71,33 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
     """Look once at the ground under the four nominal feet, and at the walls round the body."""
     if not math.isfinite(x + y + yaw):
         return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf)
-    layers, robot = packed.layers, packed.parameters
-    cos, sin = math.cos(yaw), math.sin(yaw)
+    layers = packed.layers
+    robot = packed.parameters
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
     support = seen = stairs = FAR
-    slope, lowest = 0.0, math.inf
+    slope = 0.0
+    lowest = math.inf
     leading = locate(packed, x, y)
     for ahead, left in _FEET:
-        dx, dy = ahead * robot.foot_x, left * robot.foot_y
+        dx = ahead * robot.foot_x
+        dy = left * robot.foot_y
         foot = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
         support = min(support, bilinear(layers, foot, SUPPORT) + foot.beyond)
         seen = min(seen, bilinear(layers, foot, SEEN))
         slope = max(slope, bilinear(layers, foot, SLOPE) - foot.beyond)
         to_riser = bilinear(layers, foot, STAIRS) + foot.beyond
         if to_riser < stairs:
-            stairs, leading = to_riser, foot
+            stairs = to_riser
+            leading = foot
         height = nearest(layers, foot, HEIGHT)
         if height < lowest:
             lowest = height
     depth = STAIRS_LEAD - stairs
     heading = depth / HEADING_LEVER
     if stairs < FAR:
-        up_x, up_y = bilinear(layers, leading, UP_X), bilinear(layers, leading, UP_Y)
+        up_x = bilinear(layers, leading, UP_X)
+        up_y = bilinear(layers, leading, UP_Y)
         askew = abs(math.atan2(cos * up_y - sin * up_x, cos * up_x + sin * up_y))
         heading = min(heading, askew - robot.stairs_heading)
     wall = CLEAR
@@ -119,11 +125,13 @@ def _wall_distance(
 
     The side of the very platform that the robot stands on is a wall only from the floor below.
     """
-    layers, robot = packed.layers, packed.parameters
+    layers = packed.layers
+    robot = packed.parameters
     level = lowest_foot + 0.9 * robot.step_height if lowest_foot < math.inf else -math.inf
     least = CLEAR
     for ahead, left in _PROBE_POINTS:
-        dx, dy = ahead * robot.half_length, left * robot.half_width
+        dx = ahead * robot.half_length
+        dy = left * robot.half_width
         feeler = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
         if nearest(layers, feeler, WALL_TOP) > level:
             dx = packed.origin_x + nearest(layers, feeler, WALL_X) - x

@@ -31,7 +31,9 @@ class CloudQueue:
     """No transform, no update: `problem` then says why the latest cloud was dropped."""
 
     def __init__(self, mapper: TerrainMapper, transforms: TransformBuffer, robot: RobotConfig):
-        self._mapper, self._transforms, self._robot = mapper, transforms, robot
+        self._mapper = mapper
+        self._transforms = transforms
+        self._robot = robot
         self.legs = LegHistory()
         self._waiting: deque[tuple[float, Cloud]] = deque()
         self.reset()
@@ -40,7 +42,9 @@ class CloudQueue:
         """Forget the waiting clouds, and the counts."""
         self._waiting.clear()
         self.legs.clear()
-        self.fused, self.dropped, self.problem = 0, 0, ""
+        self.fused = 0
+        self.dropped = 0
+        self.problem = ""
 
     def add(self, now: float, cloud: Cloud) -> None:
         """Queue a cloud until the next `drain`."""
@@ -61,7 +65,8 @@ class CloudQueue:
                     self._drop(cloud, str(error))
 
     def _fuse(self, cloud: Cloud) -> None:
-        odom, body = self._robot.odom_frame, self._robot.body_frame
+        odom = self._robot.odom_frame
+        body = self._robot.body_frame
         odom_from_sensor = self._transforms.lookup(odom, cloud.frame, cloud.stamp)
         odom_from_body = self._transforms.lookup(odom, body, cloud.stamp)
         self.fused += 1

@@ -95,7 +95,8 @@ def _fill_specks(height: Array, sigma: Array, bound: Array) -> None:
             a, b = (west, east) if abs(west - east) < abs(south - north) else (south, north)
             level = 0.5 * (a + b) if abs(a - b) < MIN_RISER else min(a, b)
             if not bound[i, j] < level - MIN_RISER:
-                height[i, j], sigma[i, j] = level, max(sigma[i, j - 1], sigma[i - 1, j])
+                height[i, j] = level
+                sigma[i, j] = max(sigma[i, j - 1], sigma[i - 1, j])
 
 
 @kernel
@@ -121,16 +122,19 @@ def _fill_shadows(
                     continue
                 level = min(near, far)
                 for k in range(1, count + 1):
-                    a, b = i + k * di, j + k * dj
+                    a = i + k * di
+                    b = j + k * dj
                     if not (bound[a, b] < level - MIN_RISER or height[a, b] > level):
-                        height[a, b], sigma[a, b] = level, SHADOW_SIGMA
+                        height[a, b] = level
+                        sigma[a, b] = SHADOW_SIGMA
 
 
 @kernel
 def _unseen_run(seen: Array, i: int, j: int, di: int, dj: int, longest: int) -> int:
     """How many unseen cells follow (i, j) before a seen one; 0 if more than `longest`."""
     for count in range(longest + 1):
-        i, j = i + di, j + dj
+        i = i + di
+        j = j + dj
         if not (0 < i < seen.shape[0] - 1 and 0 < j < seen.shape[1] - 1):
             break
         if seen[i, j] == seen[i, j]:
@@ -156,7 +160,8 @@ def _fit_planes(
             padded[i + radius, j + radius] = height[i, j]
     sums = np.empty((10, columns), np.float32)
     for i in range(rows):
-        first, last = 0, columns
+        first = 0
+        last = columns
         while first < last and math.isnan(height[i, first]):
             first += 1
         while first < last and math.isnan(height[i, last - 1]):
@@ -172,11 +177,15 @@ def _fit_planes(
                 normal_sigma[i, j] = roughness[i, j] = 0
                 continue
             a, b, residual, gain = _solve(sums, j - first)
-            a, b = a / resolution, b / resolution
+            a = a / resolution
+            b = b / resolution
             up = 1.0 / math.sqrt(1.0 + a * a + b * b)
-            normal[i, j, 0], normal[i, j, 1], normal[i, j, 2] = -a * up, -b * up, up
+            normal[i, j, 0] = -a * up
+            normal[i, j, 1] = -b * up
+            normal[i, j, 2] = up
             spread = max(residual, sigma[i, j], 1e-6) * gain * up / resolution
-            normal_sigma[i, j], roughness[i, j] = min(spread, NO_NORMAL_SIGMA), residual
+            normal_sigma[i, j] = min(spread, NO_NORMAL_SIGMA)
+            roughness[i, j] = residual
     return normal, normal_sigma, roughness
 
 
@@ -200,14 +209,24 @@ def _accumulate(sums: Array, centre: Array, other: Array, x: np.float32, y: np.f
 @kernel
 def _solve(sums: Array, j: int) -> tuple[float, float, float, float]:
     """Rise per cell in x and y, the residual, and the slope's error for a unit error in height."""
-    count, sx, sy, sz = float(sums[0, j]), float(sums[1, j]), float(sums[2, j]), float(sums[6, j])
-    mx, my, mz = sx / count, sy / count, sz / count
-    xx, xy, yy = sums[3, j] - mx * sx, sums[4, j] - mx * sy, sums[5, j] - my * sy
-    xz, yz, zz = sums[7, j] - mx * sz, sums[8, j] - my * sz, sums[9, j] - mz * sz
+    count = float(sums[0, j])
+    sx = float(sums[1, j])
+    sy = float(sums[2, j])
+    sz = float(sums[6, j])
+    mx = sx / count
+    my = sy / count
+    mz = sz / count
+    xx = sums[3, j] - mx * sx
+    xy = sums[4, j] - mx * sy
+    yy = sums[5, j] - my * sy
+    xz = sums[7, j] - mx * sz
+    yz = sums[8, j] - my * sz
+    zz = sums[9, j] - mz * sz
     determinant = xx * yy - xy * xy
     if determinant < 0.1:
         return 0.0, 0.0, 0.0, math.inf
     inverse = 1.0 / determinant
-    a, b = (xz * yy - yz * xy) * inverse, (yz * xx - xz * xy) * inverse
+    a = (xz * yy - yz * xy) * inverse
+    b = (yz * xx - xz * xy) * inverse
     residual = math.sqrt(max(zz - a * xz - b * yz, 0.0) / max(count - 3.0, 1.0))
     return a, b, residual, math.sqrt((xx + yy) * inverse)

@@ -96,8 +96,10 @@ def _bounds(points: Array, box: Array) -> Array:
     east = north = -math.inf
     for k in range(len(points)):
         if _counts(points, k, box):
-            west, east = min(west, points[k, 0]), max(east, points[k, 0])
-            south, north = min(south, points[k, 1]), max(north, points[k, 1])
+            west = min(west, points[k, 0])
+            east = max(east, points[k, 0])
+            south = min(south, points[k, 1])
+            north = max(north, points[k, 1])
     return np.array(((west, east), (south, north)))
 
 
@@ -158,7 +160,8 @@ def _extents(
     negated = np.full((len(lowest), 3), np.inf)
     overhead = np.full(len(lowest), np.inf)
     for k in range(len(points)):
-        cell, z = index[k], points[k, 2]
+        cell = index[k]
+        z = points[k, 2]
         if cell >= 0 and z <= lowest[cell] + headroom:
             _rank(negated, cell, -z)
         elif cell >= 0:
@@ -178,13 +181,16 @@ def bare_ceilings(lowest: Array, overhead: Array, reach: int) -> Array:
     visited = np.zeros((rows, columns), np.bool_)
     queue = np.empty(rows * columns, np.int64)
     for start in range(rows * columns):
-        i, j = start // columns, start % columns
+        i = start // columns
+        j = start % columns
         if visited[i, j] or overhead[i, j] == np.inf:
             continue
-        queue[0], visited[i, j] = start, True
+        queue[0] = start
+        visited[i, j] = True
         size, floored = _flood(queue, visited, lowest, overhead, reach)
         for k in range(size if floored >= CEILING_FRACTION * size else 0):
-            i, j = queue[k] // columns, queue[k] % columns
+            i = queue[k] // columns
+            j = queue[k] % columns
             bare[i, j] = overhead[i, j] == np.inf
     return bare
 
@@ -195,16 +201,21 @@ def _flood(
 ) -> tuple[int, int]:
     """Queue the surface through `queue[0]`. Returns its size, and how much has a floor below."""
     rows, columns = lowest.shape
-    done, size, floored = 0, 1, 0
+    done = 0
+    size = 1
+    floored = 0
     while done < size:
-        i, j = queue[done] // columns, queue[done] % columns
-        done, floored = done + 1, floored + int(overhead[i, j] < np.inf)
+        i = queue[done] // columns
+        j = queue[done] % columns
+        done = done + 1
+        floored = floored + int(overhead[i, j] < np.inf)
         level = overhead[i, j] if overhead[i, j] < np.inf else lowest[i, j]
         for a in range(max(i - reach, 0), min(i + reach + 1, rows)):
             for b in range(max(j - reach, 0), min(j + reach + 1, columns)):
                 other = overhead[a, b] if overhead[a, b] < np.inf else lowest[a, b]
                 if not visited[a, b] and abs(other - level) < CEILING_STEP:
-                    queue[size], visited[a, b] = a * columns + b, True
+                    queue[size] = a * columns + b
+                    visited[a, b] = True
                     size += 1
     return size, floored
 

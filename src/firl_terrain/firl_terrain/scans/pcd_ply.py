@@ -58,7 +58,8 @@ def _read_pcd(header: _Header, file: BinaryIO) -> Array:
     import pypcd4
 
     values = {words[0]: words[1:] for words in header if words[0] in _PCD_KEYS}
-    names, encoding = values["fields"], values["data"][0]
+    names = values["fields"]
+    encoding = values["data"][0]
     repeats = [int(word) for word in values.get("count", ["1"] * len(names))]
     count = int(values["points"][0])
     axes = _find_axes(names, count)

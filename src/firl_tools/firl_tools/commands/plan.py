@@ -55,7 +55,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Answer every query. The exit code is the worst one's."""
-    config, queries = _config(args), _queries(args)
+    config = _config(args)
+    queries = _queries(args)
     check_outputs([args.envelope, args.map, args.queries], None, args.plot)
     envelope = (
         read_envelope(args.envelope) if args.envelope else limits_envelope(config.robot.limits)

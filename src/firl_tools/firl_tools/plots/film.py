@@ -12,9 +12,12 @@ from firl_geometry.errors import InputError
 from firl_sim.mujoco.mjcf import build_model
 from firl_sim.sim_run import SimRun
 
-_WIDTH, _HEIGHT = 640, 320
+_WIDTH = 640
+_HEIGHT = 320
 # One frame in 13 control steps is out of step with the trot, so the legs are seen to move.
-_EVERY, _FRAME_MS, _SPEED_UP = 13, 65, 4
+_EVERY = 13
+_FRAME_MS = 65
+_SPEED_UP = 4
 _PLAN_COLOUR = np.array([0.85, 0.1, 0.25, 1], np.float32)
 
 
@@ -22,16 +25,19 @@ class Film:
     """Call `shoot` after every step of the run."""
 
     def __init__(self, walk: SimRun) -> None:
-        self._walk, self._frames = walk, list[Image.Image]()
+        self._walk = walk
+        self._frames = list[Image.Image]()
         model = build_model(walk.simulator.world)
         model.light_castshadow[:] = True
-        self._model, self._data = model, mujoco.MjData(model)
+        self._model = model
+        self._data = mujoco.MjData(model)
         try:
             self._renderer = mujoco.Renderer(model, _HEIGHT, _WIDTH)
         except mujoco.FatalError:
             raise InputError("OpenGL is missing; with no screen, set MUJOCO_GL=osmesa") from None
         self._camera = mujoco.MjvCamera()
-        self._camera.distance, self._camera.elevation = 4.2, -27
+        self._camera.distance = 4.2
+        self._camera.elevation = -27
 
     def shoot(self) -> float:
         """Take a frame if one is due, and give the share of the run that is done."""
@@ -63,17 +69,16 @@ class Film:
 
     def _draw_plan(self) -> None:
         """Only where the robot has seen the ground, since elsewhere the plan has no height."""
-        scene, path, field = (
-            self._renderer.scene,
-            self._walk.stack.status.path,
-            self._walk.stack.field,
-        )
+        scene = self._renderer.scene
+        path = self._walk.stack.status.path
+        field = self._walk.stack.field
         if path is None or field is None:
             return
         points = np.column_stack([path.poses[:, :2], field.height_at(path.poses) + 0.03])
         for start, end in pairwise(points):
             if abs(end[2] - start[2]) < 0.3 and scene.ngeom < scene.maxgeom:
-                geom, capsule = scene.geoms[scene.ngeom], mujoco.mjtGeom.mjGEOM_CAPSULE
+                geom = scene.geoms[scene.ngeom]
+                capsule = mujoco.mjtGeom.mjGEOM_CAPSULE
                 mujoco.mjv_initGeom(
                     geom, capsule, np.zeros(3), start, np.eye(3).ravel(), _PLAN_COLOUR
                 )

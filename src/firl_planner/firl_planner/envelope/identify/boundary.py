@@ -49,7 +49,9 @@ def find_boundary(samples: Samples) -> Boundary:
     twists = samples.twists
     _require_motion(samples)
     scale = np.maximum(np.quantile(np.abs(twists), 0.97, axis=0), MOVING_SPEED)
-    saturated, shortfall, noise = np.zeros(len(twists), bool), np.zeros_like(twists), np.zeros(3)
+    saturated = np.zeros(len(twists), bool)
+    shortfall = np.zeros_like(twists)
+    noise = np.zeros(3)
     credible = ~saturated
     if samples.commands is not None:
         bulk = _Hull(twists, scale, rank=1 + len(twists) // 100)
@@ -61,7 +63,8 @@ def find_boundary(samples: Samples) -> Boundary:
         credible = ~(ahead.any(axis=1) & samples.commands.any(axis=1))
     moving = int((np.abs(twists) > MOVING_SPEED).any(axis=1).sum())
     hull = _Hull(twists[credible], scale, min(30, 1 + moving // 200), noise)
-    measured, shortfall = twists[saturated & credible], shortfall[saturated & credible]
+    measured = twists[saturated & credible]
+    shortfall = shortfall[saturated & credible]
 
     reach = 1 / hull.gauge(AXES)
     reached = _reached(measured, shortfall, hull.extents)
@@ -91,7 +94,8 @@ class _Hull:
 
 
 def _require_motion(samples: Samples) -> None:
-    twists, commands = samples.twists, samples.commands
+    twists = samples.twists
+    commands = samples.commands
     if len(twists) < MIN_SAMPLES:
         raise InputError(
             f"too short: {len(twists)} steady stretches, and a fit needs at least {MIN_SAMPLES}"
@@ -115,9 +119,11 @@ def _tracking(commands: Array, twists: Array, inside: Array) -> tuple[Array, Arr
 
     Each axis has a gain and a dead band, which either swallows small commands or is taken off all.
     """
-    predicted, noise = commands.copy(), np.zeros(3)
+    predicted = commands.copy()
+    noise = np.zeros(3)
     for axis in range(3):
-        asked, done = commands[inside, axis], twists[inside, axis]
+        asked = commands[inside, axis]
+        done = twists[inside, axis]
         if np.count_nonzero(asked) < 8:
             continue
         least = np.inf
@@ -128,7 +134,8 @@ def _tracking(commands: Array, twists: Array, inside: Array) -> tuple[Array, Arr
                 gain = np.clip(np.median(done[large] / passed[large]), 0.5, 1.5)
                 errors = np.abs(done - gain * passed)
                 if errors.mean() < 0.95 * least:
-                    least, noise[axis] = errors.mean(), 1.48 * np.median(errors)
+                    least = errors.mean()
+                    noise[axis] = 1.48 * np.median(errors)
                     predicted[:, axis] = gain * _through_band(commands[:, axis], band, taken_off)
     return predicted, noise
 
@@ -139,14 +146,16 @@ def _through_band(commands: Array, band: float, taken_off: float) -> Array:
 
 def _falls_short(predicted: Array, shortfall: Array, noise: Array) -> Array:
     along = _unit(predicted)
-    size, spread = np.linalg.norm(predicted, axis=1), np.linalg.norm(along * noise, axis=1)
+    size = np.linalg.norm(predicted, axis=1)
+    spread = np.linalg.norm(along * noise, axis=1)
     return np.asarray(np.sum(shortfall * along, axis=1) > MIN_SHORTFALL * size + 3 * spread)
 
 
 def _reached(measured: Array, shortfall: Array, extents: Array) -> Array:
     """For each of AXES, whether samples ran into the limit of that axis, and not of another."""
     speeds = np.where(measured >= 0, extents[0::2], extents[1::2])
-    done, missed = measured / speeds, shortfall / speeds
+    done = measured / speeds
+    missed = shortfall / speeds
     facing = (_unit(done) @ AXES.T > NEAR) | (_unit(missed) @ AXES.T > 0.97)
     counts = np.sum(facing & (done @ AXES.T > 0.65) & (missed @ AXES.T > MIN_SHORTFALL), axis=0)
     return np.asarray((counts > len(measured) // 300) & (extents > 1.01 * LEAST_SPEED))
@@ -154,7 +163,8 @@ def _reached(measured: Array, shortfall: Array, extents: Array) -> Array:
 
 def _caps(reach: Array, extents: Array, reached: Array) -> tuple[Array, tuple[str, ...]]:
     """An intercept is that of the slower side, so it is known once that side is."""
-    caps, lower_bounds = [], []
+    caps = []
+    lower_bounds = []
     for name in Intercepts._fields:
         sides = name == AXIS_NAMES
         if (sides & reached & (reach < 1.15 * reach[sides].min())).any():

@@ -38,9 +38,11 @@ def read_csv_log(path: Path) -> MotionLog:
 
 def write_csv_log(path: Path, log: MotionLog) -> None:
     """The inverse of `read_csv_log`, to four decimals."""
-    names, columns = ["t", *TWIST_COLUMNS], [log.stamps, log.twists]
+    names = ["t", *TWIST_COLUMNS]
+    columns = [log.stamps, log.twists]
     if log.commands is not None:
-        names[1:1], columns[1:1] = COMMAND_COLUMNS, [log.commands]
+        names[1:1] = COMMAND_COLUMNS
+        columns[1:1] = [log.commands]
     with atomic_write(path) as scratch:
         np.savetxt(
             scratch, np.column_stack(columns), "%.4f", ",", header=",".join(names), comments=""

@@ -32,7 +32,8 @@ def sweep_commands(reach: Envelope, directions: int, seed: int, turning: bool = 
 
 def _tour(units: Array) -> Array:
     """From the first, always on to the nearest that is left."""
-    order, left = [0], list(range(1, len(units)))
+    order = [0]
+    left = list(range(1, len(units)))
     while left:
         order.append(left.pop(int(np.argmax(units[left] @ units[order[-1]]))))
     return units[order]

@@ -89,7 +89,8 @@ def _fit_facets(pnorm: Envelope, targets: Targets) -> Envelope:
     corners = _CORNERS / [[forward if x > 0 else backward, lateral, yaw] for x in _CORNERS[:, 0]]
     rows = np.concatenate([0.9 * pnorm.rows, 0.45 * corners]) * scale
     start = np.append(rows.ravel(), np.log(np.clip(1.5 * pnorm.power, 3.0, MAX_POWER - 1)))
-    points, pull = targets.points / scale, PULL * np.eye(len(start))
+    points = targets.points / scale
+    pull = PULL * np.eye(len(start))
 
     def residuals(values: Array) -> Array:
         errors = _log_gauge(values, points)[0]
@@ -99,8 +100,10 @@ def _fit_facets(pnorm: Envelope, targets: Targets) -> Envelope:
         errors, derivatives = _log_gauge(values, points)
         return np.concatenate([derivatives * targets.weights(errors)[:, None], pull])
 
-    lower, upper = np.full(len(start), -np.inf), np.full(len(start), np.inf)
-    lower[-1], upper[-1] = 0.0, np.log(MAX_POWER)
+    lower = np.full(len(start), -np.inf)
+    upper = np.full(len(start), np.inf)
+    lower[-1] = 0.0
+    upper[-1] = np.log(MAX_POWER)
     found = least_squares(
         residuals, start, jacobian, (lower, upper),
         loss="cauchy", f_scale=OUTLIER_SCALE, ftol=1e-4, max_nfev=60,

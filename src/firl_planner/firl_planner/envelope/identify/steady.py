@@ -134,7 +134,8 @@ def _calmest(unrest: Array, among: Array) -> Array:
 
 def _estimate_lag(step: float, twists: Array, commands: Array) -> Lag:
     """The lag under which commands best correlate with twists; saturation hardly moves it."""
-    twists, commands = twists - twists.mean(axis=0), commands - commands.mean(axis=0)
+    twists = twists - twists.mean(axis=0)
+    commands = commands - commands.mean(axis=0)
     delays = range(min(_count(MAX_DELAY, step), len(twists) // 4) + 1)
     scores = np.zeros((len(TIME_CONSTANTS), len(delays)))
     for row, time_constant in enumerate(TIME_CONSTANTS):

@@ -38,8 +38,11 @@ def choose_foothold(
     Where there is none the foot steps as if the ground went on: the gait does not save a robot
     that is steered over an edge or into a wall.
     """
-    c, s, top = math.cos(yaw), math.sin(yaw), level + MAX_STEP + 0.1
-    mx, my = _EDGE_MARGIN * c, _EDGE_MARGIN * s
+    c = math.cos(yaw)
+    s = math.sin(yaw)
+    top = level + MAX_STEP + 0.1
+    mx = _EDGE_MARGIN * c
+    my = _EDGE_MARGIN * s
     best = (x, y, level)
     least = math.inf
     for k in range(len(_CANDIDATES)):

@@ -18,7 +18,9 @@ from firl_sim.collision.rays import Ground
 from firl_sim.robots.spot import trot
 
 GAIT_MODEL = Path(__file__).parents[2] / "models" / "gait.onnx"
-ACTION_SCALE, ACTION_LIMIT = 0.1, 4.0  # radians for a unit output; outputs are clipped first
+# radians for a unit output; outputs are clipped first
+ACTION_SCALE = 0.1
+ACTION_LIMIT = 4.0
 TOP_SPEEDS = (1.3, 0.8, 0.5, 1.3)  # forward, backward, lateral, yaw: what it is trained for
 
 _BODY = [f"{name}_{axis}" for name in ("up", "velocity", "spin") for axis in "xyz"]
@@ -27,7 +29,9 @@ _BODY += ["height_error", "wanted_pitch"]
 _LEG = [f"{name}_{j}" for name in ("error", "speed", "last_action") for j in spot.JOINTS]
 _LEG += ["foot_x", "foot_y", "foot_z", "foothold_x", "foothold_y", "foothold_z"]
 OBSERVATIONS = (*_BODY, *(f"{leg}_{name}" for leg in spot.LEGS for name in _LEG))
-_WIDTH, _BODY_WIDTH, _LEG_WIDTH = len(OBSERVATIONS), len(_BODY), len(_LEG)
+_WIDTH = len(OBSERVATIONS)
+_BODY_WIDTH = len(_BODY)
+_LEG_WIDTH = len(_LEG)
 
 
 def load_gait(path: Path | None = None) -> Model:
@@ -72,7 +76,8 @@ def _side(memory: np.void) -> float:
 
 @kernel
 def _observe_body(row: Array, memory: np.void, qpos: Array, qvel: Array, r: Array) -> None:
-    side, stepping = _side(memory), 1.0 if memory["steps_left"] > 0 else 0.0
+    side = _side(memory)
+    stepping = 1.0 if memory["steps_left"] > 0 else 0.0
     for axis in range(3):
         mirror = side if axis == 1 else 1.0
         row[axis] = mirror * r[2, axis]
@@ -82,19 +87,27 @@ def _observe_body(row: Array, memory: np.void, qpos: Array, qvel: Array, r: Arra
         row[6 + axis] = mirror * side * qvel[3 + axis]
         row[9 + axis] = memory["twist"][axis] * (side if axis else 1.0)
     clock = 4 * math.pi * memory["tick"] / trot.CYCLE
-    row[12], row[13], row[14] = stepping * math.sin(clock), stepping * math.cos(clock), stepping
-    row[15], row[16] = qpos[2] - trot.body_height(memory), memory["pitch"]
+    row[12] = stepping * math.sin(clock)
+    row[13] = stepping * math.cos(clock)
+    row[14] = stepping
+    row[15] = qpos[2] - trot.body_height(memory)
+    row[16] = memory["pitch"]
 
 
 @kernel
 def _observe_leg(
     row: Array, leg: int, memory: np.void, qpos: Array, qvel: Array, r: Array, residuals: Array
 ) -> None:
-    side, target = _side(memory), memory["target"]
+    side = _side(memory)
+    target = memory["target"]
     at = _BODY_WIDTH + _LEG_WIDTH * (leg if side > 0 else leg ^ 1)
-    x, y, z = target[leg, 0] - qpos[0], target[leg, 1] - qpos[1], target[leg, 2] - qpos[2]
+    x = target[leg, 0] - qpos[0]
+    y = target[leg, 1] - qpos[1]
+    z = target[leg, 2] - qpos[2]
     for k in range(3):
-        j, roll_sign, y_sign = 3 * leg + k, side if k == 0 else 1.0, side if k == 1 else 1.0
+        j = 3 * leg + k
+        roll_sign = side if k == 0 else 1.0
+        y_sign = side if k == 1 else 1.0
         row[at + k] = roll_sign * (qpos[7 + j] - memory["joints"][j])
         row[at + 3 + k] = roll_sign * qvel[6 + j]
         row[at + 6 + k] = roll_sign * residuals[j]

@@ -10,5 +10,6 @@ def along_lane(poses: Array, speeds: Array, lanes: Array) -> Array:
     """Twists (n, 3) that travel along +x at `speeds`, holding each lane's y and heading."""
     aside = np.clip(1.5 * (lanes[:, 0] - poses[:, 1]), -0.15, 0.15)
     turn = np.clip(2 * se2.wrap(lanes[:, 1] - poses[:, 2]), -0.4, 0.4)
-    c, s = np.cos(poses[:, 2]), np.sin(poses[:, 2])
+    c = np.cos(poses[:, 2])
+    s = np.sin(poses[:, 2])
     return np.column_stack([c * speeds + s * aside, c * aside - s * speeds, turn])

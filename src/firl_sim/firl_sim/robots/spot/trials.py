@@ -30,7 +30,8 @@ def track(gait: Gait, tries: int, seed: int) -> Array:
 
     A try holds one twist inside the default limits for 1.5 s, and is then measured for 6 strides.
     """
-    random, limits = np.random.default_rng(seed), SpeedLimits()
+    random = np.random.default_rng(seed)
+    limits = SpeedLimits()
     directions = random.normal(size=(tries, 3))
     twists = directions / np.linalg.norm(directions, axis=1, keepdims=True)
     twists *= random.random((tries, 1)) ** (1 / 3) * [1, limits.lateral, limits.yaw]
@@ -57,7 +58,8 @@ def stand(gait: Gait, tries: int, seed: int) -> Array:
 
 def cross(gait: Gait, obstacle: str, forward: bool, tries: int, seed: int) -> Array:
     """Whether each robot gets across, facing along x to within 10°, at 0.25 to 0.45 m/s."""
-    random, (piece, length, top) = np.random.default_rng(seed), OBSTACLES[obstacle]
+    random = np.random.default_rng(seed)
+    piece, length, top = OBSTACLES[obstacle]
     pieces = (piece, Block(at=(length, 0), length=10, width=3, top=top)) if top else (piece,)
     start, end = (-0.8, length + 0.8) if forward else (length + 0.8, -0.8)
     starts = random.uniform(-1, 1, (tries, 3)) * [0.2, 0.2, math.radians(10)] + [start, 0, 0]

@@ -16,8 +16,11 @@ from firl_sim.robots.spot.footholds import choose_foothold, draw_back, highest_b
 from firl_sim.robots.spot.resting import follow_tilt, hold_place, moves
 
 CONTROL_STEP = 0.02
-CYCLE, SWING = 24, 11  # control steps
-ACCELERATION, YAW_ACCELERATION = 2.0, 3.0
+# control steps
+CYCLE = 24
+SWING = 11
+ACCELERATION = 2.0
+YAW_ACCELERATION = 3.0
 _CLEARANCE = 0.07
 _STANCE_TIME = (CYCLE - SWING) * CONTROL_STEP
 _PITCH_FRACTION = 0.8
@@ -60,9 +63,15 @@ def rotation(qpos: Array) -> Array:
     """World from body, for MuJoCo's free joint."""
     w, x, y, z = qpos[3], qpos[4], qpos[5], qpos[6]
     r = np.empty((3, 3))
-    r[0, 0], r[0, 1], r[0, 2] = 1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)
-    r[1, 0], r[1, 1], r[1, 2] = 2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)
-    r[2, 0], r[2, 1], r[2, 2] = 2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)
+    r[0, 0] = 1 - 2 * (y * y + z * z)
+    r[0, 1] = 2 * (x * y - w * z)
+    r[0, 2] = 2 * (x * z + w * y)
+    r[1, 0] = 2 * (x * y + w * z)
+    r[1, 1] = 1 - 2 * (x * x + z * z)
+    r[1, 2] = 2 * (y * z - w * x)
+    r[2, 0] = 2 * (x * z - w * y)
+    r[2, 1] = 2 * (y * z + w * x)
+    r[2, 2] = 1 - 2 * (x * x + y * y)
     return r
 
 
@@ -75,22 +84,33 @@ def swing_tick(tick: int, leg: int) -> int:
 @kernel
 def stand(memory: np.void, qpos: Array, ground: Ground, x: float, y: float, yaw: float) -> None:
     """Put a robot at rest on the ground under (x, y, qpos[2]), before its run begins."""
-    c, s, under = math.cos(yaw), math.sin(yaw), ground_below(ground, x, y, qpos[2])
-    memory["tick"], memory["steps_left"], memory["pitch"] = CYCLE - 1, 0, 0.0
+    c = math.cos(yaw)
+    s = math.sin(yaw)
+    under = ground_below(ground, x, y, qpos[2])
+    memory["tick"] = CYCLE - 1
+    memory["steps_left"] = 0
+    memory["pitch"] = 0.0
     memory["twist"][:] = 0.0
     memory["anchored"] = False
     memory["tilt"][:] = 0.0
     for leg in range(4):
         hx, hy = _home(leg, 0.0)
         fx, fy, fz = choose_foothold(ground, x + c * hx - s * hy, y + s * hx + c * hy, under, yaw)
-        memory["target"][leg, 0], memory["target"][leg, 1], memory["target"][leg, 2] = fx, fy, fz
+        memory["target"][leg, 0] = fx
+        memory["target"][leg, 1] = fy
+        memory["target"][leg, 2] = fz
         memory["planted"][leg, 0] = c * (fx - x) + s * (fy - y)
         memory["planted"][leg, 1] = c * (fy - y) - s * (fx - x)
     _follow_ground(memory, 1.0)
-    cp, sp = math.cos(memory["pitch"] / 2), math.sin(memory["pitch"] / 2)
-    cy, sy = math.cos(yaw / 2), math.sin(yaw / 2)
+    cp = math.cos(memory["pitch"] / 2)
+    sp = math.sin(memory["pitch"] / 2)
+    cy = math.cos(yaw / 2)
+    sy = math.sin(yaw / 2)
     qpos[0], qpos[1], qpos[2] = x, y, body_height(memory)
-    qpos[3], qpos[4], qpos[5], qpos[6] = cy * cp, -sy * sp, cy * sp, sy * cp
+    qpos[3] = cy * cp
+    qpos[4] = -sy * sp
+    qpos[5] = cy * sp
+    qpos[6] = sy * cp
     for leg in range(4):
         _stance(memory, leg, 0.0, 0.0)
         _reach(memory, leg, 0.0)
@@ -139,7 +159,9 @@ def _home(leg: int, pitch: float) -> tuple[float, float]:
 
 @kernel
 def _ramp(twist: Array, command: Array) -> None:
-    dx, dy, most = command[0] - twist[0], command[1] - twist[1], YAW_ACCELERATION * CONTROL_STEP
+    dx = command[0] - twist[0]
+    dy = command[1] - twist[1]
+    most = YAW_ACCELERATION * CONTROL_STEP
     fraction = min(1.0, ACCELERATION * CONTROL_STEP / max(math.hypot(dx, dy), 1e-12))
     twist[0] += fraction * dx
     twist[1] += fraction * dy
@@ -159,9 +181,11 @@ def _keep_time(memory: np.void, shoved: bool) -> None:
 
 @kernel
 def _follow_ground(memory: np.void, rate: float) -> None:
-    front, rear = 0.0, 0.0
+    front = 0.0
+    rear = 0.0
     for leg in range(4):
-        height, tick = memory["target"][leg, 2], swing_tick(memory["tick"], leg)
+        height = memory["target"][leg, 2]
+        tick = swing_tick(memory["tick"], leg)
         if tick < SWING and tick > 0:
             height += (memory["left_from"][leg] - height) * (1 - tick / SWING)
         if leg < 2:
@@ -179,7 +203,8 @@ def _stance(memory: np.void, leg: int, shift_x: float, shift_y: float) -> None:
     twist, planted = memory["twist"], memory["planted"]
     x = planted[leg, 0] - (twist[0] - twist[2] * planted[leg, 1]) * CONTROL_STEP
     y = planted[leg, 1] - (twist[1] + twist[2] * planted[leg, 0]) * CONTROL_STEP
-    planted[leg, 0], planted[leg, 1] = x, y
+    planted[leg, 0] = x
+    planted[leg, 1] = y
     z = memory["target"][leg, 2] + spot.FOOT_RADIUS - body_height(memory)
     foot = memory["foot"]
     foot[leg, 0], foot[leg, 1], foot[leg, 2] = _in_body(memory, x + shift_x, y + shift_y, z)
@@ -212,24 +237,26 @@ def _swing(
     if tick <= SWING // 2:
         _aim(memory, leg, (SWING - tick) * CONTROL_STEP, qpos, qvel, yaw, ground)
         _survey_way(memory, leg, tick == 0, ground)
-    start, end, phase = memory["left_from"][leg], target[leg, 2], (tick + 1) / SWING
+    start = memory["left_from"][leg]
+    end = target[leg, 2]
+    phase = (tick + 1) / SWING
     top = max(start, end)
     if memory["hurdle"][leg] > top + _HURDLE:
         top = memory["hurdle"][leg]
     # A foot that climbs rises before it travels; one that descends travels before it drops.
-    first, last = (0.2 if top > start + 0.05 else 0.0), (0.7 if end < top - 0.05 else 0.9)
-    before, after = _ease(tick / SWING, first, last), _ease(phase, first, last)
+    first = 0.2 if top > start + 0.05 else 0.0
+    last = 0.7 if end < top - 0.05 else 0.9
+    before = _ease(tick / SWING, first, last)
+    after = _ease(phase, first, last)
     for axis in range(2):
         fraction = (after - before) / max(1 - before, 1e-9)
         flying[leg, axis] += fraction * (target[leg, axis] - flying[leg, axis])
     apex = top + _CLEARANCE
     height = start + (apex - start) * _ease(phase, -0.05, 0.42)
     height += (end - apex) * _ease(phase, 0.52, 1.0)
-    x, y, z = (
-        flying[leg, 0] - qpos[0],
-        flying[leg, 1] - qpos[1],
-        height + spot.FOOT_RADIUS - qpos[2],
-    )
+    x = flying[leg, 0] - qpos[0]
+    y = flying[leg, 1] - qpos[1]
+    z = height + spot.FOOT_RADIUS - qpos[2]
     for axis in range(3):
         foot[leg, axis] = r[0, axis] * x + r[1, axis] * y + r[2, axis] * z
     memory["planted"][leg, 0] = math.cos(yaw) * x + math.sin(yaw) * y
@@ -256,10 +283,14 @@ def _aim(
     memory: np.void, leg: int, ahead: float, qpos: Array, qvel: Array, yaw: float, ground: Ground
 ) -> None:
     """Raibert's rule: under the hip at mid-stance, and further on if the body is too fast."""
-    twist, lead = memory["twist"], ahead + _STANCE_TIME / 2
-    c, s = math.cos(yaw + twist[2] * lead / 2), math.sin(yaw + twist[2] * lead / 2)
-    vx, vy = c * twist[0] - s * twist[1], s * twist[0] + c * twist[1]
-    c, s = math.cos(yaw + twist[2] * lead), math.sin(yaw + twist[2] * lead)
+    twist = memory["twist"]
+    lead = ahead + _STANCE_TIME / 2
+    c = math.cos(yaw + twist[2] * lead / 2)
+    s = math.sin(yaw + twist[2] * lead / 2)
+    vx = c * twist[0] - s * twist[1]
+    vy = s * twist[0] + c * twist[1]
+    c = math.cos(yaw + twist[2] * lead)
+    s = math.sin(yaw + twist[2] * lead)
     hx, hy = _home(leg, memory["pitch"])
     hy += math.copysign(_BRACE, hy) if memory["braced"] and not memory["cramped"] else 0.0
     x = qpos[0] + c * hx - s * hy + vx * lead + 0.2 * (qvel[0] - vx)
@@ -284,7 +315,9 @@ def _reach(memory: np.void, leg: int, load: float) -> None:
     pitch += wind_up * (up_z * (foot[leg, 0] - hip[0]) - up_x * (foot[leg, 2] - hip[2]))
     knee += wind_up * (up_z * (foot[leg, 0] - joint[0]) - up_x * (foot[leg, 2] - joint[2]))
     joints = memory["joints"]
-    joints[3 * leg], joints[3 * leg + 1], joints[3 * leg + 2] = roll, pitch, knee
+    joints[3 * leg] = roll
+    joints[3 * leg + 1] = pitch
+    joints[3 * leg + 2] = knee
 
 
 @kernel

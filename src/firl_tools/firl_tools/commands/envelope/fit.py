@@ -61,13 +61,15 @@ def _read_bag(args: argparse.Namespace) -> MotionLog:
         raise InputError(f"--out {args.out}: that name belongs to a bag, which is never changed")
     with open_bag(args.log) as bag:
         source = Source.of(bag, read_choices(args), args.config, args.set, args.twist)
-        log, picked = source.motion_log(), source.selection.describe()
+        log = source.motion_log()
+        picked = source.selection.describe()
     print(printable(f"odometry {picked['odometry']}, commands {picked.get('commands', 'none')}"))
     return log
 
 
 def _sample_lines(fit: EnvelopeFit) -> Iterator[str]:
-    samples, boundary = fit.samples, fit.boundary
+    samples = fit.samples
+    boundary = fit.boundary
     if samples.commands is None:
         yield f"{len(samples.twists)} samples and no commands, so the fit is a lower bound"
         return

@@ -29,14 +29,17 @@ class RobotSweep:
     """The log has what the guard let through. It is kept even if the sweep ends early."""
 
     def __init__(self, operator: OperatorClient) -> None:
-        self._operator, self._rows, ask = operator, list[list[float]](), operator.setting
+        self._operator = operator
+        self._rows = list[list[float]]()
+        ask = operator.setting
         limits = SpeedLimits(**{n: ask(f"robot.limits.{n}") for n in SpeedLimits.model_fields})
         body = {n: ask(f"robot.{n}") for n in ("odom_frame", "body_frame", "length", "width")}
         inputs = InputConfig(**{n: ask(f"inputs.{n}") for n in ("odometry", "twist_in_world")})
         robot = RobotConfig(limits=limits, **body)
         self._config = RosConfig(robot=robot, inputs=inputs, enable_stamped_cmd_vel=True)
         self._state: BodyState | None = None
-        self._sent, self._last_received = Command(0.0, np.zeros(3)), 0.0
+        self._sent = Command(0.0, np.zeros(3))
+        self._last_received = 0.0
         teleop = topics.TELEOP
         self._twists = operator.node.create_publisher(teleop.kind, teleop.name, topics.reliable(1))
         operator.subscribe(topics.odometry(self._config, topics.sensor(20)), self._take_odometry)
@@ -54,7 +57,8 @@ class RobotSweep:
         self, box: Array, directions: int, seed: int, show: Callable[[float, str], None]
     ) -> None:
         """Raises FirlError if the robot is disarmed, or nears the side of the box."""
-        operator, robot = self._operator, self._config.robot
+        operator = self._operator
+        robot = self._config.robot
         commands = sweep_commands(limits_envelope(robot.limits), directions, seed)
         operator.wait(lambda: self._state and operator.status, _FIRST_ODOMETRY)
         sweep = BoxSweep(commands, box, self._pose(), robot)
@@ -80,7 +84,8 @@ class RobotSweep:
         self._sent = decode_command(message, 0.0)
 
     def _take_odometry(self, message: Any) -> None:
-        config, self._last_received = self._config, time.monotonic()
+        config = self._config
+        self._last_received = time.monotonic()
         state = self._state = decode_odometry(message, config.robot, config.inputs.twist_in_world)
         newer = not self._rows or state.stamp > self._rows[-1][0]
         if newer and state.valid and state.stamp - self._sent.stamp < _SILENCE:

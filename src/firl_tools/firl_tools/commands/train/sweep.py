@@ -49,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
         for method in args.methods or find_task(task).methods
     ]
     results = args.results or args.out / "results"
-    waiting, diverged = extend_plan(jobs, results, args.episodes), False
+    waiting = extend_plan(jobs, results, args.episodes)
+    diverged = False
     print(f"{len(waiting)} of {len(set(jobs))} runs are left", flush=True)
     if waiting:
         gpus = int(args.device != "cpu")

@@ -11,7 +11,8 @@ from firl_tools.progress import progress_bar
 def watch_replay(processes: Processes, namespace: str) -> None:
     """Until the bag's end or Ctrl-C, telling what the planner and the guard make of it."""
     print(processes.viewer_hint, flush=True)
-    player, told = processes.children["player"], {"planner": "idle", "guard": "idle"}
+    player = processes.children["player"]
+    told = {"planner": "idle", "guard": "idle"}
     with (
         closing(Operator(namespace)) as operator,
         progress_bar("replaying", 1) as show,

@@ -57,7 +57,8 @@ class GraphRun:
         self._guard: Any = None
         self._operator.subscribe(topics.GUARD_STATUS, partial(setattr, self, "_guard"))
         self._operator.subscribe(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
-        self._peak_memory, self._sampled = 0.0, -math.inf
+        self._peak_memory = 0.0
+        self._sampled = -math.inf
 
     def close(self) -> None:
         """Leave the graph."""
@@ -65,7 +66,8 @@ class GraphRun:
 
     def wait_until_ready(self) -> None:
         """Until the clock runs, and the robot has looked round."""
-        operator, names = self._operator, self._processes.children.keys()
+        operator = self._operator
+        names = self._processes.children.keys()
         with progress_bar("starting the nodes", len(names)) as show:
 
             def running() -> bool:
@@ -82,7 +84,9 @@ class GraphRun:
     def walk(self, world: str, seed: int, goal: Array, time_limit: float) -> GraphSummary:
         """Send the goal by the action, and wait for its end."""
         operator = self._operator
-        first, started, clock = operator.truth, self._time, time.perf_counter()
+        first = operator.truth
+        started = self._time
+        clock = time.perf_counter()
         errand = operator.send(encode_pose(started, self._config.robot.odom_frame, goal))
         with progress_bar(f"walking {world}", 1) as show:
 
@@ -92,7 +96,8 @@ class GraphRun:
                 return errand.result is not None or operator.truth.fell or late
 
             self._wait(over)
-        elapsed, energy = self._time - started, operator.truth.energy_j - first.energy_j
+        elapsed = self._time - started
+        energy = operator.truth.energy_j - first.energy_j
         pace = elapsed / (time.perf_counter() - clock)
         code, message = self._ending(errand, time_limit)
         self._let_pass(SETTLE_STEPS)
@@ -149,13 +154,15 @@ class GraphRun:
         self._wait(lambda: self._time >= until)
 
     def _wait(self, condition: Callable[[], object]) -> None:
-        seen, moved = self._time, time.monotonic()
+        seen = self._time
+        moved = time.monotonic()
         while not self._operator.wait(condition, 0.25):
             self._processes.require_alive()
             if (now := time.monotonic()) - self._sampled > _MEMORY_PERIOD:
                 self._peak_memory = max(self._peak_memory, self._processes.memory_mb())
                 self._sampled = now
             if self._time != seen:
-                seen, moved = self._time, now
+                seen = self._time
+                moved = now
             elif now - moved > _SILENCE:
                 raise FirlError(f"the simulator's clock has not moved for {_SILENCE:g} s")

@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
             "`firl up` needs ROS 2 and FiRL's messages: run `make sim` in a checkout, which sets "
             "up both, or use `firl sim`, which needs neither"
         )
-    graph, replaying = MODES[args.mode], args.mode == "replay"
+    graph = MODES[args.mode]
+    replaying = args.mode == "replay"
     if args.bag and not replaying:
         raise InputError(f"`firl up {args.mode}` takes no bag; `firl up replay` does")
     options = {name: _option(getattr(args, name)) for name in graph.options}

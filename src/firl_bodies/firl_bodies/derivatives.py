@@ -15,7 +15,11 @@ _STEP = 1e-4
 def segment_derivatives(
     metric: Metric, knots: Array, sharpness: float, units: Array, limits: Array
 ) -> tuple[Array, Array]:
-    """(segments, 2n) and (segments, 2n, 2n), by each segment's two knots, measured in `units`."""
+    """(segments, 2n) and (segments, 2n, 2n), by each segment's two knots, measured in `units`.
+
+    `knots` are (segments + 1, n), and `units` is (n,). `limits` (2, n) are each axis's least and
+    greatest value.
+    """
     size = metric.dimension
     chords = np.diff(knots, axis=0)
     middles = knots[:-1] + chords / 2

@@ -25,7 +25,10 @@ def find_ends(
     seeds: int,
     random: np.random.Generator,
 ) -> Array:
-    """Configurations at the goal, the nearest first."""
+    """Configurations at the goal, the nearest first.
+
+    `start` is a configuration (n,). `goal` is another, or a `Target` that many may reach.
+    """
     space = problem.space
     if isinstance(goal, Target):
         found = [goal.approach(start, problem.pace, problem.limits, 40)]
@@ -49,7 +52,10 @@ def find_ends(
 
 
 def other_ways(space: Space, start: Array, end: Array) -> Array:
-    """The same end, with each angle in turn going the other way round."""
+    """The same end, with each angle in turn going the other way round.
+
+    `start` and `end` are configurations (n,). The result is (angles, n).
+    """
     return np.asarray(end + np.diag(math.tau * np.where(end > start, -1, 1))[list(space.angles)])
 
 

@@ -53,7 +53,10 @@ class Queries:
         return np.asarray((path.curve(_ALONG[:, 0]) - line) / units).ravel()
 
     def decode(self, sample: Array, start: Array, goal: Array) -> Array:
-        """Knots from the start exactly to the goal."""
+        """Knots from the start exactly to the goal.
+
+        `sample` is one flat output of the network. `start` and `goal` are configurations (n,).
+        """
         line, units = self._line(start, goal)
         knots = line + sample.reshape(line.shape) * units
         end = self.space.wound(goal, knots[-1])
@@ -80,7 +83,10 @@ class Flow:
             raise InputError(f"flow {file}: it was trained on other boxes of starts and goals")
 
     def propose(self, start: ArrayLike, goal: ArrayLike) -> list[Path]:
-        """The flow's paths, the quickest first. They are not refined, nor checked for obstacles."""
+        """The flow's paths, the quickest first. They are not refined, nor checked for obstacles.
+
+        `start` and `goal` are configurations (n,).
+        """
         queries = self._queries
         size = self._queries.metric.dimension
         if not np.shape(start) == np.shape(goal) == (size,):
@@ -93,7 +99,10 @@ class Flow:
         return sorted((Path(queries.metric, each, "flow") for each in knots), key=lambda p: p.time)
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> Path:
-        """The best proposals, refined against the true metric and checked."""
+        """The best proposals, refined against the true metric and checked.
+
+        `start` and `goal` are configurations (n,).
+        """
         space = self._queries.space
         paths = self.propose(start, goal)
         paths.sort(key=lambda path: not space.free(path.points[::4]).all())

@@ -39,7 +39,10 @@ class MobileManipulator:
         seeds: int = 8,
         guesses: Sequence[ArrayLike] = (),
     ) -> Path:
-        """The quickest path that puts the tool's tip at a point. By default, `together`."""
+        """The quickest path that puts the tool's tip at a point. By default, `together`.
+
+        `start` is a configuration of base and arm. `point` is (x, y, z) in the world, m.
+        """
         if np.shape(point) != (3,) or not np.isfinite(point).all():
             raise InputError("the tool's goal must be three finite numbers")
         target = Target(lambda q: self.tips(q) - np.asarray(point))

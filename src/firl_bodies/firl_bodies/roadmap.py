@@ -20,7 +20,10 @@ _SEARCHES = 400
 def find_way(
     problem: Problem, start: Array, ends: Array, spread: float, random: np.random.Generator
 ) -> Array | None:
-    """Corners of a free way to an end. An endless axis is sampled `spread` times as far out."""
+    """Corners of a free way to an end. An endless axis is sampled `spread` times as far out.
+
+    `start` is a configuration (n,), and `ends` (k, n) are those that may end the way.
+    """
     space = problem.space
     known = np.vstack([start, ends])
     reach = spread * np.abs((ends - start) * problem.pace).max() / problem.pace

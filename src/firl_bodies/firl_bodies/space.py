@@ -72,7 +72,10 @@ class Space:
         return math.ceil(length / self.resolution) + 1
 
     def wound(self, places: Array, near: Array) -> Array:
-        """The same configurations, each angle moved by whole turns to lie nearest to `near`."""
+        """The same configurations, each angle moved by whole turns to lie nearest to `near`.
+
+        `places` are (..., n), and `near` is broadcast against them.
+        """
         moved = places.copy()
         angles = list(self.angles)
         moved[..., angles] += math.tau * np.round((near - places)[..., angles] / math.tau)
@@ -98,7 +101,11 @@ class Target:
         return _finite(self.miss, "target's miss", places)
 
     def approach(self, q: Array, pace: Array, limits: Array, steps: int) -> tuple[Array, float]:
-        """A configuration near q, by damped least squares, and its miss: zero if it is there."""
+        """A configuration near q, by damped least squares, and its miss: zero if it is there.
+
+        `q` is (n,). `pace` (n,) is the time that a unit of each axis takes. `limits` (2, n) are
+        each axis's least and greatest value.
+        """
         damping = 1e-6
         size = float(np.linalg.norm(self.misses(q[None])))
         for _ in range(steps):
@@ -124,7 +131,10 @@ class Target:
 def linearise(
     function: Callable[[Array], Array], places: Array, limits: Array
 ) -> tuple[Array, Array]:
-    """The values (m, k) of a function at (m, n) places, and its slopes (m, k, n)."""
+    """The values (m, k) of a function at (m, n) places, and its slopes (m, k, n).
+
+    `limits` (2, n) are each axis's least and greatest value. No probe leaves them.
+    """
     count, size = places.shape
     inside = np.clip(places, *limits)[:, None]
     nudges = np.where(inside + _NUDGE > limits[1], -_NUDGE, _NUDGE)

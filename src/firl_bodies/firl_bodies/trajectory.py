@@ -47,7 +47,11 @@ class Trajectory:
 def fastest(
     metric: Metric, curve: PPoly, grid: Array, accelerations: ArrayLike | None, stop: bool
 ) -> Trajectory:
-    """The quickest way along a curve."""
+    """The quickest way along a curve.
+
+    `grid` holds the values of the curve's parameter at which the speed is set. `accelerations` (n,)
+    bound each axis, if given.
+    """
     paces = metric.gauge(curve(grid), curve(grid, 1))
     if not paces.any():
         return Trajectory(curve, grid, 0 * grid, 0 * grid)

@@ -43,7 +43,10 @@ def decode_odometry(message: Any, robot: RobotConfig, twist_in_world: bool = Fal
 
 
 def level_twist(world_from_body: Array, linear: Array, angular: Array) -> Array:
-    """(vx, vy, wz), level and along the heading, from velocities in the world's frame."""
+    """(vx, vy, wz), level and along the heading, from velocities in the world's frame.
+
+    `world_from_body` is a rotation (3, 3). `linear` and `angular` are (3,), in m/s and rad/s.
+    """
     yaw = math.atan2(world_from_body[1, 0], world_from_body[0, 0])
     cos = math.cos(yaw)
     sin = math.sin(yaw)

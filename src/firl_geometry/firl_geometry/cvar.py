@@ -13,7 +13,10 @@ from firl_geometry.errors import InputError
 
 
 def cvar(samples: ArrayLike, alpha: float, weights: ArrayLike | None = None) -> Array:
-    """CVaR along the last axis. The sample on the tail's edge counts with part of its weight."""
+    """CVaR along the last axis. The sample on the tail's edge counts with part of its weight.
+
+    `samples` are costs (..., n). `weights` are broadcast to them, and need not sum to 1.
+    """
     _require_alpha(alpha)
     costs = np.atleast_1d(np.asarray(samples, dtype=float))
     mass = np.broadcast_to(np.asarray(1.0 if weights is None else weights, float), costs.shape)
@@ -33,7 +36,10 @@ def gaussian_tail(alpha: float) -> float:
 
 
 def gaussian_cvar(mean: ArrayLike, sigma: ArrayLike, alpha: float) -> Array:
-    """CVaR of normally distributed costs."""
+    """CVaR of normally distributed costs.
+
+    `mean` and `sigma`, their standard deviation, are broadcast together.
+    """
     return np.asarray(mean) + gaussian_tail(alpha) * np.asarray(sigma)
 
 

@@ -51,7 +51,10 @@ def _energy_and_time(knots: Array, packed: Array, fractions: Array) -> tuple[flo
 
 @kernel
 def path_time(knots: Array, packed: Array) -> float:
-    """The length under the gauge; infinite if a segment turns by `MAX_TURN` or more."""
+    """The length under the gauge; infinite if a segment turns by `MAX_TURN` or more.
+
+    `knots` are poses (n, 3), and `packed` is `Envelope.packed`.
+    """
     return _energy_and_time(knots, packed, np.ones(len(knots) - 1))[1]
 
 

@@ -48,7 +48,10 @@ class FreeSpacePlanner:
         self._extra_seeds = extra_seeds
 
     def plan(self, start: ArrayLike, goal: ArrayLike, envelope: Envelope) -> FreePath:
-        """The least-time path."""
+        """The least-time path.
+
+        `start` and `goal` are poses (x, y, yaw) in any one frame, which is also the path's.
+        """
         query = Query.of(start, goal)
         proposals = self.flow.propose(query.relative, envelope)
         if proposals is None:
@@ -82,7 +85,10 @@ class FreeSpacePlanner:
 def plan_from_seeds(
     start: ArrayLike, goal: ArrayLike, envelope: Envelope, count: int = initial_guesses.SEEDS
 ) -> FreePath:
-    """The least-time path that refinement finds from `count` seeds, without the flow."""
+    """The least-time path that refinement finds from `count` seeds, without the flow.
+
+    `start` and `goal` are poses (x, y, yaw) in any one frame, which is also the path's.
+    """
     query = Query.of(start, goal)
     if np.abs(query.relative).max() < _SAME_POSE:
         time = float(envelope.gauge(query.relative))

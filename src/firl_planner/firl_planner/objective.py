@@ -45,7 +45,7 @@ class PlanningProblem(NamedTuple):
     def of(
         cls, field: CostField, start: Array, objective: Objective, spare: float
     ) -> "PlanningProblem":
-        """Each limit that the start breaks is excused near it, as far as it is broken there."""
+        """Each limit that the start breaks is relaxed near it, as far as it is broken there."""
         x, y, yaw = start.tolist()
         wall, support, slope, heading = (
             excess + ESCAPE_SLACK if excess > 0 else 0.0
@@ -91,7 +91,7 @@ def _excesses(
 
 @inline_kernel
 def may_escape(problem: PlanningProblem, x: float, y: float) -> bool:
-    """Whether the start breaks a limit, and this point is near enough to it to be excused."""
+    """Whether the start breaks a limit, and this point is near enough to it to do so too."""
     near = (x - problem.start_x) ** 2 + (y - problem.start_y) ** 2 <= ESCAPE_RADIUS**2
     return near and max(problem.start_violation) > 0.0
 

@@ -34,7 +34,10 @@ class OpenGroundPlanner:
         self._field = open_field(envelope, cost, shared) if config.objective != "time" else None
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> Plan:
-        """The path between two poses. There always is one."""
+        """The path between two poses. There always is one.
+
+        `start` and `goal` are (x, y, yaw) in any one frame, which is also the path's.
+        """
         query = Query.of(start, goal)
         fastest = self._planner.free_space.plan(query.start, query.goal, self._believed)
         plan = Plan(fastest.poses, np.zeros(0), fastest.time_s, fastest.solver)
@@ -69,7 +72,10 @@ class StoredMapPlanner:
             self._true_field = CostMapper(cost, finsler).build(sealed, envelope)
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> Plan:
-        """The path between two poses, or a PlanningError."""
+        """The path between two poses, or a PlanningError.
+
+        `start` and `goal` are (x, y, yaw) in the map's frame.
+        """
         query = Query.of(start, goal)
         for name, pose, outside, unknown in (
             ("start", query.start, InvalidStartError, StartBlockedError),

@@ -25,7 +25,10 @@ def open_field(
 
 
 def lattice_path(start: Array, goal: Array, envelope: Envelope) -> Array:
-    """The least-time poses over a lattice like the paper's (0.1 m, 36 headings, 98 neighbours)."""
+    """The least-time poses over a lattice like the paper's (0.1 m, 36 headings, 98 neighbours).
+
+    `start` and `goal` are poses (x, y, yaw). The lattice is aligned with the goal.
+    """
     start = np.asarray(start, float)
     goal = np.asarray(goal, float)
     low = np.minimum(start, goal)[:2] - 1.2

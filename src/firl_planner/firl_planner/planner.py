@@ -100,7 +100,10 @@ class Planner:
     def connect(
         self, problem: PlanningProblem, start: Array, goal: Array, field: CostField
     ) -> Plan | None:
-        """The best of the flow's direct connections that is clear, refined."""
+        """The best of the flow's direct connections that is clear, refined.
+
+        `start` and `goal` are poses (x, y, yaw) in the field's frame.
+        """
         proposals = self.free_space.propose(start, goal, field.envelope)
         costs = [measure(problem, poses).cost for poses in proposals]
         least = min(costs)

@@ -164,7 +164,10 @@ def decode_path(message: msg.TimedPath) -> TimedPath | None:
 def encode_grid(
     resolution: float, origin: Array, layers: Iterable[str], parts: Sequence[Array]
 ) -> msg.Grid:
-    """`parts` are (ny, nx, ...) arrays, which are laid end to end."""
+    """`parts` are (ny, nx, ...) arrays, which are laid end to end.
+
+    `origin` is the x and y of the centre of cell [0, 0].
+    """
     grid = msg.Grid(resolution=float(resolution), layers=list(layers))
     grid.origin_x, grid.origin_y = map(float, origin)
     grid.height, grid.width = parts[0].shape[:2]

@@ -26,7 +26,7 @@ class Robot(Protocol):
     """An interface to Spot. Whatever blocks raises FirlError when it fails."""
 
     def problem(self, phase: str) -> str:
-        """Why the robot must not be armed or stay so, with the mend; empty if it may."""
+        """Why the robot must not be armed or stay so, with a fix; empty if it may."""
 
     def arming_steps(self) -> list[Callable[[], None]]:
         """From no lease to standing. Each blocks."""

@@ -31,7 +31,10 @@ class Rollout:
 
 
 def accumulate(errors: Tensor, carries: Tensor) -> Tensor:
-    """A[t] = errors[t] + carries[t] A[t + 1]."""
+    """A[t] = errors[t] + carries[t] A[t + 1].
+
+    Both are (steps, envs). `carries` is γλ, and 0 where an episode ends.
+    """
     totals = errors.clone()
     for step in reversed(range(len(errors) - 1)):
         totals[step] += carries[step] * totals[step + 1]
@@ -39,7 +42,10 @@ def accumulate(errors: Tensor, carries: Tensor) -> Tensor:
 
 
 def tail_of(quantiles: Tensor, alphas: Tensor) -> tuple[Tensor, Tensor]:
-    """The VaR and the CVaR of the upper tail, for equally likely values (..., n)."""
+    """The VaR and the CVaR of the upper tail, for equally likely values (..., n).
+
+    `alphas` (...) is the mass of the tail of each row of `quantiles`.
+    """
     count = quantiles.shape[-1]
     worst_first = quantiles.sort(dim=-1, descending=True).values
     mass = alphas[..., None] * count
@@ -66,7 +72,11 @@ class Critic(nn.Module):
         self.network = self._build(inputs, outputs)
 
     def values(self, observations: Tensor, alphas: Tensor) -> Tensor:
-        """The cost to go."""
+        """The cost to go.
+
+        `observations` are normalised, (..., inputs). `alphas` (...) is the mass of the tail for
+        each.
+        """
         raise NotImplementedError
 
     def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
@@ -76,7 +86,11 @@ class Critic(nn.Module):
         return advantages, values + advantages
 
     def loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
-        """What the critic's own update minimises."""
+        """What the critic's own update minimises.
+
+        Each has a row for each step of a minibatch: normalised `observations`, the `actions` taken,
+        and `targets` from `compute_returns`.
+        """
         raise NotImplementedError
 
     def _build(self, inputs: int, outputs: int) -> nn.Module:

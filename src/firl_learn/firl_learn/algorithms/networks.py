@@ -60,7 +60,10 @@ class Actor(nn.Module):
 
 
 def quasimetric(start: Tensor, end: Tensor) -> Tensor:
-    """A distance that may differ on the way back: Euclidean in half the axes, one-way in half."""
+    """A distance that may differ on the way back: Euclidean in half the axes, one-way in half.
+
+    `start` and `end` are embeddings (..., 2k).
+    """
     both_ways, one_way = (start - end).chunk(2, -1)
     return both_ways.norm(dim=-1) + one_way.relu().amax(-1)
 

@@ -155,7 +155,10 @@ class Trainer:
 
 
 def clipped_cost(ratio: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """PPO's surrogate, for costs: the pessimistic one of the clipped and unclipped estimates."""
+    """PPO's surrogate, for costs: the pessimistic one of the clipped and unclipped estimates.
+
+    `ratio` (n,) is each action's new probability over its old one. `advantages` (n,) are costs.
+    """
     return torch.maximum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
 
 

@@ -84,7 +84,10 @@ def refine(knots: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
 
 
 def shortest(start: Array, goal: Array, betas: tuple[float, ...]) -> tuple[Array, float]:
-    """The better of the geodesics that pass on either side of the wind's core."""
+    """The better of the geodesics that pass on either side of the wind's core.
+
+    `start` and `goal` are points (x, y), m. The time is the mean over the winds `betas`.
+    """
     part = np.append(0.0, np.cumsum(_FRACTIONS))[:, None]
     line = start + part * (goal - start)
     bow = np.sin(math.pi * part) * [0.0, 1.5]
@@ -103,7 +106,10 @@ class ChannelFlow:
         self._sample = Sampler(path or MODELS / "channel.onnx", KIND, CONDITIONS, SAMPLE_SIZE)
 
     def propose(self, start: Array, goal: Array, beta: float) -> tuple[Array, float]:
-        """The fastest sample, sheared to end at the goal, and the metres by which it missed."""
+        """The fastest sample, sheared to end at the goal, and the metres by which it missed.
+
+        `start` and `goal` are points (x, y), m.
+        """
         conditions = [*start, *goal, beta]
         for (name, (low, high)), value in zip(RANGES.items(), conditions):
             if not low <= value <= high:

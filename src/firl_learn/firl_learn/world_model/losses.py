@@ -14,7 +14,11 @@ Triangle = Literal["published", "excess"]
 
 
 def supervised(predictor: Predictor, states: Tensor, twists: Tensor) -> Tensor:
-    """Teacher forcing at every step, and two free steps from every state."""
+    """Teacher forcing at every step, and two free steps from every state.
+
+    `states` are features (n, steps + 1, size), and `twists` (n, steps, 3) lead from each to the
+    next.
+    """
     once = predictor(states[:, :-1], twists)
     twice = predictor(once[:, :-1], twists[:, 1:])
     teacher = predictor.energy(once, states[:, 1:])
@@ -25,7 +29,10 @@ def supervised(predictor: Predictor, states: Tensor, twists: Tensor) -> Tensor:
 def geometric(
     predictor: Predictor, states: Tensor, twists: Tensor, triangle: Triangle, weight: float
 ) -> Tensor:
-    """Geometric RL: the discounted energy along one free rollout, and the triangle regulariser."""
+    """Geometric RL: the discounted energy along one free rollout, and the triangle regulariser.
+
+    `states` and `twists` are as for `supervised`.
+    """
     predicted = predictor.rollout(states[:, 0], twists)
     discounts = DISCOUNT ** torch.arange(twists.shape[1])
     energy = (predictor.energy(predicted, states[:, 1:]) * discounts).sum(1).mean()

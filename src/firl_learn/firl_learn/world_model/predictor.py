@@ -63,5 +63,8 @@ class Predictor(nn.Module):
         return torch.stack(found, 1)
 
     def energy(self, predicted: Tensor, seen: Tensor) -> Tensor:
-        """The distance between features, once they are placed in the space."""
+        """The distance between features, once they are placed in the space.
+
+        `predicted` and `seen` are both (..., size).
+        """
         return self.space.distance(self.space.place(predicted), self.space.place(seen))

@@ -24,7 +24,10 @@ FractionLeft = Callable[[Array], Array]
 
 
 def poses_along(start: Array, twists: Array) -> Array:
-    """The (n, horizon + 1, 3) poses that (n, horizon, 3) twists pass."""
+    """The (n, horizon + 1, 3) poses that (n, horizon, 3) twists pass.
+
+    `start` is the first pose. Each twist is one step, in the body's frame at its beginning.
+    """
     poses = [np.broadcast_to(start, (len(twists), 3))]
     for step in se2.exp(twists).transpose(1, 0, 2):
         poses.append(se2.compose(poses[-1], step))

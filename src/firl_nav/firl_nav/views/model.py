@@ -39,7 +39,11 @@ class WorldModel:
         return self._encoder(images.reshape(-1, SIDE * SIDE)).reshape(*images.shape[:-2], -1)
 
     def rollout(self, features: Array, goal: Array, twists: Array) -> tuple[Array, Array]:
-        """The features after each of (n, steps, 3) sequences, and their distances from `goal`."""
+        """The features after each of (n, steps, 3) sequences, and their distances from `goal`.
+
+        `features` and `goal` are (size,): the encodings of the present image and of the view.
+        `twists` are steps in the body's frame.
+        """
         size = self.size
         rows = np.empty((len(twists), 2 * size + 3), np.float32)
         rows[:, :size] = features
@@ -51,6 +55,9 @@ class WorldModel:
         return found[:, :size], found[:, size]
 
     def fraction_left(self, features: Array, goal: Array, twists: Array) -> Array:
-        """How much of the present distance from `goal` is left after each sequence."""
+        """How much of the present distance from `goal` is left after each sequence.
+
+        The arguments are those of `rollout`.
+        """
         present = self.rollout(features, goal, np.zeros((1, 1, 3)))[1]
         return np.asarray(self.rollout(features, goal, twists)[1] / np.maximum(present, 1e-3))

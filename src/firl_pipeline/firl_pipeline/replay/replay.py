@@ -52,7 +52,7 @@ class Replay:
         self._leg: InferredGoal | None = None
 
     def run(self, loops: int = 1, watch: Callable[[float], None] = lambda _: None) -> None:
-        """Fill the journal. `watch` is told the share that is done."""
+        """Fill the run log. `watch` is told the fraction that is done."""
         bag = self.source.bag
         selection = self.source.selection
         topics = {*self._sensors.topics, *selection.joints, selection.commands}

@@ -43,7 +43,7 @@ class ShadowStack(Stack):
         self._watcher.reset()
 
     def watch(self, now: float, twist: Array) -> GuardOutput | None:
-        """The guard's word on another's command, which has no path to keep to."""
+        """What the guard makes of another's command, which has no path to keep to."""
         watcher = self._watcher
         state = self.state
         if state is None or self.field is None or not self._due("watcher", 2 * PERIOD, now):

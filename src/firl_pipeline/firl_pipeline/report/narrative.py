@@ -37,7 +37,7 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
 
 
 def session_story(run_log: RunLog, title: str, recording_problem: str) -> Story:
-    """Any number of goals, on the planner's word."""
+    """Any number of goals, with the outcomes that the executive reported."""
     goals = run_log.goals
     warnings = [recording_problem] * bool(recording_problem)
     if not goals:

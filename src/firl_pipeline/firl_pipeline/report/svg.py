@@ -36,7 +36,10 @@ class Plot:
         self._marks: list[str] = []
 
     def pixels(self, x: ArrayLike, y: ArrayLike) -> Array:
-        """Points (..., 2), from the top left corner of the frame."""
+        """Points (..., 2), from the top left corner of the frame.
+
+        `x` and `y` are in the axes' units, and are broadcast together.
+        """
         (west, east), (south, north) = self._spans
         across = (np.asarray(x, float) - west) / (east - west) * self.width
         down = (north - np.asarray(y, float)) / (north - south) * self.height

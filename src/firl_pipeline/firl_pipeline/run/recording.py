@@ -1,4 +1,4 @@
-"""An embedded run's bag and journal. The topics are those of the nodes in simulation."""
+"""An embedded run's bag and log. The topics are those of the nodes in simulation."""
 
 from collections.abc import Iterable
 from dataclasses import replace

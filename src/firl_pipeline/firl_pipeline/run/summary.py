@@ -41,7 +41,7 @@ class Truth:
 
 
 class Summary(Config):
-    """summary.json. `reached` is judged by the simulator, not on the stack's word alone."""
+    """summary.json. `reached` is judged by the simulator, not only by the stack's report."""
 
     version: int = SUMMARY_VERSION
     world: str

@@ -35,7 +35,11 @@ class EnvelopeFamily:
         return envelope if self._is_plain else _inside(envelope, self._limits)
 
     def gauge(self, twist: Array, speeds: Array) -> float:
-        """F of `twist` under the member with these intercepts; exact for a p-norm."""
+        """F of `twist` under the member with these intercepts; exact for a p-norm.
+
+        `twist` is (vx, vy, wz) in the body's frame. `speeds` are forward, backward, lateral and
+        yaw.
+        """
         return float(self.start.gauge(twist * axis_speeds(twist, self.start_speeds / speeds)))
 
 

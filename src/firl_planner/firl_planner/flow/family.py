@@ -96,7 +96,10 @@ def size(goal: Array) -> float:
 
 
 def conditions(shape: EnvelopeShape, packed: Array, goal: Array) -> list[float]:
-    """The network's view of a mirrored goal in the member's units, in the order of `CONDITIONS`."""
+    """The network's view of a mirrored goal in the member's units, in the order of `CONDITIONS`.
+
+    `packed` is the member's `Envelope.packed`. `goal` is (x, y, yaw) in the start's frame.
+    """
     x, y, turn = goal.tolist()
     distance = math.hypot(x, y)
     bearing = math.atan2(y, x)

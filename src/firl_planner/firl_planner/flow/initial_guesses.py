@@ -49,7 +49,10 @@ def _turned(turn: float, allowed: float, segments: int) -> float:
 
 @kernel
 def seed(goal: Array, packed: Array, index: int) -> Array:
-    """Knots from the origin to `goal`. The likeliest seeds have the lowest indices."""
+    """Knots from the origin to `goal`. The likeliest seeds have the lowest indices.
+
+    `goal` is (x, y, yaw) in the start's frame, and `packed` is `Envelope.packed`.
+    """
     cruise, final, swing = _recipe(goal, index)
     pace, _, yaw_pace = axis_pace(packed)
     radius = yaw_pace / pace
@@ -80,7 +83,10 @@ def seed(goal: Array, packed: Array, index: int) -> Array:
 
 @kernel
 def search(goal: Array, packed: Array, count: int) -> tuple[Array, Array]:
-    """The paths (count, knots, 3) that the first `count` seeds refine to, and their times."""
+    """The paths (count, knots, 3) that the first `count` seeds refine to, and their times.
+
+    `goal` and `packed` are as for `seed`.
+    """
     paths = np.empty((count, SEGMENTS + 1, 3))
     times = np.empty(count)
     for index in range(count):

@@ -31,7 +31,10 @@ class PathTracker:
 
 @kernel
 def project(poses: Array, times: Array, since: float, x: float, y: float, yaw: float) -> float:
-    """The progress, from `since` on, at which the path is nearest to a pose."""
+    """The progress, from `since` on, at which the path is nearest to a pose.
+
+    `poses` (n, 3) and `times` (n,) are the path's. Progress is in its seconds.
+    """
     best = since
     least = math.inf
     for i in range(_segment(times, since), len(times) - 1):
@@ -54,7 +57,10 @@ def project(poses: Array, times: Array, since: float, x: float, y: float, yaw: f
 
 @kernel
 def pose_at(poses: Array, times: Array, progress: float) -> tuple[float, float, float]:
-    """The path's pose at a progress; past the end, the goal."""
+    """The path's pose at a progress; past the end, the goal.
+
+    `poses` (n, 3) and `times` (n,) are the path's. Progress is in its seconds.
+    """
     if progress >= times[-1]:
         return poses[-1, 0], poses[-1, 1], poses[-1, 2]
     i = _segment(times, progress)

@@ -20,7 +20,11 @@ def pace(twist: Array) -> float:
 
 
 def lifted(twist: Array, request: Array, band: float) -> Array:
-    """`twist` along its own curve but clear of the band, or zero if little was requested."""
+    """`twist` along its own curve but clear of the band, or zero if little was requested.
+
+    `request` is the twist that was asked for, and `twist` what the limits left of it. Both are (vx,
+    vy, wz) in the body's frame.
+    """
     if pace(request) < _WORTH_A_STEP * band or not twist.any():
         return 0 * twist
     return twist * max(1.0, band * (1 + 1e-9) / pace(twist))
@@ -32,7 +36,10 @@ def larger_part(twist: Array) -> Array:
 
 
 def at_rest(pose: Array, end: Array) -> bool:
-    """Whether the robot is as near the path's end as it can step."""
+    """Whether the robot is as near the path's end as it can step.
+
+    `pose` and `end` are (x, y, yaw) in the odometry frame.
+    """
     x, y, yaw = se2.between(end, pose)
     return bool(math.hypot(x, y) <= REST_WITHIN[0] and abs(yaw) <= REST_WITHIN[1])
 

@@ -21,7 +21,7 @@ from firl_policy.safety.tilt_gate import TiltGate
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.metric import terrain_gauge
 
-PERIOD = 0.04  # s between verdicts
+PERIOD = 0.04  # s between outputs
 _STOP_FOR = 0.5  # s of zeros after the last motion, before the guard falls silent
 _LEAST_FRACTION = 0.05  # of the request; less than this is a stop
 _CLOCK_SKEW = 0.25  # s by which a stamp may lie in the future

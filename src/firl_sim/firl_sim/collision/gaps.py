@@ -14,7 +14,10 @@ _SECTIONS = 20  # leave under a ten-thousandth of a segment
 
 @noalloc_kernel
 def touches_above(boxes: Array, capsules: Array, within: float, height: float) -> bool:
-    """Whether a capsule comes `within` a box whose top, at that place, is above `height`."""
+    """Whether a capsule comes `within` a box whose top, at that place, is above `height`.
+
+    `boxes` is a box table. Each row of `capsules` is two ends and a radius, in the world.
+    """
     for i in range(len(boxes)):
         for j in range(len(capsules)):
             x, y, z = _point(capsules, j, 0.5)

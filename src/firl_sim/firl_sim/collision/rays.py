@@ -27,7 +27,10 @@ class Ground(NamedTuple):
 
 
 def pack_box(centre: Array, half: Array, rotation: Array) -> Array:
-    """One row of a box table. `rotation` is world from box."""
+    """One row of a box table. `rotation` is world from box.
+
+    `centre` (3,) is in the world, and `half` (3,) is half of each side, m.
+    """
     return np.concatenate([centre, half, rotation.T.ravel(), (np.abs(rotation) @ half)[:2]])
 
 
@@ -111,7 +114,10 @@ def grounds_below(ground: Ground, xy: Array, z: float) -> Array:
 
 @kernel
 def boxes_near(boxes: Array, place: Array, reach: float) -> Array:
-    """The rows whose bounds come within `reach` of a place, along x and along y."""
+    """The rows whose bounds come within `reach` of a place, along x and along y.
+
+    `boxes` is a box table, and `place` begins with x and y in the world.
+    """
     near = np.empty(len(boxes), np.bool_)
     for i in range(len(boxes)):
         gap_x = abs(place[0] - boxes[i, CENTRE]) - boxes[i, EXTENT]

@@ -104,7 +104,10 @@ class BatchedSim(Gaits):
         self.running = np.ones(count, bool)  # the others are frozen, and cost no time
 
     def vary(self, payload_kg: Array, friction: Array) -> None:
-        """Give each copy its own load, carried at the body's centre, and its own grip."""
+        """Give each copy its own load, carried at the body's centre, and its own grip.
+
+        `payload_kg` and `friction` have one value for each copy.
+        """
         body = self.model.body("body")
         self._batch.expand("body_mass")[:, body.id] = body.mass[0] + payload_kg
         self._batch.expand("geom_friction")[:, :, 0] = friction[:, None]

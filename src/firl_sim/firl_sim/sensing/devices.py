@@ -102,7 +102,10 @@ class Fan(Device):
 
 
 def fan_rays(azimuth: Array, elevation: Array) -> Array:
-    """Unit rays (..., 3), with x ahead and z up."""
+    """Unit rays (..., 3), with x ahead and z up.
+
+    `azimuth`, to the left, and `elevation`, upwards, have the same shape, rad.
+    """
     flat = np.cos(elevation)
     return np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=-1)
 

@@ -51,7 +51,11 @@ class RangeSensors:
         orientation: Array,
         joints: Array = spot.STANDING_JOINTS,
     ) -> list[Cloud]:
-        """One cloud from each sensor, for the body at this true pose in a world at rest."""
+        """One cloud from each sensor, for the body at this true pose in a world at rest.
+
+        `position` (3,) and the quaternion `orientation` are the body's in the world. `joints` are
+        the legs' 12 angles.
+        """
         return self.sweep(stamp, Snapshot(position, orientation, joints))
 
     def sweep(self, stamp: float, snapshot: Snapshot) -> list[Cloud]:

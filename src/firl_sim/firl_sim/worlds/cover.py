@@ -22,7 +22,10 @@ class Cover(NamedTuple):
 def apply_cover(
     cover: Cover, origin: Array, rays: Array, ranges: Array, random: np.random.Generator
 ) -> None:
-    """End some of the unit rays (n, 3) in the grass, and make lost `ranges` NaN, in place."""
+    """End some of the unit rays (n, 3) in the grass, and make lost `ranges` NaN, in place.
+
+    `origin` (3,) and `rays` are in the world.
+    """
     if len(cover.grass) or len(cover.dark):
         _apply(cover, origin, rays, ranges, random.exponential(FREE_PATH, len(rays)))
 

@@ -45,7 +45,10 @@ def height_field_at(relief: HeightField, x: float, y: float) -> float:
 def cast_relief(
     relief: HeightField, origin: Array, rays: Array, reach: float, ranges: Array
 ) -> None:
-    """Shorten the `ranges` of the unit rays (n, 3) that meet the relief within `reach`."""
+    """Shorten the `ranges` of the unit rays (n, 3) that meet the relief within `reach`.
+
+    `origin` (3,) and `rays` are in the world. `ranges` (n,) changes in place.
+    """
     x, y, z = origin[0], origin[1], origin[2]
     for n in range(len(rays)):
         dx, dy, dz = rays[n, 0], rays[n, 1], rays[n, 2]

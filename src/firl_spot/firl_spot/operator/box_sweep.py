@@ -59,7 +59,10 @@ class BoxSweep:
 
 
 def room_in(box: Array, commands: Array, robot: RobotConfig) -> Array:
-    """How far the body's centre may go each way. Raises InputError for too small a box."""
+    """How far the body's centre may go each way. Raises InputError for too small a box.
+
+    `box` is its two sides, m. `commands` are the sweep's body twists (n, 3).
+    """
     taken = math.hypot(robot.length, robot.width) / 2 + _SPARE
     travel = HOLD / 2 * float(np.hypot(commands[:, 0], commands[:, 1]).max()) + _PLACED
     if not (np.isfinite(box).all() and box.min() / 2 >= taken + travel + _SPARE):

@@ -61,7 +61,10 @@ class StallWatch:
         self._fraction = 0.0
 
     def stalled_for(self, steady: float, command: Array, measured: Array) -> float:
-        """Seconds for which the robot has been asked to move, and has not moved that way."""
+        """Seconds for which the robot has been asked to move, and has not moved that way.
+
+        `command` and `measured` are body twists (vx, vy, wz).
+        """
         if np.linalg.norm(command) < _LEAST_COMMAND or steady - self._last > _SMOOTHING:
             self.reset()
         else:

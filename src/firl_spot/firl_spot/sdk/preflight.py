@@ -22,7 +22,7 @@ _IMAGES = 30.0  # s, so that a slow link is measured and not taken for a dead on
 
 
 class Finding(NamedTuple):
-    """One line of the list. A failure's text has its mend."""
+    """One line of the list. A failure's text suggests a fix."""
 
     name: str
     verdict: Literal["ok", "note", "FAIL"]

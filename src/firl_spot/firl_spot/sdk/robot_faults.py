@@ -1,4 +1,4 @@
-"""What a RobotState says against walking. Each objection comes with its mend."""
+"""What a RobotState says against walking. Each objection comes with a fix."""
 
 from typing import Any
 

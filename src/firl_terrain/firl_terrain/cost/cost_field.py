@@ -20,7 +20,7 @@ _STRIDE = 0.3  # m
 
 
 class Stances(NamedTuple):
-    """The parts of `stance.margin`, and `stance.seen_margin`, for many poses."""
+    """The parts of `stance.margin`, and the distance to unknown ground, for many poses."""
 
     wall_margin: Array
     support_margin: Array
@@ -94,15 +94,24 @@ class CostField:
         return code, stance.REASONS[code]
 
     def time_rate(self, poses: ArrayLike, twists: ArrayLike) -> Array:
-        """Seconds that each twist takes."""
+        """Seconds that each twist takes.
+
+        `poses` are (..., 3) in the map's frame, and `twists` (..., 3) in the body's at each.
+        """
         return self._rates(poses, twists)[0]
 
     def balanced_rate(self, poses: ArrayLike, twists: ArrayLike) -> Array:
-        """Time, effort and exposure of each twist, in seconds."""
+        """Time, effort and exposure of each twist, in seconds.
+
+        `poses` are (..., 3) in the map's frame, and `twists` (..., 3) in the body's at each.
+        """
         return self._rates(poses, twists)[1]
 
     def terrain_gauge(self, poses: ArrayLike, twists: ArrayLike) -> Array:
-        """Each velocity as a share of the terrain's hard limits; at most 1 is allowed."""
+        """Each velocity as a share of the terrain's hard limits; at most 1 is allowed.
+
+        `poses` are (..., 3) in the map's frame, and `twists` (..., 3) in the body's at each.
+        """
         return self._rates(poses, twists)[2]
 
     def _stances(self, poses: ArrayLike) -> list[Array]:

@@ -48,7 +48,7 @@ def support_inflated(
     resolution: float,
     step_height: float,
 ) -> Array:
-    """The support layer, less a berth along drops. Walls get none, so doorways stay open."""
+    """The support layer, with drops inflated. Walls are not, so doorways stay open."""
     drops = features.unsupported | (features.sunken & ("stairs" in refuse))
     sources = np.flatnonzero(drops)
     ground = features.ground

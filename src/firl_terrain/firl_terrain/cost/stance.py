@@ -57,11 +57,11 @@ _PROBE_POINTS = (
 class Stance(NamedTuple):
     """Every rule's figure at one pose. Margins are in metres, excesses in radians."""
 
-    wall_margin: float
-    support_margin: float
-    slope_excess: float
-    heading_excess: float
-    seen_margin: float
+    wall_margin: float  # from the footprint to a wall, at most `CLEAR`; negative inside it
+    support_margin: float  # from the feet to an edge, less `foot_margin`
+    slope_excess: float  # past `max_slope`
+    heading_excess: float  # past that allowed on stairs; grows from 0 as a foot nears the flight
+    seen_margin: float  # from the feet to unknown ground, at most `FAR`; 0 with a foot on it
     stairs_depth: float  # m by which the nearest foot is inside the stairs' rules
     lowest_foot: float  # its height; infinite if no foot's is known
 
@@ -121,7 +121,7 @@ def _overhang(packed: FieldArrays) -> float:
 def _wall_distance(
     packed: FieldArrays, x: float, y: float, cos: float, sin: float, lowest_foot: float
 ) -> float:
-    """The signed distance from the footprint to the walls that its feelers find.
+    """The signed distance from the footprint to the walls that its probe points find.
 
     The side of the very platform that the robot stands on is a wall only from the floor below.
     """
@@ -132,10 +132,10 @@ def _wall_distance(
     for ahead, left in _PROBE_POINTS:
         dx = ahead * robot.half_length
         dy = left * robot.half_width
-        feeler = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
-        if nearest(layers, feeler, WALL_TOP) > level:
-            dx = packed.origin_x + nearest(layers, feeler, WALL_X) - x
-            dy = packed.origin_y + nearest(layers, feeler, WALL_Y) - y
+        probe = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
+        if nearest(layers, probe, WALL_TOP) > level:
+            dx = packed.origin_x + nearest(layers, probe, WALL_X) - x
+            dy = packed.origin_y + nearest(layers, probe, WALL_Y) - y
             along = abs(cos * dx + sin * dy) - robot.half_length
             across = abs(cos * dy - sin * dx) - robot.half_width
             past_corner = along > 0.0 and across > 0.0
@@ -155,36 +155,6 @@ def least_margin(stance: Stance) -> float:
 def margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
     """Metres to spare, at most `CLEAR`. The body may stand where this is not negative."""
     return least_margin(check_footprint(packed, x, y, yaw))
-
-
-@noalloc_kernel
-def wall_margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
-    """Metres from the footprint to a wall, at most `CLEAR`; negative inside it."""
-    return check_footprint(packed, x, y, yaw).wall_margin
-
-
-@noalloc_kernel
-def support_margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
-    """Metres from the feet to an edge, less `foot_margin`: at -foot_margin a foot is on it."""
-    return check_footprint(packed, x, y, yaw).support_margin
-
-
-@noalloc_kernel
-def slope_excess(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
-    """Radians by which the ground is steeper than `max_slope`."""
-    return check_footprint(packed, x, y, yaw).slope_excess
-
-
-@noalloc_kernel
-def heading_excess(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
-    """Radians past the heading allowed on stairs. It grows from 0 as a foot nears the flight."""
-    return check_footprint(packed, x, y, yaw).heading_excess
-
-
-@noalloc_kernel
-def seen_margin(packed: FieldArrays, x: float, y: float, yaw: float) -> float:
-    """Metres from the feet to unknown ground, at most `FAR`; 0 with a foot on it."""
-    return check_footprint(packed, x, y, yaw).seen_margin
 
 
 @noalloc_kernel

@@ -39,7 +39,10 @@ def build_terrain_map(
     height: Array,
     **measured: Array,
 ) -> TerrainMap:
-    """A full map from `height` and any of `height_sigma`, `span`, `bound` and `void`."""
+    """A full map from `height` and any of `height_sigma`, `span`, `bound` and `void`.
+
+    Each is (ny, nx), as in `TerrainMap`. `origin` is the x and y of the centre of cell [0, 0].
+    """
     blank = np.zeros(np.shape(height), np.float32)
     layers = {"height": height, "height_sigma": blank, "bound": blank + np.nan, "void": blank}
     layers = {name: np.array(a, np.float32, order="C") for name, a in (layers | measured).items()}

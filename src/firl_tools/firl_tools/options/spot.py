@@ -43,7 +43,7 @@ def join() -> "OperatorClient":
 
 
 def require_walking(operator: "OperatorClient") -> None:
-    """Wait for the driver's word. Only the console arms, so that someone has a key to stop with."""
+    """Wait for the driver. Only the console arms, so that someone has a key to stop with."""
     if not operator.wait(lambda: operator.status and operator.connected, _DISCOVERY):
         raise FirlError(
             f"no robot's nodes are running here (see `firl up spot`); {discovery_hint()}"

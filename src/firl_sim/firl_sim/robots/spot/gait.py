@@ -43,7 +43,11 @@ def load_gait(path: Path | None = None) -> Model:
 def observe(
     memory: Array, qpos: Array, qvel: Array, commands: Array, residuals: Array, ground: Ground
 ) -> Array:
-    """Advance each robot's trot by one step, and give the network's inputs."""
+    """Advance each robot's trot by one step, and give the network's inputs.
+
+    Each array has a row for each robot: the trot's `memory`, MuJoCo's `qpos` and `qvel`, the body
+    twist in `commands`, and the last 12 corrections in `residuals`.
+    """
     rows = np.empty((len(memory), _WIDTH), np.float32)
     for n in range(len(memory)):
         trot.advance(memory[n], qpos[n], qvel[n], commands[n], ground)
@@ -56,7 +60,11 @@ def observe(
 
 @kernel
 def act(memory: Array, actions: Array, residuals: Array, targets: Array) -> None:
-    """Turn the network's outputs into joint targets. They fade out while the robot stands."""
+    """Turn the network's outputs into joint targets. They fade out while the robot stands.
+
+    `actions` are (n, 12). The corrections go into `residuals` and the joints' angles into
+    `targets`, both (n, 12), in place.
+    """
     for n in range(len(memory)):
         side = _side(memory[n])
         for leg in range(4):

@@ -120,7 +120,11 @@ def stand(memory: np.void, qpos: Array, ground: Ground, x: float, y: float, yaw:
 
 @kernel
 def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: Ground) -> None:
-    """Move the reference on by one control step."""
+    """Move the reference on by one control step.
+
+    `memory` is one robot's record, changed in place. `qpos` and `qvel` are MuJoCo's, and `command`
+    is a body twist.
+    """
     ground = Ground(boxes_near(ground.boxes, qpos, _FOOT_REACH), ground.relief)
     r = rotation(qpos)
     yaw = math.atan2(r[1, 0], r[0, 0])

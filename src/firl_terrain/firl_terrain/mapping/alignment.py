@@ -11,7 +11,7 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
-from firl_terrain.mapping.fusion import Sensing, height_error, nearest_patch, to_map
+from firl_terrain.mapping.fusion import Sensing, aged_variance, height_error, nearest_patch, to_map
 from firl_terrain.mapping.patches import CONFIRMED, NONE
 
 _SAMPLES = 300  # returns of a cloud that are fitted
@@ -19,23 +19,25 @@ _RANGE = 2.5  # m
 _GATE = 0.15  # m from a return to the patch that it is compared with
 # A cloud's errors are not independent: however many returns it has, it counts as this many.
 _INDEPENDENT = 40.0
-# How far the offset (m) and the tilt (rad) may be from those that were expected.
-_PRIOR = np.diag(np.array([0.01, 0.012, 0.012]) ** -2.0)
+# Weights on the offset (m) and the tilts (rad) being what was expected: where the floor has given
+# the tilt, and where only the map can.
+_LEVELLED = np.array([0.02, 1e-5, 1e-5]) ** -2.0
+_UNLEVELLED = np.array([0.02, 0.006, 0.006]) ** -2.0
+_NO_PRIOR = np.ones(3)
 _OFFSET_GAIN = 0.5
-_SWAY_GAIN = 0.3
-_SWAY_DECAY = 0.9
-# Ground that seems flat, and tilted by less than this, is taken to be level, rad.
-_MOST_TILT = 0.08
-_LEAST_MOUNT_GAIN = 0.004
+# A flat floor is taken to be level if it seems tilted by less than the first of these, rad, and is
+# within the second of the sensor's usual tilt. Otherwise it is a slope.
+_MOST_TILT = 0.085
+_MOST_SWAY = 0.025
+_LEAST_GAIN = 0.01  # of the usual tilt; a tenth of it on a slope
 
 
 class SensorTilt:
-    """One sensor's tilt: a lasting part, and one that follows the map from cloud to cloud."""
+    """One sensor's usual tilt, as level floors show it."""
 
     def __init__(self) -> None:
-        self._mount = np.zeros(2)
-        self._sway = np.zeros(2)
-        self._calibrations = 0
+        self._usual = np.zeros(2)
+        self._floors = 0
 
     def align(
         self,
@@ -49,16 +51,19 @@ class SensorTilt:
         """The corrected `map_from_rays`, and by how much the odometry's height has risen.
 
         `rays` are those of a `RangeImage`, `pose` is `map_from_rays` as the odometry has it, and
-        `ground` is the height under the robot.
+        `ground` is the height under the robot. A tilt that came from the map is never kept, since
+        the map would then bend further with every cloud.
         """
         tilt = _floor_tilt(rays, pose, ground)
+        level = False
         if math.hypot(*tilt) < _MOST_TILT:
-            self._calibrations += 1
-            self._mount += max(1 / self._calibrations, _LEAST_MOUNT_GAIN) * (tilt - self._mount)
-        self._sway *= _SWAY_DECAY
-        expected = _corrected(pose, 0.0, self._mount + self._sway)
-        error = _misfit(cells, patches, rays, expected, sensing)
-        self._sway += _SWAY_GAIN * error[1:]
+            self._floors += 1
+            level = self._floors == 1 or math.dist(tilt, self._usual) < _MOST_SWAY
+            gain = max(1 / self._floors, _LEAST_GAIN if level else _LEAST_GAIN / 10)
+            self._usual += gain * (tilt - self._usual)
+        expected = _corrected(pose, 0.0, tilt if level else self._usual)
+        rows = _residuals(cells, patches, rays, expected, sensing)
+        error = _fit_plane(rows, _LEVELLED if level else _UNLEVELLED)
         return _corrected(expected, error[0], error[1:]), _OFFSET_GAIN * float(error[0])
 
 
@@ -117,15 +122,12 @@ def _residuals(cells: Array, patches: Array, rays: Array, pose: Array, sensing: 
         over = nearest_patch(cell, patches, patch.z)[1]
         covered = over != NONE and patches[over].z < patch.z + 2 * _GATE
         if not covered and (patch.below == NONE or patches[patch.below].z < patch.z - 2 * _GATE):
-            sigma = math.sqrt(height_error(sensing, rays[k, 3]) ** 2 + patch.variance)
+            sigma = math.sqrt(
+                height_error(sensing, rays[k, 3]) ** 2 + aged_variance(patch, sensing)
+            )
             _row(rows, count, pose, x, y, z - patch.z, sigma)
             count += 1
     return rows[:count]
-
-
-@kernel
-def _misfit(cells: Array, patches: Array, rays: Array, pose: Array, sensing: Sensing) -> Array:
-    return _fit_plane(_residuals(cells, patches, rays, pose, sensing), _PRIOR)
 
 
 @kernel
@@ -138,7 +140,7 @@ def _floor_tilt(rays: Array, pose: Array, ground: float) -> Array:
         if rays[k, 3] < _RANGE and abs(z - ground) < 0.05 + 0.1 * rays[k, 3]:
             _row(rows, count, pose, x, y, z - ground, 0.004 + 0.003 * rays[k, 3])
             count += 1
-    plane = _fit_plane(rows[:count], np.eye(3))
+    plane = _fit_plane(rows[:count], _NO_PRIOR.copy())
     on = 0
     low = np.full(2, np.inf)
     high = np.full(2, -np.inf)
@@ -163,7 +165,10 @@ def _fit_plane(rows: Array, prior: Array) -> Array:
     for widening in (6.0, 2.5, 1.2):
         n = su = sv = uu = uv = vv = sz = uz = vz = 0.0
         for k in range(len(rows)):
-            u, v, z, sigma = rows[k, 0], rows[k, 1], rows[k, 2], rows[k, 3]
+            u = rows[k, 0]
+            v = rows[k, 1]
+            z = rows[k, 2]
+            sigma = rows[k, 3]
             off = (z - plane[0] - plane[1] * u - plane[2] * v) / (widening * sigma)
             weight = fraction / (sigma * sigma * (1.0 + off * off))
             n += weight
@@ -176,9 +181,9 @@ def _fit_plane(rows: Array, prior: Array) -> Array:
             uz += weight * u * z
             vz += weight * v * z
         # Eliminate the offset, and solve for the two tilts.
-        n += prior[0, 0]
-        uu += prior[1, 1] - su * su / n
-        vv += prior[2, 2] - sv * sv / n
+        n += prior[0]
+        uu += prior[1] - su * su / n
+        vv += prior[2] - sv * sv / n
         uv -= su * sv / n
         uz -= su * sz / n
         vz -= sv * sz / n

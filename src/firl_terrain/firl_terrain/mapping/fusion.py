@@ -172,7 +172,8 @@ def _cover(extent: Array, column: int, row: int) -> None:
 
 
 @inline_kernel
-def _variance(patch: np.record, sensing: Sensing) -> float:
+def aged_variance(patch: np.record, sensing: Sensing) -> float:
+    """Of a patch's height, after the walking since it was last seen."""
     return float(patch.variance + DRIFT_VARIANCE * max(sensing.walked - patch.walked, 0.0))
 
 
@@ -182,7 +183,9 @@ def _matching(cell: np.record, patches: Array, z: float, sensing: Sensing) -> tu
     index, above = nearest_patch(cell, patches, z)
     if index != NONE:
         excess = abs(z - patches[index].z) - SAME_SURFACE
-        if excess > 0.0 and excess**2 > min(_variance(patches[index], sensing), SAME_SURFACE**2):
+        if excess > 0.0 and excess**2 > min(
+            aged_variance(patches[index], sensing), SAME_SURFACE**2
+        ):
             index = NONE
     return index, above
 
@@ -231,7 +234,7 @@ def _update(
     Returns 1 if the patch has thereby swallowed the one under it.
     """
     patch = patches[index]
-    variance = _variance(patch, sensing)
+    variance = aged_variance(patch, sensing)
     gain = variance / (variance + sigma * sigma)
     smoothing = max(gain, _SMOOTHING)
     patch.spread += _SMOOTHING * (abs(z - patch.z) - patch.spread)

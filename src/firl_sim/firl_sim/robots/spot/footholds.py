@@ -67,17 +67,22 @@ def choose_foothold(
 def highest_between(
     ground: Ground, x: float, y: float, to_x: float, to_y: float, level: float
 ) -> float:
-    """The highest ground that a foot must clear on its way, of what it can from `level`."""
+    """The highest ground that a foot must clear on its way, of what it can from `level`.
+
+    What it starts under, it leaves without rising.
+    """
     length = math.hypot(to_x - x, to_y - y)
     dx = (to_x - x) / max(length, 1e-9)
     dy = (to_y - y) / max(length, 1e-9)
     highest = -math.inf
-    for k in range(int(length / _PROBE_SPACING) + 1):
-        for aside in (-_LANE, 0.0, _LANE):
+    for aside in (-_LANE, 0.0, _LANE):
+        in_the_open = False
+        for k in range(int(length / _PROBE_SPACING) + 1):
             px = x + k * _PROBE_SPACING * dx - aside * dy
             py = y + k * _PROBE_SPACING * dy + aside * dx
             height = ground_below(ground, px, py, level + MAX_STEP)
-            if height < level + MAX_STEP:
+            in_the_open |= height < level + _TOE_HEIGHT
+            if in_the_open and height < level + MAX_STEP:
                 highest = max(highest, height)
     return highest
 

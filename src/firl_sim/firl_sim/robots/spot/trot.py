@@ -271,15 +271,14 @@ def _swing(
 def _survey_way(memory: np.void, leg: int, lifting: bool, ground: Ground) -> None:
     """Note the highest ground between a swing foot and its foothold."""
     x, y = memory["flying"][leg]
-    to_x, to_y, _ = memory["target"][leg]
+    to_x, to_y, end = memory["target"][leg]
     level = memory["left_from"][leg]
-    if lifting:
+    highest = max(highest_between(ground, x, y, to_x, to_y, level), end)
+    memory["hurdle"][leg] = highest if lifting else max(memory["hurdle"][leg], highest)
+    if lifting and highest > level + _HURDLE:
         x, y = draw_back(ground, x, y, to_x, to_y, level)
         memory["flying"][leg, 0] = x
         memory["flying"][leg, 1] = y
-        memory["hurdle"][leg] = -math.inf
-    highest = highest_between(ground, x, y, to_x, to_y, level)
-    memory["hurdle"][leg] = max(memory["hurdle"][leg], highest)
 
 
 @kernel

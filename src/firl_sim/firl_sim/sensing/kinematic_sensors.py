@@ -11,7 +11,7 @@ from firl_core.state import Cloud, Transform
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_pipeline.sim_config import SensorConfig
+from firl_pipeline.sim_config import IDEAL, Imperfections, SensorConfig
 from firl_sim.sensing.sensors import RangeSensors
 from firl_sim.worlds.world import World
 
@@ -20,29 +20,40 @@ LEG_SWING = 0.2  # of each joint, rad
 # The body lies parallel to the ground along these two tracks, apart from any drop this deep, m.
 _TRACKS = np.array([(x, y, 0) for x in np.linspace(-0.35, 0.35, 15) for y in (-0.165, 0.165)])
 _DROP = 0.6
-Capture = tuple[Cloud, Array, Array]
+Capture = tuple[Cloud, Array, Array, Array]
 
 
 class KinematicSensors:
     """Gives the arguments of `TerrainMapper.add_cloud`, a sweep every `PERIOD`."""
 
-    def __init__(self, world: World, seed: int, config: SensorConfig | None = None) -> None:
+    def __init__(
+        self,
+        world: World,
+        seed: int,
+        config: SensorConfig | None = None,
+        sizes: Imperfections = IDEAL,
+    ) -> None:
         self._config = config or SensorConfig()
         self._seed = seed
         self._random = np.random.default_rng(seed)
-        # it starts on whatever is highest
+        self._sizes = sizes
         self._stamp = 0.0
-        self._overhead = 500.0
+        self._overhead = 500.0  # it starts on whatever is highest
         self.change_world(world)
 
     def change_world(self, world: World) -> None:
         """Go on in another world, as if things had been moved."""
-        self._world, self._sensors = world, RangeSensors(self._config, world, self._seed)
+        self._world = world
+        self._sensors = RangeSensors(self._config, world, self._seed, sizes=self._sizes)
 
-    def sweep(self, pose: ArrayLike) -> list[Capture]:
-        """One cloud from each sensor, with the body at (x, y, yaw) and its legs swinging."""
+    def sweep(self, pose: ArrayLike, tilt: ArrayLike = (0.0, 0.0)) -> list[Capture]:
+        """One cloud from each sensor, with the body at (x, y, yaw) and its legs swinging.
+
+        `tilt` is a roll and a pitch, as when the robot looks at its feet.
+        """
         self._stamp += PERIOD
         position, orientation = self._stand(np.asarray(pose, float))
+        orientation = (Rotation.from_quat(orientation) * Rotation.from_euler("xy", tilt)).as_quat()
         joints = spot.STANDING_JOINTS + self._random.uniform(-LEG_SWING, LEG_SWING, 12)
         tree = TransformBuffer()
         for link in (
@@ -50,8 +61,9 @@ class KinematicSensors:
             *self._sensors.transforms,
         ):
             tree.add(link, static=True)
+        legs = spot.leg_capsules(joints)
         return [
-            (cloud, tree.lookup("odom", cloud.frame), tree.lookup("odom", "body"))
+            (cloud, tree.lookup("odom", cloud.frame), tree.lookup("odom", "body"), legs)
             for cloud in self._sensors.capture(self._stamp, position, orientation, joints)
         ]
 

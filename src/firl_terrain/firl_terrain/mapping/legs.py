@@ -15,11 +15,10 @@ from firl_geometry.jit import inline_kernel, kernel
 STAMP_ERROR = 0.1
 NO_LEGS = np.empty((0, 7))
 _PADDING = 0.04  # m round a link: its motors and covers, and the error of a return
-_LEG_REACH = 0.9  # m from the body's centre
 _TRUNK = 0.46, 0.19, -0.14  # half length, half width and underside, with the hips, m
 _PAYLOAD = 0.2  # m above the robot's height that may be an antenna or an arm
 _SOLE = 0.05  # m above the ground, under which a return is ground
-_HISTORY = 400  # samples: over a second at Spot's fastest rate
+_HISTORY = 100  # samples, which cover 1.5 s or more
 _SPACING = 0.015  # s between the samples that are kept
 
 
@@ -40,7 +39,7 @@ class LegHistory:
         by_name = {n.rpartition("/")[2]: a for n, a in zip(joints.names, joints.angles.tolist())}
         angles = np.array([by_name.get(name, np.nan) for name in spot.JOINT_NAMES])
         if np.isfinite(angles).all():
-            self._samples.append((joints.stamp, angles))
+            self._samples.append((joints.stamp, spot.leg_capsules(angles)))
 
     def capsules(self, stamp: float) -> Array:
         """The legs in each pose that a cloud with this stamp may show; none if that is unknown.
@@ -48,8 +47,8 @@ class LegHistory:
         Each row has a link's two ends in the body frame, and its radius.
         """
         poses = [
-            spot.leg_capsules(angles)
-            for at, angles in tuple(self._samples)
+            capsules
+            for at, capsules in tuple(self._samples)
             if -STAMP_ERROR - 1e-6 <= at - stamp <= _SPACING
         ]
         return np.concatenate([NO_LEGS, *poses])
@@ -82,8 +81,12 @@ def own_returns(rays: Array, sensor: Array, capsules: Array, box: Array) -> Arra
     up, and the heights of its bottom and top along that.
     """
     own = np.zeros(len(rays), np.bool_)
-    reach = max(box[0], _LEG_REACH if len(capsules) else 0.0)
-    width = max(box[1], _LEG_REACH if len(capsules) else 0.0)
+    reach = box[0]
+    width = box[1]
+    for n in range(len(capsules)):
+        room = capsules[n, 6] + _PADDING
+        reach = max(reach, abs(capsules[n, 0]) + room, abs(capsules[n, 3]) + room)
+        width = max(width, abs(capsules[n, 1]) + room, abs(capsules[n, 4]) + room)
     for k in range(len(rays)):
         x = rays[k, 0] + sensor[0]
         y = rays[k, 1] + sensor[1]

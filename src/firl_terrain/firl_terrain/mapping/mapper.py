@@ -20,6 +20,8 @@ from firl_terrain.mapping.patches import PatchGrid
 from firl_terrain.mapping.range_image import SensorView
 from firl_terrain.mapping.sheet import SHEET_LAYERS, Walker, charge_unseen, flood_sheet
 from firl_terrain.mapping.surface import build_terrain_map
+from firl_terrain.mapping.upright import UprightCheck
+from firl_terrain.mapping.vegetation import flatten_vegetation
 
 # The map moves once the robot is this far from its centre, m.
 RECENTRE = 1.0
@@ -51,6 +53,7 @@ class TerrainMapper:
         self._extent = np.zeros((2, 2), int)  # low and high column and row of all that is known
         self._footing: Footing | None = None
         self._odometer = Odometer()
+        self._upright = UprightCheck(self._robot)
         self._views: defaultdict[str, SensorView] = defaultdict(SensorView)
         self._tilts: defaultdict[str, SensorTilt] = defaultdict(SensorTilt)
         self._map_from_body = np.eye(4)
@@ -76,7 +79,10 @@ class TerrainMapper:
         own = own_returns(image.rays, sensor, legs, box)
         sensing = self._sensing(cloud.stamp)
         pose = self._map_from_body.copy()
-        pose[:3, 3] += turn.T @ sensor
+        pose[:3, 3] = turn.T @ sensor
+        if not len(legs):  # Spot's own odometry is aligned with gravity
+            self._upright.require(cloud.stamp, image.rays, pose)
+        pose[:3, 3] += self._map_from_body[:3, 3]
         pose, risen = self._tilts[cloud.frame].align(
             grid.cells, grid.patches, image.rays, pose, sensing, self._ground
         )
@@ -132,6 +138,7 @@ class TerrainMapper:
         under = self._cells_round(0.0, low, cells.shape)
         sheet = flood_sheet(cells, grid.patches, under, self._ground, self._walker)
         layers = dict(zip((*SHEET_LAYERS, "level"), sheet, strict=True))
+        flatten_vegetation(layers["height"], layers["span"], size, self._robot.step_height)
         layers["assumed"] = np.zeros(cells.shape, np.float32)
         if self._footing is not None:
             if self._odometer.walked < visibility.STALE_AFTER:

@@ -104,9 +104,9 @@ def _sort(
         nearest[index] = min(nearest[index], distance)
         reach = max(reach, distance)
         count += 1
-    for index in range(len(streaks)):
-        kept = first[index] >= 0 or streaks[index] == _STREAK
-        streaks[index] = min(streaks[index] + 1, _STREAK) if kept else 0
+    for k in range(len(streaks)):
+        kept = (first[k] >= 0) | (streaks[k] == _STREAK)
+        streaks[k] = min(streaks[k] + 1, _STREAK) * kept
     return rays[:count], bins[:count], following[:count], reach
 
 

@@ -26,12 +26,12 @@ from firl_terrain.mapping.patches import (
 from firl_terrain.mapping.surface import MAX_PITCH, MAX_TREAD, MIN_RISER
 
 SHEET_LAYERS = ("height", "height_sigma", "span", "bound", "void", "centroid_x", "centroid_y")
-_HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _LEVEL = range(8)
+_HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _LEVEL, _LIFT = range(9)
 # The flood's queues, in order of priority. A flight is followed to its end before the floor
 # under its open treads is.
 _FLIGHT, _WALKING, _BEYOND = range(3)
 _FLIGHT_REACH = 1.0  # m from a riser
-_LEAST_SIGMA = 0.003  # m
+_LEAST_SIGMA = 0.007  # m
 _PILE_GAP = 0.16  # m between the patches of one vertical face
 _FACE_TOP = 1.7  # spreads from the middle of a patch on a face to its end
 
@@ -52,7 +52,7 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
     `starts` (n, 2) are the rows and columns under the robot, where the ground is at about `level`.
     """
     rows, columns = cells.shape
-    out = np.zeros((8, rows, columns), np.float32)
+    out = np.zeros((9, rows, columns), np.float32)
     # By cell: the height of the ground last walked on, steps since then, and steps since a riser.
     levels = np.empty((rows, columns), np.float32)
     runs = np.zeros((rows, columns), np.int16)
@@ -78,7 +78,8 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
         while queue <= _BEYOND and heads[queue] == tails[queue]:
             queue += 1
         if queue > _BEYOND:
-            return out
+            _lift_faces(out[_HEIGHT], out[_LIFT], out[_SPAN])
+            return out[:_LIFT]
         row, column = divmod(queues[queue, heads[queue]], columns)
         heads[queue] += 1
         if queued[row, column] != queue:
@@ -112,6 +113,22 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
 
 
 @kernel
+def _lift_faces(height: Array, lift: Array, span: Array) -> None:
+    """A face ends above the middle of its top patch, though not above the ground behind it."""
+    middles = height.copy()
+    for i in range(2, height.shape[0] - 2):
+        for j in range(2, height.shape[1] - 2):
+            if lift[i, j] > 0.0 and middles[i, j] == middles[i, j]:
+                behind = middles[i, j]
+                for a in range(i - 2, i + 3):
+                    for b in range(j - 2, j + 3):
+                        behind = middles[a, b] if middles[a, b] > behind else behind
+                raised = min(lift[i, j], behind - middles[i, j])
+                height[i, j] += raised
+                span[i, j] += raised
+
+
+@kernel
 def charge_unseen(cells: Array, height: Array, level: Array, near: Array, looked: float) -> None:
     """Add the time spent looking to those of the rows and columns `near` that are still unseen."""
     for k in range(len(near)):
@@ -139,11 +156,12 @@ def _fill(
     mark = cell.mark if noted else 0
     top = math.nan
     span = 0.0
+    out[_LIFT, i, j] = 0.0
     if index != NONE:
         patch = patches[index]
         top = patch.z
         if patch.below != NONE and patch.z - patches[patch.below].z < _PILE_GAP:
-            top += _FACE_TOP * patch.spread
+            out[_LIFT, i, j] = _FACE_TOP * patch.spread
         # What hangs too high for any stairs to lead to it is in the way, down to the ground.
         span = top - (level if bottom > level + climb else max(bottom, min(level, top) - climb))
         out[_SIGMA, i, j] = max(math.sqrt(patch.variance), _LEAST_SIGMA)

@@ -14,7 +14,6 @@ from firl_sim.robots.spot import gait, trot
 from firl_sim.worlds.world import World
 
 _SUBSTEPS = round(trot.CONTROL_STEP / PHYSICS_STEP)
-_GRIP_PASSES = 3
 _FALLEN_TILT = 1.0
 _FALLEN_HEIGHT = 0.2
 _FALLING_SPEED = 2.2
@@ -100,7 +99,6 @@ class BatchedSim(Gaits):
         if world.movers:
             self._mover_places = self._batch.bind("mocap_pos")
             self._mover_turns = self._batch.bind("mocap_quat")
-        self._grip_passes = self._batch.expand("noslip_iterations")
         self.running = np.ones(count, bool)  # the others are frozen, and cost no time
 
     def vary(self, payload_kg: Array, friction: Array) -> None:
@@ -124,8 +122,6 @@ class BatchedSim(Gaits):
 
     def _drive(self, targets: Array) -> None:
         self._targets[:] = targets
-        # MuJoCo's soft friction lets a loaded foot creep, by 2 cm/s on a ramp. Real feet do not.
-        self._grip_passes[:] = _GRIP_PASSES * (self.memory["steps_left"] == 0)
         self._batch.step(self.running, nstep=_SUBSTEPS)
 
 

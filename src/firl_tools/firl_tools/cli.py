@@ -48,6 +48,8 @@ COMMANDS = {
     "bench training": ("bench.learning.training", "speed of training beside Stable-Baselines3"),
     "bench gait": ("bench.learning.gait", "tracking, standing, slopes and stairs"),
     "bench terrain": ("bench.sensing.terrain", "accuracy of normals, and speed beside Open3D"),
+    "bench sensing": ("bench.sensing.command", "the whole stack under drift and false returns"),
+    "bench starts": ("bench.sensing.starts", "starts beside holes, edges, posts and rails"),
     "bench worlds": ("bench.walking.worlds", "the whole stack on the built-in worlds"),
     "bench sim2sim": (
         "bench.walking.sim2sim",

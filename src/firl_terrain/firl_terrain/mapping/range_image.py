@@ -14,8 +14,9 @@ from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 COLUMNS = 180  # of azimuth
 ROWS = 92  # of elevation, with one to spare at each end
 _BINS_PER_RADIAN = COLUMNS / math.tau
-# A direction is in view once it has had a return in this many clouds running.
-_STREAK = 8
+# A bin's streak is 0 until it has had a return, and then one more than the clouds in a row that
+# gave it one. It stays at this once there: the sensor covers that direction densely.
+_STREAK = 9
 # What `look_at` finds.
 UNCLEAR = 0
 BEYOND = 1
@@ -34,7 +35,7 @@ class RangeImage(NamedTuple):
     following: Array  # (n,): the next return in the same bin, or -1
     first: Array  # of each bin, or -1
     nearest: Array  # range in each bin; infinite if it has none
-    streaks: Array  # of each bin, kept from cloud to cloud; it stays at `_STREAK` once there
+    streaks: Array  # of each bin, kept from cloud to cloud
 
 
 class SensorView:
@@ -105,8 +106,10 @@ def _sort(
         reach = max(reach, distance)
         count += 1
     for k in range(len(streaks)):
-        kept = (first[k] >= 0) | (streaks[k] == _STREAK)
-        streaks[k] = min(streaks[k] + 1, _STREAK) * kept
+        if first[k] >= 0:
+            streaks[k] = min(max(streaks[k], 1) + 1, _STREAK)
+        elif 1 < streaks[k] < _STREAK:
+            streaks[k] = 1
     return rays[:count], bins[:count], following[:count], reach
 
 
@@ -177,11 +180,11 @@ def look_at(image: RangeImage, x: float, y: float, z: float, distance: float) ->
     d = b + COLUMNS
     nearest = image.nearest
     streaks = image.streaks
-    in_view = min(streaks[a], streaks[b], streaks[c], streaks[d]) == _STREAK
+    streak = min(streaks[a], streaks[b], streaks[c], streaks[d])
     least = min(nearest[a], nearest[b], nearest[c], nearest[d])
     if least < distance:
         passed = max(nearest[a], nearest[b], nearest[c], nearest[d]) > distance
-        return AT_EDGE if in_view and passed and least > _UNHIDDEN * distance else UNCLEAR
+        return AT_EDGE if streak == _STREAK and passed and least > _UNHIDDEN * distance else UNCLEAR
     if max(nearest[a], nearest[d]) < math.inf or max(nearest[b], nearest[c]) < math.inf:
         return BEYOND
-    return SILENT if in_view else UNCLEAR
+    return SILENT if streak else UNCLEAR

@@ -30,6 +30,8 @@ _SILENT_FROM = 0.5
 _TRIMMING_RANGE = 1.5
 _SILENCE_WEIGHT = 1
 _RETURN_WEIGHT = 2
+_PILE_GAP = 0.35  # m between patches of one thing, as a sparse sensor sees it
+_LATELY = 0.45  # s
 _MAX_RAYS = 1500  # of a cloud, that are followed back
 _LONGEST_SHADOW = 3.0  # m
 _LEAST_SUPPORT = 3  # of a return that proves a drop
@@ -76,10 +78,38 @@ def clear_seen_through(
                 if gone:
                     remove(cell, patches, above, index)
                     removed += 1
+                    stood = below != NONE and patch.z - patches[below].z < _PILE_GAP
+                    if stood and patch.evidence == CONFIRMED:
+                        toppled, above = _topple(cell, patches, patch.z, sensing.time)
+                        removed += toppled
                 else:
                     above = index
                 index = below
     return removed
+
+
+@noalloc_kernel
+def _topple(cell: np.record, patches: Array, z: float, now: float) -> tuple[int, int]:
+    """Remove the pile that stood on a patch at `z`, as far as it has had no return lately.
+
+    Level rays often give no return, so the upper part of a thing that has left is seldom seen
+    through. Returns how many patches went, and the lowest that is left above `z`.
+    """
+    count = 0
+    while True:
+        above = NONE
+        lowest = NONE
+        index = cell.top
+        while index != NONE and patches[index].z > z:
+            above = lowest
+            lowest = index
+            index = patches[index].below
+        patch = patches[lowest]
+        if lowest == NONE or patch.z - z > _PILE_GAP or now - patch.time < _LATELY:
+            return count, lowest
+        z = patch.z
+        remove(cell, patches, above, lowest)
+        count += 1
 
 
 @inline_kernel

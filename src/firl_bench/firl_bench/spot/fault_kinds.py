@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import signal
 import subprocess
 import time
@@ -162,8 +163,8 @@ def _open_console(rig: MockHarness) -> None:
     )
     rig.until_mended.enter_context(console)
     rig.until_mended.callback(console.kill)
+    rig.until(lambda: re.search("robot: (dis)?armed", terminal.text), "the console")
     rig.arm()
-    rig.until(lambda: "robot: armed" in terminal.text, "the console")
     terminal.type(ARM_KEY)
     rig.let_pass(_HANDOVER)
     rig.operator.beating = False

@@ -58,7 +58,7 @@ class TimedCall:
         held = seconds(header.response_timestamp) - seconds(header.request_received_timestamp)
         took = min(self.ended, time.monotonic()) - self.began
         held = min(max(held, 0.0), took)
-        return Trip(took - held, held, response.ByteSize())
+        return Trip(self.began, took - held, held, response.ByteSize())
 
 
 def _outcome(future: Any) -> Any:

@@ -14,8 +14,9 @@ from firl_spot.config import CAMERAS, DriverConfig
 RANGE_PERIOD = 0.2  # s between the readings of one sensor, on a link that allows it
 IMAGE_BYTES = 424 * 240 * 2
 GRID_BYTES = 128 * 128 * 7
-IMAGE_SAMPLES = 3
+SLOW_IMAGES = 5  # one after another, before the link is given up; a hiccup delays fewer
 GRID_PRIORITY = 2.0  # on a slow link the grid, which looks all round, is read this much more often
+_IMAGE_SAMPLES = 3
 _STATE_SAMPLES = 25
 _FRACTION = 0.75  # of the link, for range data
 _SLOWED = 0.8  # share of the full rate, under which the operator is told
@@ -24,6 +25,7 @@ _SLOWED = 0.8  # share of the full rate, under which the operator is told
 class Trip(NamedTuple):
     """One call that was answered."""
 
+    began: float  # s on a steady clock
     travel: float  # s there and back
     held: float  # s on the robot
     size: int  # bytes of the answer
@@ -36,8 +38,10 @@ class LinkBudget:
         # s for one image: with more, the state or a camera comes too near its watchdog.
         self._longest = min(0.4 * config.state_timeout, 0.1 * config.range_timeout)
         self._states: deque[float] = deque(maxlen=_STATE_SAMPLES)
-        self._images: deque[float] = deque(maxlen=IMAGE_SAMPLES)
+        self._images: deque[float] = deque(maxlen=_IMAGE_SAMPLES)
         self._held = 0.0
+        self._slow = 0
+        self._slow_until = -math.inf
 
     def add_state(self, trip: Trip) -> None:
         """Take a small answer, which measures the latency."""
@@ -48,6 +52,11 @@ class LinkBudget:
         sending = max(trip.travel - min(self._states, default=trip.travel), 0.0)
         self._images.append(sending * IMAGE_BYTES / trip.size)
         self._held = trip.held
+        if self._images[-1] <= self._longest:
+            self._slow = 0
+        elif trip.began >= self._slow_until:  # calls that overlap meet the same hiccup
+            self._slow += 1
+            self._slow_until = trip.began + trip.travel
 
     @property
     def image_time(self) -> float:
@@ -79,7 +88,7 @@ class LinkBudget:
     @property
     def problem(self) -> str:
         """Why the robot must not walk on this link; empty if it may."""
-        if len(self._images) < IMAGE_SAMPLES or self.image_time <= self._longest:
+        if self._slow < SLOW_IMAGES:
             return ""
         return (
             f"the link carries {_megabits(self.image_time):.1f} Mbit/s, and walking needs "

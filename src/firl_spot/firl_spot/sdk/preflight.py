@@ -11,7 +11,7 @@ from firl_geometry.errors import FirlError
 from firl_spot.config import DriverConfig, DriverOptions, read_credentials
 from firl_spot.sdk import decoding, local_grids, robot_faults, sensor_reader
 from firl_spot.sdk.async_rpc import TimedCall
-from firl_spot.sdk.link import IMAGE_SAMPLES, LinkBudget
+from firl_spot.sdk.link import SLOW_IMAGES, LinkBudget
 from firl_spot.sdk.session import TIMEOUT, Session, explained
 
 MAX_ROUND_TRIP = 0.25  # s; with more, odometry reaches the guard too old to walk on
@@ -158,7 +158,7 @@ class _Checks:
         state = partial(self._session.client("robot-state").get_robot_state_async, timeout=TIMEOUT)
         request = [sensor_reader.IMAGES[sensor_reader.SOURCES[0]]]
         image = partial(self._session.client("image").get_image_async, request, timeout=_IMAGES)
-        for _ in range(IMAGE_SAMPLES):
+        for _ in range(SLOW_IMAGES):
             link.add_state(TimedCall("state", state).wait())
             link.add_image(TimedCall("image", image).wait())
         _require_no(link.problem)

@@ -135,7 +135,7 @@ class SensorReader:
                 continue
             self.failures += 1
             if isinstance(outcome, TimedOutError) and call.subject in SOURCES:
-                self.link.add_image(Trip(_RANGE_TIMEOUT, 0.0, IMAGE_BYTES))
+                self.link.add_image(Trip(call.began, _RANGE_TIMEOUT, 0.0, IMAGE_BYTES))
             problem = f"reading {call.subject} failed ({type(outcome).__name__})"
             self._report_error("; ".join(filter(None, (problem, self.link.notice))))
         return answered

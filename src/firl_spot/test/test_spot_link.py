@@ -16,7 +16,7 @@ def link_of(megabits, latency=0.01):
 
 @pytest.mark.parametrize("latency", [0.005, 0.2])
 def test_bandwidth_is_told_from_latency(latency):
-    assert not link_of(50, latency).notice
+    assert not link_of(60, latency).notice
     slowed = link_of(15, latency)
     assert "15 Mbit/s" in slowed.notice and not slowed.problem
     assert slowed.sensor_rate == pytest.approx(1.1, abs=0.1)

@@ -69,10 +69,15 @@ def decode_grids(grids: Mapping[str, Any], skew: float, ground: float) -> list[C
     obstacle = (distance < -size / 2) & (own_level | (distance > -_RIM))
     obstacle &= (to_valid < _NEAR_VALID) & valid.any()
     forbidden = valid & own_level & (no_step < -_NO_STEP_DEPTH) & (distance > _OBSTACLE_MARGIN)
+    # An obstacle's own height may be its top, so it stands on the nearest free ground.
+    taken = ~valid | (distance <= 0)
+    free = ndimage.distance_transform_edt(taken, return_distances=False, return_indices=True)
+    beside = heights[tuple(free)] if not taken.all() else np.full_like(heights, ground)
     stamp = seconds(terrain.acquisition_time) - skew
     return [
-        Cloud(stamp, frame, _centres(terrain, cells, heights))
-        for frame, cells in zip(FRAMES, (obstacle, forbidden, valid))
+        Cloud(stamp, OBSTACLE_FRAME, _centres(terrain, obstacle, np.minimum(heights, beside))),
+        Cloud(stamp, NO_STEP_FRAME, _centres(terrain, forbidden, heights)),
+        Cloud(stamp, GRID_FRAME, _centres(terrain, valid, heights)),
     ]
 
 

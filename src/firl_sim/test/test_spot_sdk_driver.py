@@ -274,7 +274,7 @@ def test_the_mock_enforces_login_lease_power_and_expiry(server):
 def test_the_check_changes_nothing_and_names_each_mend(server):
     found = list(preflight(server.address, DriverConfig()))
     assert len(found) == 13
-    assert all(f.guard_output == "ok" for f in found if f.name not in ("latency", "bandwidth"))
+    assert all(f.verdict == "ok" for f in found if f.name not in ("latency", "bandwidth"))
     assert server.calls <= READ_ONLY and not server.robot.events
     faults = server.robot.faults
     faults.estopped = faults.fallen = True
@@ -283,7 +283,7 @@ def test_the_check_changes_nothing_and_names_each_mend(server):
     faults.stopped = {"grid"}
     faults.latency = 0.26
     server.robot.give_lease("tablet")
-    found = {f.name: f for f in preflight(server.address, DriverConfig()) if f.guard_output != "ok"}
+    found = {f.name: f for f in preflight(server.address, DriverConfig()) if f.verdict != "ok"}
     found.pop("bandwidth", None)
     assert found.keys() == {"latency", "estop", "lease", "battery", "faults", "grids", "cameras"}
     assert all("; " in finding.text for finding in found.values())
@@ -309,13 +309,13 @@ def test_a_link_that_cannot_serve_fails_the_check_and_disarms(server, connect):
     loop.until(lambda: loop.driver.refusal)
     assert "walking needs" in loop.try_to_arm()
     *_, last = preflight(server.address, DriverConfig())
-    assert (last.name, last.guard_output) == ("bandwidth", "FAIL")
+    assert (last.name, last.verdict) == ("bandwidth", "FAIL")
 
 
 def test_software_that_cannot_prohibit_stairs_is_armed_only_with_stairs_enabled(server, connect):
     server.robot.faults.software = (4, 0)
     found = next(f for f in preflight(server.address, DriverConfig()) if f.name == "software")
-    assert found.guard_output == "FAIL" and "4.1" in found.text
+    assert found.verdict == "FAIL" and "4.1" in found.text
     assert "4.1" in connect().try_to_arm() and not server.robot.events
     assert connect(stairs=True).try_to_arm() == ""
 
@@ -333,7 +333,7 @@ def test_it_does_not_sit_where_the_robot_calls_that_unsafe(server, connect, monk
 def test_a_bad_login_or_certificate_is_told_without_the_password(server, monkeypatch):
     monkeypatch.setenv(CREDENTIALS[1], "a-wrong-one")
     *_, last = preflight(server.address, DriverConfig())
-    assert (last.name, last.guard_output) == ("login", "FAIL")
+    assert (last.name, last.verdict) == ("login", "FAIL")
     assert CREDENTIALS[1] in last.text and "a-wrong-one" not in last.text
     session = Session(server.address.model_copy(update={"certificate": ""}))
     with closing(session), pytest.raises(FirlError, match="reaching the robot failed"):

@@ -2,12 +2,20 @@
 
 from firl_core.outcome import Outcome
 from firl_geometry.errors import FirlError, InputError
+from firl_planner.obstruction import Obstruction
 
 
 class PlanningError(FirlError):
-    """`code` names the failure in the action's result and in `firl plan --json`."""
+    """`code` names the failure in the action's result and in `firl plan --json`.
+
+    `obstruction` is what blocks the way, the start or the goal, if the map shows it.
+    """
 
     code: Outcome
+
+    def __init__(self, message: object, obstruction: Obstruction | None = None) -> None:
+        super().__init__(message)
+        self.obstruction = obstruction
 
 
 class InvalidGoalError(PlanningError, InputError):
@@ -34,9 +42,9 @@ class StartBlockedError(PlanningError):
     code = Outcome.START_BLOCKED
 
     @classmethod
-    def at(cls, reason: str) -> "StartBlockedError":
+    def at(cls, reason: str, obstruction: Obstruction | None = None) -> "StartBlockedError":
         """The error for one of the terrain's reasons."""
-        return cls(f"the start is blocked: {reason}")
+        return cls(f"the start is blocked: {reason}", obstruction)
 
 
 class NoPathError(PlanningError):

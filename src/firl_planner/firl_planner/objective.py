@@ -25,6 +25,9 @@ ESCAPE_RADIUS = 0.6
 ESCAPE_SLACK = 0.01
 # No point of the body moves further between the poses at which a finished path is checked, m.
 CHECK_STRIDE = 0.02
+# What `TimedPath` promises about neighbouring poses, m and rad.
+MAX_STEP = 0.1
+MAX_TURN = 0.2
 
 
 class PlanningProblem(NamedTuple):
@@ -74,6 +77,13 @@ def measure(problem: PlanningProblem, poses: Array) -> PathMeasure:
     """Check and price (n, 3) poses, and the constant twists between them."""
     costs, times, blocked_at = _measure(problem, np.ascontiguousarray(poses))
     return PathMeasure(costs, times, None if blocked_at == len(poses) else blocked_at)
+
+
+def densified(poses: Array) -> Array:
+    """The same curve as a finished path has it, and as it is finally checked."""
+    dense = se2.densify(poses, MAX_STEP, MAX_TURN)
+    dense[1:-1, 2] = se2.wrap(dense[1:-1, 2])
+    return dense
 
 
 def body_lengths(twists: Array, radius: float) -> Array:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from firl_core.robot import SharedConfig
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_planner import diagnosis
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import GoalBlockedError, InvalidGoalError, NoPathError, StartBlockedError
 from firl_planner.free_space import FreeSpacePlanner, Query
@@ -18,15 +19,13 @@ from firl_planner.objective import (
     ESCAPE_RADIUS,
     PlanningProblem,
     body_lengths,
+    densified,
     level_prices,
     measure,
 )
 from firl_planner.refinement import SPACINGS, refine
 from firl_terrain.cost.cost_field import CostField
 
-# What `TimedPath` promises about neighbouring poses, m and rad.
-MAX_STEP = 0.1
-MAX_TURN = 0.2
 # A direct connection within this ratio of its cost on level ground needs no search.
 _UNHINDERED = 1.02
 # Refinement also smooths, so its path is taken unless it costs more than this ratio.
@@ -58,6 +57,7 @@ class Planner:
 
     def __init__(self, config: PlannerConfig, shared: SharedConfig) -> None:
         self._config = config
+        self._robot = shared.robot
         self.free_space = FreeSpacePlanner(Path(config.flow_model) if config.flow_model else None)
 
     def plan(
@@ -77,7 +77,7 @@ class Planner:
         self._require_standing(query, field)
         best = self._solve(self.problem(field, query.start, objective), query, field, to_beat)
         if best is None or best.cost >= to_beat:
-            raise NoPathError("no path: the only way that was found is too tight or too costly")
+            raise NoPathError("no path: no way was found that is cheap enough")
         return best
 
     def _solve(
@@ -88,14 +88,15 @@ class Planner:
             return best
         to_beat = min(to_beat, best.cost if best else math.inf)
         try:
-            found = find_route(self._config, problem, query, field, to_beat)
+            found = find_route(self._config, self._robot, problem, query, field, to_beat)
         except (NoPathError, StartBlockedError):
             if best is None:
                 raise
             return best
         short = self._shortened(problem, found, field)
         solver = "lattice" if short is found else "lattice+flow"
-        return _cheapest([best, _refined(problem, short, solver)])
+        routed = _refined(problem, short, solver) or _checked(problem, found, "lattice")
+        return _cheapest([best, routed])
 
     def connect(
         self, problem: PlanningProblem, start: Array, goal: Array, field: CostField
@@ -133,13 +134,15 @@ class Planner:
 
     def _require_standing(self, query: Query, field: CostField) -> None:
         if field.margin(query.goal) < 0:
-            raise GoalBlockedError(f"the goal is blocked: {field.why(query.goal)[1]}")
+            cause = diagnosis.at_pose(field, self._robot, query.goal)
+            raise GoalBlockedError(f"the goal is blocked: {cause}", cause)
         stance = field.stances(query.start)
         too_deep = min(stance.wall_margin, stance.support_margin) < -self._config.start_tolerance
         if too_deep or (
             field.margin(query.start) < 0 and not _has_free_pose_nearby(field, query.start)
         ):
-            raise StartBlockedError.at(field.why(query.start)[1])
+            cause = diagnosis.at_pose(field, self._robot, query.start)
+            raise StartBlockedError.at(str(cause), cause)
 
     def _shortened(self, problem: PlanningProblem, poses: Array, field: CostField) -> Array:
         """Put the flow's paths in place of the last and first stretch, where they are cheaper.
@@ -186,7 +189,6 @@ def _refined(
 
 
 def _checked(problem: PlanningProblem, poses: Array, solver: str) -> Plan | None:
-    dense = se2.densify(poses, MAX_STEP, MAX_TURN)
-    dense[1:-1, 2] = se2.wrap(dense[1:-1, 2])
+    dense = densified(poses)
     totals = measure(problem, dense)
     return Plan(dense, totals.times, totals.cost, solver) if totals.blocked_at is None else None

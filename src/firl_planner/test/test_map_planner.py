@@ -155,7 +155,7 @@ def elbow(x, y):
         (stairs_both_ways, (0, 0, 0), (1.4, 0, 0), GoalBlockedError, "stairs"),
         (wall, (0.1, 0, 0), (2, 0, 0), StartBlockedError, "obstacle"),
         (lambda x, y: 0.7 * np.clip(x, 0, 4), (2, 0, 0), (-2, 0, 0), StartBlockedError, "steep"),
-        (ring, (-2, 0, 0), (2, 0, 0), NoPathError, "no ground"),
+        (ring, (-2, 0, 0), (2, 0, 0), NoPathError, "goal is shut in"),
         (elbow, (-2, 0, 0), (2, 2, math.pi / 2), NoPathError, "no path"),
         (flat, (0, 0, 0), (math.nan, 0, 0), InputError, "finite"),
         (flat, (0, 0, 0), (500, 0, 0), InputError, "max_distance"),

@@ -58,6 +58,11 @@ class Lattice(NamedTuple):
         inner = np.ones((self.rows - 2 * self.border, self.columns - 2 * self.border), bool)
         return np.pad(inner, self.border)
 
+    def centres(self) -> Array:
+        """The x and y of every cell, as (rows, columns, 2)."""
+        cells = np.stack(np.meshgrid(np.arange(self.columns), np.arange(self.rows)), axis=-1)
+        return np.asarray(cells * self.step + [self.x0, self.y0])
+
     def offsets(self) -> Array:
         """What each move adds to a node's number, as (headings, m)."""
         k = np.arange(self.headings)[:, None]

@@ -4,21 +4,24 @@ import math
 
 import numpy as np
 
+from firl_core.robot import RobotConfig
 from firl_geometry.arrays import Array
+from firl_planner import diagnosis
 from firl_planner.config import MAX_WEIGHT, PlannerConfig
 from firl_planner.failures import InvalidGoalError, NoPathError, StartBlockedError
 from firl_planner.free_space import Query
+from firl_planner.lattice.connectivity import are_apart
 from firl_planner.lattice.grid import Lattice
 from firl_planner.lattice.heuristic import cost_to_go
-from firl_planner.lattice.search import EXHAUSTED, FOUND, NO_GOAL, PAUSED, Search
-from firl_planner.objective import ESCAPE_RADIUS, PlanningProblem
+from firl_planner.lattice.search import EXHAUSTED, FOUND, PAUSED, Search
+from firl_planner.objective import ESCAPE_RADIUS, PlanningProblem, densified, measure
 from firl_terrain.cost.cost_field import CostField
 
 MAX_LATTICE_NODES = 150_000_000
 # The heuristic's weight rises after each round of this many expansions.
 _ROUND = 10_000
 _WEIGHT_GROWTH = 1.12
-# After this many expansions, as many more are spent on seeing whether the goal is shut in.
+# After this many expansions it is asked whether there is a way at all.
 _SUSPICIOUS = 5 * _ROUND
 # What a search may spend when there already is a path.
 _OPTIONAL = 8 * _ROUND
@@ -26,47 +29,127 @@ _OPTIONAL = 8 * _ROUND
 _PESSIMISM = 1.03
 # The lattice reaches this far past the map, the start and the goal, m.
 _RIM = 1.5
-_NO_ROOM = "no path: every way is blocked, or leaves the body no room to pass or turn"
+# A route that fails the final check is sought again this often, with care this far round the spot.
+_ATTEMPTS = 6
+_SUSPECT_RADIUS = 0.6  # m
 
 
 def find_route(
-    config: PlannerConfig, problem: PlanningProblem, query: Query, field: CostField, to_beat: float
+    config: PlannerConfig,
+    robot: RobotConfig,
+    problem: PlanningProblem,
+    query: Query,
+    field: CostField,
+    to_beat: float,
 ) -> Array:
-    """Poses from start to goal. With a finite cost `to_beat`, it gives up early."""
-    lattice = _lattice(config, query, field)
-    start = lattice.nearest(query.start)
-    goal = lattice.nearest(query.goal)
-    estimates = cost_to_go(problem, lattice, start, goal)
-    if estimates is None:
-        raise NoPathError("no path: no ground that the body fits on joins start and goal")
-    if _PESSIMISM * to_beat < estimates[start // config.headings] < math.inf:
+    """Poses from start to goal that pass the final check.
+
+    With a finite cost `to_beat`, it gives up early and does not ask why.
+    """
+    router = _Router(config, robot, problem, query, field, optional=to_beat < math.inf)
+    if _PESSIMISM * to_beat < router.estimate < math.inf:
         raise NoPathError("no path that is cheap enough")
-    budget = config.max_expansions if to_beat == math.inf else min(config.max_expansions, _OPTIONAL)
-    search = Search(problem, lattice, query.start, goal, estimates, budget)
-    weight = config.weight
-    outcome = PAUSED
-    while outcome == PAUSED and search.expansions < budget:
-        if search.expansions == _SUSPICIOUS and to_beat == math.inf:
-            _require_open_goal(problem, lattice, query, search)
-        outcome = search.run(min(_ROUND, budget - search.expansions), weight)
-        weight = min(weight * _WEIGHT_GROWTH, MAX_WEIGHT)
-    if outcome == FOUND:
-        return np.concatenate([search.path()[:-1], [query.goal]])
-    if outcome != EXHAUSTED:
-        raise NoPathError(f"no path within planner.max_expansions ({budget})")
-    near_start = math.pi * (ESCAPE_RADIUS / config.step) ** 2 * config.headings
-    if search.expansions < near_start and field.margin(query.start) < 0:
-        raise StartBlockedError.at(field.why(query.start)[1])
-    raise NoPathError(_NO_ROOM)
+    for _ in range(_ATTEMPTS):
+        route = router.search()
+        dense = densified(route)
+        blocked_at = measure(problem, dense).blocked_at
+        if blocked_at is None:
+            return route
+        router.distrust(dense[blocked_at])
+    raise router.refusal(dense[blocked_at])
 
 
-def _require_open_goal(
-    problem: PlanningProblem, lattice: Lattice, query: Query, forward: Search
-) -> None:
-    """Every move can be made backwards, so a flood from the goal finds all that can reach it."""
-    flood = Search(problem, lattice, query.goal, NO_GOAL, None, _SUSPICIOUS, forward.guard)
-    if flood.run(_SUSPICIOUS) == EXHAUSTED and not (flood.expanded & forward.expanded).any():
-        raise NoPathError(_NO_ROOM)
+class _Router:
+    """The searches of one query. They share a lattice, a heuristic and a budget."""
+
+    def __init__(
+        self,
+        config: PlannerConfig,
+        robot: RobotConfig,
+        problem: PlanningProblem,
+        query: Query,
+        field: CostField,
+        optional: bool,
+    ) -> None:
+        self._config = config
+        self._robot = robot
+        self._problem = problem
+        self._query = query
+        self._field = field
+        self._optional = optional
+        self._lattice = lattice = _lattice(config, query, field)
+        self._budget = min(config.max_expansions, _OPTIONAL) if optional else config.max_expansions
+        self._suspect = np.zeros(lattice.rows * lattice.columns, bool)
+        self._barred = np.zeros(lattice.size, bool)
+        self._goal = lattice.nearest(query.goal)
+        start = lattice.nearest(query.start)
+        estimates = cost_to_go(problem, lattice, start, self._goal)
+        if estimates is None:
+            raise self.refusal(None)
+        self._estimates = estimates
+        self.estimate = float(estimates[start // lattice.headings])
+
+    def search(self) -> Array:
+        """Poses from start to goal, or the error that says why there are none."""
+        problem = self._problem
+        query = self._query
+        search = Search(
+            problem,
+            self._lattice,
+            query.start,
+            self._goal,
+            self._estimates,
+            self._budget,
+            barred=self._barred,
+            suspect=self._suspect,
+        )
+        weight = self._config.weight
+        outcome = PAUSED
+        while outcome == PAUSED and search.expansions < self._budget:
+            if search.expansions == _SUSPICIOUS and self._is_hopeless(search.guard):
+                raise self.refusal(self._furthest(search))
+            outcome = search.run(min(_ROUND, self._budget - search.expansions), weight)
+            weight = min(weight * _WEIGHT_GROWTH, MAX_WEIGHT)
+        self._budget -= search.expansions
+        if outcome == FOUND:
+            return np.concatenate([search.path()[:-1], [query.goal]])
+        if outcome != EXHAUSTED:
+            limit = self._config.max_expansions
+            raise NoPathError(f"no path within planner.max_expansions ({limit})")
+        near_start = math.pi * (ESCAPE_RADIUS / self._config.step) ** 2 * self._config.headings
+        if search.expansions < near_start and self._field.margin(query.start) < 0:
+            cause = diagnosis.at_pose(self._field, self._robot, query.start)
+            raise StartBlockedError.at(str(cause), cause)
+        raise self.refusal(self._furthest(search))
+
+    def distrust(self, pose: Array) -> None:
+        """A margin dips just before this pose. Check finely round it; the second time, avoid it."""
+        node = self._lattice.nearest(pose)
+        self._barred[node] = self._suspect[node // self._lattice.headings] and node != self._goal
+        apart = np.linalg.norm(self._lattice.centres() - pose[:2], axis=-1)
+        self._suspect |= apart.ravel() < _SUSPECT_RADIUS
+
+    def refusal(self, furthest: Array | None) -> NoPathError:
+        """The error that says what blocks the way. The search got as far as `furthest`."""
+        if self._optional:
+            return NoPathError("no other path")
+        ends = np.array([self._query.start, self._query.goal])
+        cause = diagnosis.between(self._field, self._robot, self._lattice, ends, furthest)
+        return NoPathError(f"no path: {cause}", cause)
+
+    def _is_hopeless(self, guard: float) -> bool:
+        ground = self._problem, self._field, self._lattice
+        return not self._optional and are_apart(
+            *ground, self._query, self._estimates, guard, self._budget
+        )
+
+    def _furthest(self, search: Search) -> Array | None:
+        """The centre of the cell, of those that were reached, that is nearest to the goal."""
+        cells = np.flatnonzero(search.expanded) // self._lattice.headings
+        if not len(cells):
+            return None
+        nearest = cells[np.argmin(self._estimates[cells])]
+        return np.asarray(self._lattice.centres().reshape(-1, 2)[nearest])
 
 
 def _lattice(config: PlannerConfig, query: Query, field: CostField) -> Lattice:

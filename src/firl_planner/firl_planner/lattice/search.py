@@ -28,6 +28,8 @@ from firl_terrain.cost.metric import TerrainSample
 GUARD = 0.01
 FOUND, EXHAUSTED, PAUSED, FULL = range(4)
 NO_GOAL = -1
+# Where margins have proved not to be distances, a move is checked at least this often, m.
+_FINE_STRIDE = 0.005
 _PUSHES_PER_NODE = 16
 _FROM_START = 255
 _CLOSED = 1
@@ -39,6 +41,7 @@ class _State(NamedTuple):
     moves: Array  # the move that led to each node
     margins: Array  # of expanded nodes: _CLOSED plus whole centimetres. 0 until then
     estimates: Array  # to the goal, by cell
+    suspect: Array  # by cell: whether moves into it are checked at every `_FINE_STRIDE`
     offsets: Array  # (headings, m)
     level: Array  # (headings, m): the moves' costs on level ground
     hopeful: Array  # scratch space for m moves
@@ -50,7 +53,8 @@ class Search:
     """From a pose anywhere on the lattice's area to the node `goal`, a number of steps at a time.
 
     With no `estimates` it is Dijkstra's search; with NO_GOAL it sweeps the whole lattice.
-    Every pose keeps the margin `guard`, or the goal's if that is less.
+    Every pose keeps the margin `guard`, or the goal's if that is less. It enters no node that is
+    `barred`, and checks moves into `suspect` cells finely: both are masks.
     """
 
     def __init__(
@@ -62,6 +66,8 @@ class Search:
         estimates: Array | None = None,
         max_expansions: int | None = None,
         guard: float = GUARD,
+        barred: Array | None = None,
+        suspect: Array | None = None,
     ) -> None:
         self._problem = problem
         self._lattice = lattice
@@ -80,12 +86,15 @@ class Search:
             np.zeros(lattice.size, np.uint8),
             np.zeros(lattice.size, np.uint8),
             estimates,
+            np.zeros(len(cells), bool) if suspect is None else suspect,
             lattice.offsets().astype(np.int32),
             level.astype(np.float32),
             np.zeros(len(lattice.moves), np.uint8),
             tuple(start.tolist()),
             self.guard,
         )
+        if barred is not None:
+            self._state.costs[barred] = _BLOCKED
         nodes = min(lattice.size, max_expansions or lattice.size)
         self._queue = BucketQueue.holding(_PUSHES_PER_NODE * nodes + 1000, width)
         self._weight = math.nan
@@ -144,12 +153,16 @@ def _is_clear(
     twist: tuple[float, float, float],
     first_margin: float,
     last_margin: float,
+    longest: float,
 ) -> bool:
-    """Whether a move is clear between its ends. It advances by what each margin vouches for."""
+    """Whether a move is clear between its ends.
+
+    It advances by what each margin vouches for, and at most by `longest`.
+    """
     vx, vy, wz = twist
     length = math.sqrt(vx * vx + vy * vy) + problem.radius * abs(wz)
-    done = _stride(first_margin, guard)
-    while done < length + GUARD - _stride(last_margin, guard):
+    done = min(_stride(first_margin, guard), longest)
+    while done < length - min(_stride(last_margin, guard) - GUARD, longest):
         fraction = done / length
         x, y, yaw = se2.advance(
             pose[0], pose[1], pose[2], fraction * vx, fraction * vy, fraction * wz
@@ -157,7 +170,7 @@ def _is_clear(
         here = sample_at(problem, x, y, yaw).margin
         if here < guard and not is_start_violation(problem, x, y, yaw):
             return False
-        done += _stride(here, guard)
+        done += min(_stride(here, guard), longest)
     return True
 
 
@@ -173,7 +186,9 @@ def _seed(problem: PlanningProblem, lattice: Lattice, state: _State, nearest: in
         node = cell * lattice.headings + (nearest + i % 3 - 1) % lattice.headings
         x, y, yaw = node_pose(lattice, node)
         twist = se2.twist_between(x0, y0, yaw0, x, y, yaw)
-        if state.costs[node] > 0 and _is_clear(problem, state.guard, state.start, twist, 0.0, 0.0):
+        longest = _FINE_STRIDE if state.suspect[cell] else math.inf
+        clear = _is_clear(problem, state.guard, state.start, twist, 0.0, 0.0, longest)
+        if clear and state.costs[node] > 0:
             state.costs[node] = motion_cost(problem, ground, twist[0], twist[1], twist[2])
             state.moves[node] = _FROM_START
             seeds[count] = node
@@ -201,7 +216,9 @@ def _arrives(
     parent, k = _parent(lattice, state.offsets, node, move)
     twist = lattice.twists[k, move, 0], lattice.twists[k, move, 1], lattice.twists[k, move, 2]
     first_margin = 0.01 * (state.margins[parent] - _CLOSED)
-    return _is_clear(problem, state.guard, node_pose(lattice, parent), twist, first_margin, m)
+    longest = _FINE_STRIDE if state.suspect[node // lattice.headings] else math.inf
+    pose = node_pose(lattice, parent)
+    return _is_clear(problem, state.guard, pose, twist, first_margin, m, longest)
 
 
 @noalloc_kernel

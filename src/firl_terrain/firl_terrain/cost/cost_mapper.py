@@ -11,7 +11,8 @@ from firl_geometry.cvar import gaussian_tail
 from firl_geometry.envelope import GEOMETRIES, Envelope
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_field import CostField
-from firl_terrain.cost.features import FLIGHT_RISER, Features, find_features, flight_directions
+from firl_terrain.cost.features import Features, find_features
+from firl_terrain.cost.flights import Flights, find_flights
 from firl_terrain.cost.forbidden_terrain import seen_inflated, support_inflated, without_forbidden
 from firl_terrain.cost.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
 from firl_terrain.cost.occlusion_cost import hidden_climb
@@ -27,6 +28,8 @@ GAP_FRACTION = (0.03, 0.1)
 STEPPED_TILT = 0.12
 # Deep inside a void, support reads this, m.
 NO_SUPPORT = -0.2
+# Past the rim of a flight, the distance to it reads this, m.
+ON_FLIGHT = -0.2
 _Layers = dict[str, Array]
 
 
@@ -44,15 +47,17 @@ class CostMapper:
         terrain = terrain_map.padded()
         features = find_features(terrain, self._robot)
         allowed = without_forbidden(features, terrain, self._refuse, self._robot.step_height)
+        flights = find_flights(features, terrain.resolution)
         layers = {
             "height": features.ground,
+            "bound": terrain.bound,
             **_distances(allowed, terrain.resolution),
             **self._walls(features, terrain.resolution),
-            **self._stairs(features, terrain.resolution),
+            **self._stairs(features, flights, terrain.resolution),
             **self._footing(features, terrain),
         }
         _slow_on_unseen_steps(layers, terrain)
-        layers["risk"] = layers["risk"] + hidden_climb(features, terrain.resolution)
+        layers["risk"] = layers["risk"] + hidden_climb(allowed, flights, terrain.resolution)
         if "narrow" in self._refuse:
             layers["support"] = support_inflated(
                 features, layers, self._refuse, terrain.resolution, self._robot.step_height
@@ -82,17 +87,15 @@ class CostMapper:
             "wall_top": _spread(tops, found, math.nan),
         }
 
-    def _stairs(self, features: Features, resolution: float) -> _Layers:
-        """Each cell's nearest riser on its own level: the floor beside a flight is not on it."""
-        sources = np.flatnonzero(features.riser == FLIGHT_RISER)
-        up = flight_directions(features.walkable, sources, resolution)
-        sources = sources[up.any(axis=1)]
-        up = up[up.any(axis=1)]
+    def _stairs(self, features: Features, flights: Flights, resolution: float) -> _Layers:
+        """Each cell's nearest flight on its own level: the floor beside a flight is not on it."""
+        sources, up = flights
         levels = features.ground.ravel()[sources]
         band = 1.5 * self._robot.step_height
         reach = cells(STAIRS_REACH, resolution)
         squared, found = nearest_source(sources, levels, features.ground, -band, band, reach)
         apart = resolution * np.sqrt(squared, dtype=np.float32)
+        apart[_interior(squared == 0)] = ON_FLIGHT
         return {
             "stairs": np.where(found < 0, np.float32(FAR), apart),
             "up_x": _spread(up[:, 0], found, 0.0),
@@ -150,13 +153,18 @@ def _distances(features: Features, resolution: float) -> _Layers:
 
     bad = features.unsupported
     support = metres(bad, FAR)
-    inside = bad[:-2, 1:-1] & bad[2:, 1:-1] & bad[1:-1, :-2] & bad[1:-1, 2:]
-    support[1:-1, 1:-1][inside] = NO_SUPPORT
+    support[_interior(bad)] = NO_SUPPORT
     return {
         "support": support,
         "seen": np.maximum(metres(np.isnan(features.ground), FAR), 0),
         "sunken": metres(features.sunken, SUNKEN_REACH),
     }
+
+
+def _interior(marked: Array) -> Array:
+    inside = np.zeros_like(marked)
+    inside[1:-1, 1:-1] = marked[:-2, 1:-1] & marked[2:, 1:-1] & marked[1:-1, :-2] & marked[1:-1, 2:]
+    return inside
 
 
 def _spread(values: Array, found: Array, none: float) -> Array:

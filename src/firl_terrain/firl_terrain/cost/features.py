@@ -1,4 +1,4 @@
-"""What the heights mean to a walking robot: gaps, edges, risers and flights of stairs."""
+"""What the heights mean to a walking robot: gaps, edges and risers."""
 
 import math
 from typing import NamedTuple
@@ -17,9 +17,6 @@ from firl_terrain.mapping.surface import MAX_TREAD, MIN_RISER, STEP_RADIUS
 RISER_REACH = 0.2
 # Ground is level where it rises less steeply than this.
 TREAD_GRADE = 0.3
-# Risers within this distance, m, agree on a flight's direction; together they must be this long.
-FLIGHT_RADIUS = 0.7
-FLIGHT_LENGTH = 0.6
 NO_RISER, LONE_RISER, FLIGHT_RISER = range(3)
 
 
@@ -137,64 +134,3 @@ def _walk(
         before = last
         last = here
     return tread, tread
-
-
-@kernel
-def flight_directions(ground: Array, sources: Array, resolution: float) -> Array:
-    """(n, 2): the way up at each of the ascending flat indices `sources`; 0 for stray risers.
-
-    It is the mean gradient of the risers nearby that face the same way, taken twice so that a
-    cell's own noisy gradient does not choose its company.
-    """
-    columns = ground.shape[1]
-    reach = int(FLIGHT_RADIUS / resolution)
-    block = max(reach // 3, 1)
-    # Sums over blocks of cells, one for each of eight directions.
-    sums = np.zeros((ground.shape[0] // block + 7, columns // block + 7, 8, 3), np.float32)
-    up = np.zeros((len(sources), 2), np.float32)
-    for k in range(len(sources)):
-        i = sources[k] // columns
-        j = sources[k] % columns
-        up[k, 0], up[k, 1] = gradient(ground, i, j)
-        total = sums[i // block + 3, j // block + 3, _octant(up[k, 0], up[k, 1])]
-        total[0], total[1], total[2] = total[0] + up[k, 0], total[1] + up[k, 1], total[2] + 1
-    near = np.zeros((8, 3), np.float32)
-    last_row = -1
-    last_column = -1
-    for k in range(len(sources)):
-        row = sources[k] // columns // block
-        column = sources[k] % columns // block
-        if row != last_row or column != last_column:
-            _gather(near, sums, row, column)
-            last_row = row
-            last_column = column
-        east = up[k, 0]
-        north = up[k, 1]
-        count = np.float32(0)
-        for _ in range(2):
-            octant = _octant(east, north)
-            east = north = count = np.float32(0)
-            for turn in range(7, 10):
-                total = near[(octant + turn) % 8]
-                east = east + total[0]
-                north = north + total[1]
-                count = count + total[2]
-        size = math.sqrt(east * east + north * north)
-        enough = size > 0 and count * resolution >= 2 * FLIGHT_LENGTH
-        up[k, 0], up[k, 1] = (east / size, north / size) if enough else (0.0, 0.0)
-    return up
-
-
-@kernel
-def _octant(east: float, north: float) -> int:
-    return round(math.atan2(north, east) * 4.0 / math.pi) % 8
-
-
-@kernel
-def _gather(near: Array, sums: Array, row: int, column: int) -> None:
-    near[:] = 0
-    for i in range(row, row + 7):
-        for j in range(column, column + 7):
-            for octant in range(8):
-                for part in range(3):
-                    near[octant, part] += sums[i, j, octant, part]

@@ -9,7 +9,7 @@ from firl_geometry.jit import inline_kernel
 LAYERS = (
     "support",  # m to ground that carries no foot: past an edge, or at the base of a wall
     "seen",  # m to unknown ground
-    "stairs",  # m to a flight's nearest riser
+    "stairs",  # m to a flight, from its first riser to its last; negative on it
     "slope",  # rad, over the length of a stance, apart from steps
     "up_x",  # the direction up that flight
     "up_y",
@@ -22,6 +22,7 @@ LAYERS = (
     "wall_y",
     "wall_top",  # its height; NaN if there is none near
     "sunken",  # m to unknown ground that lies more than a step below its rim
+    "bound",  # m; unknown ground lies below this, since a ray passed there. NaN if none did
 )
 SUPPORT, SEEN, STAIRS, SLOPE, UP_X, UP_Y, GRADE_X, GRADE_Y, RISK, GAP, HEIGHT = range(11)
 WALL_X, WALL_Y, WALL_TOP, SUNKEN = range(11, 15)

@@ -1,35 +1,106 @@
 """What unknown ground must hide: between known places of different height, a climb or a descent.
 
-Without this, a goal at the top of a flight would seem cheaper to reach round the back of it.
+Unknown ground is taken to be as high as the known ground that is nearest without crossing a wall.
+Where two such heights meet there may be no way at all, and that is priced. Without this, a goal at
+the top of a flight would seem cheaper to reach round the back of it.
 """
 
 import numpy as np
 from scipy import ndimage
 
 from firl_geometry.arrays import Array
+from firl_terrain.cost.dijkstra import cheapest_parents
 from firl_terrain.cost.features import Features
+from firl_terrain.cost.flights import Flights
 from firl_terrain.grids import cells
 
 _BLOCK = 0.2  # m: the side of the coarse cells that it is worked out on
-# At the default weights, a hidden metre of height then costs two or three times one by
-# stairs that are in view, since there may be no way up at all.
-_RISK_PER_GRADE = 60.0
-_HARMLESS_GRADE = 0.05
+# At the default weights, a hidden metre of height then costs about twice one by the narrowest
+# flight that is in view.
+_RISK_PER_GRADE = 150.0
+_HARMLESS_RISE = 0.1  # m between two blocks
+# A flight leads somewhere. It may go on this far, m, and the ground there counts as this much
+# nearer than any other.
+_FLIGHT_GOES_ON = 1.0
+_HEAD_START = 3.5
 
 
-def hidden_climb(features: Features, resolution: float) -> Array:
-    """A risk for each unknown cell, from the grade that the nearest known cells imply."""
+def hidden_climb(features: Features, flights: Flights, resolution: float) -> Array:
+    """A risk for each unknown cell, from the change of height that the known cells imply."""
     stride = cells(_BLOCK, resolution)
-    rows, columns = features.ground.shape
-    coarse = features.walkable[::stride, ::stride]
-    missing = np.isnan(coarse)
-    if missing.all() or min(coarse.shape) < 2:
-        return np.zeros((rows, columns), np.float32)
-    nearest = ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)
-    implied = ndimage.uniform_filter(coarse[tuple(nearest)], 3)
-    grade = np.hypot(*np.gradient(implied, stride * resolution))
-    unknown = np.isnan(features.ground)
-    surely = ndimage.uniform_filter(unknown[::stride, ::stride].astype(np.float32), 3) ** 2
-    risk = _RISK_PER_GRADE * surely * np.maximum(grade - _HARMLESS_GRADE, 0)
-    fine = risk.astype(np.float32).repeat(stride, axis=0).repeat(stride, axis=1)[:rows, :columns]
-    return np.asarray(ndimage.uniform_filter(fine, stride) * unknown)
+    size = stride * resolution
+    known = np.isfinite(features.walkable)
+    count = _block_sums(known, stride)
+    heights = _block_sums(np.where(known, features.walkable, 0), stride) / np.maximum(count, 1)
+    barred = _block_sums(features.wall | features.unsupported, stride) > 0
+    heights[barred | (2 * count < stride**2)] = np.nan
+    if np.isnan(heights).all():
+        return np.zeros(known.shape, np.float32)
+    unseen = np.isnan(heights) & ~barred
+    blocks = np.array(np.divmod(flights.cells, known.shape[1])) // stride
+    on_flight = np.zeros_like(barred)
+    on_flight[tuple(blocks)] = True
+    on_flight &= np.isfinite(heights)
+    ends = _extend_flights(heights, barred, on_flight, blocks, flights.up, size)
+    implied = _spread_heights(heights, barred | on_flight, ends, size)
+    free = on_flight | ends
+    # Spread twice as wide, so that no move of a search steps over it.
+    rises = ndimage.maximum_filter(_hidden_rises(implied, unseen, free), 3) / 2
+    risk = _RISK_PER_GRADE / size * rises
+    fine = (risk * ~free)[np.ix_(*(np.arange(length) // stride for length in known.shape))]
+    return np.asarray(ndimage.uniform_filter(fine, stride) * np.isnan(features.ground))
+
+
+def _block_sums(grid: Array, stride: int) -> Array:
+    padded = np.pad(grid, [(0, -count % stride) for count in grid.shape]).astype(np.float32)
+    rows = sum(padded[k::stride] for k in range(stride))
+    return np.asarray(sum(np.asarray(rows)[:, k::stride] for k in range(stride)))
+
+
+def _extend_flights(
+    heights: Array, barred: Array, on_flight: Array, blocks: Array, up: Array, size: float
+) -> Array:
+    """The blocks just past each flight's ends. Unknown ones get that end's height in `heights`.
+
+    `blocks` (2, n) are the rows and columns of the flights' cells, and `up` (n, 2) their x and y.
+    """
+    ends = np.zeros_like(barred)
+    last = np.array(heights.shape)[:, None] - 1
+    for sign in (1, -1):
+        levels = np.full(heights.shape, -np.inf)
+        going = on_flight[tuple(blocks)]
+        for step in range(1, round(_FLIGHT_GOES_ON / size) + 1):
+            at = np.clip(np.rint(blocks + sign * step * up.T[::-1]).astype(int), 0, last)
+            going &= ~barred[tuple(at)]
+            np.maximum.at(levels, tuple(at[:, going]), sign * heights[tuple(blocks[:, going])])
+        beyond = np.isfinite(levels) & ~on_flight
+        labels, count = ndimage.label(beyond & np.isnan(heights))
+        furthest = np.full(count + 1, -np.inf)
+        np.maximum.at(furthest, labels[labels > 0], levels[labels > 0])
+        heights[labels > 0] = sign * furthest[labels[labels > 0]]
+        ends |= beyond
+    return ends
+
+
+def _spread_heights(heights: Array, barred: Array, favoured: Array, size: float) -> Array:
+    """Each unknown block takes the height of the last known one on the shortest way to it."""
+    known = np.isfinite(heights)
+    starts = np.where(known & ~barred, -_HEAD_START * favoured, np.inf)
+    parents = cheapest_parents(starts, np.where(barred, np.inf, size))
+    parents[known.ravel()] = np.flatnonzero(known)
+    while not np.array_equal(older := parents[parents], parents):
+        parents = older
+    return np.asarray(heights.ravel()[parents].reshape(heights.shape))
+
+
+def _hidden_rises(implied: Array, unseen: Array, free: Array) -> Array:
+    """Each rise between neighbours, shared among those of the two that are unseen, m."""
+    rises = np.zeros(implied.shape, np.float32)
+    for first, second in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        rise = np.fmax(np.abs(implied[first] - implied[second]) - _HARMLESS_RISE, 0)
+        rise[free[first] & free[second]] = 0
+        pays = unseen[first] & ~free[first], unseen[second] & ~free[second]
+        rise /= np.maximum(pays[0].astype(int) + pays[1], 1)
+        for side, paying in zip((first, second), pays, strict=True):
+            rises[side] = np.maximum(rises[side], rise * paying)
+    return rises

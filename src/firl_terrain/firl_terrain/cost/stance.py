@@ -40,8 +40,10 @@ REASONS = (
 
 # Margins stop growing here, m.
 CLEAR = 0.4
-# The stairs' rules begin when a foot is this close to a riser, m.
+# The stairs' speed limits begin when a foot is this close to a flight, m.
 STAIRS_LEAD = 0.3
+# The heading rule binds from this close: the foot may then touch the flight, m.
+HEADING_LEAD = 0.07
 # Metres of margin that a radian is worth.
 HEADING_LEVER = 0.3
 SLOPE_LEVER = 1.0
@@ -62,7 +64,7 @@ class Stance(NamedTuple):
     slope_excess: float  # past `max_slope`
     heading_excess: float  # past that allowed on stairs; grows from 0 as a foot nears the flight
     seen_margin: float  # from the feet to unknown ground, at most `FAR`; 0 with a foot on it
-    stairs_depth: float  # m by which the nearest foot is inside the stairs' rules
+    stairs_depth: float  # m by which the nearest foot is inside the stairs' speed limits
     lowest_foot: float  # its height; infinite if no foot's is known
 
 
@@ -78,7 +80,7 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
     support = seen = stairs = FAR
     slope = 0.0
     lowest = math.inf
-    leading = locate(packed, x, y)
+    heading = -FAR / HEADING_LEVER
     for ahead, left in _FEET:
         dx = ahead * robot.foot_x
         dy = left * robot.foot_y
@@ -86,20 +88,21 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
         support = min(support, bilinear(layers, foot, SUPPORT) + foot.beyond)
         seen = min(seen, bilinear(layers, foot, SEEN))
         slope = max(slope, bilinear(layers, foot, SLOPE) - foot.beyond)
-        to_riser = bilinear(layers, foot, STAIRS) + foot.beyond
-        if to_riser < stairs:
-            stairs = to_riser
-            leading = foot
+        to_flight = bilinear(layers, foot, STAIRS) + foot.beyond
+        stairs = min(stairs, to_flight)
+        # On a landing each foot answers to the flight that it is near.
+        on_flight = (HEADING_LEAD - to_flight) / HEADING_LEVER
+        if on_flight > heading:
+            askew = math.inf
+            if to_flight < FAR:
+                up_x = bilinear(layers, foot, UP_X)
+                up_y = bilinear(layers, foot, UP_Y)
+                askew = abs(math.atan2(cos * up_y - sin * up_x, cos * up_x + sin * up_y))
+            heading = max(heading, min(on_flight, askew - robot.stairs_heading))
         height = nearest(layers, foot, HEIGHT)
         if height < lowest:
             lowest = height
     depth = STAIRS_LEAD - stairs
-    heading = depth / HEADING_LEVER
-    if stairs < FAR:
-        up_x = bilinear(layers, leading, UP_X)
-        up_y = bilinear(layers, leading, UP_Y)
-        askew = abs(math.atan2(cos * up_y - sin * up_x, cos * up_x + sin * up_y))
-        heading = min(heading, askew - robot.stairs_heading)
     wall = CLEAR
     # No wall is nearer to a foot than the unsupported ground at its base.
     if support < CLEAR + _overhang(packed):

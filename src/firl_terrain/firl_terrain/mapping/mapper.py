@@ -25,6 +25,8 @@ from firl_terrain.mapping.vegetation import flatten_vegetation
 
 # The map moves once the robot is this far from its centre, m.
 RECENTRE = 1.0
+# A snapshot has this much unknown ground all round, on which a hidden climb can be priced, m.
+UNKNOWN_RIM = 0.6
 # A longer pause between snapshots is not time spent looking, s.
 LONGEST_LOOK = 0.5
 # While the body turns, returns are used only where a late stamp moves them by less than this, m.
@@ -132,7 +134,8 @@ class TerrainMapper:
         grid.free += visibility.forget_stale_ground(
             grid.cells, grid.patches, (x, y, self._ground), ring, sensing
         )
-        low, high = np.clip(self._extent + [[-1], [1]], 0, self._side - 1)
+        rim = round(UNKNOWN_RIM / size)
+        low, high = np.clip(self._extent + [[-rim], [rim]], 0, self._side - 1)
         cells = grid.cells[low[1] : high[1] + 1, low[0] : high[0] + 1]
         origin = (grid.corner + low) * size
         under = self._cells_round(0.0, low, cells.shape)

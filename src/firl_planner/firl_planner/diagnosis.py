@@ -1,0 +1,153 @@
+"""Why there is no path. A point may go anywhere, at a price: its cheapest way shows the barrier."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from firl_core.robot import RobotConfig
+from firl_geometry.arrays import Array
+from firl_planner.lattice.grid import Lattice
+from firl_planner.obstruction import Barrier, Obstruction
+from firl_terrain.cost import stance
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.dijkstra import cheapest_parents
+
+# What a metre costs where the body is too wide; and over an edge, for each metre of its height.
+_TIGHT_TOLL = 30.0
+_EDGE_TOLL = 1000.0
+_UNKNOWN_HEIGHT = 0.5  # m that an edge counts for if it has no wall
+_ON_EDGE = 0.06  # m from ground that carries no foot
+_SPACING = 0.01  # m between the points at which a barrier is measured
+_THICKEST = 0.4  # m past an edge within which its wall's top is looked for
+_WIDEST_GAP = 1.5  # m; a wider one is a drop
+_BLIND = 1.0  # m from the body's centre, within which ground may never have been in view
+
+
+def at_pose(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:
+    """Why the body may not stand at a pose."""
+    code = field.why(pose)[0]
+    if code == stance.STEEP:
+        slope = float(field.stances(pose).slope_excess) + robot.max_slope
+        return Obstruction(Barrier.SLOPE, _xy(pose), slope, robot.max_slope)
+    if code == stance.STAIRS_HEADING:
+        limit = field.packed.parameters.stairs_heading
+        return Obstruction(Barrier.STAIRS_HEADING, _xy(pose), limit=limit)
+    barrier = Barrier.WALL if code == stance.OBSTACLE else Barrier.DROP
+    return Obstruction(barrier, _xy(pose), limit=robot.step_height)
+
+
+def between(
+    field: CostField, robot: RobotConfig, lattice: Lattice, ends: Array, furthest: Array | None
+) -> Obstruction:
+    """The first barrier on the least obstructed way between the two poses `ends`.
+
+    `furthest` is where a search of the lattice came nearest to the goal, if one was made.
+    """
+    points = lattice.centres()
+    cells = [lattice.nearest(end) // lattice.headings for end in ends]
+    support = np.nan_to_num(field.layer_at("support", points), nan=math.inf)
+    tight = (support < robot.width / 2) | (field.layer_at("slope", points) > robot.max_slope)
+    rise = field.layer_at("wall_top", points) - field.height_at(points)
+    edges = (support < _ON_EDGE) * np.nan_to_num(np.clip(rise, 0.1, 1), nan=_UNKNOWN_HEIGHT)
+    way = points.reshape(-1, 2)[_cheapest_way(1 + _TIGHT_TOLL * tight + _EDGE_TOLL * edges, *cells)]
+    way = _resampled(way)
+    found = _edge_on(field, robot, way) or _squeeze_on(field, robot, way)
+    if found is None:
+        place = ends[0] if furthest is None else furthest
+        if field.layer_at("stairs", place) < robot.length / 2:
+            limit = field.packed.parameters.stairs_heading
+            return Obstruction(Barrier.STAIRS_HEADING, _xy(place), limit=limit)
+        return Obstruction(Barrier.NO_ROOM, _xy(place), limit=robot.length)
+    return _with_enclosure(found, tight, cells) if found.barrier is Barrier.WALL else found
+
+
+def _cheapest_way(tolls: Array, start: int, goal: int) -> list[int]:
+    starts = np.full(tolls.shape, math.inf)
+    starts.flat[goal] = 0.0
+    parents = cheapest_parents(starts, tolls.astype(float))
+    way = [start]
+    while way[-1] != goal:
+        way.append(int(parents[way[-1]]))
+    return way
+
+
+def _resampled(way: Array) -> Array:
+    along = np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(way, axis=0).T))])
+    wanted = np.arange(0.0, along[-1] + _SPACING, _SPACING)
+    return np.column_stack([np.interp(wanted, along, axis) for axis in way.T])
+
+
+def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | None:
+    """What lies where the (n, 2) points `way` first come to ground that carries no foot."""
+    crossed = np.flatnonzero(field.layer_at("support", way) < 0)
+    if not len(crossed):
+        return None
+    first = crossed[0]
+    place = _xy(way[first])
+    heights = field.height_at(way)
+    before = heights[: max(first, 1)][-round(_THICKEST / _SPACING) :]
+    near = slice(first, first + round(_THICKEST / _SPACING))
+    top = np.fmax.reduce(field.layer_at("wall_top", way[first : first + 2]))
+    level = float(np.nanmedian(before)) if np.isfinite(before).any() else math.nan
+    if math.isnan(level) and top == top:
+        return Obstruction(Barrier.WALL, place, limit=robot.step_height)
+    if top - level > robot.step_height:
+        rise = float(np.fmax.reduce(heights[near], initial=top)) - level
+        if rise < robot.height:
+            return Obstruction(Barrier.STEP, place, rise, robot.step_height)
+        return Obstruction(Barrier.WALL, place, limit=robot.step_height)
+    missing = ~(heights[first:] > level - robot.step_height)
+    if not missing[: round(2 * field.resolution / _SPACING)].any():
+        return Obstruction(Barrier.FORBIDDEN, place)
+    first += int(np.argmax(missing))
+    banks = np.flatnonzero(heights[first:] > level - robot.step_height)
+    hollow = way[first : first + banks[0]] if len(banks) else way[first:]
+    width = len(hollow) * _SPACING if len(banks) else math.inf
+    floor = np.fmin(field.height_at(hollow), field.layer_at("bound", hollow))
+    if (floor[: round(_WIDEST_GAP / _SPACING)] < level - robot.step_height / 2).any():
+        if width < _WIDEST_GAP:
+            return Obstruction(Barrier.GAP, place, width, robot.max_gap)
+        return Obstruction(Barrier.DROP, place, limit=robot.step_height)
+    # Sensors that saw the ground on both sides have looked here too.
+    looked = width < 2 * _WIDEST_GAP and first * _SPACING + width > _BLIND
+    return Obstruction(Barrier.NO_RETURN if looked else Barrier.UNSEEN, place)
+
+
+def _squeeze_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | None:
+    """The first stretch of the (n, 2) points `way` that is too steep or too narrow for the body."""
+    slopes = field.layer_at("slope", way)
+    if (steep := slopes > robot.max_slope).any():
+        place = _xy(way[np.argmax(steep)])
+        return Obstruction(Barrier.SLOPE, place, float(slopes[steep].max()), robot.max_slope)
+    shifts = np.linspace(-0.5, 0.5, 11) * 4 * field.resolution
+    for index in np.flatnonzero(field.layer_at("support", way) < robot.width / 2 + _ON_EDGE)[::5]:
+        ahead = way[min(index + 20, len(way) - 1)] - way[max(index - 20, 0)]
+        left = np.array([-ahead[1], ahead[0]]) / max(math.hypot(*ahead), 1e-9)
+        across = way[index] + shifts[:, None] * left
+        room = np.nan_to_num(field.layer_at("support", across), nan=math.inf)
+        middle = across[np.argmax(room)]
+        width = 2 * float(room.max()) + field.resolution / 2
+        if math.isfinite(field.layer_at("wall_top", middle)):
+            width += 2 * field.resolution  # the foot of a wall is one cell wide
+            if width < robot.width + field.resolution:
+                return Obstruction(Barrier.NARROW_PASSAGE, _xy(middle), width, robot.width)
+        elif width < robot.stance_width + 2 * field.packed.parameters.foot_margin + _ON_EDGE:
+            return Obstruction(Barrier.NARROW_SUPPORT, _xy(middle), width, robot.stance_width)
+    return None
+
+
+def _with_enclosure(wall: Obstruction, tight: Array, cells: list[int]) -> Obstruction:
+    """Name the end whose open ground is the smaller, if it does not reach the lattice's rim."""
+    regions = ndimage.label(~tight)[0].ravel()
+    start, goal = regions[cells]
+    if not (start and goal) or start == goal:
+        return wall
+    areas = np.bincount(regions)
+    areas[regions[0]] = len(regions)
+    return replace(wall, shut_in="goal" if areas[goal] <= areas[start] else "start")
+
+
+def _xy(point: Array) -> tuple[float, float]:
+    return float(point[0]), float(point[1])

@@ -41,7 +41,8 @@ class Path:
     @cached_property
     def points(self) -> Array:
         """Configurations (m, n), close enough to be joined by straight lines."""
-        return np.asarray(self.curve(self._grid(_PIECES)))
+        points = self.curve(self._grid(_PIECES))  # rounding can take them past a limit
+        return np.asarray(np.clip(points, self.knots.min(axis=0), self.knots.max(axis=0)))
 
     @cached_property
     def time(self) -> float:

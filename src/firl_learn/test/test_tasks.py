@@ -114,6 +114,14 @@ def test_a_gait_that_veers_takes_the_follower_off_its_path():
     assert veering.cost > 1.2 * true.cost
 
 
+def test_a_robot_that_strays_from_its_path_counts_among_the_falls(monkeypatch):
+    config = task_of("spot", grounds=("flat",), shove=0, patches=0, deadline=1.0)
+    assert evaluate(config, follow, 0, 2)[0].falls == 0
+    monkeypatch.setattr("firl_learn.envs.crossings._CORRIDOR", 0.001)
+    (strayed,) = evaluate(config, follow, 0, 2)
+    assert (strayed.success, strayed.falls, strayed.tail_without_falls) == (0, 1, None)
+
+
 def test_a_scored_robot_has_one_episode_and_then_rests():
     task = task_of("spot", grounds=("flat",), deadline=0.25).trial(0, 3)
     rows = [task.step(follow(task.observations)).next_observations for _ in range(8)]

@@ -25,8 +25,10 @@ def test_intervals_by_hand():
     assert math.isnan(ratio_of({0: 1.0}, {0: 0.0}).mean)
 
 
-def write_result(folder, job):
-    energy = {"hopper": 100, "walker": 400}[job.task] * (1 if job.method == "ppo" else 0.5)
+def write_result(folder, job, version=2):
+    energy = {"hopper": 100, "walker": 400, "spot": 300}[job.task] * (
+        1 if job.method == "ppo" else 0.5
+    )
     measures = {"ground": job.task, "episodes": 100, "falls": 0.1, "energy": energy, "time": None}
     measures |= {"cost": 9, "tail": 20, "tail_without_falls": 10}
     scores = (
@@ -34,7 +36,8 @@ def write_result(folder, job):
         Score(varied="slope", value=math.radians(4), success=0.9, **measures),
     )
     settings = {"task.body": job.task, "task.slope": math.radians(12)}
-    write_record(result_path(folder, job), Result(job=job, settings=settings, scores=scores))
+    result = Result(version=version, job=job, settings=settings, scores=scores)
+    write_record(result_path(folder, job), result)
 
 
 def test_a_partial_sweep_is_shown_as_such(tmp_path, capsys):
@@ -60,6 +63,19 @@ def test_a_partial_sweep_is_shown_as_such(tmp_path, capsys):
     ):
         assert line in report
     assert all((tmp_path / name).stat().st_size for name in ("scores.png", "curves.png"))
+
+
+@pytest.mark.parametrize(
+    ("task", "version", "shown"), [("spot", 1, False), ("spot", 2, True), ("hopper", 1, True)]
+)
+def test_falls_that_left_out_strays_are_not_shown(tmp_path, capsys, task, version, shown):
+    job = Job(task=task, method="ppo", steps=1, seed=0)
+    write_record(tmp_path / PLAN_FILE, Plan(jobs=[job]))
+    write_result(tmp_path, job, version)
+    assert main(["bench", "methods", str(tmp_path)]) == 0
+    report = capsys.readouterr().out
+    assert f"| ppo | 1 of 1 | 80.0 | {'10.0' if shown else 'none'} |" in report
+    assert ("did not count strays" in report) != shown
 
 
 @pytest.mark.parametrize(

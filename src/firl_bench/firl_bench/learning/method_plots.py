@@ -27,6 +27,7 @@ def plot_scores(
                 panel.plot(list(values.values()), [place] * len(values), ".", c=colour, alpha=0.4)
             panel.set(xlabel=measure.title, yticks=range(len(scored)), yticklabels=scored)
             panel.grid(alpha=0.25)
+            panel.set_visible(any(ground.values(method, measure) for method in scored))
         panels[0].set(ylabel=ground.title, ylim=(len(scored) - 0.5, -0.5))
     _save(figure, path, title)
 

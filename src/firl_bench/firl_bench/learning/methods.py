@@ -58,6 +58,8 @@ def _notes(plan: Plan, results: Sequence[Result]) -> Iterator[str]:
     begun = {result.job.task for result in results}
     if missing := dict.fromkeys(job.task for job in plan.jobs if job.task not in begun):
         yield f"No result yet for: {', '.join(missing)}."
+    if not all(result.counts_every_fall for result in results):
+        yield "Spot's falls are left out where a result of version 1 did not count strays."
     for result in (each for each in results if each.diverged):
         yield f"{result.job.name} is scored at its last good checkpoint: {result.diverged}."
 

@@ -20,7 +20,7 @@ _RESAMPLES = 1000
 # Each is a function of (..., crossings, 4): failed, fell, time and cost.
 _FIGURES: dict[str, Callable[[Array], Array]] = {
     "Failed, %": lambda rows: 100 * rows[..., 0].mean(-1),
-    "Fell, %": lambda rows: 100 * rows[..., 1].mean(-1),
+    "Fell or strayed, %": lambda rows: 100 * rows[..., 1].mean(-1),
     "Time of the rest, s": lambda rows: np.average(rows[..., 2], -1, 1 - rows[..., 0] + 1e-12),
     "Mean cost": lambda rows: rows[..., 3].mean(-1),
     "CVaR 0.1 of cost": lambda rows: cvar(rows[..., 3], 0.1),

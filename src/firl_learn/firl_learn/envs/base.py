@@ -47,7 +47,7 @@ class Episode:
     copy: int
     ground: str
     arrived: bool
-    fell: bool
+    fell: bool  # on Spot, a collision and straying from the path count too
     time: float
     distance: float  # m gained towards the goal
     energy: float  # J of mechanical work; braking counts as much as driving

@@ -105,18 +105,19 @@ class Crossings:
         self._sent = twists / np.maximum(self._field.terrain_gauge(before, twists), 1)[:, None]
         self._sent /= np.maximum(_ENVELOPE.gauge(self._sent), 1)[:, None]
         self._set_grip(before)
-        poses, measured, fell = self._walk(sent)
+        poses, measured, fallen = self._walk(sent)
         gained, astray = np.array([self._follow(i, pose) for i, pose in enumerate(poses)]).T
-        failed = fell | (astray > _CORRIDOR)
+        # Most robots that stray would fall if they were left to walk on.
+        fell = fallen | (astray > _CORRIDOR)
         exposure, trained = self._exposure(before, se2.log(se2.between(before, poses)))
         jerk = ((self._sent - sent) ** 2).sum(axis=1)
         costs = observation.PERIOD * (1 + _TRACKING_WEIGHT * astray**2 + _JERK_WEIGHT * jerk)
-        costs += _METRIC_WEIGHT * exposure + self._config.fall_penalty * failed
+        costs += _METRIC_WEIGHT * exposure + self._config.fall_penalty * fell
         next_observations = np.array(
             [self._observe(index, twist) for index, twist in enumerate(measured)]
         )
         self.rows = next_observations.copy()
-        steps = enumerate(zip(costs.tolist(), fell.tolist(), failed.tolist(), strict=True))
+        steps = enumerate(zip(costs.tolist(), fell.tolist(), strict=True))
         terminated, dones = np.array([self._settle(i, *step, episodes) for i, step in steps]).T
         costs += _METRIC_WEIGHT * (trained - exposure)
         return costs - _PROGRESS_CREDIT * gained, next_observations, terminated, dones
@@ -188,20 +189,20 @@ class Crossings:
         return row
 
     def _settle(
-        self, index: int, cost: float, fell: bool, failed: bool, episodes: list[Episode]
+        self, index: int, cost: float, fell: bool, episodes: list[Episode]
     ) -> tuple[bool, bool]:
         if not self._walkers.running[index]:
             return False, False
         crossing = self._crossings[index]
         crossing.time, crossing.cost = crossing.time + observation.PERIOD, crossing.cost + cost
-        arrived = not failed and bool(crossing.progress > crossing.path.times[-1] - 0.15)
-        dones = failed or arrived or crossing.time >= self._config.deadline
+        arrived = not fell and bool(crossing.progress > crossing.path.times[-1] - 0.15)
+        dones = fell or arrived or crossing.time >= self._config.deadline
         if dones:
             episodes.append(crossing.end(self._first_env + index, self._ground.kind, arrived, fell))
             self._crossings[index] = self._begin(index)
             self._walkers.running[index] = not self._once
             self.rows[index] = self._observe(index, np.zeros(3))
-        return failed or arrived, dones
+        return fell or arrived, dones
 
     def _begin(self, index: int) -> _Crossing:
         config = self._config

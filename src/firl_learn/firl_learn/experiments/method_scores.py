@@ -42,7 +42,8 @@ FALLS = Measure("falls", "Falls, %", 100)
 ENERGY = Measure("energy", "Energy, J/m", digits=0)
 TIME = Measure("time", "Time, s")
 TAIL = Measure("tail", "CVaR 0.1")
-MEASURES = (SUCCESS, FALLS, ENERGY, TIME, TAIL, Measure("tail_without_falls", "Without falls"))
+WITHOUT_FALLS = Measure("tail_without_falls", "Without falls")
+MEASURES = (SUCCESS, FALLS, ENERGY, TIME, TAIL, WITHOUT_FALLS)
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class GroundScores:
         """At each value of the setting `varied`, the task's own included; empty if it never was."""
         points: dict[float | None, dict[int, float]] = {}
         for result in (each for each in self.results if each.job.method == method):
+            if measure in (FALLS, WITHOUT_FALLS) and not result.counts_every_fall:
+                continue
             scores = [each for each in result.scores if each.ground == self.name]
             own = result.settings.get(f"task.{varied}")
             if not any(each.varied == (varied or NOMINAL) for each in scores):

@@ -12,7 +12,8 @@ from firl_core.config import Config, ConfigT, validate
 from firl_core.io.files import atomic_write, require_file, require_version
 from firl_geometry.errors import InputError
 
-RESULT_VERSION = 1
+JOB_VERSION = 1
+RESULT_VERSION = 2
 PLAN_FILE = "sweep.json"
 NOMINAL = "nominal"
 MAX_STEPS = 10**10
@@ -23,7 +24,7 @@ _MAX_BYTES = 20_000_000
 class Job(Config):
     """One run. `method` may carry settings of its own, as in `firl:task.risk_alpha=0.3`."""
 
-    version: int = RESULT_VERSION
+    version: int = JOB_VERSION
     task: str
     method: str
     steps: int = Field(ge=1, lt=MAX_STEPS)
@@ -51,7 +52,7 @@ class Score(Config):
     ground: str
     episodes: int
     success: float
-    falls: float
+    falls: float | None
     energy: float | None  # J/m: all the work over all the distance
     time: float | None  # s, of the episodes that arrived
     cost: float
@@ -68,11 +69,16 @@ class Result(Config):
     diverged: str | None = None
     scores: tuple[Score, ...]
 
+    @property
+    def counts_every_fall(self) -> bool:
+        """Version 1 took a Spot that strayed from its path for one that did not fall."""
+        return self.version > 1 or self.job.task != "spot"
+
 
 class Plan(Config):
     """Every run that has been asked of a sweep, finished or not."""
 
-    version: int = RESULT_VERSION
+    version: int = JOB_VERSION
     jobs: tuple[Job, ...] = ()
 
 
@@ -95,7 +101,7 @@ def read_record(kind: type[ConfigT], path: Path) -> ConfigT:
         version = values.get("version", 1)
     except (ValueError, AttributeError):
         raise InputError(f"{what} {path}: not a JSON object") from None
-    require_version(version, RESULT_VERSION, f"{what} {path}")
+    require_version(version, kind.model_fields["version"].default, f"{what} {path}")
     return validate(kind, values, f"{what} {path}")
 
 

@@ -192,6 +192,16 @@ def test_rotated_depth_cameras_of_both_encodings_are_fused_at_once(tmp_path):
     )
 
 
+def test_a_drive_by_hand_out_of_a_blind_ring_is_no_stop(tmp_path):
+    def sense(stamp, position):
+        points = scene() - position - [0, 0, 0.2]
+        seen = points[np.hypot(*points.T[:2]) > 0.7]
+        return [("/points", encoding.cloud_message(Cloud(stamp, "lidar", seen)))]
+
+    folder = drive(tmp_path, sense, mounts=[mount("lidar")])
+    assert replayed(folder)[1].guard_stops == 0
+
+
 def test_the_guard_would_have_stopped_a_drive_towards_an_edge(tmp_path):
     replay, summary = replayed(drive(tmp_path, lidar(edge=2.0), 3.2, [mount("lidar")]))
     stop = next(e for e in replay.run_log.events if (e.subject, e.mode) == ("recorded", "stopped"))

@@ -1,5 +1,7 @@
 """The stack beside a robot that someone else drives, and a second guard on that driver."""
 
+import math
+
 import numpy as np
 
 from firl_core.path import TimedPath
@@ -14,6 +16,7 @@ from firl_terrain.mapping.cloud_queue import MAP_PERIOD
 NEAR_MAP_SIZE = 16.0  # m
 NEAR_MAP_PERIOD = 0.8  # s
 _STILL = 0.03  # m/s and rad/s; slower is standing
+_SETTLING = 0.5  # s of clouds, before which a new map has not confirmed the ground
 _HERE_TIMES = np.array([0.0, 1.0])
 
 
@@ -36,17 +39,22 @@ class ShadowStack(Stack):
         self._map_period = NEAR_MAP_PERIOD * near_goals
         self.estimator: _Listener = _Listener(config.envelope, config)
         self._watcher = Guard(config.guard, config)
+        self._mapped_since = math.inf
 
     def reset(self) -> None:
         """See `Stack.reset`."""
         super().reset()
         self._watcher.reset()
+        self._mapped_since = math.inf
 
     def watch(self, now: float, twist: Array) -> GuardOutput | None:
         """What the guard makes of another's command, which has no path to keep to."""
         watcher = self._watcher
         state = self.state
         if state is None or self.field is None or not self._due("watcher", 2 * PERIOD, now):
+            return None
+        self._mapped_since = min(self._mapped_since, self.field.stamp)
+        if self.field.stamp < self._mapped_since + _SETTLING:
             return None
         here = TimedPath(now, np.array([state.pose] * 2), _HERE_TIMES)
         watcher.set_path(now, here if np.abs(twist).max() > _STILL else None)

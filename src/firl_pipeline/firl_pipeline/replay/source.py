@@ -19,6 +19,9 @@ from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.run.run_log import in_force
 from firl_planner.envelope.identify.log import MotionLog
 
+# A robot that somebody else drove did not tilt to look at its feet, and a replay cannot make it.
+_DRIVEN_BY_HAND = {"terrain.blind_reach": 0.5}
+
 
 @dataclass(frozen=True)
 class Source:
@@ -41,9 +44,10 @@ class Source:
     ) -> "Source":
         """The settings that FiRL recorded in the bag, or else a file's; then the overrides."""
         stored = [] if config_file else own_topics(bag, SETTINGS_TOPIC, typestore.TEXT)
-        config = (
-            _recorded(bag, stored[0], overrides) if stored else load_config(config_file, overrides)
-        )
+        if stored:
+            config = _recorded(bag, stored[0], overrides)
+        else:
+            config = load_config(config_file, overrides, _DRIVEN_BY_HAND)
         selection = pick(bag, choices.for_robot(config.robot))
         guard = config.guard.model_copy(update={"needs_permit": False})  # no driver would give it
         config = config.model_copy(update={"robot": selection.robot(config.robot), "guard": guard})

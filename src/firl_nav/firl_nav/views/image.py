@@ -7,6 +7,7 @@ and not on how it came there. Columns run forward and rows to the left.
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array
@@ -21,6 +22,7 @@ LOWEST = -0.3
 HIGHEST = 0.5
 HIDDEN = -1.0  # the value of a pixel that is out of sight
 _UNDERFOOT = 0.5  # m: the radius of the ground that heights are measured from
+_BLIND = 1.2  # m: unseen ground this near is drawn level, or the sensors' blind ring would show
 _FINE = CELL / 2  # each pixel is the mean of four samples
 _OWN_SHADOW = 3  # samples; the near side of a wall does not hide the wall
 _BEARINGS = 480
@@ -54,7 +56,9 @@ def height_image(field: CostField, pose: Array) -> Array:
     underfoot = heights[(_RANGES < _UNDERFOOT) & np.isfinite(heights)]
     if not len(underfoot):
         return np.full((SIDE, SIDE), HIDDEN, np.float32)
-    heights = np.clip(np.where(drops, LOWEST, heights - np.median(underfoot)), LOWEST, HIGHEST)
+    heights = heights - np.median(underfoot)
+    heights[np.isnan(heights) & (_RANGES < _BLIND)] = 0
+    heights = np.clip(np.where(drops, LOWEST, heights), LOWEST, HIGHEST)
     # The eye is at the highest height. A drop is in sight wherever level ground would be.
     sight = (np.fmax(heights, 0) - HIGHEST) / _RANGES
     horizon = np.maximum.accumulate(sight[_RAYS], axis=1).ravel()[_ON_RAY]
@@ -67,7 +71,13 @@ def height_image(field: CostField, pose: Array) -> Array:
 
 
 def _look_up(field: CostField, points: Array) -> tuple[Array, Array]:
-    """The height at each point, and whether it is unknown because it lies past a drop."""
+    """The height at each point, and whether it is unknown because it lies past a drop.
+
+    Ground that is barred only for being unseen is no drop, unless it joins one.
+    """
     heights = field.layer_at("height", points)
-    footing = np.minimum(field.layer_at("sunken", points), field.layer_at("support", points))
-    return heights, np.isnan(heights) & (footing < 0)
+    sunken, barred = (
+        (np.isnan(heights) & (field.layer_at(name, points) < 0)).reshape(2 * SIDE, 2 * SIDE)
+        for name in ("sunken", "support")
+    )
+    return heights, ndimage.binary_propagation(sunken, mask=sunken | barred).ravel()

@@ -40,7 +40,7 @@ class Status:
     elapsed: float = 0.0
     time_to_go: float = math.nan
     distance_to_go: float = math.nan
-    predicted_time: float = math.nan  # by the first plan
+    predicted_time: float = math.nan  # of `elapsed` at the end, by the first plan
     fraction_done: float = 0.0
     solver: str = ""
 

@@ -33,6 +33,7 @@ class Task:
         if step.path is None:
             return self.change(now, path=None, tilt=step.tilt, message=step.message)
         self._longest_to_go = max(self._longest_to_go, step.time_to_go)
+        predicted = now - self.submitted_at + step.time_to_go
         return self.change(
             now,
             path=step.path,
@@ -40,7 +41,7 @@ class Task:
             message=step.message,
             time_to_go=step.time_to_go,
             distance_to_go=step.distance_to_go,
-            predicted_time=self.status.predicted_time if self.status.planned else step.time_to_go,
+            predicted_time=self.status.predicted_time if self.status.planned else predicted,
             fraction_done=1 - step.time_to_go / self._longest_to_go if self._longest_to_go else 0.0,
             solver=step.solver,
         )

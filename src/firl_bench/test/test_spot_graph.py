@@ -43,7 +43,7 @@ def arrive(rig, goal):
     return math.dist(rig.pose[:2], goal[:2])
 
 
-def test_the_sdk_climbs_the_stairs_with_latency_and_an_hour_of_skew(ros_domain, tmp_path):
+def test_the_sdk_goes_up_and_down_the_stairs_with_latency_and_an_hour_of_skew(ros_domain, tmp_path):
     world = load_world("stairs")
     batteries = []
     robot = MockRobot(world, Faults(latency=0.2, skew=3600))
@@ -56,6 +56,8 @@ def test_the_sdk_climbs_the_stairs_with_latency_and_an_hour_of_skew(ros_domain, 
         assert rig.walk_to(world.goal).startswith("estopped: disarmed")
         assert not robot.events
         assert arrive(rig, world.goal) < 0.15
+        assert arrive(rig, world.start) < 0.15
+        assert not robot.simulator.collided
         rig.until(lambda: batteries, "the battery")
         assert batteries[-1].percentage == pytest.approx(0.8)
         assert tuple(joints[0].name) == JOINT_NAMES and len(joints[0].position) == 12

@@ -69,7 +69,7 @@ def write_patrol(folder: Path, seconds: float, watch: Callable[[float], None]) -
 def _sweep(sensors: KinematicSensors, pose: Array) -> tuple[Array, Array]:
     """Both domes' returns as one lidar's, and the 4 × 4 pose of the body."""
     parts = []
-    for cloud, odom_from_sensor, odom_from_body in sensors.sweep(pose):
+    for cloud, odom_from_sensor, odom_from_body, _ in sensors.sweep(pose):
         body_from_sensor = np.linalg.solve(odom_from_body, odom_from_sensor)
         parts.append(cloud.points @ body_from_sensor[:3, :3].T + body_from_sensor[:3, 3])
     points = np.concatenate(parts) - _LIDAR.translation

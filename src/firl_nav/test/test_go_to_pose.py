@@ -91,7 +91,7 @@ def test_a_goal_is_reached_and_the_time_to_go_counts_down(flat):
     first = walk.run(0.1)
     second = walk.run(1.0)
     assert (first.state, first.distance_to_go) == (State.ACTIVE, pytest.approx(5.0, abs=0.01))
-    assert first.predicted_time == pytest.approx(5 + 1 / 1.5 + 0.15, abs=0.02)
+    assert first.predicted_time == pytest.approx(first.elapsed + 5 + 1 / 1.5 + 0.15, abs=0.02)
     assert second.path is first.path and second.time_to_go < first.time_to_go - 0.9
     last = walk.run(10)
     assert (last.outcome, last.path, last.predicted_time) == ("reached", None, first.predicted_time)

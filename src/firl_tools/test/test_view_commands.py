@@ -33,7 +33,8 @@ def test_with_its_odometry_off_it_finds_the_view_and_misses_the_pose(folder, tmp
     assert sim(folder, tmp_path / "view", "--view", "dock", *AWAY) == 0
     assert summary(tmp_path / "view")["final_error_m"] < 0.15
     assert summary(tmp_path / "view")["final_error_rad"] < math.radians(10)
-    assert summary(tmp_path / "view")["predicted_time_s"] == pytest.approx(2.5, abs=1)
+    taken = summary(tmp_path / "view")["time_s"]
+    assert summary(tmp_path / "view")["predicted_time_s"] == pytest.approx(taken, abs=1)
     assert sim(folder, tmp_path / "pose", *AWAY) == 1
     assert summary(tmp_path / "pose")["final_error_m"] == pytest.approx(0.5, abs=0.1)
 

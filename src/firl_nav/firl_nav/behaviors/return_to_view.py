@@ -10,7 +10,7 @@ from firl_core.state import BodyState
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
-from firl_nav.failures import AmbiguousError, NoMatchError
+from firl_nav.failures import AmbiguousError, FeaturelessError, NoMatchError
 from firl_nav.views.cem import RANGE
 from firl_nav.views.cem_planner import Steering, span, timed_path, towards
 from firl_nav.views.config import ViewsConfig
@@ -77,7 +77,8 @@ class ReturnToView(Behavior):
             self._unsure_since = min(self._unsure_since, now)
             if now - self._unsure_since >= _PATIENCE:
                 raise
-            return Step(message=str(error), blocked=isinstance(error, NoPathError))
+            # A plan that unseen ground hems in ends short of the view, where nothing matches.
+            return Step(message=str(error), blocked=not isinstance(error, FeaturelessError))
         self._unsure_since = math.inf
         return step
 

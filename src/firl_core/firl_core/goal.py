@@ -17,12 +17,14 @@ class Goal:
     """Where the body should stand: a `position` (3,) and a quaternion (xyzw) in `frame`.
 
     The position's z is the height of the ground there. Without `has_height` it is a placeholder.
+    It picks among the storeys that are known there. With `insists`, no other height will do.
     """
 
     frame: str
     position: Array
     orientation: Array
     has_height: bool = True
+    insists: bool = False
 
     def __post_init__(self) -> None:
         if not (np.isfinite(self.position).all() and np.isfinite(self.orientation).all()):
@@ -32,13 +34,14 @@ class Goal:
 
     @classmethod
     def planar(cls, frame: str, pose: ArrayLike, height: float | None = None) -> "Goal":
-        """From (x, y, yaw), and the ground's height if that is known."""
+        """From (x, y, yaw), and the ground's height if the robot must arrive at that."""
         values = np.array(pose, dtype=float)
         if values.shape != (3,) or not np.isfinite(values).all():
             raise InputError("the goal must be three finite numbers: x, y and yaw")
         x, y, yaw = values.tolist()
         orientation = np.array([0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)])
-        return cls(frame, np.array([x, y, height or 0.0]), orientation, height is not None)
+        given = height is not None
+        return cls(frame, np.array([x, y, height or 0.0]), orientation, given, given)
 
     def locate(self, transforms: TransformBuffer, frame: str) -> tuple[Array, float | None]:
         """Its (x, y, yaw) and its height in `frame`, by the latest transforms.

@@ -99,9 +99,9 @@ def decode_pose(pose: Any) -> tuple[Array, Array]:
     return _vector(pose.position), _quaternion(pose.orientation)
 
 
-def decode_framed_goal(message: Any) -> Goal:
+def decode_framed_goal(message: Any, insists: bool = False) -> Goal:
     """A PoseStamped, still in its own frame. Raises InputError."""
-    return Goal(message.header.frame_id, *decode_pose(message.pose))
+    return Goal(message.header.frame_id, *decode_pose(message.pose), insists=insists)
 
 
 def decode_goal(message: Any, transforms: TransformBuffer, odom_frame: str) -> Array:

@@ -1,7 +1,9 @@
 """The executive: it owns what the robot is doing, and gives the policy and the guard one path."""
 
 import itertools
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -14,17 +16,19 @@ from firl_geometry.errors import FirlError
 from firl_nav.behavior import Behavior, Inputs, Step
 from firl_nav.behaviors.go_to_pose import GoToPose
 from firl_nav.failures import BusyError, InhibitedError
+from firl_nav.leave_flight import LeaveFlight
 from firl_nav.look_around import LookAround
 from firl_nav.status import Status
 from firl_nav.task import Listener, Task
 from firl_nav.views.config import ViewsConfig
 from firl_nav.views.manager import ViewManager
 from firl_planner.config import PlannerConfig
-from firl_planner.failures import InvalidGoalError, PlanningError
+from firl_planner.failures import InvalidGoalError, PlanningError, StaleDataError
 from firl_planner.planner import Planner
 from firl_planner.warm_up import warm_up
 from firl_policy.safety.dead_band import ARRIVE_WITHIN
 from firl_policy.safety.guard import GuardConfig
+from firl_site.memory import SiteMemory
 from firl_terrain.cost.cost_field import CostField
 
 PERIOD = 0.1  # s between ticks
@@ -56,6 +60,7 @@ class Executive:
         self._planner = Planner(planner, shared)
         warm_up()
         self.views = ViewManager(_attainable(views, guard.dead_band), self._config, shared)
+        self.memory = SiteMemory(shared.robot)
         self.status = Status()
         self.state: BodyState | None = None
         self.field: CostField | None = None
@@ -76,7 +81,7 @@ class Executive:
 
     def go_to_pose(self, goal: Goal) -> Behavior:
         """The behaviour that walks to a goal, for `submit`."""
-        return GoToPose(goal, self._planner, self._config, self._robot)
+        return GoToPose(goal, self._planner, self.memory, self._config, self._robot)
 
     def submit(self, now: float, behavior: Behavior, listener: Listener | None = None) -> int:
         """Begin a task in the place of the present one, and return its number.
@@ -88,7 +93,8 @@ class Executive:
         if not behavior.PREEMPTS and (other := self._running or self._pending):
             raise BusyError(f"{other.behavior.NOUN} is under way; stop it first")
         ready = self._validate(now, behavior, may_wait=True)
-        runner = LookAround(behavior, self._config, self._robot, self._max_tilt)
+        looking = LookAround(behavior, self._config, self._robot, self._max_tilt)
+        runner = LeaveFlight(looking, self._robot.odom_frame, self._leave_flight_to)
         task = Task(next(self._numbers), now, runner, listener)
         self._preempt(now, self._pending, task)
         self._pending = task
@@ -112,6 +118,7 @@ class Executive:
         """The clock has jumped. A task does not outlive the map that it was planned on."""
         self.state = None
         self.field = None
+        self.memory = SiteMemory(self._robot)
         self.views.odometer.reset()
         self._end_all(now, Outcome.STALE_DATA, "the clock jumped")
 
@@ -122,6 +129,7 @@ class Executive:
 
     def begin_update(self, now: float) -> Callable[[], Step] | None:
         """The slow part of a tick, if any is due. Finish one before the next is begun."""
+        self._remember(now)
         self._retry_pending(now)
         task = self._running
         if task is None or now - task.updated_at < task.behavior.PERIOD - PERIOD / 2:
@@ -146,6 +154,16 @@ class Executive:
         else:
             self._running = None if step.done else task
             self._publish(task.advance(now, step))
+
+    def _remember(self, now: float) -> None:
+        """With or without a task. No update is under way, so nothing reads the memory meanwhile."""
+        with suppress(StaleDataError):
+            self.memory.observe(*self.inputs(now).require_fresh(self._config))
+
+    def _leave_flight_to(self, goal: Goal) -> Behavior:
+        """The task's own time may have run out."""
+        config = self._config.model_copy(update={"time_limit": math.inf})
+        return GoToPose(goal, self._planner, self.memory, config, self._robot)
 
     def _validate(self, now: float, behavior: Behavior, may_wait: bool) -> bool:
         """False if the behaviour's frame is not known yet."""

@@ -57,7 +57,7 @@ class LookAround:
                 return self._looking()
             if isinstance(error, GoalBlockedError) or not _is_blind(inputs):
                 raise
-            raise type(error)(f"{error}; {_BLIND}") from None
+            raise type(error)(f"{error}; {_BLIND}", error.obstruction) from None
         if step.blocked and self._take_next_posture(inputs):
             return self._looking()
         self._tilt = None

@@ -111,6 +111,9 @@ class SimConfig(Config):
     start_z: Coordinate | None = Field(
         None, description="height of the ground at the start, m, which picks the storey"
     )
+    goal_z: Coordinate | None = Field(
+        None, description="height of the ground at the goal, m; arrival at another is no arrival"
+    )
     start_spread: float = Field(
         0.02, ge=0, le=0.5, description="the seed moves the start by up to this, m and rad"
     )

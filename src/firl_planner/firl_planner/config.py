@@ -25,7 +25,7 @@ class PlannerConfig(Config):
     max_expansions: int = Field(
         1_000_000, ge=1000, le=20_000_000, description="nodes, after which there is no path"
     )
-    max_distance: float = Field(100.0, gt=0, le=200, description="to the furthest goal, m")
+    max_distance: float = Field(100.0, gt=0, le=500, description="to the furthest goal, m")
     max_detour: PositiveFloat = Field(
         25.0, description="from the rectangle round start and goal, m"
     )

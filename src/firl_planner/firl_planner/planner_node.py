@@ -121,7 +121,7 @@ class PlannerNode(StageNode):
     def _on_goal(self, request: GoalRequest) -> None:
         executive = self._executive
         try:
-            behavior = executive.go_to_pose(decode_framed_goal(request.pose))
+            behavior = executive.go_to_pose(decode_framed_goal(request.pose, request.insists))
             request.task = executive.submit(self.now(), behavior, partial(self._answer, request))
         except FirlError as error:
             request.end(outcome_of(error), str(error))

@@ -27,12 +27,13 @@ OUTCOMES = {
 class Errand:
     """One goal. `feedback` and `result` are the action's messages, and None until they come."""
 
-    def __init__(self, client: ActionClient, pose: PoseStamped) -> None:
+    def __init__(self, client: ActionClient, pose: PoseStamped, insist_on_z: bool = False) -> None:
         self.handle: Any = None
         self.feedback: Any = None
         self.result: Any = None
         self.status = 0  # an action_msgs/GoalStatus, once there is a result
-        sent = client.send_goal_async(NavigateToPose.Goal(pose=pose), self._on_message)
+        goal = NavigateToPose.Goal(pose=pose, insist_on_z=insist_on_z)
+        sent = client.send_goal_async(goal, self._on_message)
         sent.add_done_callback(self._accepted)
 
     @property
@@ -76,9 +77,9 @@ class Operator:
         """Subscribe."""
         self.node.create_subscription(topic.kind, topic.name, callback, topic.qos)
 
-    def send(self, pose: PoseStamped) -> Errand:
+    def send(self, pose: PoseStamped, insist_on_z: bool = False) -> Errand:
         """Send a goal by the action."""
-        return Errand(self._action, pose)
+        return Errand(self._action, pose, insist_on_z)
 
     def wait(self, condition: Callable[[], object], timeout: float) -> bool:
         """Take messages until the condition holds. False if it does not within `timeout` s."""

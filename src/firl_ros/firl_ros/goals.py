@@ -28,6 +28,11 @@ class GoalRequest:
     handle: Any = None
     task: int = 0  # the executive's number for it
 
+    @property
+    def insists(self) -> bool:
+        """Whether the robot must arrive at the pose's z."""
+        return self.handle is not None and bool(self.handle.request.insist_on_z)
+
     def report(self, here: PoseStamped, elapsed: float, time_to_go: float, distance: float) -> None:
         """Send feedback."""
         if self.handle is not None:

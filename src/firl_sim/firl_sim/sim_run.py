@@ -47,6 +47,18 @@ def goal_in(world: World, goal: Array | None) -> Array:
     return np.subtract(goal, [*world.origin[:2], 0.0])
 
 
+def goal_z_in(world: World, goal: Array | None, goal_z: float | None) -> float | None:
+    """The height of the ground that `goal_z` picks. The world's own goal has the world's own."""
+    if goal_z is None and goal is None:
+        goal_z = world.goal_z
+    if goal_z is None:
+        return None
+    if isinstance(world, ScannedWorld):
+        goal_z -= world.origin[2]
+    pose = Goal.planar("", goal_in(world, goal))
+    return world.storey_at(pose.position[:2], goal_z, "goal_z")
+
+
 def summary_before_start(
     config: FirlConfig, world: str, seed: int, goal: Array | View | None
 ) -> Summary:
@@ -94,12 +106,16 @@ class SimRun:
         self.recording: Recording | None = None  # set it before `run`
         self._began = self._ended = self._reading()
         self.stack.executive.state = self.simulator.odometry
-        self.aim(goal if isinstance(goal, View) else goal_in(loaded, goal))
+        if isinstance(goal, View):
+            self.aim(goal)
+        else:
+            self.aim(goal_in(loaded, goal), goal_z_in(loaded, goal, config.sim.goal_z))
         for transform in self.simulator.sensors.transforms:
             self.stack.add_transform(transform, static=True)
 
-    def aim(self, goal: Array | View) -> None:
-        """Say where the next `run` goes. A bad goal is refused now."""
+    def aim(self, goal: Array | View, goal_z: float | None = None) -> None:
+        """Say where the next `run` goes, and its true ground height. A bad goal is refused now."""
+        self.goal_z = goal_z
         self.view = goal if isinstance(goal, View) else None
         self.goal = np.array(goal.pose) if isinstance(goal, View) else goal
         self._behavior().validate(self.stack.executive.inputs(self.simulator.time))
@@ -119,7 +135,8 @@ class SimRun:
         if self.recording and self.view:  # in the bag, a goal would be planned to when replayed
             self.recording.run_log.add_goal(started, self.goal + simulator.odometry_offset)
         elif self.recording:
-            self.recording.add_goal(started, self.goal)
+            ground = simulator.ground_height if self.goal_z is None else self.goal_z
+            self.recording.add_goal(started, self.goal, ground + simulator.drift[2])
         deadline = round(started + time_limit, 9)
         while stack.status.running and not simulator.fell and simulator.time < deadline:
             self.step()
@@ -175,7 +192,10 @@ class SimRun:
     def _behavior(self) -> Behavior:
         executive = self.stack.executive
         if self.view is None:
-            return executive.go_to_pose(Goal.planar(self.config.robot.odom_frame, self.goal))
+            height = None if self.goal_z is None else self.goal_z + self.simulator.drift[2]
+            return executive.go_to_pose(
+                Goal.planar(self.config.robot.odom_frame, self.goal, height)
+            )
         return executive.views.return_to(self.view)
 
     def _reading(self) -> Array:
@@ -205,7 +225,7 @@ class SimRun:
                 "predicted_time_s": None if math.isnan(predicted) else predicted,
                 "energy_j": energy,
                 "real_time_factor": elapsed / wall_time if wall_time else 0.0,
-                **judge(truth, self.goal, code, message, to_view=self.view is not None),
+                **judge(truth, self.goal, code, message, self.view is not None, self.goal_z),
             }
         )
 

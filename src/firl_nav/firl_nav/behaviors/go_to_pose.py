@@ -1,12 +1,12 @@
 """Going to a pose: wait for data, plan, and keep the path true to the map until it is reached."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from firl_core.goal import Goal
 from firl_core.robot import RobotConfig
-from firl_core.state import BodyState
 from firl_core.transforms import TransformError
 from firl_geometry import se2
 from firl_geometry.arrays import Array
@@ -14,11 +14,14 @@ from firl_nav.active_path import ActivePath
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
 from firl_nav.failures import NoProgressError, TimeLimitError
 from firl_nav.progress_checker import LoopDetector, ProgressChecker
+from firl_nav.wayfinder import Wayfinder
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import InvalidGoalError, PlanningError, StaleDataError, StalledError
 from firl_planner.objective import measure
 from firl_planner.planner import Plan, Planner
 from firl_planner.timing import arrival_time
+from firl_site.memory import SiteMemory
+from firl_site.storey import Storey, choose_storey
 from firl_terrain.cost.cost_field import CostField
 
 # With less than this to go the route is left alone, unless it is blocked or the robot leaves it, s.
@@ -45,15 +48,24 @@ class GoToPose(Behavior):
     NOUN = "a goal"
 
     def __init__(
-        self, goal: Goal, planner: Planner, config: PlannerConfig, robot: RobotConfig
+        self,
+        goal: Goal,
+        planner: Planner,
+        memory: SiteMemory,
+        config: PlannerConfig,
+        robot: RobotConfig,
     ) -> None:
         self._given = goal
         self._planner = planner
+        self._memory = memory
+        self._wayfinder = Wayfinder(memory, config, robot)
         self._config = config
         self._robot = robot
         self.goal: Array = np.full(3, math.nan)
         self.goal_height: float | None = None
-        self._route: ActivePath | None = None
+        self._level: float | None = None  # the height that picks the storey, as the memory has it
+        self._level_given_at = 0.0  # m that the robot had walked
+        self._path: ActivePath | None = None
         self._progress = ProgressChecker()
         self._loops = LoopDetector()
         self._began = self._data_at = math.nan
@@ -70,7 +82,8 @@ class GoToPose(Behavior):
         if inputs.state is not None and inputs.state.valid:
             self._planner.require_near(inputs.state.pose, self.goal)
         if not self._is_in_world_frame(inputs):
-            self._given = Goal.planar(odom_frame, self.goal, self.goal_height)
+            fixed = Goal.planar(odom_frame, self.goal, self.goal_height)
+            self._given = replace(fixed, insists=self._given.insists)
         self.target = "x {:.2f}, y {:.2f}, yaw {:.2f}".format(*self.goal)
         self._began = self._data_at = inputs.now
 
@@ -89,19 +102,26 @@ class GoToPose(Behavior):
                 raise
             return self._wait(str(error))
         self._data_at = now
+        if not self._had_data:
+            self._planner.require_near(state.pose, self.goal)
         self._had_data = True
-        if self._is_near_goal(state.pose) and is_standing(config, state):
+        place = self._memory.place(state, field)
+        storey = self._storey(place[2])
+        arrived = self._is_near(self.goal, state.pose) and storey.holds(place[2])
+        if arrived and is_standing(config, state):
             return Step(done=True)
-        self._planner.require_near(state.pose, self.goal)
-        self._require_progress(now, state)
+        self._require_progress(now, state.pose, place)
+        self._wayfinder.update(now, place, self.goal, storey, field)
         self._maintain(now, state.pose, field)
-        if (route := self._route) is None:
+        if (route := self._path) is None:
             reason = str(self._last_error or "the route is being planned again")
             return self._wait(reason, blocked=self._last_error is not None)
+        time = arrival_time(route.ahead, route.times_ahead, self._robot, state.twist)
+        time_beyond, distance_beyond = self._wayfinder.beyond()
         return Step(
             route.path,
-            time_to_go=arrival_time(route.ahead, route.times_ahead, self._robot, state.twist),
-            distance_to_go=route.distance(),
+            time_to_go=time + time_beyond,
+            distance_to_go=route.distance() + distance_beyond,
             solver=route.plan.solver,
             blocked=self._is_stuck,
         )
@@ -110,6 +130,7 @@ class GoToPose(Behavior):
         """See `Behavior.retry`."""
         self._clear_error()
         self._planned_at = -math.inf
+        self._wayfinder.reconsider()
         self._progress.pause()
 
     def _is_in_world_frame(self, inputs: Inputs) -> bool:
@@ -124,18 +145,36 @@ class GoToPose(Behavior):
             located = self._given.locate(inputs.transforms, self._robot.odom_frame)
         except TransformError as error:
             raise StaleDataError(f"the goal's frame is lost: {error}") from None
+        if self._had_data:
+            self._planner.require_near(self.goal, located[0])
         self.goal, self.goal_height = located
 
-    def _is_near_goal(self, pose: Array, fraction: float = 1.0) -> bool:
-        x, y, yaw = se2.between(self.goal, pose)
+    def _storey(self, own_level: float) -> Storey:
+        """A height in the odometry frame drifts, so it is taken once. With none, the robot's is."""
+        memory = self._memory
+        located = self._given.frame != self._robot.odom_frame and self.goal_height is not None
+        if self._level is None or located:
+            self._level_given_at = memory.walked
+            self._level = own_level
+            if self.goal_height is not None:
+                self._level = self.goal_height - memory.height_drift
+        walked = memory.walked - self._level_given_at
+        return choose_storey(memory, self.goal, self._level, self._given.insists, walked)
+
+    def _is_near(self, target: Array, pose: Array, fraction: float = 1.0) -> bool:
+        x, y, yaw = se2.between(target, pose)
         near = math.hypot(x, y) <= fraction * self._config.goal_distance
         return bool(near and abs(yaw) <= fraction * self._config.goal_angle)
 
-    def _require_progress(self, now: float, state: BodyState) -> None:
-        self._progress.record(now, state.pose)
+    def _require_progress(self, now: float, pose: Array, place: Array) -> None:
+        self._progress.record(now, pose)
         if self._progress.idle > self._config.stall_timeout:
-            raise StalledError(f"the robot has got nowhere for {self._config.stall_timeout:g} s")
-        self._loops.record(state.position)
+            error = StalledError(f"the robot has got nowhere for {self._config.stall_timeout:g} s")
+            if not self._wayfinder.try_elsewhere(error):
+                raise error
+            self._progress = ProgressChecker()
+            self._path = None
+        self._loops.record(place)
         if self._loops.looping:
             walked = self._loops.repeated_distance
             raise NoProgressError(f"the robot has paced {walked:.0f} m over the same ground")
@@ -143,29 +182,32 @@ class GoToPose(Behavior):
     def _maintain(self, now: float, pose: Array, field: CostField) -> None:
         """Replan if it is time to, and drop a route that is no longer safe to follow."""
         config = self._config
-        if self._route is not None:
-            apart, askew = self._route.locate(pose)
+        if self._path is not None:
+            apart, askew = self._path.locate(pose)
             if apart > config.off_path_distance or askew > config.off_path_angle:
-                self._route = None
-        route = self._route
+                self._path = None
+        route = self._path
         clear_for = 0.0 if route is None else self._clear_distance(route, field)
         wait = _RETRY if self._last_error or clear_for > 2 * _STOP_SHORT else 0.0
-        if route is not None and clear_for == math.inf and self._ends_at_goal(route):
+        if route is not None and clear_for == math.inf and self._ends_at_target(route):
             self._clear_error()
             finishing = route.plan.time_s - route.times_ahead[0] < _FINAL_APPROACH
             wait = math.inf if finishing and not self._is_stuck else config.replan_period
         if now - self._planned_at >= wait:
             self._planned_at = now
             self._replan(now, pose, field)
-        if self._route is route and clear_for < _STOP_SHORT:
-            self._route = None
+        if route is not None and self._last_error and not self._ends_at_target(route):
+            clear_for = min(clear_for, route.distance())  # nothing leads on from its end
+        if self._path is route and clear_for < _STOP_SHORT:
+            self._path = None
 
     @property
     def _is_stuck(self) -> bool:
         return self._progress.idle > _RESTART
 
-    def _ends_at_goal(self, route: ActivePath) -> bool:
-        return self._is_near_goal(route.plan.poses[-1], _GOAL_MOVED)
+    def _ends_at_target(self, route: ActivePath) -> bool:
+        target = self.goal if self._wayfinder.is_local else self._wayfinder.waypoint
+        return target is not None and self._is_near(target, route.plan.poses[-1], _GOAL_MOVED)
 
     def _clear_distance(self, route: ActivePath, field: CostField) -> float:
         """Metres along the route to where it is blocked; infinite if it is not."""
@@ -174,14 +216,19 @@ class GoToPose(Behavior):
 
     def _replan(self, now: float, pose: Array, field: CostField) -> None:
         try:
-            self._route = ActivePath(now, self._choose(now, pose, field))
+            self._path = ActivePath(now, self._choose(now, pose, field))
         except InvalidGoalError:
             raise
         except PlanningError as error:
+            if self._wayfinder.try_nearer(error):
+                self._planned_at = -math.inf
+                return
+            self._last_error = error
             self._failing_since = min(self._failing_since, now)
             if now - self._failing_since >= self._config.patience:
-                raise
-            self._last_error = error
+                if not self._wayfinder.try_elsewhere(error):
+                    raise
+                self._failing_since = math.inf
         else:
             self._clear_error()
 
@@ -195,26 +242,31 @@ class GoToPose(Behavior):
         A new path starts on the old one, so that replanning neither jolts the robot nor accepts
         its drift.
         """
-        route = self._route
+        route = self._path
         if route is None:
-            return self._planner.plan(pose, self.goal, field)
+            return self._plan(pose, field)
         ahead = route.ahead
         if self._is_stuck or field.margin(ahead[0]) < min(field.margin(pose), 0.0):
             ahead = np.concatenate([[pose], ahead[min(3, len(ahead) - 1) :]])
         kept = None
-        if self._ends_at_goal(route):
+        if self._ends_at_target(route):
             kept = self._planner.repair(ahead, field, route.plan.solver)
         if kept is None:
-            return self._planner.plan(ahead[0], self.goal, field)
+            return self._plan(ahead[0], field)
         recent = sum(now - then < _SWITCH_MEMORY for then in self._switched_at)
         gain = 1 - (1 - self._config.switch_gain) ** (3**recent)
         to_beat = (1 - gain) * kept.cost - self._config.switch_cost
         try:
-            better = self._planner.plan(ahead[0], self.goal, field, to_beat=to_beat)
+            better = self._plan(ahead[0], field, to_beat)
         except PlanningError:
             return kept
         self._switched_at.append(now)
         return better
+
+    def _plan(self, start: Array, field: CostField, to_beat: float = math.inf) -> Plan:
+        plan = self._planner.plan(start, self._wayfinder.target(self.goal), field, to_beat=to_beat)
+        self._wayfinder.check(plan)
+        return plan
 
     def _wait(self, reason: str, blocked: bool = False) -> Step:
         self._progress.pause()

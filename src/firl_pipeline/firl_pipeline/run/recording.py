@@ -42,10 +42,10 @@ class Recording:
         self._write("tf_static", encoding.transforms_message(mounts), now, latched=True)
         self.bag.save()
 
-    def add_goal(self, now: float, goal: Array) -> None:
-        """Call it when the stack is given this goal."""
+    def add_goal(self, now: float, goal: Array, height: float = 0.0) -> None:
+        """Call it when the stack is given this goal, whose storey is picked by `height`."""
         self.run_log.add_goal(now, goal)
-        message = encoding.pose_message(now, self._robot.odom_frame, goal)
+        message = encoding.pose_message(now, self._robot.odom_frame, goal, height)
         self._write(GOAL_TOPIC, message, now)
 
     def add_step(

@@ -19,6 +19,7 @@ from firl_pipeline.config import FirlConfig, save_config
 SUMMARY_VERSION = 1
 REACHED_WITHIN = (0.15, math.radians(10))
 VIEW_WITHIN = (0.2, math.radians(10))
+STOREY_WITHIN = 0.5  # m between the ground under the robot and that at the goal
 TIME_LIMIT = 600.0  # s
 INTERRUPTED = "interrupted", "the run was stopped before its end"
 
@@ -94,11 +95,17 @@ def timed_out(time_limit: float) -> tuple[str, str]:
 
 
 def judge(
-    truth: Truth, goal: Array, code: str, message: str, to_view: bool = False
+    truth: Truth,
+    goal: Array,
+    code: str,
+    message: str,
+    to_view: bool = False,
+    goal_z: float | None = None,
 ) -> dict[str, object]:
     """The fields of a `Summary` that say how it ended. `code` is empty if the stack succeeded.
 
     A goal lies in the odometry frame, so drift is not charged to the arrival. A view is a place.
+    `goal_z` is the true height of the goal's ground, if the goal names a storey.
     """
     pose = truth.pose if to_view else truth.pose + np.delete(truth.drift, 2)
     within = VIEW_WITHIN if to_view else REACHED_WITHIN
@@ -111,6 +118,9 @@ def judge(
     elif truth.collided:
         message = "the robot touched an obstacle" + f", and then {message}" * bool(code)
         code = "collided"
+    elif not code and goal_z is not None and abs(truth.ground_height - goal_z) > STOREY_WITHIN:
+        code = "missed"
+        message = f"the robot stopped at a height of {truth.ground_height:.2f} m, not {goal_z:g} m"
     elif not code and (distance > within[0] or turn > within[1]):
         code = "missed"
         message = "the robot stopped outside the goal's tolerance"

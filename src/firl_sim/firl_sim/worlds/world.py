@@ -124,6 +124,15 @@ class World(Config):
         """The one of `surfaces` that is nearest to height `z`."""
         return min(self.surfaces(xy), key=lambda top: abs(top - z), default=self.floor)
 
+    def storey_at(self, xy: ArrayLike, z: float, name: str) -> float:
+        """The ground that the height `z` picks, or an InputError about the setting `name`."""
+        ground = self.ground_near(xy, z)
+        if not abs(ground - z) <= _STOREY_TOLERANCE:
+            heights = ", ".join(f"{round(top, 2) + 0.0:g}" for top in self.surfaces(xy))
+            end = name.removesuffix("_z")
+            raise InputError(f"{name} is {z:g}, but the ground at the {end} is at: {heights}")
+        return ground
+
     def _table(self, *kinds: type[Config]) -> Array:
         rows: list[Array] = []
         for number, piece in enumerate(self.pieces):
@@ -186,10 +195,11 @@ def load_world(name: str, start: Start | None = None, start_z: float | None = No
 
 
 def _require_storey(path: Path, world: World) -> None:
-    if world.start_z is not None and abs(world.start_ground - world.start_z) > _STOREY_TOLERANCE:
-        heights = ", ".join(f"{round(top, 2) + 0.0:g}" for top in world.surfaces(world.start[:2]))
-        problem = f"start_z is {world.start_z:g}, but the ground at the start is at: {heights}"
-        raise InputError(f"world {path}: {problem}")
+    try:
+        if world.start_z is not None:
+            world.storey_at(world.start[:2], world.start_z, "start_z")
+    except InputError as error:
+        raise InputError(f"world {path}: {error}") from None
 
 
 def _require_room(path: Path, world: World) -> None:

@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
     config = read_run_config(args)
     store = ViewStore(config.views.folder)
-    if args.view is not None and args.goal:
+    if args.view is not None and (args.goal or args.goal_z is not None):
         raise InputError("give either --goal or --view")
     goal: Array | View | None = args.goal if args.view is None else store.load(args.view)
     if args.remember is not None:

@@ -59,6 +59,9 @@ def walk_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--goal", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="default: the world's own"
     )
+    for end in ("start", "goal"):
+        meaning = f"height of the ground at the {end}, which picks the storey"
+        parser.add_argument(f"--{end}-z", type=float, metavar="Z", help=meaning)
     parser.add_argument("--seed", type=int, default=0, help="of the sensors' noise and the start")
     config_arguments(parser)
 
@@ -67,5 +70,6 @@ def read_run_config(args: argparse.Namespace) -> FirlConfig:
     """Check the seed, and resolve the settings."""
     if args.seed < 0:
         raise InputError("--seed must not be negative")
-    start = [f"sim.start={args.start}"] if args.start else []
-    return load_config(args.config, [*args.set, *start])
+    given = {name: getattr(args, name, None) for name in ("start", "start_z", "goal_z")}
+    places = [f"sim.{name}={value}" for name, value in given.items() if value is not None]
+    return load_config(args.config, [*args.set, *places])

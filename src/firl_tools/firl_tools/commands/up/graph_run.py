@@ -81,13 +81,17 @@ class GraphRun:
         self._wait(lambda: (self._guard and not self._guard.estop) or self._time > deadline)
         self._let_pass(LOOK_STEPS)
 
-    def walk(self, world: str, seed: int, goal: Array, time_limit: float) -> GraphSummary:
-        """Send the goal by the action, and wait for its end."""
+    def walk(
+        self, world: str, seed: int, goal: Array, time_limit: float, goal_z: float | None = None
+    ) -> GraphSummary:
+        """Send the goal by the action, and wait for its end. `goal_z` is the true ground's."""
         operator = self._operator
         first = operator.truth
         started = self._time
         clock = time.perf_counter()
-        errand = operator.send(encode_pose(started, self._config.robot.odom_frame, goal))
+        height = (first.z if goal_z is None else goal_z) + first.drift[2]
+        pose = encode_pose(started, self._config.robot.odom_frame, goal, height)
+        errand = operator.send(pose, insist_on_z=goal_z is not None)
         with progress_bar(f"walking {world}", 1) as show:
 
             def over() -> bool:
@@ -112,7 +116,7 @@ class GraphRun:
                 "energy_j": energy,
                 "real_time_factor": pace,
                 "peak_memory_mb": round(self._peak_memory),
-                **judge(_decode_truth(operator.truth), goal, code, message),
+                **judge(_decode_truth(operator.truth), goal, code, message, goal_z=goal_z),
             }
         )
 

@@ -16,7 +16,7 @@ from firl_pipeline.config import FirlConfig
 from firl_pipeline.run.summary import open_run, require_no_run
 from firl_planner.free_space import Query
 from firl_planner.planner import Planner
-from firl_sim.sim_run import goal_in
+from firl_sim.sim_run import goal_in, goal_z_in
 from firl_sim.worlds.world import load_world
 from firl_tools.options.bag import bag_arguments
 from firl_tools.options.run import read_run_config, run_arguments
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     config = (
         settings_for_bag(options, args.config, args.set) if replaying else read_run_config(args)
     )
-    goal = None if replaying else _read_goal(args, config)
+    goal, goal_z = (None, None) if replaying else _read_goal(args, config)
     if args.out:
         require_no_run(args.out)
     os.environ.update(graph.environment)
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
             if goal is None:
                 walk.stay()
             else:
-                summary = walk.walk(args.world, args.seed, goal, args.time_limit)
+                summary = walk.walk(args.world, args.seed, goal, args.time_limit, goal_z)
                 summary.save(folder)
                 print(f"Spot {summary.line()}")
     print(f"The run is in {folder}; open its report.html")
@@ -92,13 +92,13 @@ def _option(value: object) -> object:
     return " ".join(map(str, value)) if isinstance(value, list) else "" if value is None else value
 
 
-def _read_goal(args: argparse.Namespace, config: FirlConfig) -> Array | None:
-    """A bad one is refused now, and not after every node has started."""
+def _read_goal(args: argparse.Namespace, config: FirlConfig) -> tuple[Array | None, float | None]:
+    """The pose and the ground's height. Bad ones are refused before any node has started."""
     if args.stay:
-        if args.goal:
+        if args.goal or args.goal_z is not None:
             raise InputError("--stay sends no goal, so it takes no --goal")
-        return None
+        return None, None
     world = load_world(args.world, config.sim.start, config.sim.start_z)
     query = Query.of(world.start, goal_in(world, args.goal))
     Planner(config.planner, config).require_near(query.start, query.goal)
-    return query.goal
+    return query.goal, goal_z_in(world, args.goal, config.sim.goal_z)

@@ -1,0 +1,174 @@
+"""What the SE(2) planner is asked for: the goal itself, or the next waypoint of a coarse route."""
+
+import math
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from firl_core.robot import RobotConfig
+from firl_geometry.arrays import Array
+from firl_nav.waypoints import next_waypoint
+from firl_planner.config import PlannerConfig
+from firl_planner.failures import GoalBlockedError, NoPathError, PlanningError, StalledError
+from firl_planner.planner import Plan
+from firl_site.memory import SiteMemory
+from firl_site.route import Route, Router
+from firl_site.storey import Storey
+from firl_site.tiles import BLOCKED, OPEN, SAME_STOREY
+from firl_terrain.cost.cost_field import CostField
+
+_PERIOD = 1.0  # s between routes
+_LOCAL = 11.0  # m along each axis, within which the rolling map has kept what it saw
+_FORGOTTEN = 12  # cells of a route that the rolling map has lost, past which it is not trusted
+_STRETCHES = (7.0, 3.5, 1.8, 0.9)  # m to a waypoint; each is tried if the one before fails
+_LAST_METRES = 2.0  # of a route, which are always the planner's
+_MOVED_ON = 1.5  # m from where the planner failed
+_BARRED = (0.7, 1.1)  # m along a route that could not be followed
+_MOST_BARS = 3  # in one place
+_ON_ROUTE = 0.7  # m
+_CLIMB = 0.9  # m to a waypoint, at most: over more, the planner hopes for unseen stairs
+_CORRIDOR = 1.6  # m by which a plan and its stretch of the route may part
+
+
+class Wayfinder:
+    """Where the rolling map holds the whole way, the planner is left to find it.
+
+    `waypoint` is None while it does, and while there is no route.
+    """
+
+    def __init__(self, memory: SiteMemory, config: PlannerConfig, robot: RobotConfig) -> None:
+        self._memory = memory
+        self._router = Router(memory, config.max_detour)
+        self._speed = robot.limits.forward
+        self.route: Route | None = None
+        self.waypoint: Array | None = None
+        self.is_local = True
+        self._routed_at = -math.inf
+        self._place = np.zeros(3)
+        self._along = 0.0  # m of the route, up to the waypoint
+        self._failures = 0  # 1: a plan to the goal; each further one: to a nearer waypoint
+        self._failed_at = np.zeros(3)
+        self._bars: list[Array] = []
+        self._off_storey = False
+
+    def update(
+        self, now: float, place: Array, goal: Array, storey: Storey, field: CostField
+    ) -> None:
+        """Route again if it is time to. `place` is the robot's x, y and level."""
+        self._place = place
+        lost = self.waypoint is not None and field.margin(self.waypoint) < 0
+        if now - self._routed_at < _PERIOD and not lost:
+            return
+        self._routed_at = now
+        if self._failures and math.dist(place, self._failed_at) > _MOVED_ON:
+            self._failures -= 1
+            self._failed_at = place
+        self._off_storey = not storey.holds(place[2])
+        route = self.route = self._router.route(place, goal, storey)
+        self.is_local = self._is_local(goal, storey, field)
+        if self.is_local or route is None:
+            self.waypoint = None
+        else:
+            self._choose_waypoint(route, field)
+
+    def target(self, goal: Array) -> Array:
+        """The pose to plan to, or a NoPathError."""
+        if self.is_local:
+            return goal
+        if self.waypoint is not None:
+            return self.waypoint
+        if self.route is not None:
+            raise NoPathError("no path: the body does not fit on the next part of its route")
+        if self._off_storey:
+            raise NoPathError("no path: no stairs or ramp were found to the goal's storey")
+        raise NoPathError("no path: what the robot has seen shuts every way to the goal")
+
+    def check(self, plan: Plan) -> None:
+        """Refuse a plan that strays from the route, or out of the rolling map."""
+        points = plan.poses[:, :2]
+        strays = np.abs(points - self._place[:2]).max() > _LOCAL + 1
+        if self.route is not None and not self.is_local:
+            apart = cdist(points, self.route.places[self.route.distances <= self._along, :2])
+            strays = max(apart.min(axis=0).max(), apart.min(axis=1).max()) > _CORRIDOR
+        if strays:
+            raise NoPathError("no path: every way nearby is blocked, or too tight")
+
+    def beyond(self) -> tuple[float, float]:
+        """Seconds and metres from the waypoint to the goal, as far as they can be told."""
+        if self.route is None or self.waypoint is None:
+            return 0.0, 0.0
+        distance = self.route.length - self._along + self.route.shortfall
+        return distance / self._speed, distance
+
+    def try_nearer(self, error: PlanningError) -> bool:
+        """After a plan has failed: whether the next update will have a nearer target."""
+        if not isinstance(error, NoPathError | GoalBlockedError) or self.route is None:
+            return False
+        failures = max(self._failures, 0 if self.is_local else 1) + 1
+        if failures > len(_STRETCHES) or (self.is_local and self._failures):
+            return False
+        self._failures = failures
+        self._failed_at = self._place
+        self.reconsider()
+        return True
+
+    def try_elsewhere(self, error: PlanningError) -> bool:
+        """After a lasting failure: bar the route just ahead, unless that cannot help."""
+        route = self.route
+        tried = sum(math.dist(self._place, place) < _MOVED_ON for place in self._bars)
+        if route is None or self.is_local or tried >= _MOST_BARS:
+            return False
+        if not isinstance(error, NoPathError | GoalBlockedError | StalledError):
+            return False
+        ahead = np.searchsorted(route.distances, _BARRED).clip(max=len(route.places) - 1)
+        self._router.bar(route.places[ahead[0] : ahead[1] + 1])
+        self._bars.append(self._place)
+        self._failures = 1
+        self._failed_at = self._place
+        self.reconsider()
+        return True
+
+    def reconsider(self) -> None:
+        """Choose afresh at the next update."""
+        self._routed_at = -math.inf
+        self.waypoint = None
+
+    def _is_local(self, goal: Array, storey: Storey, field: CostField) -> bool:
+        if np.abs(goal[:2] - self._place[:2]).max() > _LOCAL:
+            return False
+        shown = float(field.height_at(goal)) - self._memory.height_drift
+        there = np.array([[*goal[:2], storey.level]])
+        obstructed = self._memory.recall(there)["kind"][0] == BLOCKED and shown > storey.level
+        if not (storey.holds(self._place[2] if math.isnan(shown) else shown) or obstructed):
+            return False
+        route = self.route
+        if route is None:
+            return True
+        if route.length <= _LAST_METRES and route.complete:
+            return True
+        if self._off_storey and abs(self._place[2] - storey.level) > _CLIMB:
+            return False
+        if not route.complete:
+            return bool(field.margin(goal) < 0) or not (self._failures or math.isnan(shown))
+        remembered = self._memory.recall(route.places)["kind"] == OPEN
+        forgotten = remembered & np.isnan(field.height_at(route.places))
+        near = np.abs(route.places[:, :2] - self._place[:2]).max() <= _LOCAL
+        return bool(near and not self._failures and forgotten.sum() <= _FORGOTTEN)
+
+    def _choose_waypoint(self, route: Route, field: CostField) -> None:
+        """The present one stays while it is on the route, and far enough ahead to keep the pace."""
+        stretch = _STRETCHES[max(self._failures - 1, 0)]
+        places = route.places[route.distances <= stretch] + [0, 0, self._memory.height_drift]
+        hidden = np.abs(field.height_at(places) - places[:, 2]) > SAME_STOREY
+        cut = hidden | (np.abs(places[:, 2] - places[0, 2]) > _CLIMB)
+        places = places[: int(np.argmax(cut)) if cut.any() else None]
+        old = self.waypoint
+        index, self.waypoint = next_waypoint(places, field)
+        self._along = float(route.distances[index])
+        if old is None or self.waypoint is None or field.margin(old) < 0:
+            return
+        apart = np.hypot(*(places[:, :2] - old[:2]).T)
+        along = float(route.distances[apart.argmin()])
+        if apart.min() < _ON_ROUTE and along > self._along / 2:
+            self.waypoint = old
+            self._along = along

@@ -1,0 +1,83 @@
+"""The robot's memory of the ground: coarse, over several storeys, in heights that do not drift."""
+
+import math
+
+import numpy as np
+
+from firl_core.robot import RobotConfig
+from firl_core.state import BodyState
+from firl_geometry.arrays import Array
+from firl_site.sighting import Sighting, sight
+from firl_site.tiles import OPEN, Tiles, cell_of, recall, store
+from firl_terrain.cost.cost_field import CostField
+
+_PERIOD = 0.35  # s between sightings, at least
+_UNDER_BODY = np.array([(x, y) for x in (-0.15, 0.0, 0.15) for y in (-0.15, 0.0, 0.15)])
+_LEAST_OVERLAP = 20  # cells, to compare heights
+_REVISIT = 25  # sightings, after which ground that comes into reach is an earlier visit's
+_REVISIT_GAIN = 0.5
+
+
+class SiteMemory:
+    """x and y are the odometry's. A *level* is a height of the odometry less `height_drift`.
+
+    `sightings` counts the fields that were taken in, and `walked` is in metres.
+    """
+
+    def __init__(self, robot: RobotConfig) -> None:
+        self._robot = robot
+        self.tiles = Tiles.empty()
+        self.height_drift = 0.0
+        self.sightings = 0
+        self.walked = 0.0
+        self._stamp = -math.inf
+        self._position: Array | None = None
+
+    def observe(self, state: BodyState, field: CostField) -> None:
+        """Take in the part of a field that is near the robot, unless one was just taken."""
+        if abs(field.stamp - self._stamp) < _PERIOD:
+            return
+        self._stamp = field.stamp
+        position = state.position[:2]
+        self.walked += 0.0 if self._position is None else math.dist(position, self._position)
+        self._position = position
+        sighting = sight(field, position, self._ground(state, field), self._robot)
+        self._follow_drift(sighting)
+        self.sightings += 1
+        sighting.surfaces["level"] -= self.height_drift
+        sighting.surfaces["seen"] = self.sightings
+        store(self.tiles, sighting.cells, sighting.surfaces)
+
+    def place(self, state: BodyState, field: CostField) -> Array:
+        """The robot's x and y, and the level of the ground under it."""
+        return np.append(state.position[:2], self._ground(state, field) - self.height_drift)
+
+    def storeys(self, point: Array) -> Array:
+        """The levels at which the body is known to fit, at a point's x and y."""
+        surfaces = self.tiles.column(cell_of(point))
+        return np.asarray(surfaces["level"][surfaces["kind"] == OPEN], float)
+
+    def recall(self, places: Array) -> Array:
+        """The `tiles.SURFACE` at each of (n, 3) x, y and level."""
+        return recall(self.tiles, cell_of(places), np.array(places[:, 2], float))
+
+    def _ground(self, state: BodyState, field: CostField) -> float:
+        heights = field.height_at(state.position[:2] + _UNDER_BODY)
+        heights = heights[np.abs(heights - self._nominal_ground(state)) < self._robot.height]
+        return float(np.median(heights)) if len(heights) else self._nominal_ground(state)
+
+    def _nominal_ground(self, state: BodyState) -> float:
+        return float(state.position[2]) - self._robot.body_height
+
+    def _follow_drift(self, sighting: Sighting) -> None:
+        """The same ground has one level: as at the last sighting, and as on an earlier visit."""
+        levels = sighting.surfaces["level"][sighting.afoot].astype(float) - self.height_drift
+        before = recall(self.tiles, sighting.cells[sighting.afoot], levels)
+        known = before["kind"] == OPEN
+        risen = (levels - before["level"])[known]
+        ages = self.sightings - before["seen"][known]
+        drift = 0.0
+        for compared, gain in ((ages == 0, 1.0), (ages > _REVISIT, _REVISIT_GAIN)):
+            if compared.sum() >= _LEAST_OVERLAP:
+                drift += gain * (float(np.median(risen[compared])) - drift)
+        self.height_drift += drift

@@ -1,0 +1,111 @@
+"""Coarse routes through the memory, from the robot to one goal."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_site.memory import SiteMemory
+from firl_site.search import Query, search
+from firl_site.storey import Storey
+from firl_site.tiles import CELL, OPEN, cell_of
+
+_RIM = 10  # cells of unknown ground round all that is known
+_MOST = 1 << 18  # cells from the robot
+_NEAR = np.array(sorted(np.ndindex(7, 7), key=lambda at: np.hypot(at[0] - 3, at[1] - 3))) - 3
+_STEP = 0.45  # m from the robot's ground to that of the route's first cell
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """(n, 3) x, y and level, a cell apart. If it is not `complete`, it ends at a place to look.
+
+    `shortfall` is the straight line from its end to the goal, m, and `nodes` the search's size.
+    """
+
+    places: Array
+    complete: bool
+    shortfall: float
+    nodes: int
+
+    @cached_property
+    def distances(self) -> Array:
+        """Metres to each place."""
+        return np.append(0.0, np.cumsum(np.hypot(*np.diff(self.places[:, :2], axis=0).T)))
+
+    @property
+    def length(self) -> float:
+        """In metres."""
+        return float(self.distances[-1])
+
+
+class Router:
+    """Made when the goal is given. It keeps to its last route unless another is clearly better.
+
+    Stairs are looked for within `max_detour` metres of the rectangle round start and goal.
+    """
+
+    def __init__(self, memory: SiteMemory, max_detour: float) -> None:
+        self._memory = memory
+        self._detour = round(max_detour / CELL)
+        self._first_sighting = memory.sightings
+        self._first_cell: Array | None = None
+        self._barred = np.empty((0, 3))
+        self._last = np.empty((0, 3))
+
+    def route(self, place: Array, goal: Array, storey: Storey) -> Route | None:
+        """From the robot's x, y and level to the goal's x and y. None if there is no way.
+
+        What stood in the way before this goal was given is looked at again, if nothing else helps.
+        """
+        if self._first_cell is None:
+            self._first_cell = cell_of(place)
+        origin = cell_of(place)
+        ends = np.array([origin, self._first_cell, cell_of(goal)])
+        known = np.vstack([ends, self._memory.tiles.corners()])
+        first = self._footing(place)
+        query = Query(
+            origin=origin,
+            start=cell_of(first) - origin,
+            start_level=float(first[2]),
+            goal=ends[2] - origin,
+            goal_level=float(storey.level),
+            tolerance=float(storey.tolerance),
+            box=_box(known - origin, _RIM),
+            lookout_box=_box(ends[1:] - origin, self._detour),
+            doubt_before=0,
+            barred=_cells_from(origin, self._barred),
+            last_route=_cells_from(origin, self._last),
+        )
+        rows, complete, nodes = search(self._memory.tiles, query)
+        if not len(rows) and self._first_sighting > 1:
+            doubting = query._replace(doubt_before=self._first_sighting)
+            rows, complete, nodes = search(self._memory.tiles, doubting)
+        rows[:, :2] = (rows[:, :2] + origin + 0.5) * CELL
+        self._last = rows
+        if not len(rows):
+            return None
+        return Route(rows, complete, math.dist(rows[-1, :2], goal[:2]), nodes)
+
+    def bar(self, places: Array) -> None:
+        """Keep routes out of the cells of (n, 3) places, and out of their neighbours."""
+        shifts = np.pad(CELL * _NEAR[:9], ((0, 0), (0, 1)))
+        self._barred = np.vstack([self._barred, *(places + shift for shift in shifts)])
+
+    def _footing(self, place: Array) -> Array:
+        """The nearest open ground: the robot may stand closer to a wall than a route goes."""
+        near = place + np.pad(CELL * _NEAR, ((0, 0), (0, 1)))
+        surfaces = self._memory.recall(near)
+        fits = (surfaces["kind"] == OPEN) & (np.abs(surfaces["level"] - place[2]) < _STEP)
+        first = int(np.argmax(fits))
+        return np.append(near[first, :2], surfaces["level"][first]) if fits.any() else place
+
+
+def _box(cells: Array, margin: int) -> Array:
+    return np.clip([cells.min(axis=0) - margin, cells.max(axis=0) + margin], -_MOST, _MOST)
+
+
+def _cells_from(origin: Array, places: Array) -> Array:
+    return np.column_stack([cell_of(places) - origin, places[:, 2]])

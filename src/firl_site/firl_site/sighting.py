@@ -1,0 +1,172 @@
+"""What one cost field says of the coarse cells round the robot.
+
+A field is one sheet: in each cell, the surface that the feet would meet. Where it passes from one
+storey to another it shows a cliff that is not there, and an upper floor seems to end wherever it
+has not been seen yet. So such edges are believed only from close by.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from firl_core.robot import RobotConfig
+from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
+from firl_site.tiles import BLOCKED, CELL, OPEN, SAME_STOREY, SUNKEN, SURFACE, UNKNOWN, cell_of
+from firl_terrain.cost import layers as field_layers
+from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.layers import HEIGHT, RISK, SLOPE, STAIRS, SUPPORT
+
+REACH = 8.0  # m from the robot, along each axis
+_SUNKEN_LAYER = field_layers.SUNKEN
+_CLOSE = 1.8  # m from the robot
+_VISITED = 1.5  # m from the robot, on its level
+_UNDERFOOT = 0.8  # m from the robot, on a flight too
+_LEVEL = 0.3  # m by which the ground of one floor varies
+_JOINED = 0.45  # m of height between neighbours on stairs
+_ON_FLIGHT = 0.1  # m from a flight
+_RAMP = 0.06  # rad
+_ROOMY = 0.8  # m from walls and edges, within which a route pays extra
+_TIGHT = 0.3  # m of room, within which it has the speed of narrow ground
+_BAND = 2.3  # cells; an obstacle bars about this many to each side
+
+
+class Sighting(NamedTuple):
+    """(n, 2) cells and a SURFACE for each, with the odometry's heights.
+
+    `afoot` marks the open ground of the robot's own storey.
+    """
+
+    cells: Array
+    surfaces: Array
+    afoot: Array
+
+
+class _Coarse(NamedTuple):
+    """By cell. The body's centre fits where there is `room`, and then `height` may be known."""
+
+    inside: Array
+    room: Array  # m from walls and edges, at best; -inf where the body does not fit
+    height: Array
+    top: Array  # of anything in the cell
+    risk: Array
+    stairs: Array
+    ramp: Array
+    sunken: Array
+
+
+def sight(field: CostField, position: Array, ground: float, robot: RobotConfig) -> Sighting:
+    """For a robot at `position`, whose ground has the height `ground`."""
+    side = 2 * round(REACH / CELL) + 1
+    corner = cell_of(position) - side // 2
+    least_room = robot.width / 2 - field.resolution
+    origin = field.origin - corner * CELL
+    coarse = _coarsen(
+        field.packed.layers, origin, field.resolution, side, least_room, robot.max_slope
+    )
+    height = coarse.height
+    indices = np.indices(height.shape)
+    apart = CELL * np.hypot(*(indices - side // 2))
+    at_feet = (np.abs(height - ground) < _JOINED) & (apart < _VISITED)
+    reachable = _flood(height, int(np.argmin(np.where(at_feet, apart, np.inf)))) & at_feet.any()
+    floor = np.abs(height - _nearest(height, reachable, ground)[0]) < _LEVEL
+    afoot = floor & (np.abs(height - ground) < SAME_STOREY)
+    level, to_floor = _nearest(height, afoot, ground)
+
+    below = height < level - SAME_STOREY
+    above = height > level + SAME_STOREY
+    _, to_other = _nearest(height, below | reachable & ~afoot, ground)
+    ours = to_floor <= np.maximum(to_other, _BAND)
+    nothing_stands = ndimage.maximum_filter(coarse.top, 5) < level + _LEVEL
+    seam = ndimage.maximum_filter(below, 7) & nothing_stands | ndimage.maximum_filter(above, 7)
+    believed = ours & (~seam | (apart < _CLOSE))
+
+    known = np.isfinite(height)
+    surfaces = np.zeros(height.shape, SURFACE)
+    surfaces["level"] = np.where(known, height, level)
+    surfaces["kind"] = np.select(
+        [known, np.isinf(coarse.room), coarse.sunken], [OPEN, BLOCKED, SUNKEN], UNKNOWN
+    )
+    surfaces["pace"] = np.clip(10 * _pace(coarse, field, robot), 10, 255)
+    surfaces["inclined"] = coarse.stairs | ndimage.minimum_filter(coarse.ramp, 3)
+    surfaces["visited"] = (apart < _VISITED) & (np.abs(height - ground) < _LEVEL)
+    surfaces["visited"] |= afoot & (apart < _UNDERFOOT)
+    told = known | coarse.inside & believed
+    return Sighting(corner + indices[:, told].T.copy(), surfaces[told], afoot[told])
+
+
+def _pace(coarse: _Coarse, field: CostField, robot: RobotConfig) -> Array:
+    """The field's own speed limits and weights, for a body that faces the best way."""
+    weights = field.packed.parameters
+    limits = np.where(coarse.room < _TIGHT, weights.narrow_along, np.inf)
+    limits = np.where(coarse.stairs, weights.stairs_up, limits)
+    crowding = np.clip(1 - coarse.room / _ROOMY, 0, 1) ** 2
+    scale = 1 + weights.risk_weight * coarse.risk + weights.wall_weight * crowding
+    return np.asarray(scale * np.maximum(robot.limits.forward / limits, 1))
+
+
+def _nearest(height: Array, marked: Array, otherwise: float) -> tuple[Array, Array]:
+    """For each cell, the height of the nearest marked one, and how many cells away that is."""
+    if not marked.any():
+        return np.full(height.shape, otherwise), np.full(height.shape, np.inf)
+    distance, nearest = ndimage.distance_transform_edt(~marked, return_indices=True)
+    return height[tuple(nearest)], distance
+
+
+@kernel
+def _coarsen(
+    layers: Array, origin: Array, resolution: float, side: int, least_room: float, max_slope: float
+) -> _Coarse:
+    """`origin` is the centre of the field's first cell, from the corner of the coarse square."""
+    shape = side, side
+    out = _Coarse(
+        np.zeros(shape, np.bool_),
+        np.full(shape, -np.inf),
+        np.full(shape, np.nan),
+        np.full(shape, -np.inf),
+        np.zeros(shape),
+        np.zeros(shape, np.bool_),
+        np.zeros(shape, np.bool_),
+        np.zeros(shape, np.bool_),
+    )
+    for row in range(layers.shape[0]):
+        j = math.floor((origin[1] + row * resolution) / CELL + 1e-6)
+        for column in range(layers.shape[1] if 0 <= j < side else 0):
+            i = math.floor((origin[0] + column * resolution) / CELL + 1e-6)
+            if not 0 <= i < side:
+                continue
+            height = layers[row, column, HEIGHT]
+            slope = layers[row, column, SLOPE]
+            room = layers[row, column, SUPPORT]
+            out.inside[i, j] = True
+            if height > out.top[i, j]:
+                out.top[i, j] = height
+            if room < least_room or slope > max_slope:
+                continue
+            out.room[i, j] = max(out.room[i, j], room)
+            out.sunken[i, j] |= layers[row, column, _SUNKEN_LAYER] <= 0.0
+            if math.isfinite(height) and not height < out.height[i, j]:
+                out.height[i, j] = height
+                out.risk[i, j] = layers[row, column, RISK]
+                out.stairs[i, j] = layers[row, column, STAIRS] < _ON_FLIGHT
+                out.ramp[i, j] = slope > _RAMP
+    return out
+
+
+@kernel
+def _flood(height: Array, first: int) -> Array:
+    """The cells that ground of known height joins to the one of flat index `first`."""
+    side = len(height)
+    reached = np.zeros(height.shape, np.bool_)
+    reached[first // side, first % side] = True
+    pending = [first]
+    while pending:
+        i, j = divmod(pending.pop(), side)
+        for a, b in ((i + 1, j), (i - 1, j), (i, j + 1), (i, j - 1)):
+            inside = 0 <= a < side and 0 <= b < side
+            if inside and not reached[a, b] and abs(height[a, b] - height[i, j]) < _JOINED:
+                reached[a, b] = True
+                pending.append(a * side + b)
+    return reached

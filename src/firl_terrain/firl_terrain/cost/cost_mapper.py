@@ -28,6 +28,9 @@ GAP_FRACTION = (0.03, 0.1)
 STEPPED_TILT = 0.12
 # Deep inside a void, support reads this, m.
 NO_SUPPORT = -0.2
+# Ground within twice this of an unseen drop counts as about this much nearer to it, m.
+UNSEEN_BERTH = 0.05
+_SQUEEZE = 0.15
 # Past the rim of a flight, the distance to it reads this, m.
 ON_FLIGHT = -0.2
 _Layers = dict[str, Array]
@@ -153,6 +156,11 @@ def _distances(features: Features, resolution: float) -> _Layers:
 
     bad = features.unsupported
     support = metres(bad, FAR)
+    # The guard keeps further from a drop that is unseen, so paths must too where there is room.
+    if (unseen_drop := bad & np.isnan(features.ground)).any():
+        apart = metres(unseen_drop, FAR + UNSEEN_BERTH)
+        squeezed = np.minimum(apart, UNSEEN_BERTH + _SQUEEZE * (apart - UNSEEN_BERTH))
+        support = np.minimum(support, np.maximum(apart - UNSEEN_BERTH, squeezed))
     support[_interior(bad)] = NO_SUPPORT
     return {
         "support": support,

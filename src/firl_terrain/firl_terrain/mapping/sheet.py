@@ -31,6 +31,9 @@ _HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _LEVEL, _LIFT = range(9)
 # under its open treads is.
 _FLIGHT, _WALKING, _BEYOND = range(3)
 _FLIGHT_REACH = 1.0  # m from a riser
+# A tread is seen only from this far above it, m. From lower down, the floor shows under it.
+_VIEW_HEIGHT = 0.3
+_CRISP = 0.012  # m: the spread of returns from a hard, level surface
 _LEAST_SIGMA = 0.007  # m
 _PILE_GAP = 0.16  # m between the patches of one vertical face
 _FACE_TOP = 1.7  # spreads from the middle of a patch on a face to its end
@@ -62,6 +65,7 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
     heads = np.zeros(3, np.int64)
     tails = np.zeros(3, np.int64)
     shadow = int(MAX_TREAD / walker.resolution) + 1
+    riser = walker.step_height + MIN_RISER / 2
     after_riser = int(_FLIGHT_REACH / walker.resolution)
     for k in range(len(starts)):
         i = starts[k, 0]
@@ -95,10 +99,22 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
             if queued[i, j] == _BEYOND and queue == _BEYOND:
                 continue
             top = _fill(out, i, j, cells[i, j], patches, here, climb, walker)
+            on_flight = flights[row, column] > 0
+            if on_flight and top < here - MIN_RISER:
+                ahead = i, j, di, dj, 3 * shadow // 2 - run
+                if _may_hide_tread(cells, patches, ahead, here, walker):
+                    top = math.nan
+                    out[_HEIGHT, i, j] = top
+                    out[_SPAN, i, j] = 0.0
             walks = abs(top - here) <= min(climb, walker.step_height + STOREY) + MIN_RISER / 2
+            if on_flight and abs(top - here) <= riser:
+                # What lies under the tread before it does not make a riser a wall.
+                out[_SPAN, i, j] = min(out[_SPAN, i, j], max(top - here, 0.0))
+            elif (on_flight and top < here) or out[_SPAN, i, j] >= np.float32(walker.headroom):
+                walks = False
             flight = max(flights[row, column] - 1, 0)
             if walks and abs(top - here) >= MIN_RISER:
-                flight = after_riser
+                flight = after_riser if top > here else 0
             to = _FLIGHT if flight and queue != _BEYOND else _WALKING
             if not walks and (top == top or run > shadow or queue == _BEYOND):
                 to = _BEYOND
@@ -110,6 +126,48 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
                 queued[i, j] = to
                 queues[to, tails[to]] = i * columns + j
                 tails[to] += 1
+
+
+@kernel
+def _may_hide_tread(
+    cells: Array,
+    patches: Array,
+    ahead: tuple[int, int, int, int, int],
+    level: float,
+    walker: Walker,
+) -> bool:
+    """Whether an open tread at `level` may go on, unseen, over what was seen from under it.
+
+    It must end in more of itself, or in the front of the next. `ahead` is the first cell's row and
+    column, the step to the next in rows and columns, and the most cells to look at.
+    """
+    i, j, di, dj, count = ahead
+    for _ in range(count):
+        if not (2 <= i < cells.shape[0] - 2 and 2 <= j < cells.shape[1] - 2):
+            break
+        for aside in (0, -1, 1, -2, 2):  # from afar, the thin front of a tread is dotted
+            cell = cells[i + aside * dj, j + aside * di]
+            index, _bottom = _stack_met(cell, patches, level, walker.headroom)
+            rise = patches[index].z - level if index != NONE else math.nan
+            if (MIN_RISER if aside else -MIN_RISER) < rise <= walker.step_height + MIN_RISER / 2:
+                return True
+            seen = not aside and index != NONE
+            if seen and (rise > 0.0 or patches[index].eye > level + _VIEW_HEIGHT):
+                return False
+        i += di
+        j += dj
+    return False
+
+
+@inline_kernel
+def _is_slab(patches: Array, index: int) -> bool:
+    """Whether a patch has air under it, as an open tread does, and so is neither face nor grass."""
+    patch = patches[index]
+    below = patch.below
+    while below != NONE and patches[below].evidence != CONFIRMED:
+        below = patches[below].below
+    gap = patch.z - patches[below].z
+    return bool(below != NONE and gap > (MIN_RISER if patch.spread < _CRISP else 2 * _PILE_GAP))
 
 
 @kernel
@@ -163,7 +221,10 @@ def _fill(
         if patch.below != NONE and patch.z - patches[patch.below].z < _PILE_GAP:
             out[_LIFT, i, j] = _FACE_TOP * patch.spread
         # What hangs too high for any stairs to lead to it is in the way, down to the ground.
-        span = top - (level if bottom > level + climb else max(bottom, min(level, top) - climb))
+        foot = max(bottom, min(level, top) - climb + walker.step_height)
+        span = top - (level if bottom > level + climb else foot)
+        if top <= level + climb and _is_slab(patches, index):
+            span = 0.0
         out[_SIGMA, i, j] = max(math.sqrt(patch.variance), _LEAST_SIGMA)
         out[_X, i, j] = patch.x / OFFSET_STEPS * walker.resolution
         out[_Y, i, j] = patch.y / OFFSET_STEPS * walker.resolution

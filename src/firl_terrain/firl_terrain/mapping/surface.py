@@ -121,7 +121,7 @@ def _fill_shadows(
                 near, far = seen[i, j], seen[i + (count + 1) * di, j + (count + 1) * dj]
                 # A ramp seen in stripes also rises across a shadow, but less steeply.
                 least = max(MIN_RISER, MIN_PITCH * stride * (count + 1) + SHADOW_SLACK)
-                if count == 0 or not least <= abs(far - near) <= step_height:
+                if count == 0 or not least <= abs(far - near) <= step_height + SHADOW_SLACK:
                     continue
                 level = min(near, far)
                 for k in range(1, count + 1):

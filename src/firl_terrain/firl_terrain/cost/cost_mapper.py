@@ -63,10 +63,10 @@ class CostMapper:
         layers["risk"] = layers["risk"] + hidden_climb(allowed, flights, terrain.resolution)
         if "narrow" in self._refuse:
             layers["support"] = support_inflated(
-                features, layers, self._refuse, terrain.resolution, self._robot.step_height
+                features, layers, self._refuse, terrain, self._robot.step_height
             )
             if "stairs" in self._refuse:
-                layers["seen"] = seen_inflated(features, layers, terrain.resolution)
+                layers["seen"] = seen_inflated(features, layers, terrain)
         return CostField(
             terrain.stamp,
             terrain.resolution,

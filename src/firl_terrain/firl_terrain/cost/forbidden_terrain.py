@@ -45,11 +45,16 @@ def support_inflated(
     features: Features,
     layers: Mapping[str, Array],
     refuse: Collection[Ground],
-    resolution: float,
+    terrain: TerrainMap,
     step_height: float,
 ) -> Array:
-    """The support layer, with drops inflated. Walls are not, so doorways stay open."""
+    """The support layer, with drops inflated. Walls are not, so doorways stay open.
+
+    Nor is the blind ground round the start, which takes no foot but must be walked past.
+    """
+    resolution = terrain.resolution
     drops = features.unsupported | (features.sunken & ("stairs" in refuse))
+    drops &= terrain.assumed == 0
     sources = np.flatnonzero(drops)
     ground = features.ground
     levels = np.nan_to_num(ground.ravel()[sources], nan=_BOTTOMLESS)
@@ -62,18 +67,21 @@ def support_inflated(
     inflation = np.where(
         (found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_INFLATION
     )
+    # Deep in the inflation the margin falls slowly, so a robot that starts there is led out.
+    inflation = np.maximum(inflation, _SQUEEZE * inflation)
     return np.asarray(np.minimum(layers["support"], inflation))
 
 
-def seen_inflated(features: Features, layers: Mapping[str, Array], resolution: float) -> Array:
+def seen_inflated(features: Features, layers: Mapping[str, Array], terrain: TerrainMap) -> Array:
     """The seen layer, squeezed along broad unknown ground: a deep drop looks no different.
 
     What lies beside a wall is that wall's shadow. Stairs down are in shadow too, and must be
     crept up to, so this is for when they are refused.
     """
+    resolution = terrain.resolution
     radius = cells(_BROAD, resolution)
     reach = cells(FAR + EDGE_INFLATION + _BROAD, resolution)
-    inside = distance(np.isfinite(features.ground), radius) >= radius
+    inside = distance(np.isfinite(features.ground) | (terrain.assumed > 0), radius) >= radius
     apart = distance(inside & np.isnan(layers["wall_top"]), reach)
     to_patch = np.maximum((apart - radius + 0.5) * resolution, 0)
     squeezed = np.maximum(_SQUEEZE * to_patch, to_patch - EDGE_INFLATION)

@@ -79,11 +79,12 @@ class Footing:
             known |= (apart <= config.blind_reach) & _leads_to_ground(level, east, north, apart)
         known &= np.isnan(height) & ~(bound < plane - _RAY_SLACK)
         here = np.abs(layers["level"][window] - plane) < 1.0
-        void[here & (apart <= config.void_reach)] = 1.0
+        blind = here & (apart <= config.void_reach) & np.isnan(height)
+        void[blind] = 1.0
         known &= here
         height[known] = plane[known]
         layers["height_sigma"][window][known] = SIGMA
-        layers["assumed"][window][known] = 1.0
+        layers["assumed"][window][known | (blind & np.isnan(bound))] = 1.0
 
     def _window(
         self, shape: tuple[int, ...], origin: Array

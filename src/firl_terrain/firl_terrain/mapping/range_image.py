@@ -187,4 +187,5 @@ def look_at(image: RangeImage, x: float, y: float, z: float, distance: float) ->
         return AT_EDGE if streak == _STREAK and passed and least > _UNHIDDEN * distance else UNCLEAR
     if max(nearest[a], nearest[d]) < math.inf or max(nearest[b], nearest[c]) < math.inf:
         return BEYOND
-    return SILENT if streak else UNCLEAR
+    in_view = max(min(streaks[a], streaks[d]), min(streaks[b], streaks[c])) > 0
+    return SILENT if in_view else UNCLEAR

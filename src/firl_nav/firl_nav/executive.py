@@ -19,6 +19,7 @@ from firl_nav.failures import BusyError, InhibitedError
 from firl_nav.leave_flight import LeaveFlight
 from firl_nav.look_around import LookAround
 from firl_nav.status import Status
+from firl_nav.step_aside import StepAside
 from firl_nav.task import Listener, Task
 from firl_nav.views.config import ViewsConfig
 from firl_nav.views.manager import ViewManager
@@ -94,7 +95,7 @@ class Executive:
             raise BusyError(f"{other.behavior.NOUN} is under way; stop it first")
         ready = self._validate(now, behavior, may_wait=True)
         looking = LookAround(behavior, self._config, self._robot, self._max_tilt)
-        runner = LeaveFlight(looking, self._robot.odom_frame, self._leave_flight_to)
+        runner = LeaveFlight(StepAside(looking), self._robot.odom_frame, self._leave_flight_to)
         task = Task(next(self._numbers), now, runner, listener)
         self._preempt(now, self._pending, task)
         self._pending = task

@@ -129,6 +129,7 @@ class GoToPose(Behavior):
     def retry(self) -> None:
         """See `Behavior.retry`."""
         self._clear_error()
+        self._route = None
         self._planned_at = -math.inf
         self._wayfinder.reconsider()
         self._progress.pause()

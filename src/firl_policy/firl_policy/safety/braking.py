@@ -18,7 +18,7 @@ HAZARDS = (
     "the heading is not up the stairs",
 )
 _SUPPORT_SLACK = 0.02  # m of the planner's foot margin
-_SEEN_MARGIN = 0.1  # m from a nominal foot to unknown ground: about half a stride
+SEEN_MARGIN = 0.1  # m from a nominal foot to unknown ground: about half a stride
 _SLOPE_SLACK = 0.05  # rad
 _HEADING_SLACK = 0.1  # rad
 _JITTER = 0.004  # m or rad by which a rule that is already broken may seem to get worse
@@ -82,7 +82,7 @@ def _margins(
     return (
         stance.wall_margin,
         stance.support_margin + _SUPPORT_SLACK,
-        stance.seen_margin - _SEEN_MARGIN,
+        stance.seen_margin - SEEN_MARGIN,
         _SLOPE_SLACK - stance.slope_excess,
         _HEADING_SLACK - stance.heading_excess,
     )

@@ -19,7 +19,9 @@ def bridge_gaps(terrain: TerrainMap, robot: RobotConfig) -> tuple[Array, Array]:
     """The heights with every gap up to `max_gap` bridged, and where such a gap is surely deep."""
     ground = terrain.height.copy()
     gap = np.zeros(ground.shape, bool)
-    hollow = np.where((terrain.void == 1) & (terrain.assumed == 0), np.float32(-np.inf), terrain.bound)
+    hollow = np.where(
+        (terrain.void == 1) & (terrain.assumed == 0), np.float32(-np.inf), terrain.bound
+    )
     size = terrain.resolution
     limits = robot.max_gap + _SETBACK * size, robot.step_height, size
     centroids = terrain.centroid_x, terrain.centroid_y

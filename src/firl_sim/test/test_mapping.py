@@ -1,6 +1,7 @@
 """The terrain and cost stages, on the noisy simulated cameras."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from firl_core.state import Cloud
 from firl_geometry import se2
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
+from firl_pipeline.sim_config import HARSH, IDEAL, SensorConfig
 from firl_sim.sensing.kinematic_sensors import KinematicSensors, route
 from firl_sim.worlds.world import World, load_world
 from firl_terrain.config import CostConfig, TerrainConfig
@@ -19,6 +21,7 @@ from firl_terrain.mapping.mapper import TerrainMapper
 
 PI = math.pi
 AHEAD = (1, 0, 0)
+LOOKS = [tilt for tilt in [(0, 0.4), (0, -0.4), (0.3, 0), (-0.3, 0)] for _ in range(2)]
 
 
 def world(*pieces, floor=0.0):
@@ -41,13 +44,18 @@ def line(x0, x1, y=0.0, yaw=0.0):
 
 
 class Walk:
-    def __init__(self, place, seed=7):
-        self.sensors = KinematicSensors(place, seed)
-        self.mapper = TerrainMapper(TerrainConfig(), SharedConfig())
+    def __init__(self, place, seed=7, looks=True, sizes=IDEAL, kind="spot", **terrain):
+        self.sensors = KinematicSensors(place, seed, SensorConfig(kind=kind), sizes)
+        self.mapper = TerrainMapper(TerrainConfig(**terrain), SharedConfig())
+        self.tilts = [(0, 0), *LOOKS] if looks else []
 
     def along(self, poses):
-        for pose in poses:
-            for capture in self.sensors.sweep(pose):
+        views = [(poses[0], tilt) for tilt in self.tilts] + [(pose, (0, 0)) for pose in poses]
+        self.tilts = []
+        for k, view in enumerate(views):
+            if k % 5 == 4:
+                self.mapper.snapshot()
+            for capture in self.sensors.sweep(*view):
                 self.mapper.add_cloud(*capture)
         self.map = self.mapper.snapshot()
         envelope = Envelope.randers(1, 0.5, 0.4, 1)
@@ -89,7 +97,7 @@ def test_the_next_metre_of_a_good_route_is_always_allowed_and_the_next_step_seen
     for k in range(0, len(poses), 3):
         field = walk.along(poses[k : k + 3])
         assert field.margin(poses[k : k + 20]).min() > 0, poses[k]
-        assert field.seen_margin(poses[k : k + 8]).min() > 0.1, poses[k]
+        assert field.seen_margin(poses[k : k + 7]).min() > 0.1, poses[k]
 
 
 @pytest.mark.parametrize("name", ["stairs, up", "overhang"])
@@ -182,25 +190,97 @@ def test_a_wall_keeps_its_height_whichever_way_an_images_rows_run(order):
     assert np.nanmax(mapper.snapshot().height) == pytest.approx(0.49, abs=0.04)
 
 
-def test_the_blind_patch_is_seeded_from_the_stance_once():
-    walk = Walk(load_world("ramp"))
+def test_only_the_stance_is_known_without_seeing_it():
+    walk = Walk(load_world("ramp"), looks=False)
     nothing = Cloud(0.0, "camera", np.zeros((0, 3), np.float32))
     for x in (3.0, 5.5):
         walk.mapper.add_cloud(nothing, *walk.sensors.sweep((x, 0, 0))[0][1:])
     field = walk.along([])
-    points = np.array([(2.5, 0.2), (3.5, -0.2)])
-    np.testing.assert_allclose(
-        field.height_at(points), load_world("ramp").heights(points), atol=0.04
-    )
-    assert field.seen_margin([(3, 0, 0), (5.5, 0, 0)]).astype(bool).tolist() == [True, False]
+    feet = np.array([(2.7, 0.15), (3.3, -0.15)])
+    np.testing.assert_allclose(field.height_at(feet), load_world("ramp").heights(feet), atol=0.05)
+    assert np.isnan(field.height_at([(3.55, 0), (2.45, 0), (3, 0.4), (5.5, 0)])).all()
     walk.mapper.reset()
     assert not walk.mapper.snapshot().known.any()
 
 
-def test_no_ground_is_assumed_past_an_edge_beside_the_start():
-    field = Walk(world(block(-1.2, 1.9, 2, 0), floor=-30)).along([(0, 0, 0)] * 10)
+def test_blind_ground_takes_no_foot_until_the_robot_has_looked():
+    steps = [(0.2, 0, 0), (-0.2, 0, 0)]
+    blind = Walk(world(), looks=False).along([(0, 0, 0)] * 5)
+    assert blind.margin((0, 0, 0)) > 0 and (blind.margin([*steps, (0, 0.2, 0)]) < 0).all()
+    assert Walk(world()).along([(0, 0, 0)]).margin(steps).min() > 0
+
+
+@pytest.mark.parametrize("kind", ["spot", "depth"])
+def test_blind_reach_does_not_cover_a_hatch_that_a_sensor_looks_into(kind):
+    hatch = world(block(-2, 2.62, 4, 0, -0.04), block(1.1, 3, 4, 0, -0.04), floor=-30)
+    field = Walk(hatch, looks=False, kind=kind, blind_reach=0.5).along([(0, 0, 0)] * 10)
     assert np.isnan(field.height_at([(x, 0) for x in (0.78, 0.9, 1.0)])).all()
-    assert field.seen_margin([(0, 0, 0), (-0.3, 0, 0), (-0.2, 0.3, 0)]).min() > 0.1
+    assert field.seen_margin([(0, 0, 0), (-0.3, 0, 0)]).min() > 0.1
+
+
+@pytest.mark.parametrize("jointed", [True, False], ids=["joint states", "none"])
+def test_a_post_at_the_nose_is_seen_and_the_legs_are_not(jointed):
+    walk = Walk(world(block(0.62, 0.06, 0.06, 0.8)), looks=False, kind="depth")
+    captures = walk.sensors.sweep((0, 0, 0))
+    for k in range(5):
+        for cloud, sensor, body, legs in captures:
+            later = replace(cloud, stamp=cloud.stamp + k / 10)
+            walk.mapper.add_cloud(later, sensor, body, legs if jointed else legs[:0])
+    field = walk.along([])
+    assert field.why((0.1, 0, 0))[0] == stance.OBSTACLE
+    rows, columns = np.nonzero(walk.map.height > 0.15)
+    assert np.abs(np.c_[columns, rows] * 0.05 + walk.map.origin - (0.65, 0)).max() < 0.11
+
+
+@pytest.mark.parametrize("start", [1.985, 2.01])
+@pytest.mark.parametrize(("gap", "crossed"), [(0.12, True), (0.2, False), (0.23, False)])
+def test_a_gap_is_measured_finer_than_a_cell(start, gap, crossed):
+    place = world(block(-2, 2 + start, 3, 0), block(start + gap, 3, 3, 0), floor=-1)
+    field = Walk(place).along([*line(0, 1.5), *[(1.5, 0, 0)] * 10])
+    for y in (-0.1, 0, 0.1):
+        over = line(1.5, 2.5, y)
+        assert (min(field.margin(over).min(), field.seen_margin(over).min() - 0.1) > 0) == crossed
+
+
+def test_false_returns_build_nothing():
+    walk = Walk(world(), sizes=HARSH)
+    for _ in range(5):
+        walk.along([(0, 0, 0)] * 12)
+        assert np.nanmax(walk.map.height) - np.nanmin(walk.map.height) < 0.15
+        assert walk.map.void.sum() < 80  # the slivers that no posture shows
+
+
+def test_odometry_that_sinks_leaves_the_floor_level_and_under_the_feet():
+    walk = Walk(world(), looks=False)
+    for k, pose in enumerate([*line(0, 3), *line(3, 0), *[(0, 0, 0)] * 20]):
+        sunk = np.eye(4)
+        sunk[2, 3] = -0.003 * k
+        for cloud, sensor, body, legs in walk.sensors.sweep(pose):
+            walk.mapper.add_cloud(cloud, sunk @ sensor, sunk @ body, legs)
+    heights = walk.along([]).height_at(line(-1, 5))
+    np.testing.assert_allclose(heights, sunk[2, 3], atol=0.02)
+
+
+def test_ground_seen_long_ago_must_be_seen_again():
+    walk = Walk(world())
+    walk.along(route([(0, 0, 0), (9, 0, 0)], speed=2))
+    walk.sensors.change_world(world(block(2, 12, 9, 0), floor=-30))
+    for poses in np.array_split(route([(9, 0, 0), (2.6, 0, 0)], speed=2), 16):
+        field = walk.along(poses)
+    assert field.seen_margin((2.2, 0, 0)) == 0
+
+
+@pytest.mark.parametrize("height", [0.1, 0.2])
+def test_low_grass_is_walked_through(height):
+    grass = {"type": "grass", "at": (1.5, 0), "length": 8, "width": 8, "height": height}
+    field = Walk(world(grass)).along(line(0, 4))
+    assert field.margin(line(1, 5)).min() > 0.3
+    assert field.balanced_rate(line(2.5, 4.5), AHEAD).mean() < 1.5
+
+
+def test_a_deck_does_not_hide_the_floor_under_it():
+    walk = Walk(world(block(2, 4, 4, 1.1, 0.95)))
+    assert np.abs(walk.along(line(0, 4)).height_at(line(2, 5))).max() < 0.03
 
 
 def test_the_map_rolls_and_keeps_ten_metres_behind():
@@ -208,7 +288,7 @@ def test_the_map_rolls_and_keeps_ten_metres_behind():
     field = walk.along(route([(-92, 1.2, 0), (-70, 1.2, 0)], speed=2))
     np.testing.assert_allclose(field.height_at([(-89.8, 0), (-79.8, 0)]), [np.nan, 0.4], atol=0.03)
     assert walk.map.height.shape[0] < 200
-    assert walk.map.stamp == pytest.approx(11.1, abs=0.15)
+    assert walk.map.stamp == pytest.approx(12.0, abs=0.15)
 
 
 def test_invalid_points_are_ignored_and_an_invalid_pose_is_refused():

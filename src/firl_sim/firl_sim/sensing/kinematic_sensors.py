@@ -54,7 +54,8 @@ class KinematicSensors:
         self._stamp += PERIOD
         position, orientation = self._stand(np.asarray(pose, float))
         orientation = (Rotation.from_quat(orientation) * Rotation.from_euler("xy", tilt)).as_quat()
-        joints = spot.STANDING_JOINTS + self._random.uniform(-LEG_SWING, LEG_SWING, 12)
+        swing = LEG_SWING if self._stamp > PERIOD else 0.0  # it stands at first
+        joints = spot.STANDING_JOINTS + self._random.uniform(-swing, swing, 12)
         tree = TransformBuffer()
         for link in (
             Transform(0, "odom", "body", position, orientation),

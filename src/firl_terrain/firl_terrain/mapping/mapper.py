@@ -33,6 +33,9 @@ LONGEST_LOOK = 0.5
 SMEAR = 0.08
 STAMP_LAG = 0.04  # s
 
+# The legs of a standing robot reach this far out of its footprint, m.
+KNEE_REACH = 0.035
+
 
 class TerrainMapper:
     """Fuses clouds from any number of sensors. Cell centres are multiples of the resolution.
@@ -76,7 +79,7 @@ class TerrainMapper:
         if not len(image.rays):
             return
         sensor = turn @ (odom_from_sensor[:3, 3] - odom_from_body[:3, 3])
-        reach = 0.0 if self._odometer.at_rest else self._config.leg_reach
+        reach = min(self._config.leg_reach, KNEE_REACH if self._odometer.at_rest else math.inf)
         box = own_box(self._robot, turn[:, 2], self._clearance, reach, len(legs) > 0)
         own = own_returns(image.rays, sensor, legs, box)
         sensing = self._sensing(cloud.stamp)

@@ -168,8 +168,9 @@ def test_an_obstacle_stays_while_it_is_there_and_goes_when_it_has_moved(obstacle
     for poses in np.array_split([*line(0.5, 1.8), *[(1.8, 0, 0)] * 25], 13):
         assert walk.along(poses).why((2.1, 0, 0))[0] == stance.OBSTACLE
     walk.sensors.change_world(world())
+    # It looks askew, since a slit dead ahead lies between the front cameras.
     sweeps = 50 if obstacle["bottom"] else 20
-    assert walk.along([(1.0, 0, 0)] * sweeps).margin(line(1, 4)).min() > 0
+    assert walk.along([(1.0, 0, -0.2)] * sweeps).margin(line(1, 4)).min() > 0
 
 
 def test_rays_that_graze_a_wall_do_not_wear_it_away():
@@ -245,8 +246,9 @@ def test_a_gap_is_measured_finer_than_a_cell(start, gap, crossed):
 def test_false_returns_build_nothing():
     walk = Walk(world(), sizes=HARSH)
     for _ in range(5):
-        walk.along([(0, 0, 0)] * 12)
-        assert np.nanmax(walk.map.height) - np.nanmin(walk.map.height) < 0.15
+        field = walk.along([(0, 0, 0)] * 12)
+        assert np.isnan(field.layer("wall_top")).all()
+        assert np.mean(np.abs(walk.map.height[walk.map.known]) > 0.05) < 0.002
         assert walk.map.void.sum() < 80  # the slivers that no posture shows
 
 

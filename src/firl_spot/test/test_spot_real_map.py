@@ -64,8 +64,10 @@ class Scene:
         return self.mapper.snapshot()
 
     def holds(self, terrain, points):
-        """Whether the map reaches up to each point. A cell that was only filled in may not."""
-        return terrain.height[cells_at(terrain, points)] > points[:, 2] - 0.05
+        """Whether the map reaches up to each point, in a cell that was seen and not filled in."""
+        cells = cells_at(terrain, points)
+        seen = (terrain.centroid_x[cells] != 0) | (terrain.centroid_y[cells] != 0)
+        return seen & (terrain.height[cells] > points[:, 2] - 0.05)
 
     def is_open(self, terrain, points):
         """Whether the map has floor there, which is joined to the robot's."""
@@ -97,7 +99,7 @@ def test_what_the_cameras_mapped_outlasts_the_terrain_grid(snapshots):
         mapped += before.sum()
         vanished += (before & after).sum()
     print(f"{vanished} of {mapped} returns lie in cells that became open floor")
-    assert mapped > 5000 and vanished <= 3  # of 16,555; they are not yet explained
+    assert mapped > 5000 and vanished == 0
 
 
 def test_spots_obstacles_are_mapped_and_the_route_that_it_walked_stays_open(snapshots):

@@ -18,7 +18,7 @@ from firl_terrain.mapping.legs import NO_LEGS, own_box, own_returns, soles
 from firl_terrain.mapping.odometer import Odometer
 from firl_terrain.mapping.patches import PatchGrid
 from firl_terrain.mapping.range_image import SensorView
-from firl_terrain.mapping.sheet import SHEET_LAYERS, Walker, charge_unseen, flood_sheet
+from firl_terrain.mapping.sheet import SHEET_LAYERS, Walker, charge_unseen, flood_sheet, lift_faces
 from firl_terrain.mapping.surface import build_terrain_map
 from firl_terrain.mapping.upright import UprightCheck
 from firl_terrain.mapping.vegetation import flatten_vegetation
@@ -143,8 +143,10 @@ class TerrainMapper:
         origin = (grid.corner + low) * size
         under = self._cells_round(0.0, low, cells.shape)
         sheet = flood_sheet(cells, grid.patches, under, self._ground, self._walker)
-        layers = dict(zip((*SHEET_LAYERS, "level"), sheet, strict=True))
-        flatten_vegetation(layers["height"], layers["span"], size, self._robot.step_height)
+        layers = dict(zip((*SHEET_LAYERS, "level", "depth", "lift"), sheet, strict=True))
+        grass = flatten_vegetation(layers["height"], layers.pop("depth"), self._walker)
+        layers["span"][grass] = layers["lift"][grass] = 0.0
+        lift_faces(layers["height"], layers.pop("lift"), layers["span"])
         layers["assumed"] = np.zeros(cells.shape, np.float32)
         if self._footing is not None:
             if self._odometer.walked < visibility.STALE_AFTER:

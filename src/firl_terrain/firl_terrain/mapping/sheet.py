@@ -26,7 +26,7 @@ from firl_terrain.mapping.patches import (
 from firl_terrain.mapping.surface import MAX_PITCH, MAX_TREAD, MIN_RISER
 
 SHEET_LAYERS = ("height", "height_sigma", "span", "bound", "void", "centroid_x", "centroid_y")
-_HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _LEVEL, _LIFT = range(9)
+_HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _LEVEL, _DEPTH, _LIFT = range(10)
 # The flood's queues, in order of priority. A flight is followed to its end before the floor
 # under its open treads is.
 _FLIGHT, _WALKING, _BEYOND = range(3)
@@ -50,12 +50,15 @@ class Walker(NamedTuple):
 
 @kernel
 def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walker: Walker) -> Array:
-    """`SHEET_LAYERS` over (ny, nx) `cells`, and last the height at which each was approached.
+    """`SHEET_LAYERS` over (ny, nx) `cells`, and three more layers.
+
+    Those are the height at which each cell was approached, the depth of its stack, and the `lift`
+    of `lift_faces`.
 
     `starts` (n, 2) are the rows and columns under the robot, where the ground is at about `level`.
     """
     rows, columns = cells.shape
-    out = np.zeros((9, rows, columns), np.float32)
+    out = np.zeros((10, rows, columns), np.float32)
     # By cell: the height of the ground last walked on, steps since then, and steps since a riser.
     levels = np.empty((rows, columns), np.float32)
     runs = np.zeros((rows, columns), np.int16)
@@ -82,8 +85,7 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
         while queue <= _BEYOND and heads[queue] == tails[queue]:
             queue += 1
         if queue > _BEYOND:
-            _lift_faces(out[_HEIGHT], out[_LIFT], out[_SPAN])
-            return out[:_LIFT]
+            return out
         row, column = divmod(queues[queue, heads[queue]], columns)
         heads[queue] += 1
         if queued[row, column] != queue:
@@ -171,17 +173,20 @@ def _is_slab(patches: Array, index: int) -> bool:
 
 
 @kernel
-def _lift_faces(height: Array, lift: Array, span: Array) -> None:
-    """A face ends above the middle of its top patch, though not above the ground behind it."""
+def lift_faces(height: Array, lift: Array, span: Array) -> None:
+    """A face ends above the middle of its top patch, though not above a tread behind it."""
     middles = height.copy()
     for i in range(2, height.shape[0] - 2):
         for j in range(2, height.shape[1] - 2):
             if lift[i, j] > 0.0 and middles[i, j] == middles[i, j]:
-                behind = middles[i, j]
+                behind = -math.inf
                 for a in range(i - 2, i + 3):
                     for b in range(j - 2, j + 3):
-                        behind = middles[a, b] if middles[a, b] > behind else behind
-                raised = min(lift[i, j], behind - middles[i, j])
+                        if lift[a, b] == 0.0 and middles[a, b] > behind:
+                            behind = middles[a, b]
+                raised = lift[i, j]
+                if behind > middles[i, j] - MIN_RISER / 2:
+                    raised = min(raised, max(behind - middles[i, j], 0.0))
                 height[i, j] += raised
                 span[i, j] += raised
 
@@ -214,10 +219,11 @@ def _fill(
     mark = cell.mark if noted else 0
     top = math.nan
     span = 0.0
-    out[_LIFT, i, j] = 0.0
+    out[_LIFT, i, j] = out[_DEPTH, i, j] = 0.0
     if index != NONE:
         patch = patches[index]
         top = patch.z
+        out[_DEPTH, i, j] = top - bottom
         if patch.below != NONE and patch.z - patches[patch.below].z < _PILE_GAP:
             out[_LIFT, i, j] = _FACE_TOP * patch.spread
         # What hangs too high for any stairs to lead to it is in the way, down to the ground.
@@ -230,8 +236,8 @@ def _fill(
         out[_Y, i, j] = patch.y / OFFSET_STEPS * walker.resolution
     if mark & OBSTACLE and not top > level + walker.headroom:
         top = level + walker.headroom
-        span = walker.headroom
-    elif mark == NO_STEP and not top > level + walker.step_height:
+        span = out[_DEPTH, i, j] = walker.headroom
+    elif mark == NO_STEP and not top > level + MIN_RISER:
         top = math.nan
         span = 0.0
     out[_HEIGHT, i, j] = top

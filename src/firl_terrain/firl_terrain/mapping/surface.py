@@ -27,6 +27,7 @@ SHADOW_SIGMA = 0.08
 SHADOW_SLACK = 0.035
 # A cell this far under the ground two cells on is on a face: no ramp is as steep, m.
 LEDGE_DEPTH = 0.07
+_WIDEST_GAP = 20  # cells
 # A normal's uncertainty where the neighbours do not span a plane, rad.
 NO_NORMAL_SIGMA = 0.5
 
@@ -62,7 +63,7 @@ def build_terrain_map(
 
 @kernel
 def _drop_ledges(height: Array, bound: Array, step_height: float) -> None:
-    """Forget a cell that lies between unknown ground and a step up: it shows only that step's face.
+    """Forget a cell that lies low between a gap and a step up: it shows only that step's face.
 
     Left in, the far side of a gap would pass for a tread inside it.
     """
@@ -74,9 +75,17 @@ def _drop_ledges(height: Array, bound: Array, step_height: float) -> None:
             for di, dj in ((0, 1), (1, 0), (0, -1), (-1, 0)):
                 if math.isnan(seen[i - di, j - dj]):
                     rise = max(seen[i + di, j + dj], seen[i + 2 * di, j + 2 * dj]) - seen[i, j]
-                    if LEDGE_DEPTH < rise <= step_height + LEDGE_DEPTH:
+                    is_ledge = LEDGE_DEPTH < rise <= step_height + LEDGE_DEPTH
+                    if is_ledge and _bank(seen, i, j, -di, -dj) > seen[i, j]:
                         height[i, j] = np.nan
                         bound[i, j] = seen[i, j]
+
+
+@kernel
+def _bank(seen: Array, i: int, j: int, di: int, dj: int) -> float:
+    """The height of the first seen cell from (i, j) in a direction; NaN if none is near."""
+    count = _unseen_run(seen, i, j, di, dj, _WIDEST_GAP)
+    return float(seen[i + (count + 1) * di, j + (count + 1) * dj])
 
 
 @kernel

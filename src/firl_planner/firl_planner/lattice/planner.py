@@ -1,6 +1,7 @@
 """One query's lattice search, from laying the lattice out to saying why there is no way."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from firl_planner.lattice.grid import Lattice
 from firl_planner.lattice.heuristic import cost_to_go
 from firl_planner.lattice.search import EXHAUSTED, FOUND, PAUSED, Search
 from firl_planner.objective import ESCAPE_RADIUS, PlanningProblem, densified, measure
+from firl_planner.obstruction import Barrier
 from firl_terrain.cost.cost_field import CostField
 
 MAX_LATTICE_NODES = 150_000_000
@@ -32,6 +34,9 @@ _RIM = 1.5
 # A route that fails the final check is sought again this often, with care this far round the spot.
 _ATTEMPTS = 6
 _SUSPECT_RADIUS = 0.6  # m
+# After one of these, a lattice of up to this many nodes is searched again at half its step.
+_NEAR_MISSES = (Barrier.NO_ROOM, Barrier.STAIRS_HEADING)
+_MOST_TO_HALVE = 4_000_000
 
 
 def find_route(
@@ -49,14 +54,16 @@ def find_route(
     router = _Router(config, robot, problem, query, field, optional=to_beat < math.inf)
     if _PESSIMISM * to_beat < router.estimate < math.inf:
         raise NoPathError("no path that is cheap enough")
-    for _ in range(_ATTEMPTS):
-        route = router.search()
-        dense = densified(route)
-        blocked_at = measure(problem, dense).blocked_at
-        if blocked_at is None:
-            return route
-        router.distrust(dense[blocked_at])
-    raise router.refusal(dense[blocked_at])
+    try:
+        return router.route()
+    except NoPathError as error:
+        tight = error.obstruction is not None and error.obstruction.barrier in _NEAR_MISSES
+        if tight and router.size <= _MOST_TO_HALVE:
+            # The room that there is may lie between the lattice's cells.
+            finer = config.model_copy(update={"step": config.step / 2})
+            with suppress(NoPathError):
+                return _Router(finer, robot, problem, query, field, optional=True).route()
+        raise
 
 
 class _Router:
@@ -81,16 +88,27 @@ class _Router:
         self._budget = min(config.max_expansions, _OPTIONAL) if optional else config.max_expansions
         self._suspect = np.zeros(lattice.rows * lattice.columns, bool)
         self._barred = np.zeros(lattice.size, bool)
+        self.size = lattice.size
         self._goal = lattice.nearest(query.goal)
         start = lattice.nearest(query.start)
         estimates = cost_to_go(problem, lattice, start, self._goal)
         if estimates is None:
-            raise self.refusal(None)
+            raise self._refusal(None)
         self._estimates = estimates
         self.estimate = float(estimates[start // lattice.headings])
 
-    def search(self) -> Array:
-        """Poses from start to goal, or the error that says why there are none."""
+    def route(self) -> Array:
+        """Poses from start to goal that pass the final check, or the error that says why not."""
+        for _ in range(_ATTEMPTS):
+            route = self._search()
+            dense = densified(route)
+            blocked_at = measure(self._problem, dense).blocked_at
+            if blocked_at is None:
+                return route
+            self._distrust(dense[blocked_at])
+        raise self._refusal(dense[blocked_at])
+
+    def _search(self) -> Array:
         problem = self._problem
         query = self._query
         search = Search(
@@ -107,7 +125,7 @@ class _Router:
         outcome = PAUSED
         while outcome == PAUSED and search.expansions < self._budget:
             if search.expansions == _SUSPICIOUS and self._is_hopeless(search.guard):
-                raise self.refusal(self._furthest(search))
+                raise self._refusal(self._furthest(search))
             outcome = search.run(min(_ROUND, self._budget - search.expansions), weight)
             weight = min(weight * _WEIGHT_GROWTH, MAX_WEIGHT)
         self._budget -= search.expansions
@@ -120,16 +138,16 @@ class _Router:
         if search.expansions < near_start and self._field.margin(query.start) < 0:
             cause = diagnosis.at_pose(self._field, self._robot, query.start)
             raise StartBlockedError.at(str(cause), cause)
-        raise self.refusal(self._furthest(search))
+        raise self._refusal(self._furthest(search))
 
-    def distrust(self, pose: Array) -> None:
+    def _distrust(self, pose: Array) -> None:
         """A margin dips just before this pose. Check finely round it; the second time, avoid it."""
         node = self._lattice.nearest(pose)
         self._barred[node] = self._suspect[node // self._lattice.headings] and node != self._goal
         apart = np.linalg.norm(self._lattice.centres() - pose[:2], axis=-1)
         self._suspect |= apart.ravel() < _SUSPECT_RADIUS
 
-    def refusal(self, furthest: Array | None) -> NoPathError:
+    def _refusal(self, furthest: Array | None) -> NoPathError:
         """The error that says what blocks the way. The search got as far as `furthest`."""
         if self._optional:
             return NoPathError("no other path")

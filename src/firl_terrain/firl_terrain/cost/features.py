@@ -50,8 +50,9 @@ def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     edge = ~unknown & (high - low > limit)
     # A vertical face is an edge too, even if the ground at its foot has not been seen.
     face = (terrain.span > limit + 2 * terrain.height_sigma) & _beside(unknown)
-    wall = face | (edge & (ground > low + limit / 2))
     lower_side = edge & (ground < high - limit / 2)
+    # A tread beside a rail is a step above the tread before it, but no part of the rail.
+    wall = face | (edge & (ground > low + np.where(lower_side, limit, limit / 2)))
     unsupported = lower_side | (unknown & ((terrain.void == 1) | _beside(face)))
     sunken = unknown & (terrain.void == SUNKEN)
     walkable = np.where(edge | face, np.float32(np.nan), ground)

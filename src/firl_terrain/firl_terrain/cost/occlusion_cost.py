@@ -19,10 +19,11 @@ _BLOCK = 0.2  # m: the side of the coarse cells that it is worked out on
 # flight that is in view.
 _RISK_PER_GRADE = 150.0
 _HARMLESS_RISE = 0.1  # m between two blocks
-# A flight leads somewhere. It may go on this far, m, and the ground there counts as this much
-# nearer than any other.
-_FLIGHT_GOES_ON = 1.0
-_HEAD_START = 3.5
+# A flight leads somewhere. It may go on this far unseen, m, until this much else has been seen.
+_FLIGHT_GOES_ON = 3.0
+_LANDING = 0.8
+# The ground at its ends counts as this much nearer than any other, m.
+_HEAD_START = 4.5
 
 
 def hidden_climb(features: Features, flights: Flights, resolution: float) -> Array:
@@ -38,12 +39,15 @@ def hidden_climb(features: Features, flights: Flights, resolution: float) -> Arr
         return np.zeros(known.shape, np.float32)
     unseen = np.isnan(heights) & ~barred
     blocks = np.array(np.divmod(flights.cells, known.shape[1])) // stride
+    first = np.unique(np.ravel_multi_index(tuple(blocks), barred.shape), return_index=True)[1]
+    blocks = blocks[:, first]
     on_flight = np.zeros_like(barred)
     on_flight[tuple(blocks)] = True
     on_flight &= np.isfinite(heights)
-    ends = _extend_flights(heights, barred, on_flight, blocks, flights.up, size)
-    implied = _spread_heights(heights, barred | on_flight, ends, size)
-    free = on_flight | ends
+    past_end = _extend_flights(heights, barred, on_flight, blocks, flights.up[first], size)
+    starts = np.minimum(past_end - _HEAD_START, 0)
+    implied = _spread_heights(heights, barred | on_flight, starts, size)
+    free = on_flight | np.isfinite(past_end)
     # Spread twice as wide, so that no move of a search steps over it.
     rises = ndimage.maximum_filter(_hidden_rises(implied, unseen, free), 3) / 2
     risk = _RISK_PER_GRADE / size * rises
@@ -60,33 +64,41 @@ def _block_sums(grid: Array, stride: int) -> Array:
 def _extend_flights(
     heights: Array, barred: Array, on_flight: Array, blocks: Array, up: Array, size: float
 ) -> Array:
-    """The blocks just past each flight's ends. Unknown ones get that end's height in `heights`.
+    """How far each block lies straight past the end of a flight, m; infinite if it does not.
 
+    Those that are unknown get that end's height in `heights`.
     `blocks` (2, n) are the rows and columns of the flights' cells, and `up` (n, 2) their x and y.
     """
-    ends = np.zeros_like(barred)
+    past_end = np.full(heights.shape, np.inf)
+    other_ground = np.isfinite(heights) & ~on_flight
     last = np.array(heights.shape)[:, None] - 1
     for sign in (1, -1):
         levels = np.full(heights.shape, -np.inf)
         going = on_flight[tuple(blocks)]
+        seen = np.zeros(len(going))
         for step in range(1, round(_FLIGHT_GOES_ON / size) + 1):
             at = np.clip(np.rint(blocks + sign * step * up.T[::-1]).astype(int), 0, last)
-            going &= ~barred[tuple(at)]
-            np.maximum.at(levels, tuple(at[:, going]), sign * heights[tuple(blocks[:, going])])
+            going &= ~barred[tuple(at)] & (seen < _LANDING)
+            seen += size * other_ground[tuple(at)]
+            reached = tuple(at[:, going])
+            np.maximum.at(levels, reached, sign * heights[tuple(blocks[:, going])])
+            past_end[reached] = np.minimum(past_end[reached], step * size)
         beyond = np.isfinite(levels) & ~on_flight
         labels, count = ndimage.label(beyond & np.isnan(heights))
         furthest = np.full(count + 1, -np.inf)
         np.maximum.at(furthest, labels[labels > 0], levels[labels > 0])
         heights[labels > 0] = sign * furthest[labels[labels > 0]]
-        ends |= beyond
-    return ends
+    return past_end
 
 
-def _spread_heights(heights: Array, barred: Array, favoured: Array, size: float) -> Array:
-    """Each unknown block takes the height of the last known one on the shortest way to it."""
+def _spread_heights(heights: Array, barred: Array, starts: Array, size: float) -> Array:
+    """Each unknown block takes the height of the last known one on the shortest way to it.
+
+    A way from a known block counts as `starts` metres long where it begins.
+    """
     known = np.isfinite(heights)
-    starts = np.where(known & ~barred, -_HEAD_START * favoured, np.inf)
-    parents = cheapest_parents(starts, np.where(barred, np.inf, size))
+    sources = np.where(known & ~barred, starts, np.inf)
+    parents = cheapest_parents(sources, np.where(barred, np.inf, size))
     parents[known.ravel()] = np.flatnonzero(known)
     while not np.array_equal(older := parents[parents], parents):
         parents = older

@@ -43,7 +43,7 @@ CLEAR = 0.4
 # The stairs' speed limits begin when a foot is this close to a flight, m.
 STAIRS_LEAD = 0.3
 # The heading rule binds from this close: the foot may then touch the flight, m.
-HEADING_LEAD = 0.07
+HEADING_LEAD = 0.035
 # Metres of margin that a radian is worth.
 HEADING_LEVER = 0.3
 SLOPE_LEVER = 1.0

@@ -35,6 +35,7 @@ _FLIGHT_REACH = 1.0  # m from a riser
 _VIEW_HEIGHT = 0.3
 _CRISP = 0.012  # m: the spread of returns from a hard, level surface
 _LEAST_SIGMA = 0.007  # m
+_UNSEEN_TOP_SIGMA = 0.04  # m, where only the front or the underside has been in view
 _PILE_GAP = 0.16  # m between the patches of one vertical face
 _FACE_TOP = 1.7  # spreads from the middle of a patch on a face to its end
 
@@ -231,7 +232,8 @@ def _fill(
         span = top - (level if bottom > level + climb else foot)
         if top <= level + climb and _is_slab(patches, index):
             span = 0.0
-        out[_SIGMA, i, j] = max(math.sqrt(patch.variance), _LEAST_SIGMA)
+        least = _LEAST_SIGMA if patch.eye > patch.z else _UNSEEN_TOP_SIGMA
+        out[_SIGMA, i, j] = max(math.sqrt(patch.variance), least)
         out[_X, i, j] = patch.x / OFFSET_STEPS * walker.resolution
         out[_Y, i, j] = patch.y / OFFSET_STEPS * walker.resolution
     if mark & OBSTACLE and not top > level + walker.headroom:

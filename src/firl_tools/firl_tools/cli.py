@@ -51,6 +51,7 @@ COMMANDS = {
     "bench sensing": ("bench.sensing.command", "the whole stack under drift and false returns"),
     "bench starts": ("bench.sensing.starts", "starts beside holes, edges, posts and rails"),
     "bench worlds": ("bench.walking.worlds", "the whole stack on the built-in worlds"),
+    "bench buildings": ("bench.walking.buildings", "the whole stack in generated buildings"),
     "bench sim2sim": (
         "bench.walking.sim2sim",
         "times and fitted envelopes in MuJoCo and in Gazebo",

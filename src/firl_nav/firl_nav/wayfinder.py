@@ -42,6 +42,7 @@ class Wayfinder:
         self._speed = robot.limits.forward
         self.route: Route | None = None
         self.waypoint: Array | None = None
+        self._waypoint_level = 0.0
         self.is_local = True
         self._routed_at = -math.inf
         self._place = np.zeros(3)
@@ -83,13 +84,14 @@ class Wayfinder:
             raise NoPathError("no path: no stairs or ramp were found to the goal's storey")
         raise NoPathError("no path: what the robot has seen shuts every way to the goal")
 
-    def check(self, plan: Plan) -> None:
-        """Refuse a plan that strays from the route, or out of the rolling map."""
+    def check(self, plan: Plan, field: CostField) -> None:
+        """Refuse a plan that leaves the rolling map, or leaves the route for unseen ground."""
         points = plan.poses[:, :2]
         strays = np.abs(points - self._place[:2]).max() > _LOCAL + 1
-        if self.route is not None and not self.is_local:
+        unseen = np.isnan(field.height_at(points))
+        if self.route is not None and not self.is_local and unseen.any():
             apart = cdist(points, self.route.places[self.route.distances <= self._along, :2])
-            strays = max(apart.min(axis=0).max(), apart.min(axis=1).max()) > _CORRIDOR
+            strays = max(apart.min(axis=0).max(), apart[unseen].min(axis=1).max()) > _CORRIDOR
         if strays:
             raise NoPathError("no path: every way nearby is blocked, or too tight")
 
@@ -163,12 +165,16 @@ class Wayfinder:
         cut = hidden | (np.abs(places[:, 2] - places[0, 2]) > _CLIMB)
         places = places[: int(np.argmax(cut)) if cut.any() else None]
         old = self.waypoint
+        old_level = self._waypoint_level
         index, self.waypoint = next_waypoint(places, field)
+        self._waypoint_level = float(route.places[index, 2])
         self._along = float(route.distances[index])
         if old is None or self.waypoint is None or field.margin(old) < 0:
             return
-        apart = np.hypot(*(places[:, :2] - old[:2]).T)
+        ahead = route.places[route.distances <= _LOCAL]
+        apart = np.linalg.norm(ahead - [*old[:2], old_level], axis=1)
         along = float(route.distances[apart.argmin()])
         if apart.min() < _ON_ROUTE and along > self._along / 2:
             self.waypoint = old
+            self._waypoint_level = old_level
             self._along = along

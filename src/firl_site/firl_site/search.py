@@ -62,7 +62,7 @@ class _Ground(NamedTuple):
     level: float
     pace: float
     sunken: bool
-    untried: bool  # inclined, never visited, and not on the robot's level
+    untried: bool  # inclined, and never visited
 
 
 @kernel
@@ -133,7 +133,6 @@ def _ground(tiles: Tiles, query: Query, i: int, j: int, level: float) -> _Ground
     surface = tiles.surfaces[tile, index, slot]
     if surface.kind == OPEN:
         untried = surface.inclined and not surface.visited
-        untried &= abs(surface.level - query.start_level) > _STEP
         return _Ground(slot, np.float64(surface.level), 0.1 * surface.pace, False, untried)
     if surface.kind == BLOCKED and surface.seen >= query.doubt_before:
         layer = NONE

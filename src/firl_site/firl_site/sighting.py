@@ -27,6 +27,7 @@ _UNDERFOOT = 0.8  # m from the robot, on a flight too
 _LEVEL = 0.3  # m by which the ground of one floor varies
 _JOINED = 0.45  # m of height between neighbours on stairs
 _ON_FLIGHT = 0.1  # m from a flight
+_BY_FLIGHT = 0.6
 _RAMP = 0.06  # rad
 _ROOMY = 0.8  # m from walls and edges, within which a route pays extra
 _TIGHT = 0.3  # m of room, within which it has the speed of narrow ground
@@ -52,7 +53,7 @@ class _Coarse(NamedTuple):
     height: Array
     top: Array  # of anything in the cell
     risk: Array
-    stairs: Array
+    stairs: Array  # m to a flight
     ramp: Array
     sunken: Array
 
@@ -84,14 +85,15 @@ def sight(field: CostField, position: Array, ground: float, robot: RobotConfig) 
     believed = ours & (~seam | (apart < _CLOSE))
 
     known = np.isfinite(height)
+    by_flight = coarse.stairs < _BY_FLIGHT
     surfaces = np.zeros(height.shape, SURFACE)
     surfaces["level"] = np.where(known, height, level)
     surfaces["kind"] = np.select(
         [known, np.isinf(coarse.room), coarse.sunken], [OPEN, BLOCKED, SUNKEN], UNKNOWN
     )
     surfaces["pace"] = np.clip(10 * _pace(coarse, field, robot), 10, 255)
-    surfaces["inclined"] = coarse.stairs | ndimage.minimum_filter(coarse.ramp, 3)
-    surfaces["visited"] = (apart < _VISITED) & (np.abs(height - ground) < _LEVEL)
+    surfaces["inclined"] = by_flight | ndimage.minimum_filter(coarse.ramp, 3)
+    surfaces["visited"] = ~by_flight & (apart < _VISITED) & (np.abs(height - ground) < _LEVEL)
     surfaces["visited"] |= afoot & (apart < _UNDERFOOT)
     told = known | coarse.inside & believed
     return Sighting(corner + indices[:, told].T.copy(), surfaces[told], afoot[told])
@@ -101,7 +103,7 @@ def _pace(coarse: _Coarse, field: CostField, robot: RobotConfig) -> Array:
     """The field's own speed limits and weights, for a body that faces the best way."""
     weights = field.packed.parameters
     limits = np.where(coarse.room < _TIGHT, weights.narrow_along, np.inf)
-    limits = np.where(coarse.stairs, weights.stairs_up, limits)
+    limits = np.where(coarse.stairs < _ON_FLIGHT, weights.stairs_up, limits)
     crowding = np.clip(1 - coarse.room / _ROOMY, 0, 1) ** 2
     scale = 1 + weights.risk_weight * coarse.risk + weights.wall_weight * crowding
     return np.asarray(scale * np.maximum(robot.limits.forward / limits, 1))
@@ -127,7 +129,7 @@ def _coarsen(
         np.full(shape, np.nan),
         np.full(shape, -np.inf),
         np.zeros(shape),
-        np.zeros(shape, np.bool_),
+        np.full(shape, np.inf),
         np.zeros(shape, np.bool_),
         np.zeros(shape, np.bool_),
     )
@@ -150,7 +152,7 @@ def _coarsen(
             if math.isfinite(height) and not height < out.height[i, j]:
                 out.height[i, j] = height
                 out.risk[i, j] = layers[row, column, RISK]
-                out.stairs[i, j] = layers[row, column, STAIRS] < _ON_FLIGHT
+                out.stairs[i, j] = layers[row, column, STAIRS]
                 out.ramp[i, j] = slope > _RAMP
     return out
 

@@ -21,7 +21,7 @@ SURFACE = np.dtype(
         ("seen", np.int32),  # the number of the last sighting
         ("kind", np.uint8),
         ("pace", np.uint8),  # the cost of a metre, in tenths of that on open, level ground
-        ("inclined", np.bool_),  # stairs or a ramp
+        ("inclined", np.bool_),  # a ramp, or a flight and the ground at its ends
         ("visited", np.bool_),  # the robot has stood close by
     ]
 )

@@ -266,7 +266,7 @@ class GoToPose(Behavior):
 
     def _plan(self, start: Array, field: CostField, to_beat: float = math.inf) -> Plan:
         plan = self._planner.plan(start, self._wayfinder.target(self.goal), field, to_beat=to_beat)
-        self._wayfinder.check(plan)
+        self._wayfinder.check(plan, field)
         return plan
 
     def _wait(self, reason: str, blocked: bool = False) -> Step:

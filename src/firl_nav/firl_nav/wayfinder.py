@@ -28,6 +28,7 @@ _MOST_BARS = 3  # in one place
 _ON_ROUTE = 0.7  # m
 _CLIMB = 0.9  # m to a waypoint, at most: over more, the planner hopes for unseen stairs
 _CORRIDOR = 1.6  # m by which a plan and its stretch of the route may part
+_LEVEL_COUNTS = np.array([1, 1, 3])  # in that distance
 
 
 class Wayfinder:
@@ -86,11 +87,14 @@ class Wayfinder:
 
     def check(self, plan: Plan, field: CostField) -> None:
         """Refuse a plan that leaves the rolling map, or leaves the route for unseen ground."""
-        points = plan.poses[:, :2]
-        strays = np.abs(points - self._place[:2]).max() > _LOCAL + 1
-        unseen = np.isnan(field.height_at(points))
+        strays = np.abs(plan.poses[:, :2] - self._place[:2]).max() > _LOCAL + 1
+        levels = np.append(self._place[2], field.height_at(plan.poses) - self._memory.height_drift)
+        unseen = np.isnan(levels[1:])
         if self.route is not None and not self.is_local and unseen.any():
-            apart = cdist(points, self.route.places[self.route.distances <= self._along, :2])
+            last_seen = np.maximum.accumulate(np.arange(1, len(levels)) * ~unseen)
+            places = np.column_stack([plan.poses[:, :2], levels[last_seen]])
+            stretch = self.route.places[self.route.distances <= self._along]
+            apart = cdist(places * _LEVEL_COUNTS, stretch * _LEVEL_COUNTS)
             strays = max(apart.min(axis=0).max(), apart[unseen].min(axis=1).max()) > _CORRIDOR
         if strays:
             raise NoPathError("no path: every way nearby is blocked, or too tight")
@@ -169,12 +173,12 @@ class Wayfinder:
         index, self.waypoint = next_waypoint(places, field)
         self._waypoint_level = float(route.places[index, 2])
         self._along = float(route.distances[index])
-        if old is None or self.waypoint is None or field.margin(old) < 0:
+        if old is None or field.margin(old) < 0:
             return
         ahead = route.places[route.distances <= _LOCAL]
         apart = np.linalg.norm(ahead - [*old[:2], old_level], axis=1)
         along = float(route.distances[apart.argmin()])
-        if apart.min() < _ON_ROUTE and along > self._along / 2:
+        if apart.min() < _ON_ROUTE and along > max(self._along, _STRETCHES[-1]) / 2:
             self.waypoint = old
             self._waypoint_level = old_level
             self._along = along

@@ -99,11 +99,13 @@ class Wayfinder:
         if strays:
             raise NoPathError("no path: every way nearby is blocked, or too tight")
 
-    def beyond(self) -> tuple[float, float]:
-        """Seconds and metres from the waypoint to the goal, as far as they can be told."""
-        if self.route is None or self.waypoint is None:
-            return 0.0, 0.0
-        distance = self.route.length - self._along + self.route.shortfall
+    def beyond(self, end: Array, goal: Array) -> tuple[float, float]:
+        """Seconds and metres from a path's last pose to the goal, as far as they can be told."""
+        distance = math.dist(end[:2], goal[:2])
+        if (route := self.route) is not None and not self.is_local:
+            apart = np.hypot(*(route.places[route.distances <= _LOCAL, :2] - end[:2]).T)
+            rest = route.length - route.distances[apart.argmin()] + route.shortfall
+            distance = float(apart.min() + rest)
         return distance / self._speed, distance
 
     def try_nearer(self, error: PlanningError) -> bool:

@@ -117,7 +117,7 @@ class GoToPose(Behavior):
             reason = str(self._last_error or "the route is being planned again")
             return self._wait(reason, blocked=self._last_error is not None)
         time = arrival_time(route.ahead, route.times_ahead, self._robot, state.twist)
-        time_beyond, distance_beyond = self._wayfinder.beyond()
+        time_beyond, distance_beyond = self._wayfinder.beyond(route.ahead[-1], self.goal)
         return Step(
             route.path,
             time_to_go=time + time_beyond,

@@ -1,0 +1,78 @@
+"""Goals beyond the rolling map, with a body that follows its path exactly and sees 4 m."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from firl_core.goal import Goal
+from firl_core.robot import SharedConfig
+from firl_core.state import BodyState
+from firl_core.transforms import TransformBuffer
+from firl_nav.executive import Executive
+from firl_nav.views.config import ViewsConfig
+from firl_planner.config import PlannerConfig
+from firl_policy.safety.guard import GuardConfig
+
+TICK = 0.5  # s
+
+
+def walk(field_at, ground, goal, start=(0, 0, 0), **settings):
+    """Every status and pose, until the goal ends."""
+    config = PlannerConfig(**settings)
+    executive = Executive(config, ViewsConfig(), GuardConfig(), SharedConfig(), TransformBuffer())
+    executive.submit(0.0, executive.go_to_pose(goal))
+    poses = [np.array(start, float)]
+    statuses = []
+    for now in np.arange(TICK, 200, TICK).tolist():
+        x, y, yaw = poses[-1]
+        turn = np.array([0, 0, math.sin(yaw / 2), math.cos(yaw / 2)])
+        executive.add_state(
+            BodyState(now, np.array([x, y, ground(x, y) + 0.52]), turn, np.zeros(3))
+        )
+        executive.field = replace(field_at(x, y), stamp=now)
+        executive.tick(now)
+        statuses.append(executive.status)
+        if not executive.status.running:
+            break
+        if (path := executive.status.path) is not None:
+            columns = (*path.poses[:, :2].T, np.unwrap(path.poses[:, 2]))
+            along = now - path.stamp + TICK
+            poses.append(np.array([np.interp(along, path.times, column) for column in columns]))
+    return statuses, np.array(poses)
+
+
+def test_a_trap_that_is_larger_than_the_map_is_left_for_good(field_of):
+    def trap(x, y):
+        back = (abs(x - 12) < 0.1) & (abs(y) < 6)
+        return 2.0 * (back | (abs(abs(y) - 6) < 0.1) & (x > 3) & (x < 12))
+
+    def field_at(east, north):
+        field = field_of(lambda x, y: trap(x + east, y + north), sealed=False)
+        return replace(field, origin=field.origin + [east, north])
+
+    statuses, poses = walk(field_at, trap, Goal.planar("odom", (24, 0, 0)))
+    assert statuses[-1].outcome == "reached"
+    assert np.hypot(*np.diff(poses[:, :2], axis=0).T).sum() < 75
+    assert statuses[0].distance_to_go > 23.9
+    for status, pose in zip(statuses[:-1], poses):
+        assert status.path is None or status.distance_to_go > math.dist(pose[:2], (24, 0)) - 1
+
+
+def flight(x, y):
+    return 0.17 * np.clip(np.ceil(x / 0.28), 0, 9)
+
+
+def test_a_goal_that_fails_on_a_flight_ends_off_it(field_of):
+    field = field_of(flight)
+    goal = Goal.planar("odom", (3.2, 0, 0))
+    statuses, poses = walk(lambda *_: field, flight, goal, start=(-1, 0, 0), time_limit=5.0)
+    assert statuses[-1].outcome == "timeout"
+    assert any("leaving the stairs" in status.message for status in statuses)
+    assert poses[:, 0].max() > 0.3 and poses[-1, 0] < -0.35
+
+
+def test_a_height_that_no_ground_has_is_refused_and_not_reached(field_of):
+    room = field_of(lambda x, y: 0 * x)
+    statuses, _ = walk(lambda *_: room, lambda x, y: 0, Goal.planar("odom", (0, 0, 0), 2.5))
+    assert statuses[-1].outcome == "no_path" and "storey" in statuses[-1].message

@@ -68,8 +68,9 @@ def test_a_goal_that_fails_on_a_flight_ends_off_it(field_of):
     goal = Goal.planar("odom", (3.2, 0, 0))
     statuses, poses = walk(lambda *_: field, flight, goal, start=(-1, 0, 0), time_limit=5.0)
     assert statuses[-1].outcome == "timeout"
-    assert any("leaving the stairs" in status.message for status in statuses)
-    assert poses[:, 0].max() > 0.3 and poses[-1, 0] < -0.35
+    failed_at = ["leaving the stairs" in status.message for status in statuses].index(True)
+    feet_on_flight = (poses[:, 0] > -0.3) & (poses[:, 0] < 8 * 0.28 + 0.3)
+    assert feet_on_flight[failed_at] and not feet_on_flight[-1]
 
 
 def test_a_height_that_no_ground_has_is_refused_and_not_reached(field_of):

@@ -114,7 +114,7 @@ def add_returns(
                 added += 1
             _vouch(cell, patches[index], evidence, _EVIDENCE[int(distance < 1.0)], sensing)
         sigma = height_error(sensing, distance)
-        added -= _update(cell, patches, index, u % 1.0, v % 1.0, z, sigma, eye, sensing)
+        added -= _update(cell, patches, index, u - int(u), v - int(v), z, sigma, eye, sensing)
         _cover(extent, int(u), int(v))
     return added
 
@@ -144,7 +144,7 @@ def add_heights(
         if patches[index].evidence != CONFIRMED:
             _vouch(cell, patches[index], 1, 1, sensing)
         sigma = height_error(sensing, 1.0)
-        added -= _update(cell, patches, index, u % 1.0, v % 1.0, z, sigma, eye, sensing)
+        added -= _update(cell, patches, index, u - int(u), v - int(v), z, sigma, eye, sensing)
         _cover(extent, int(u), int(v))
     return added
 
@@ -158,6 +158,7 @@ def add_marks(cells: Array, points: Array, mark: int, sensing: Sensing, extent: 
         if 0 <= v < cells.shape[0] and 0 <= u < cells.shape[1] and math.isfinite(points[k, 2]):
             cell = cells[int(v), int(u)]
             note_level(cell, points[k, 2])
+            cell.level = points[k, 2]
             cell.mark = mark | (cell.mark if cell.marked == np.float32(sensing.time) else 0)
             cell.marked = sensing.time
             _cover(extent, int(u), int(v))
@@ -240,8 +241,8 @@ def _update(
     patch.spread += _SMOOTHING * (abs(z - patch.z) - patch.spread)
     patch.z += gain * (z - patch.z)
     patch.variance = (1.0 - gain) * variance
-    patch.x += round(smoothing * ((u - 0.5) * OFFSET_STEPS - patch.x))
-    patch.y += round(smoothing * ((v - 0.5) * OFFSET_STEPS - patch.y))
+    patch.x += int(smoothing * ((u - 0.5) * OFFSET_STEPS - patch.x))
+    patch.y += int(smoothing * ((v - 0.5) * OFFSET_STEPS - patch.y))
     patch.eye = max(patch.eye, eye)
     patch.walked = sensing.walked
     patch.misses = 0

@@ -64,7 +64,6 @@ class TerrainMapper:
         self._map_from_body = np.eye(4)
         self._clearance = self._robot.body_height  # of the body frame over the ground
         self._began = self._stamp = self._watched = 0.0
-        self._clouds = 0
         self.height_drift = 0.0  # the odometry's height less the map's, m
 
     def add_cloud(
@@ -98,10 +97,10 @@ class TerrainMapper:
         tables = grid.cells, grid.patches, image
         grid.free -= fusion.add_returns(*tables, own, pose, sensing, seen)
         self._cover(seen)
-        visibility.trace_shadows(*tables, own, pose, sensing, self._clouds)
+        visibility.trace_shadows(*tables, own, pose, sensing, view.clouds)
         window = self._clearing_window(place, seen)
         grid.free += visibility.clear_seen_through(
-            *tables, np.linalg.inv(pose), sensing, window, view.reach, self._config.forget_after
+            *tables, pose, sensing, window, view.reach, self._config.forget_after, view.clouds
         )
 
     def add_grid(
@@ -185,7 +184,6 @@ class TerrainMapper:
             self._began = self._stamp = self._watched = cloud.stamp
             self._footing = Footing(self._config, self._robot, odom_from_body, soles(legs))
             self._clearance = float(odom_from_body[2, 3] - self._footing.level)
-        self._clouds += 1
         self._stamp = max(self._stamp, cloud.stamp)
         self._odometer.update(cloud.stamp, odom_from_body)
         self._footing.follow_creep(cloud.stamp - self._began, position)
@@ -229,8 +227,11 @@ class TerrainMapper:
         """The cells that had returns or lie near the sensor, as far as patches are tested."""
         near = round(1.5 / self._config.resolution)
         far = round(visibility.CLEARING_RANGE / self._config.resolution)
-        reach = np.clip(np.abs(seen - sensor), near, far) * [[-1], [1]]
-        return np.asarray(np.clip(sensor + reach, 0, self._side - 1))
+        low = np.maximum(np.minimum(seen[0], sensor - near), np.maximum(sensor - far, 0))
+        high = np.minimum(
+            np.maximum(seen[1], sensor + near), np.minimum(sensor + far, self._side - 1)
+        )
+        return np.array([low, high])
 
     def _cells_round(self, reach: float, low: Array, shape: tuple[int, ...]) -> Array:
         """Rows and columns (n, 2), counted from `low`, within `reach` of the footprint."""

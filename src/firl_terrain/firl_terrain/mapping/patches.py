@@ -91,7 +91,10 @@ def _raw(cells: Array) -> Array:
 
 
 def _blank_cells(side: int) -> Array:
-    return np.tile(_raw(_BLANK), (side, side)).view(CELL)
+    cells = np.empty((side, side), CELL)
+    _raw(cells)[0] = _raw(_BLANK)
+    cells[1:].view(np.uint8)[:] = cells[0].view(np.uint8)
+    return cells
 
 
 @inline_kernel

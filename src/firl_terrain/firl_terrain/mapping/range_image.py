@@ -46,12 +46,14 @@ class SensorView:
         self._nearest = np.empty(ROWS * COLUMNS, np.float32)
         self._streaks = np.zeros(ROWS * COLUMNS, np.uint8)
         self.reach = 0.0
+        self.clouds = 0
 
     def take(self, points: Array, body_from_sensor: Array) -> RangeImage:
         """Sort (n, 3) float32 points in the sensor's frame. The last image is overwritten."""
         tables = self._first, self._nearest, self._streaks
         rays, bins, following, reach = _sort(points, body_from_sensor, *tables)
         self.reach = max(self.reach, reach)
+        self.clouds += 1
         return RangeImage(rays, bins, following, *tables)
 
 

@@ -239,12 +239,14 @@ def _fill(
     if mark & OBSTACLE and not top > level + walker.headroom:
         top = level + walker.headroom
         span = out[_DEPTH, i, j] = walker.headroom
-    elif mark == NO_STEP and not top > level + MIN_RISER:
+    elif mark == NO_STEP and not top > min(level, cell.level) + MIN_RISER:
         top = math.nan
         span = 0.0
     out[_HEIGHT, i, j] = top
     out[_SPAN, i, j] = span
     out[_BOUND, i, j] = cell.bound if noted else math.nan
+    if mark == NO_STEP:
+        out[_BOUND, i, j] = level - STOREY  # so that it is not filled in as a shadow
     is_void = noted and (cell.unseen >= walker.void_after or mark == NO_STEP)
     out[_VOID, i, j] = 1.0 if is_void else SUNKEN * (noted and cell.sunken)
     out[_LEVEL, i, j] = level

@@ -28,11 +28,13 @@ CLEARING_RANGE = 3.5
 _SILENT_FROM = 0.5
 # This near, a patch that is there gets returns, so one at an edge that gets none is a blur, m.
 _TRIMMING_RANGE = 1.5
+# A patch is tested in every other cloud, so a return from beyond it counts for two.
 _SILENCE_WEIGHT = 1
 _RETURN_WEIGHT = 2
 _PILE_GAP = 0.35  # m between patches of one thing, as a sparse sensor sees it
+_RECENT = 0.15  # s after a return, in which a patch is not tested
 _LATELY = 0.45  # s
-_MAX_RAYS = 1500  # of a cloud, that are followed back
+_MAX_RAYS = 800  # of a cloud, that are followed back
 _LONGEST_SHADOW = 3.0  # m
 _LEAST_SUPPORT = 3  # of a return that proves a drop
 
@@ -42,20 +44,22 @@ def clear_seen_through(
     cells: Array,
     patches: Array,
     image: RangeImage,
-    rays_from_map: Array,
+    map_from_rays: Array,
     sensing: Sensing,
     window: Array,
     reach: float,
     forget_after: int,
+    turn: int,
 ) -> int:
     """Count a miss for each patch that the sensor sees past, and remove those that have enough.
 
     `window` is the low and high column and row to look at, and `reach` the sensor's range.
-    Returns how many patches were removed.
+    Every other row is taken, by `turn`. Returns how many patches were removed.
     """
-    m = rays_from_map
+    m = _inverse(map_from_rays)
+    eye = map_from_rays[0, 3], map_from_rays[1, 3], map_from_rays[2, 3]
     removed = 0
-    for row in range(window[0, 1], window[1, 1] + 1):
+    for row in range(window[0, 1] + (window[0, 1] + turn) % 2, window[1, 1] + 1, 2):
         for column in range(window[0, 0], window[1, 0] + 1):
             cell = cells[np.uint32(row), np.uint32(column)]
             above = NONE
@@ -65,16 +69,17 @@ def clear_seen_through(
                 below = patch.below
                 age = sensing.time - patch.time
                 gone = patch.evidence != CONFIRMED and age > CONFIRM_WITHIN
-                if patch.evidence == CONFIRMED and age > 0.05:
-                    a = (column + patch.x / OFFSET_STEPS) * sensing.resolution
-                    b = (row + patch.y / OFFSET_STEPS) * sensing.resolution
-                    x = m[0, 0] * a + m[0, 1] * b + m[0, 2] * patch.z + m[0, 3]
-                    y = m[1, 0] * a + m[1, 1] * b + m[1, 2] * patch.z + m[1, 3]
-                    z = m[2, 0] * a + m[2, 1] * b + m[2, 2] * patch.z + m[2, 3]
+                if patch.evidence == CONFIRMED and age > _RECENT:
+                    a = (column + patch.x * (1 / OFFSET_STEPS)) * sensing.resolution - eye[0]
+                    b = (row + patch.y * (1 / OFFSET_STEPS)) * sensing.resolution - eye[1]
+                    c = patch.z - eye[2]
+                    x = m[0][0] * a + m[0][1] * b + m[0][2] * c
+                    y = m[1][0] * a + m[1][1] * b + m[1][2] * c
+                    z = m[2][0] * a + m[2][1] * b + m[2][2] * c
                     weight = _miss_weight(image, x, y, z, reach)
                     stale = sensing.walked - patch.walked > STALE_AFTER
                     patch.misses += 3 * weight if stale else weight
-                    gone = patch.misses >= _RETURN_WEIGHT * forget_after
+                    gone = patch.misses >= forget_after
                 if gone:
                     remove(cell, patches, above, index)
                     removed += 1
@@ -86,6 +91,21 @@ def clear_seen_through(
                     above = index
                 index = below
     return removed
+
+
+@inline_kernel
+def _inverse(m: Array) -> tuple[tuple[float, float, float], ...]:
+    """Of the 3 × 3 part of a rotation with a shear, whose determinant is 1."""
+    return _cross(m, 1, 2), _cross(m, 2, 0), _cross(m, 0, 1)
+
+
+@inline_kernel
+def _cross(m: Array, a: int, b: int) -> tuple[float, float, float]:
+    return (
+        m[1, a] * m[2, b] - m[2, a] * m[1, b],
+        m[2, a] * m[0, b] - m[0, a] * m[2, b],
+        m[0, a] * m[1, b] - m[1, a] * m[0, b],
+    )
 
 
 @noalloc_kernel

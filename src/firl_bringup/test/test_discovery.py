@@ -18,7 +18,7 @@ from firl_ros import process, stage, topics
 stage._DISCOVERY_TIME = 0
 class Probe(stage.StageNode):
     NAME, SETTINGS = "probe", stage.RosConfig
-    def start(self): self.listen(topics.odometry(self.config, topics.sensor(1)), print)
+    def start(self): self.subscribe(topics.odometry(self.config, topics.sensor(1)), print)
     def health(self): return stage.Health.warning("waiting")
 process.run_node(Probe)
 """

@@ -31,6 +31,8 @@ from firl_ros.view_client import ViewClient
 pytestmark = pytest.mark.realtime
 DEADLINE = 300
 SETTINGS = ["enable_stamped_cmd_vel=true", "inputs.twist_in_world=true", "guard.corridor=1"]
+# Poses are judged on the truth, and a goal is sent in the frame of one of these cameras.
+SETTINGS += ["sim.realism=ideal", "sim.sensor.kind=depth"]
 WORLD = """\
 goal: [0, 0, 0]
 pieces:

@@ -55,7 +55,7 @@ class StageNode(Node):
     NAME: ClassVar[str]
     SETTINGS: ClassVar[type[RosConfig]]
     SENDS_MAPS: ClassVar[bool] = False
-    # For how long a simulator's clock may run on during one piece of `in_background` work, s.
+    # How far past the start of `in_background` work the heartbeat goes before that ends, s.
     BACKGROUND_ALLOWANCE: ClassVar[float] = 0.15
 
     def __init__(self) -> None:

@@ -15,6 +15,7 @@ from firl_core.sensors.depth import decode_depth
 from firl_core.state import Cloud
 from firl_core.terrain_map import TerrainMap
 from firl_ros import topics
+from firl_ros.clock_sync import MAX_LEAD
 from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_map
 from firl_ros.process import run_node
@@ -41,6 +42,8 @@ class TerrainNode(StageNode):
     NAME = "terrain"
     SETTINGS = Settings
     SENDS_MAPS = True
+    # A simulator waits for a map before the next is due. Else the delays add up to a stale one.
+    BACKGROUND_ALLOWANCE = 0.75 * MAP_PERIOD - MAX_LEAD
 
     @staticmethod
     def warm_up(config: Settings) -> None:

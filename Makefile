@@ -2,12 +2,11 @@
 PYTHON ?= python3
 # The extras of pyproject.toml that `make setup` installs.
 EXTRAS ?= dev,spot,train
-# A command that the Gazebo tests run under.
-GAZEBO_SANDBOX ?=
 BIN := .venv/bin
 SETUP_ARGS = --extras=$(EXTRAS)
 
-.PHONY: setup robot robot-colcon sim gazebo kernels colcon colcon-test test lint check-installs docs lock clean
+.PHONY: setup robot robot-colcon sim gazebo kernels colcon colcon-test lint check-installs docs lock clean
+.PHONY: test test-lockstep test-realtime test-gazebo
 
 setup:  # libraries, ROS 2 and the extras
 	@$(PYTHON) scripts/setup_venv.py $(SETUP_ARGS)
@@ -45,11 +44,19 @@ colcon-test: colcon  # one package at a time, since some tests run against the w
 # The tests with a marker. Only their files are collected, which spares importing torch.
 marked = $(shell grep -rlE --include='test_*.py' 'mark\.$(1)\b' src | sort)
 
-test: export OMP_NUM_THREADS = 1
 test: lint kernels
+	@$(MAKE) --jobs=1 --no-print-directory test-lockstep test-realtime test-gazebo
+
+test-%: export OMP_NUM_THREADS = 1
+
+test-lockstep: setup
 	$(BIN)/pytest -m "not realtime and not gazebo" --numprocesses 2 --dist loadfile
+
+test-realtime: setup
 	$(BIN)/pytest -m "realtime and not gazebo" $(call marked,realtime)
-	$(GAZEBO_SANDBOX) $(BIN)/pytest -m gazebo $(call marked,gazebo)
+
+test-gazebo: setup
+	$(BIN)/pytest -m gazebo $(call marked,gazebo)
 
 lint: setup
 	$(BIN)/ruff check

@@ -64,7 +64,7 @@ def up():
 
 
 def test_a_walk_succeeds_beside_a_second_graph_that_ctrl_c_ends(up, tmp_path):
-    idle = up(tmp_path / "idle", "--stay")
+    idle = up(tmp_path / "idle", "--stay", "--speed", "0.2")
     assert "goal_pose" in idle.stdout.readline()
     walker = up(tmp_path / "walk", "--goal", "1.5", "0.3", "0.3")
     output, errors = walker.communicate(timeout=DEADLINE)

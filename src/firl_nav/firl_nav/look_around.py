@@ -18,7 +18,7 @@ _FRACTIONS = (1.0, 0.75, 0.5)  # of a posture; on a slope, the first that the gu
 _TILT_RESERVE = 0.1  # rad kept from the guard's limit
 _RATE = 1.0  # rad/s at which the body tilts
 _HOLD = 0.4  # s in each posture
-_NEW_PLACE = 0.5  # m from where it last looked
+_NEW_PLACE = 0.25  # m from where it last looked
 _BLIND = (
     "unseen ground lies next to the feet, and if the sensors cannot see that near, "
     "terrain.blind_reach lets it be taken as level"

@@ -76,7 +76,7 @@ class PlannerNode(StageNode):
         self._executive = Executive(
             config.planner, config.views, config.guard, config, self._transforms, self._on_status
         )
-        self._announced = 0  # the last task whose start was
+        self._announced = 0  # the number of the last task that was announced
         self._paths = self.publisher(topics.PATH)
         self._tilts = self.publisher(topics.TILT)
         self._view_paths = self.publisher(topics.VIEW_PATH)

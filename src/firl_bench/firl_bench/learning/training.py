@@ -68,8 +68,8 @@ def run(args: argparse.Namespace) -> int:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(f"\nPeak memory, with both trainers in one process: {peak:.2f} GB")
     for name, seconds in zip(("median", "99th percentile"), np.percentile(_decisions(), [50, 99])):
-        fraction = f"{seconds / PERIOD:.2%} of the control period"
-        print(f"Spot's observation and inference, {name}: {1000 * seconds:.3f} ms, {fraction}")
+        load = f"{seconds / PERIOD:.2%} of the control period"
+        print(f"Spot's observation and inference, {name}: {1000 * seconds:.3f} ms, {load}")
     return 0
 
 

@@ -119,15 +119,15 @@ def faults_of(driver: str) -> Iterator[Fault]:
     yield Fault("other computer", _set(), "", expected=Expected.NOTHING, missing=namespaces_missing)
 
 
-def fix(rig: MockHarness) -> None:
-    """Undo any of them, but arm nothing."""
+def clear_faults(rig: MockHarness) -> None:
+    """Undo every kind of fault, but arm nothing."""
     robot = rig.robot
     operator = rig.operator
     vars(robot.faults).update(vars(Faults()))
     robot.boxes = robot.world.boxes
     rig.clock = time.time
     operator.beating = True
-    rig.until_mended.close()
+    rig.until_cleared.close()
     if robot.owner == "tablet":
         robot.give_lease("")
     while rig.timers:
@@ -155,14 +155,14 @@ def _take_lease(rig: MockHarness, _: Array) -> None:
 
 def _open_console(rig: MockHarness) -> None:
     """Hand the heartbeat over to `firl spot console`, on a terminal that no multiplexer holds."""
-    terminal = rig.terminal = rig.until_mended.enter_context(RemoteTerminal())
+    terminal = rig.terminal = rig.until_cleared.enter_context(RemoteTerminal())
     shell = {name: value for name, value in os.environ.items() if name not in MULTIPLEXERS}
     end = terminal.device
     console = subprocess.Popen(
         [*FIRL, "spot", "console"], env=shell | {"TERM": "xterm"}, stdin=end, stdout=end, stderr=end
     )
-    rig.until_mended.enter_context(console)
-    rig.until_mended.callback(console.kill)
+    rig.until_cleared.enter_context(console)
+    rig.until_cleared.callback(console.kill)
     rig.until(lambda: re.search("robot: (dis)?armed", terminal.text), "the console")
     rig.arm()
     terminal.type(ARM_KEY)

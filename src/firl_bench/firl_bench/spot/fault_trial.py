@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from firl_bench.spot.fault_kinds import Expected, Fault, fix
+from firl_bench.spot.fault_kinds import Expected, Fault, clear_faults
 from firl_bench.spot.fault_log import FaultTrial
 from firl_bench.spot.mock_harness import MockHarness
 from firl_bringup.processes import family
@@ -105,7 +105,7 @@ def _odometry_silences(rig: MockHarness) -> list[float]:
     node = rig.operator.node
     topic = topics.odometry(rig.config, topics.sensor(5))
     heard = node.create_subscription(topic.kind, topic.name, hear, topic.qos)
-    rig.until_mended.callback(node.destroy_subscription, heard)
+    rig.until_cleared.callback(node.destroy_subscription, heard)
     return ages
 
 
@@ -154,7 +154,7 @@ def _moves_once_mended(rig: MockHarness, fault: Fault) -> bool:
         rig.errand.handle.cancel_goal_async()
         rig.let_pass(_QUIET)
     mended = time.time()
-    fix(rig)
+    clear_faults(rig)
     rig.arm()
     rig.let_pass(max(_QUIET - (time.time() - mended), 0.3))
     return _last_motion(rig) > mended

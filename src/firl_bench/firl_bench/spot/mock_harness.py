@@ -81,7 +81,7 @@ class MockHarness(ExitStack):
         self.own_clock = own_clock
         self.children = dict[str, Any]()
         self.errand: Errand | None = None  # the latest
-        self.until_mended = self.enter_context(ExitStack())  # what a fault has set up
+        self.until_cleared = self.enter_context(ExitStack())  # what a fault has set up
         self.timers: list[Any] = []
         self._publishers: dict[str, Any] = {}
 

@@ -42,9 +42,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch name with the same suffix, which becomes `path` once it is written."""
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is a {'folder' if path.is_dir() else 'device'}")
-    # a link stays, and its target is replaced
     suffix = path.suffix
-    path = path.resolve()
+    path = path.resolve()  # a link stays, and its target is replaced
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.{os.getpid()}{suffix}")
     try:

@@ -148,9 +148,9 @@ class _NestedCritic(Critic):
         """The actor's, and the tail's. The risk is (1 − κ) mean + κ CVaR, with κ `tail_share`."""
         discount = self.config.discount
         trace = self.config.trace
-        fraction = self.config.tail_share
+        tail_share = self.config.tail_share
         alphas = self._mass(rollout.alphas)
-        weights = 1 - fraction + fraction * ((outcomes > var) | (alphas >= 1)) / alphas
+        weights = 1 - tail_share + tail_share * ((outcomes > var) | (alphas >= 1)) / alphas
         plain = outcomes - values
         tail = var + weights * (outcomes - var) - values
         if self.config.refund:  # or a fall, which ends the premiums, could come to look cheap

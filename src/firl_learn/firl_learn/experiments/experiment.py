@@ -90,7 +90,7 @@ def run_job(job: Job, folder: Path, device: str, episodes: int) -> Result:
         try:
             open_run(job, folder, device).train(job.steps, lambda *_: None)
         except DivergedError as error:
-            diverged = str(error).partition(";")[0]
+            diverged = str(error.__cause__)
         open_run(job, folder, device).export()
         act = load_controller(settings.task, folder)
     scores = evaluate(settings.task, act, job.seed, episodes)

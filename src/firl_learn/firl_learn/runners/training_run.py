@@ -105,7 +105,7 @@ class TrainingRun:
                 rounds.append(trainer.iterate(task, trainer.steps / steps))
             except DivergedError as error:
                 kept = f"{self._checkpoint} keeps step {self.log[-1]['steps']}" if self.log else ""
-                raise DivergedError(f"{error}; {kept or 'there is no checkpoint yet'}") from None
+                raise DivergedError(f"{error}; {kept or 'there is no checkpoint yet'}") from error
             for name, value in rounds[-1].items():
                 board.add_scalar(f"trainer/{name}", value, trainer.steps)
             show(trainer.steps, f"cost {rounds[-1]['cost']:.3f}")

@@ -53,13 +53,13 @@ class SdkRobot:
         self._held = self._lost = False
         self._retained = self._powered = self._walked = -math.inf
         self._unanswered_since = math.inf
-        self._refusal = ""
+        self._refusal: BaseException | None = None
 
     def tend(self) -> None:
         """Read the robot's answers, and keep the lease."""
         for answer in self._sent.finished():
             if isinstance(answer, Exception):
-                self._refusal = type(answer).__name__
+                self._refusal = answer
                 self._note_lease(answer)
             else:
                 self._unanswered_since = math.inf
@@ -89,16 +89,17 @@ class SdkRobot:
         if not robot_faults.is_powered(report) and time.monotonic() - self._powered > _REPORT_LAG:
             return "the motors have gone off"
         if self._walked - self._unanswered_since > self._config.refusal_timeout:
-            late = self._refusal in ("ExpiredError", "TimedOutError")
-            fix = ": the link is slow, or the clocks are apart" * late
-            return f"the robot accepts no command ({self._refusal or 'no answer'}){fix}"
+            late = isinstance(self._refusal, robot_command.ExpiredError | exceptions.TimedOutError)
+            hint = ": the link is slow, or the clocks are apart" * late
+            kind = "no answer" if self._refusal is None else type(self._refusal).__name__
+            return f"the robot accepts no command ({kind}){hint}"
         return ""
 
     def arming_steps(self) -> list[Callable[[], None]]:
         """See `Robot`."""
         self._sent, self._retains, self._lost = AsyncCalls(), AsyncCalls(), False
         self._unanswered_since = math.inf
-        self._refusal = ""
+        self._refusal = None
         return [self._acquire, self._power_on, self._stand]
 
     def walk(self, twist: Array, lifetime: float) -> None:
@@ -166,7 +167,7 @@ class SdkRobot:
             self._held = False
             self._lost = True
         except SDK_ERRORS as error:
-            self._refusal = type(error).__name__
+            self._refusal = error
 
     def _note_lease(self, answer: Any) -> None:
         """Our own calls may overtake each other, so only the wallet can judge an older lease."""

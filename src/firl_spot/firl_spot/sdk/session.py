@@ -16,7 +16,7 @@ TIMEOUT = 5.0  # s for a call outside the control loop
 # The lease wallet's two do not derive from the SDK's own base.
 SDK_ERRORS = (exceptions.Error, lease.Error)
 _SYNC_PERIOD = 1.0  # s; the SDK's own minute is too long for a drifting clock
-_MENDS = (
+_FIXES = (
     (auth.InvalidLoginError, "check BOSDYN_CLIENT_USERNAME and BOSDYN_CLIENT_PASSWORD"),
     (auth.TemporarilyLockedOutError, "too many bad logins; wait a minute"),
     (lease.ResourceAlreadyClaimedError, "another client holds it; release control on the tablet"),
@@ -33,8 +33,8 @@ def explained(what: str) -> Iterator[None]:
     try:
         yield
     except SDK_ERRORS as error:
-        fix = next((f": {fix}" for kind, fix in _MENDS if isinstance(error, kind)), "")
-        raise FirlError(f"{what} failed ({type(error).__name__}){fix}") from None
+        hint = next((f": {fix}" for kind, fix in _FIXES if isinstance(error, kind)), "")
+        raise FirlError(f"{what} failed ({type(error).__name__}){hint}") from None
 
 
 class Session:

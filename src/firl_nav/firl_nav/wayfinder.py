@@ -117,7 +117,7 @@ class Wayfinder:
             return False
         self._failures = failures
         self._failed_at = self._place
-        self.reconsider()
+        self._reconsider()
         return True
 
     def try_elsewhere(self, error: PlanningError) -> bool:
@@ -133,11 +133,15 @@ class Wayfinder:
         self._bars.append(self._place)
         self._failures = 1
         self._failed_at = self._place
-        self.reconsider()
+        self._reconsider()
         return True
 
-    def reconsider(self) -> None:
-        """Choose afresh at the next update."""
+    def retry(self) -> None:
+        """The robot has seen more, so the plans that failed are worth another try."""
+        self._failures = 0
+        self._reconsider()
+
+    def _reconsider(self) -> None:
         self._routed_at = -math.inf
         self.waypoint = None
 

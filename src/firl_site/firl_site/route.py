@@ -53,12 +53,14 @@ class Router:
         self._first_sighting = memory.sightings
         self._first_cell: Array | None = None
         self._barred = np.empty((0, 3))
+        self._bars_lifted = False
         self._last = np.empty((0, 3))
 
     def route(self, place: Array, goal: Array, storey: Storey) -> Route | None:
         """From the robot's x, y and level to the goal's x and y. None if there is no way.
 
-        What stood in the way before this goal was given is looked at again, if nothing else helps.
+        If nothing else helps, what stood in the way before this goal was given is looked at again,
+        and barred places get a second try.
         """
         if self._first_cell is None:
             self._first_cell = cell_of(place)
@@ -83,6 +85,10 @@ class Router:
         if not len(rows) and self._first_sighting > 1:
             doubting = query._replace(doubt_before=self._first_sighting)
             rows, complete, nodes = search(self._memory.tiles, doubting)
+        if not len(rows) and len(self._barred) and not self._bars_lifted:
+            self._bars_lifted = True
+            self._barred = np.empty((0, 3))
+            return self.route(place, goal, storey)
         rows[:, :2] = (rows[:, :2] + origin + 0.5) * CELL
         self._last = rows
         if not len(rows):

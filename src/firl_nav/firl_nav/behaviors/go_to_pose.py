@@ -131,7 +131,7 @@ class GoToPose(Behavior):
         self._clear_error()
         self._route = None
         self._planned_at = -math.inf
-        self._wayfinder.reconsider()
+        self._wayfinder.retry()
         self._progress.pause()
 
     def _is_in_world_frame(self, inputs: Inputs) -> bool:

@@ -17,8 +17,8 @@ from firl_terrain.cost.dijkstra import cheapest_parents
 # What a metre costs where the body is too wide; and over an edge, for each metre of its height.
 _TIGHT_TOLL = 30.0
 _EDGE_TOLL = 1000.0
-_UNKNOWN_HEIGHT = 0.5  # m that an edge counts for if it has no wall
-_ON_EDGE = 0.06  # m from ground that carries no foot
+_UNKNOWN_HEIGHT = 0.5  # m that an edge counts for where the ground is unknown
+_ON_EDGE = 0.11  # m from ground that carries no foot
 _SPACING = 0.01  # m between the points at which a barrier is measured
 _THICKEST = 0.4  # m past an edge within which its wall's top is looked for
 _WIDEST_GAP = 1.5  # m; a wider one is a drop
@@ -39,23 +39,33 @@ def at_pose(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:
 
 
 def between(
-    field: CostField, robot: RobotConfig, lattice: Lattice, ends: Array, furthest: Array | None
+    field: CostField, robot: RobotConfig, lattice: Lattice, ends: Array, reached: Array | None
 ) -> Obstruction:
     """The first barrier on the least obstructed way between the two poses `ends`.
 
-    `furthest` is where a search of the lattice came nearest to the goal, if one was made.
+    `reached` says which of the lattice's cells a search got to, if one was made.
     """
     points = lattice.centres()
     cells = [lattice.nearest(end) // lattice.headings for end in ends]
-    support = np.nan_to_num(field.layer_at("support", points), nan=math.inf)
-    tight = (support < robot.width / 2) | (field.layer_at("slope", points) > robot.max_slope)
-    rise = field.layer_at("wall_top", points) - field.height_at(points)
-    edges = (support < _ON_EDGE) * np.nan_to_num(np.clip(rise, 0.1, 1), nan=_UNKNOWN_HEIGHT)
-    way = points.reshape(-1, 2)[_cheapest_way(1 + _TIGHT_TOLL * tight + _EDGE_TOLL * edges, *cells)]
-    way = _resampled(way)
+    last = field.origin + field.resolution * (np.array(field.layers.shape[1::-1]) - 1)
+    on_grid = np.clip(points, field.origin, last)
+    support, slope, ground, top = (
+        field.layer_at(name, on_grid) for name in ("support", "slope", "height", "wall_top")
+    )
+    tight = (support < robot.width / 2) | (slope > robot.max_slope)
+    rise = np.clip(np.nan_to_num(top - ground), 0.1, 1.0)
+    edges = (support < _ON_EDGE) * np.where(np.isnan(ground), _UNKNOWN_HEIGHT, rise)
+    route = np.array(_cheapest_way(1 + _TIGHT_TOLL * tight + _EDGE_TOLL * edges, *cells))
+    points = points.reshape(-1, 2)
+    way = _resampled(points[route])
     found = _edge_on(field, robot, way) or _squeeze_on(field, robot, way)
     if found is None:
-        place = ends[0] if furthest is None else furthest
+        if reached is None:  # then there is a point at which the body fits at no heading
+            headings = np.linspace(-math.pi, math.pi, lattice.headings, endpoint=False)
+            margins = [field.margin(np.insert(points[route], 2, yaw, axis=1)) for yaw in headings]
+            place = points[route[np.argmin(np.max(margins, axis=0))]]
+        else:
+            place = points[route[np.flatnonzero(reached[route]).max(initial=0)]]
         if field.layer_at("stairs", place) < robot.length / 2:
             limit = field.packed.parameters.stairs_heading
             return Obstruction(Barrier.STAIRS_HEADING, _xy(place), limit=limit)
@@ -116,25 +126,28 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
 
 
 def _squeeze_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | None:
-    """The first stretch of the (n, 2) points `way` that is too steep or too narrow for the body."""
+    """Where the (n, 2) points `way` are first too steep, or else narrowest if too narrow."""
     slopes = field.layer_at("slope", way)
     if (steep := slopes > robot.max_slope).any():
         place = _xy(way[np.argmax(steep)])
         return Obstruction(Barrier.SLOPE, place, float(slopes[steep].max()), robot.max_slope)
-    shifts = np.linspace(-0.5, 0.5, 11) * 4 * field.resolution
-    for index in np.flatnonzero(field.layer_at("support", way) < robot.width / 2 + _ON_EDGE)[::5]:
-        ahead = way[min(index + 20, len(way) - 1)] - way[max(index - 20, 0)]
-        left = np.array([-ahead[1], ahead[0]]) / max(math.hypot(*ahead), 1e-9)
-        across = way[index] + shifts[:, None] * left
-        room = np.nan_to_num(field.layer_at("support", across), nan=math.inf)
-        middle = across[np.argmax(room)]
-        width = 2 * float(room.max()) + field.resolution / 2
-        if math.isfinite(field.layer_at("wall_top", middle)):
-            width += 2 * field.resolution  # the foot of a wall is one cell wide
-            if width < robot.width + field.resolution:
-                return Obstruction(Barrier.NARROW_PASSAGE, _xy(middle), width, robot.width)
-        elif width < robot.stance_width + 2 * field.packed.parameters.foot_margin + _ON_EDGE:
-            return Obstruction(Barrier.NARROW_SUPPORT, _xy(middle), width, robot.stance_width)
+    tight = np.flatnonzero(field.layer_at("support", way) < robot.width / 2 + field.resolution)
+    if not len(tight):
+        return None
+    around = np.clip(tight + np.array([[-20], [20]]), 0, len(way) - 1)
+    ahead = way[around[1]] - way[around[0]]
+    left = ahead[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*ahead.T), 1e-9)[:, None]
+    across = way[tight] + np.linspace(-0.15, 0.15, 13)[:, None, None] * left
+    room = np.nan_to_num(field.layer_at("support", across), nan=math.inf)
+    neck = np.argmin(room.max(axis=0))
+    middle = across[np.argmax(room[:, neck]), neck]
+    width = 2 * float(room[:, neck].max()) + field.resolution / 2
+    if math.isfinite(field.layer_at("wall_top", middle)):
+        width += 2 * field.resolution  # the foot of a wall is one cell wide
+        if width < robot.width + field.resolution:
+            return Obstruction(Barrier.NARROW_PASSAGE, _xy(middle), width, robot.width)
+    elif width < robot.stance_width + 2 * field.packed.parameters.foot_margin + field.resolution:
+        return Obstruction(Barrier.NARROW_SUPPORT, _xy(middle), width, robot.stance_width)
     return None
 
 

@@ -106,7 +106,7 @@ class _Router:
             if blocked_at is None:
                 return route
             self._distrust(dense[blocked_at])
-        raise self._refusal(dense[blocked_at])
+        raise self._refusal(self._suspect)
 
     def _search(self) -> Array:
         problem = self._problem
@@ -125,7 +125,7 @@ class _Router:
         outcome = PAUSED
         while outcome == PAUSED and search.expansions < self._budget:
             if search.expansions == _SUSPICIOUS and self._is_hopeless(search.guard):
-                raise self._refusal(self._furthest(search))
+                raise self._refusal(self._reached(search))
             outcome = search.run(min(_ROUND, self._budget - search.expansions), weight)
             weight = min(weight * _WEIGHT_GROWTH, MAX_WEIGHT)
         self._budget -= search.expansions
@@ -138,7 +138,7 @@ class _Router:
         if search.expansions < near_start and self._field.margin(query.start) < 0:
             cause = diagnosis.at_pose(self._field, self._robot, query.start)
             raise StartBlockedError.at(str(cause), cause)
-        raise self._refusal(self._furthest(search))
+        raise self._refusal(self._reached(search))
 
     def _distrust(self, pose: Array) -> None:
         """A margin dips just before this pose. Check finely round it; the second time, avoid it."""
@@ -147,27 +147,22 @@ class _Router:
         apart = np.linalg.norm(self._lattice.centres() - pose[:2], axis=-1)
         self._suspect |= apart.ravel() < _SUSPECT_RADIUS
 
-    def _refusal(self, furthest: Array | None) -> NoPathError:
-        """The error that says what blocks the way. The search got as far as `furthest`."""
+    def _refusal(self, reached: Array | None) -> NoPathError:
+        """The error that says what blocks the way. `reached` is a mask of cells."""
         if self._optional:
             return NoPathError("no other path")
         ends = np.array([self._query.start, self._query.goal])
-        cause = diagnosis.between(self._field, self._robot, self._lattice, ends, furthest)
+        cause = diagnosis.between(self._field, self._robot, self._lattice, ends, reached)
         return NoPathError(f"no path: {cause}", cause)
+
+    def _reached(self, search: Search) -> Array:
+        return np.asarray(search.expanded.reshape(-1, self._lattice.headings).any(axis=1))
 
     def _is_hopeless(self, guard: float) -> bool:
         ground = self._problem, self._field, self._lattice
         return not self._optional and are_apart(
             *ground, self._query, self._estimates, guard, self._budget
         )
-
-    def _furthest(self, search: Search) -> Array | None:
-        """The centre of the cell, of those that were reached, that is nearest to the goal."""
-        cells = np.flatnonzero(search.expanded) // self._lattice.headings
-        if not len(cells):
-            return None
-        nearest = cells[np.argmin(self._estimates[cells])]
-        return np.asarray(self._lattice.centres().reshape(-1, 2)[nearest])
 
 
 def _lattice(config: PlannerConfig, query: Query, field: CostField) -> Lattice:

@@ -14,8 +14,9 @@ from firl_terrain.mapping.surface import MAX_TREAD, MIN_RISER
 FLIGHT_RADIUS = 0.7
 FLIGHT_LENGTH = 0.6
 # One riser runs straight and level for at least this, m. The side of a loose block is shorter.
-RISER_LENGTH = 0.45
+RISER_LENGTH = 0.5
 _LONGEST_BREAK = 0.15  # m of a riser that noise may hide
+_LEAST_TREAD = 0.14  # m
 _SAME_WAY = math.cos(0.7)
 
 
@@ -31,10 +32,10 @@ def find_flights(features: Features, resolution: float) -> Flights:
     ground = features.walkable
     risers = np.flatnonzero(features.riser == FLIGHT_RISER)
     up = _directions(ground, risers, resolution)
-    up[~_are_long(features.riser, ground, features.top, risers, up, resolution)] = 0.0
-    owner = _with_treads(features.riser, ground, risers, up, resolution).ravel()
+    long = _are_long(features.riser, ground, features.top, risers, up, resolution)
+    owner = _with_treads(features.riser, ground, risers[long], up[long], resolution).ravel()
     cells = np.flatnonzero(owner >= 0)
-    return Flights(cells, up[owner[cells]])
+    return Flights(cells, up[long][owner[cells]])
 
 
 @kernel
@@ -74,25 +75,34 @@ def _are_long(
 def _with_treads(riser: Array, ground: Array, sources: Array, up: Array, size: float) -> Array:
     """By cell, the position in `sources` of the riser that it is, or whose tread it is; else -1.
 
-    A tread lies between that riser and the next one above or below.
+    A tread lies between that riser and the next one above or below. A riser counts only if another
+    of `sources` is that near.
     """
     rows, columns = riser.shape
     owner = np.full((rows, columns), -1, np.int32)
+    is_source = np.zeros(rows * columns, np.bool_)
+    is_source[sources] = True
+    lasts = np.zeros(2, np.int64)
     for k in range(len(sources)):
-        if not (up[k, 0] or up[k, 1]):
-            continue
         row, column = divmod(sources[k], columns)
-        owner[row, column] = k
-        for sign in (-0.5, 0.5):
-            last = 0
+        paired = False
+        for way, sign in enumerate((-0.5, 0.5)):
+            lasts[way] = 0
             for step in range(1, int(2 * MAX_TREAD / size) + 3):
                 i = round(row + sign * step * up[k, 1])
                 j = round(column + sign * step * up[k, 0])
                 if not (0 <= i < rows and 0 <= j < columns):
                     break
-                if riser[i, j] and sign * (ground[i, j] - ground[row, column]) > -0.01:
-                    last = step
-            for step in range(1, last + 1):
+                rise = 2 * sign * (ground[i, j] - ground[row, column])
+                if riser[i, j] and rise > -MIN_RISER / 4:
+                    lasts[way] = step
+                    apart = step * size / 2 > _LEAST_TREAD
+                    paired |= apart and rise > MIN_RISER / 2 and is_source[i * columns + j]
+        if not paired:
+            continue
+        owner[row, column] = k
+        for way, sign in enumerate((-0.5, 0.5)):
+            for step in range(1, lasts[way] + 1):
                 i = round(row + sign * step * up[k, 1])
                 j = round(column + sign * step * up[k, 0])
                 if owner[i, j] < 0:

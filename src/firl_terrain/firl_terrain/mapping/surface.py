@@ -16,7 +16,7 @@ from firl_terrain.grids import box_max, box_min, cells
 MIN_RISER = 0.08
 MAX_TREAD = 0.4
 MIN_PITCH = 0.42
-MAX_PITCH = 0.75
+MAX_PITCH = 0.9
 # A normal is fitted to the cells within this distance, m.
 NORMAL_RADIUS = 0.12
 # Steps are measured between cells up to this far to either side, m.

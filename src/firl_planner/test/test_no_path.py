@@ -1,0 +1,127 @@
+"""A refusal comes quickly, only when there is no way, and says what blocks it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from firl_core.limits import limits_envelope
+from firl_core.robot import SharedConfig
+from firl_core.terrain_map import TerrainMap
+from firl_planner.config import PlannerConfig
+from firl_planner.failures import NoPathError
+from firl_planner.lattice import planner as lattice_planner
+from firl_planner.lattice.search import Search
+from firl_planner.objective import measure
+from firl_planner.obstruction import Barrier
+from firl_planner.planner import Planner
+from firl_terrain.config import CostConfig
+from firl_terrain.cost.cost_mapper import CostMapper
+
+START = (-2.5, 0, 0)
+GOAL = (2.5, 0, 0)
+
+
+@pytest.fixture(scope="module")
+def planner():
+    return Planner(PlannerConfig(), SharedConfig())
+
+
+def refusal(planner, field, start=START, goal=GOAL):
+    with pytest.raises(NoPathError) as caught:
+        planner.plan(start, goal, field)
+    assert str(caught.value) == f"no path: {caught.value.obstruction}"
+    return caught.value.obstruction
+
+
+def corridor(floor):
+    return lambda x, y: np.select([abs(y) > 1.1, abs(y) > 1], [np.nan, 1.5], floor(x, y))
+
+
+def across(width, height):
+    return lambda x, y: np.where((x > 0) & (x < width), height, 0.0)
+
+
+@pytest.mark.parametrize(
+    ("floor", "barrier", "size", "words"),
+    [
+        (across(0.25, 0.25), Barrier.STEP, 0.25, "0.25 m high"),
+        (across(0.1, 1.5), Barrier.WALL, None, "wall"),
+        (across(0.3, -1.0), Barrier.GAP, 0.3, "robot.max_gap is 0.15"),
+        (across(9.0, -0.5), Barrier.DROP, None, "drop"),
+        (across(0.6, math.nan), Barrier.NO_RETURN, None, "no return"),
+        (lambda x, y: 0.6 * np.clip(x, 0, 1.5), Barrier.SLOPE, 0.54, "robot.max_slope"),
+        (lambda x, y: across(0.3, 1.5)(x, y) * (abs(y) > 0.2), Barrier.NARROW_PASSAGE, 0.4, "wide"),
+        (lambda x, y: -across(1.5, 1)(x, y) * (abs(y) > 0.15), Barrier.NARROW_SUPPORT, 0.3, "wide"),
+    ],
+)
+def test_each_barrier_is_named_placed_and_measured(planner, field_of, floor, barrier, size, words):
+    found = refusal(planner, field_of(corridor(floor)))
+    assert found.barrier is barrier
+    assert found.size == pytest.approx(size, abs=0.06)
+    assert abs(found.position[0]) < 0.35 and abs(found.position[1]) < 1
+    assert words in str(found)
+
+
+@pytest.mark.parametrize(("sign", "end"), [(1, "goal"), (-1, "start")])
+def test_a_sealed_cage_says_which_end_is_in_it(planner, field_of, sign, end):
+    field = field_of(lambda x, y: abs(np.hypot(x - 2.5 * sign, y) - 1.1) < 0.1, sealed=False)
+    found = refusal(planner, field)
+    assert (found.barrier, found.shut_in) == (Barrier.WALL, end)
+
+
+def test_ground_that_was_never_in_view_is_not_taken_for_a_hole(planner, field_of):
+    field = field_of(lambda x, y: np.where(abs(x) < 1.7, np.nan, 0))
+    assert refusal(planner, field).barrier is Barrier.UNSEEN
+
+
+def test_stairs_that_the_operator_forbids_are_named(planner):
+    x = np.arange(-4, 4, 0.05)
+    height = np.tile(0.17 * np.clip(np.floor(x / 0.28), 0, 4), (60, 1))
+    terrain = TerrainMap.from_layers(0.0, 0.05, (-4, -1.5), height=height).sealed()
+    shared = SharedConfig()
+    mapper = CostMapper(CostConfig(refuse=("stairs",)), shared)
+    found = refusal(planner, mapper.build(terrain, limits_envelope(shared.robot.limits)))
+    assert (found.barrier, found.setting) == (Barrier.FORBIDDEN, "cost.refuse")
+
+
+def test_a_hopeless_search_between_two_yards_ends_early(planner, field_of, monkeypatch):
+    def dogleg(x, y):
+        """Each of three corridors is wide enough, but the body gets round neither corner."""
+        middle = (abs(x) < 0.33) & (abs(y) < 1.33)
+        legs = (abs(y + 1) < 0.33) & (x < 0) | (abs(y - 1) < 0.33) & (x > 0)
+        return (abs(x) < 1.5) & ~(middle | legs)
+
+    expansions = []
+    run = Search.run
+
+    def counted(search, *arguments):
+        before = search.expansions
+        outcome = run(search, *arguments)
+        expansions.append(search.expansions - before)
+        return outcome
+
+    monkeypatch.setattr(Search, "run", counted)
+    found = refusal(planner, field_of(dogleg, half_side=12.0))
+    assert found.barrier is Barrier.NO_ROOM and abs(found.position[0]) < 1
+    assert sum(expansions) < 400_000  # either yard has a million nodes
+
+
+@pytest.mark.parametrize("x", [-1.05, 0.05, 0.95])
+def test_a_dip_that_the_search_steps_over_is_gone_round(planner, field_of, monkeypatch, x):
+    field = field_of(lambda x, y: 0 * x)
+    dipped = replace(field, layers=field.layers.copy())
+    east, north = (field.origin[k] + 0.05 * np.arange(field.layers.shape[k]) for k in (0, 1))
+    dipped.layer("support")[np.ix_(abs(north) < 0.5, abs(east - x) < 0.025)] = -0.3
+    failed = []
+
+    def checked(*arguments):
+        totals = measure(*arguments)
+        failed.append(totals.blocked_at is not None)
+        return totals
+
+    monkeypatch.setattr(lattice_planner, "measure", checked)
+    plan = planner.plan(START, GOAL, dipped)
+    assert failed[0] and not failed[-1]
+    assert measure(planner.problem(dipped, plan.poses[0]), plan.poses).blocked_at is None

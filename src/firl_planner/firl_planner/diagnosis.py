@@ -17,7 +17,7 @@ from firl_terrain.cost.dijkstra import cheapest_parents
 # What a metre costs where the body is too wide; and over an edge, for each metre of its height.
 _TIGHT_TOLL = 30.0
 _EDGE_TOLL = 1000.0
-_UNKNOWN_HEIGHT = 0.5  # m that an edge counts for where the ground is unknown
+_UNKNOWN_HEIGHT = 0.4  # m that an edge counts for where the ground is unknown
 _ON_EDGE = 0.11  # m from ground that carries no foot
 _SPACING = 0.01  # m between the points at which a barrier is measured
 _THICKEST = 0.4  # m past an edge within which its wall's top is looked for
@@ -53,24 +53,30 @@ def between(
         field.layer_at(name, on_grid) for name in ("support", "slope", "height", "wall_top")
     )
     tight = (support < robot.width / 2) | (slope > robot.max_slope)
-    rise = np.clip(np.nan_to_num(top - ground), 0.1, 1.0)
+    open_ground = np.where((support > _ON_EDGE) & np.isfinite(ground), ground, np.inf)
+    beside = ndimage.minimum_filter(open_ground, round(2 * _THICKEST / lattice.step) + 1)
+    rise = np.clip(np.nan_to_num(top - beside), 0.1, 1.5)
     edges = (support < _ON_EDGE) * np.where(np.isnan(ground), _UNKNOWN_HEIGHT, rise)
     route = np.array(_cheapest_way(1 + _TIGHT_TOLL * tight + _EDGE_TOLL * edges, *cells))
     points = points.reshape(-1, 2)
     way = _resampled(points[route])
     found = _edge_on(field, robot, way) or _squeeze_on(field, robot, way)
     if found is None:
-        if reached is None:  # then there is a point at which the body fits at no heading
-            headings = np.linspace(-math.pi, math.pi, lattice.headings, endpoint=False)
-            margins = [field.margin(np.insert(points[route], 2, yaw, axis=1)) for yaw in headings]
-            place = points[route[np.argmin(np.max(margins, axis=0))]]
-        else:
-            place = points[route[np.flatnonzero(reached[route]).max(initial=0)]]
+        if reached is not None:
+            route = route[np.flatnonzero(reached[route]).max(initial=0) :]
+        place = _first_misfit(field, points[route], lattice.headings)
         if field.layer_at("stairs", place) < robot.length / 2:
             limit = field.packed.parameters.stairs_heading
             return Obstruction(Barrier.STAIRS_HEADING, _xy(place), limit=limit)
         return Obstruction(Barrier.NO_ROOM, _xy(place), limit=robot.length)
     return _with_enclosure(found, tight, cells) if found.barrier is Barrier.WALL else found
+
+
+def _first_misfit(field: CostField, points: Array, headings: int) -> Array:
+    """The first of (n, 2) points at which the body fits at no heading; failing that, the first."""
+    yaws = np.linspace(-math.pi, math.pi, headings, endpoint=False)
+    margins = [field.margin(np.insert(points, 2, yaw, axis=1)) for yaw in yaws]
+    return np.asarray(points[np.argmax(np.max(margins, axis=0) < 0)])
 
 
 def _cheapest_way(tolls: Array, start: int, goal: int) -> list[int]:

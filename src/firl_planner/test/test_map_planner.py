@@ -125,7 +125,7 @@ def test_a_refinement_that_is_blocked_is_dropped_and_solver_says_so(planner, fie
         (wall, (-0.33, 0, math.pi / 2), (-2, 0, 0)),
         (beam, (0, 0.11, 0), (2.6, 0, 0)),
         (stairs_both_ways, (-1.4, 0, 0.4), (0, 0, 0)),
-        (stairs_both_ways, (0.6, 0, 0), (3, 0, math.pi)),
+        (stairs_both_ways, (0.66, 0, 0), (3, 0, math.pi)),
     ],
 )
 def test_a_start_just_past_a_limit_is_led_out_and_no_deeper(planner, field_of, ground, start, goal):

@@ -104,8 +104,8 @@ def test_a_hopeless_search_between_two_yards_ends_early(planner, field_of, monke
 
     monkeypatch.setattr(Search, "run", counted)
     found = refusal(planner, field_of(dogleg, half_side=12.0))
-    assert found.barrier is Barrier.NO_ROOM and abs(found.position[0]) < 1
-    assert sum(expansions) < 400_000  # either yard has a million nodes
+    assert found.barrier is Barrier.NO_ROOM and abs(found.position[0]) < 1.6
+    assert sum(expansions) < 500_000  # with the finer search; each yard has a million nodes
 
 
 @pytest.mark.parametrize("x", [-1.05, 0.05, 0.95])

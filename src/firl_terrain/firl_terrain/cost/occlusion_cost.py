@@ -34,7 +34,11 @@ def hidden_climb(features: Features, flights: Flights, resolution: float) -> Arr
     count = _block_sums(known, stride)
     heights = _block_sums(np.where(known, features.walkable, 0), stride) / np.maximum(count, 1)
     barred = _block_sums(features.wall | features.unsupported, stride) > 0
-    heights[barred | (2 * count < stride**2)] = np.nan
+    stairs = np.zeros_like(known)
+    stairs.flat[flights.cells] = True
+    # Ground fills a block, which the top of a wall does not. A flight may be seen in stripes.
+    needed = np.where(_block_sums(stairs, stride) > 0, 0.5, 0.9) * stride**2
+    heights[barred | (count < needed)] = np.nan
     if np.isnan(heights).all():
         return np.zeros(known.shape, np.float32)
     unseen = np.isnan(heights) & ~barred

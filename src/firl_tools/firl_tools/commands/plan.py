@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
@@ -125,7 +126,10 @@ def _answer(
 
 def _as_json(outcome: _Outcome) -> str:
     if isinstance(outcome, PlanningError):
-        return json.dumps({"ok": False, "error": outcome.code, "message": str(outcome)})
+        answer = {"ok": False, "error": outcome.code, "message": str(outcome)}
+        if cause := outcome.obstruction:
+            answer["obstruction"] = asdict(cause) | {"setting": cause.setting}
+        return json.dumps(answer)
     path = outcome.poses.tolist()
     return json.dumps(
         {"ok": True, "time_s": outcome.time_s, "solver": outcome.solver, "path": path}

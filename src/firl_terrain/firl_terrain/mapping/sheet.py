@@ -231,7 +231,7 @@ def _fill(
         foot = max(bottom, min(level, top) - climb + walker.step_height)
         span = top - (level if bottom > level + climb else foot)
         if top <= level + climb and _is_slab(patches, index):
-            span = 0.0
+            span = out[_DEPTH, i, j] = 0.0
         least = _LEAST_SIGMA if patch.eye > patch.z else _UNSEEN_TOP_SIGMA
         out[_SIGMA, i, j] = max(math.sqrt(patch.variance), least)
         out[_X, i, j] = patch.x / OFFSET_STEPS * walker.resolution

@@ -1,0 +1,36 @@
+"""`firl bench buildings` walks, resumes from its log, and counts every wrong outcome."""
+
+import argparse
+import json
+
+from firl_bench.walking import buildings
+from firl_sim.worlds.world import load_world
+
+
+def bench(*words):
+    parser = argparse.ArgumentParser()
+    buildings.arguments(parser)
+    return buildings.run(parser.parse_args(map(str, words)))
+
+
+def test_a_walk_is_logged_and_its_world_can_be_read(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(buildings, "TIME_LIMIT", 0.2)
+    log = tmp_path / "log"
+    for _ in range(2):
+        bench("--first-seed", 3, "--seeds", 1, "--log", log, "--worlds", tmp_path)
+        assert "| dock | 0 of 1, 1 timeout | 0 of 0 |" in capsys.readouterr().out
+    assert json.loads(log.read_text())["case"] == "buildings, seed 3"
+    assert load_world(str(tmp_path / "dock_3.yaml")).goal_z is not None
+
+
+def test_running_out_of_time_is_no_refusal_and_arriving_with_no_way_is_false():
+    def result(outcome, way):
+        harms = {"fell": outcome == "fell", "collided": False}
+        return {"outcome": outcome, "way_m": way, "walked_m": 15.0, "time_s": 20.0, **harms}
+
+    results = [result(outcome, 10.0) for outcome in ("reached", "missed", "fell")]
+    results += [result(outcome, None) for outcome in ("no_path", "timeout", "reached")]
+    assert buildings.cells(results) == [
+        *("1 of 3, 1 missed, 1 fell", "1 of 3, 1 timeout, 1 reached"),
+        *("1", "0", "2", "20 ± 0", "1.50"),
+    ]

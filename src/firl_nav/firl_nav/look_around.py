@@ -43,6 +43,7 @@ class LookAround:
         self._postures: list[Array] = []  # those still to come here
         self._tilt: Array | None = None
         self._held_until = -math.inf
+        self._has_had_path = False  # if so, the sensors see near enough
 
     def update(self, inputs: Inputs) -> Step:
         """The behaviour's step, or one that stands in a posture."""
@@ -55,12 +56,13 @@ class LookAround:
         except (NoPathError, StartBlockedError, GoalBlockedError) as error:
             if self._take_next_posture(inputs):
                 return self._looking()
-            if isinstance(error, GoalBlockedError) or not _is_blind(inputs):
+            if isinstance(error, GoalBlockedError) or self._has_had_path or not _is_blind(inputs):
                 raise
             raise type(error)(f"{error}; {_BLIND}", error.obstruction) from None
         if step.blocked and self._take_next_posture(inputs):
             return self._looking()
         self._tilt = None
+        self._has_had_path |= step.path is not None
         return step
 
     def _looking(self) -> Step:

@@ -114,7 +114,7 @@ def judge(
     turn = abs(float(yaw))
     if truth.fell:
         code = "fell"
-        message = "the robot fell"
+        message = "the robot fell" + ", and touched an obstacle or a mover" * truth.collided
     elif truth.collided:
         message = "the robot touched an obstacle" + f", and then {message}" * bool(code)
         code = "collided"

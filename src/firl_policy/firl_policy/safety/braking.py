@@ -79,7 +79,7 @@ def _margins(
     wz = time * twist[2]
     x, y, yaw = advance(pose[0], pose[1], pose[2], vx, vy, wz)
     stance = check_footprint(field, x, y, yaw)
-    return (
+    return (  # in the order of HAZARDS: obstacle, drop, unseen ground, slope, heading
         stance.wall_margin,
         stance.support_margin + _SUPPORT_SLACK,
         stance.seen_margin - SEEN_MARGIN,

@@ -113,10 +113,10 @@ class CostMapper:
         east, north = (_grade(walkable, axis, radius) / terrain.resolution for axis in (1, 0))
         grade = np.sqrt(east * east + north * north)
         counted = np.isfinite(walkable).astype(np.float32)
-        fraction = 1 / _floored_count(counted, radius)
+        inverse_count = 1 / _floored_count(counted, radius)
 
         def mean(values: Array) -> Array:
-            return np.asarray(box_sum(values * counted, radius) * fraction)
+            return np.asarray(box_sum(values * counted, radius) * inverse_count)
 
         # The limit on slope and its risk are for ramps: steps answer to those of their height.
         steps = mean((features.riser > 0).astype(np.float32))

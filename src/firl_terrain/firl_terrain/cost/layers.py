@@ -25,7 +25,7 @@ LAYERS = (
     "bound",  # m; unknown ground lies below this, since a ray passed there. NaN if none did
 )
 SUPPORT, SEEN, STAIRS, SLOPE, UP_X, UP_Y, GRADE_X, GRADE_Y, RISK, GAP, HEIGHT = range(11)
-WALL_X, WALL_Y, WALL_TOP, SUNKEN = range(11, 15)
+WALL_X, WALL_Y, WALL_TOP, SUNKEN, BOUND = range(11, 16)
 
 # Distances are measured this far and no further, m.
 FAR = 1.2

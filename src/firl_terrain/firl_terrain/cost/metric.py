@@ -3,8 +3,8 @@
 Each is convex and 1-homogeneous in the body twist (vx, vy, wz), so a displacement gives seconds.
 A caller that tries many twists at one pose looks the ground up once:
 
-    site = sample(packed, x, y, yaw)
-    cost = rate(packed, site, vx, vy, wz)
+    ground = sample(packed, x, y, yaw)
+    cost = rate(packed, ground, vx, vy, wz)
 """
 
 import math

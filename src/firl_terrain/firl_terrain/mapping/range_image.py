@@ -22,6 +22,9 @@ UNCLEAR = 0
 BEYOND = 1
 SILENT = 2
 AT_EDGE = 3
+# A ray that falls by this for each metre meets the ground. If its bin is often empty all the same,
+# the sensor is sparse there, and its silence says nothing.
+_FALLING = 0.25
 _UNHIDDEN = 0.78  # of a point's range: a return that is nearer may hide it
 _MOST_PER_BIN = 5  # neighbours that are compared
 _FEW_NEIGHBOURS = 3
@@ -189,5 +192,7 @@ def look_at(image: RangeImage, x: float, y: float, z: float, distance: float) ->
         return AT_EDGE if streak == _STREAK and passed and least > _UNHIDDEN * distance else UNCLEAR
     if max(nearest[a], nearest[d]) < math.inf or max(nearest[b], nearest[c]) < math.inf:
         return BEYOND
+    if z < -_FALLING * distance:
+        return SILENT if streak == _STREAK else UNCLEAR
     in_view = max(min(streaks[a], streaks[d]), min(streaks[b], streaks[c])) > 0
     return SILENT if in_view else UNCLEAR

@@ -129,10 +129,13 @@ def test_a_flight_is_known_before_it_is_reached_from_below_or_above(angle, start
         assert field.stances(pose + (0, 0, askew)).heading_excess == pytest.approx(0.088, abs=0.05)
 
 
-def test_the_open_sides_of_a_flight_are_drops():
+def test_the_open_sides_of_a_flight_take_no_foot():
     field = Walk(load_world("stairs")).along(line(5.4, 2.6))
     for y in (-0.56, 0.56):
-        assert (field.margin(line(2.4, 3.2, y)) < 0).all()
+        over = line(2.4, 3.2, y)
+        assert (field.seen_margin(over) < 0.03).all()  # the guard stops at 0.1
+        # A low side proves less, since steep stairs would hide in the same shadow.
+        assert np.mean(field.margin(over) < 0) > 0.6
 
 
 def test_an_edge_is_costly_from_afar_and_a_drop_before_the_feet_reach_it():

@@ -104,3 +104,14 @@ def test_wind_loads_the_body_downwind():
 def test_a_model_may_be_named_from_the_home_folder(monkeypatch):
     monkeypatch.setenv("HOME", str(GAIT_MODEL.parent))
     assert load_gait(Path("~/gait.onnx")).card.kind == "gait"
+
+
+def test_it_keeps_its_feet_when_it_turns_broadside_to_a_gale():
+    gale = World(
+        goal=(0, 0, 0), start=(0, 0, 2.36), wind={"velocity": (-12.5, -12.5), "gust": 0.25}
+    )
+    falls = 0
+    for seed in range(8):
+        simulator = Simulator(SimConfig(), gale, seed)
+        falls += drive(simulator, [0.55, -0.24, 0.55 * (-1) ** (seed + 1)], 12).fell
+    assert falls <= 1

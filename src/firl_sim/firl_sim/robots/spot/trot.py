@@ -26,6 +26,8 @@ _STANCE_TIME = (CYCLE - SWING) * CONTROL_STEP
 _PITCH_FRACTION = 0.8
 _FOOT_REACH = 1.5  # m from the body; no foot looks at ground beyond it
 _SHOVED = 0.25  # m/s, past which a standing robot steps
+_SLIP_TIME = 0.3  # s
+_PUSHED = 0.15  # m/s of slip, from which a walking robot braces too
 _BRACE = 0.05  # m by which a braced robot sets each foot further out
 _SWAY_DAMPING = 0.1  # s; standing, the legs lean against the body's velocity
 _HURDLE = 0.03  # m above both footholds, from which the ground between them is stepped over
@@ -49,6 +51,7 @@ MEMORY = np.dtype(
         ("anchored", "?"),
         ("returning", "?"),  # to the anchor
         ("braced", "?"),  # it has been pushed off it, and stands wider
+        ("slip", "f8"),  # the sideways speed less the commanded one, smoothed
         ("cramped", "?"),  # a foot has had to avoid an edge since it was anchored
         ("trim", "f8", 2),  # added to the velocity toward it, in the world
         ("wanted_tilt", "f8", 2),  # roll and pitch of a standing body, from its usual posture
@@ -92,6 +95,7 @@ def stand(memory: np.void, qpos: Array, ground: Ground, x: float, y: float, yaw:
     memory["pitch"] = 0.0
     memory["twist"][:] = 0.0
     memory["anchored"] = False
+    memory["slip"] = 0.0
     memory["tilt"][:] = 0.0
     for leg in range(4):
         hx, hy = _home(leg, 0.0)
@@ -133,6 +137,8 @@ def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: G
     if not tilted or memory["steps_left"]:
         _ramp(memory["twist"], hold_place(memory, qpos, yaw, command, CONTROL_STEP))
     _keep_time(memory, math.hypot(qvel[0], qvel[1]) > (2 if tilted else 1) * _SHOVED)
+    sideways = math.cos(yaw) * qvel[1] - math.sin(yaw) * qvel[0] - memory["twist"][1]
+    memory["slip"] += (sideways - memory["slip"]) * CONTROL_STEP / _SLIP_TIME
     _follow_ground(memory, 0.2)
     damping = 0.0 if memory["steps_left"] else _SWAY_DAMPING
     shift_x = damping * (math.cos(yaw) * qvel[0] + math.sin(yaw) * qvel[1])
@@ -295,7 +301,9 @@ def _aim(
     c = math.cos(yaw + twist[2] * lead)
     s = math.sin(yaw + twist[2] * lead)
     hx, hy = _home(leg, memory["pitch"])
-    hy += math.copysign(_BRACE, hy) if memory["braced"] and not memory["cramped"] else 0.0
+    braced = 1.0 if memory["braced"] and not memory["cramped"] else 0.0
+    pushed = min(abs(memory["slip"]) / _PUSHED - 1.0, 1.5)
+    hy += math.copysign(_BRACE, hy) * max(braced, pushed)
     x = qpos[0] + c * hx - s * hy + vx * lead + 0.2 * (qvel[0] - vx)
     y = qpos[1] + s * hx + c * hy + vy * lead + 0.2 * (qvel[1] - vy)
     chosen = choose_foothold(ground, x, y, memory["left_from"][leg], yaw)

@@ -15,6 +15,7 @@ from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_pipeline.sim_config import SensorConfig
 from firl_sim.sensing.kinematic_sensors import PERIOD, KinematicSensors, route
 from firl_sim.worlds.world import load_world
 from firl_terrain.config import CostConfig, TerrainConfig
@@ -38,20 +39,22 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scan", type=Path, default=scan, help="default: %(default)s")
     parser.add_argument("--repeats", type=int, default=20, help="seeds, and timed runs")
     parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--live", action="store_true", help="only the rolling map, with no Open3D")
 
 
 def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Times are CPU time on one thread: median (least to most)."""
     if not 1 <= args.repeats <= 1000 or args.seed < 0:
         raise InputError("--repeats must be from 1 to 1000, and --seed not negative")
-    points = read_scan(args.scan).points
-    open3d = _import_open3d()
-    parts = (
-        _accuracy(open3d, range(args.seed, args.seed + args.repeats)),
-        _speed(open3d, points, args.repeats),
-        _scaling(points, args.repeats, args.seed),
-        _live(args.seed),
-    )
+    parts = [_live(args.seed, SensorConfig(kind=kind)) for kind in ("spot", "depth")]
+    if not args.live:
+        points = read_scan(args.scan).points
+        open3d = _import_open3d()
+        parts += [
+            _accuracy(open3d, range(args.seed, args.seed + args.repeats)),
+            _speed(open3d, points, args.repeats),
+            _scaling(points, args.repeats, args.seed),
+        ]
     rows = []
     with progress_bar("terrain", len(parts)) as show:
         for done, part in enumerate(parts, 1):
@@ -139,9 +142,9 @@ def _scaling(points: Array, repeats: int, seed: int) -> _Rows:
     yield "time for ten times the points, on ten times the ground", f"{wide / once:.1f} times"
 
 
-def _live(seed: int) -> _Rows:
-    """The default sensors, carried round the `stairs` world to map more than 15 × 10 m."""
-    sensors = KinematicSensors(load_world("stairs"), seed)
+def _live(seed: int, config: SensorConfig) -> _Rows:
+    """Sensors carried round the `stairs` world to map more than 15 × 10 m."""
+    sensors = KinematicSensors(load_world("stairs"), seed, config)
     mapper = TerrainMapper(TerrainConfig(), _SHARED)
     cost = CostMapper(CostConfig(), _SHARED)
     knots = [(-2, -2.2, 0), (7.5, -2.2, 0), (7.5, 2.2, 0), (-2, 2.2, 0)]
@@ -157,7 +160,7 @@ def _live(seed: int) -> _Rows:
     terrain = mapper.snapshot()
     (building,) = _time_in_turn(20, lambda: cost.build(mapper.snapshot(), envelope))
     area = terrain.known.sum() * terrain.resolution**2
-    yield "fusing one second of the four simulated cameras", _spread(np.array(fusing[1:]))
+    yield f"fusing one second of the `{config.kind}` cameras", _spread(np.array(fusing[1:]))
     yield f"snapshot and cost field, with {area:.0f} m² known", _spread(building)
 
 

@@ -53,7 +53,14 @@ def test_the_sdk_goes_up_and_down_the_stairs_with_latency_and_an_hour_of_skew(ro
         rig.operator.subscribe(topics.BATTERY, batteries.append)
         joints = []
         rig.operator.subscribe(topics.JOINT_STATES, joints.append)
-        assert rig.walk_to(world.goal).startswith("estopped: disarmed")
+
+        def refused_as_disarmed():
+            # Until the guard has heard the driver, a goal is refused for that instead.
+            refusal = rig.walk_to(world.goal)
+            assert refusal.startswith("estopped")
+            return refusal.startswith("estopped: disarmed")
+
+        rig.until(refused_as_disarmed, "the refusal of a disarmed robot")
         assert not robot.events
         assert arrive(rig, world.goal) < 0.15
         assert arrive(rig, world.start) < 0.15

@@ -209,11 +209,11 @@ def test_depth_images_are_mapped_and_a_jump_back_in_time_clears_the_map(start):
     rig.until_it_says("belly/image (no CameraInfo)")
     info = CameraInfo(width=80, height=80, k=[100.0, 0.0, 40.0, 0.0, 100.0, 40.0, 0.0, 0.0, 1.0])
     rig.feed(topics.Topic("belly/camera_info", CameraInfo, topics.reliable(1)), lambda: info)
-    rig.until(lambda: maps)
+    rig.until(lambda: maps and np.isfinite(height_at(2.0)))  # one image does not confirm ground
     assert height_at(2.0) == pytest.approx(0.1, abs=0.01)
     rig.now = 1.0
     place[0] = 5.0
-    rig.until(lambda: maps[-1].header.stamp.sec < 90)
+    rig.until(lambda: maps[-1].header.stamp.sec < 90 and np.isfinite(height_at(7.0)))
     assert np.isnan(height_at(2.0))
     assert height_at(7.0) == pytest.approx(0.1, abs=0.01)
 

@@ -148,7 +148,8 @@ class Executive:
         try:
             step = result()
         except PlanningError as error:
-            self._end(now, task, error.code, str(error))
+            self._running = None
+            self._publish(task.end(now, error.code, str(error), obstruction=error.obstruction))
         except Exception as error:
             self._end(now, task, Outcome.INTERNAL, repr(error))
             raise

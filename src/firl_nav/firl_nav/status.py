@@ -7,6 +7,7 @@ from enum import Enum
 from firl_core.outcome import Outcome, explain
 from firl_core.path import TimedPath
 from firl_geometry.arrays import Array
+from firl_planner.obstruction import Obstruction
 
 
 class State(Enum):
@@ -43,6 +44,7 @@ class Status:
     predicted_time: float = math.nan  # of `elapsed` at the end, by the first plan
     fraction_done: float = 0.0
     solver: str = ""
+    obstruction: Obstruction | None = None  # what made the task fail, if the map shows it
 
     @property
     def running(self) -> bool:

@@ -27,6 +27,10 @@ _BLIND = 1.0  # m from the body's centre, within which ground may never have bee
 
 def at_pose(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:
     """Why the body may not stand at a pose."""
+    return replace(_broken_rule(field, robot, pose), heading=float(pose[2]))
+
+
+def _broken_rule(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:
     code = field.why(pose)[0]
     if code == stance.STEEP:
         slope = float(field.stances(pose).slope_excess) + robot.max_slope
@@ -67,9 +71,19 @@ def between(
         place = _first_misfit(field, points[route], lattice.headings)
         if field.layer_at("stairs", place) < robot.length / 2:
             limit = field.packed.parameters.stairs_heading
-            return Obstruction(Barrier.STAIRS_HEADING, _xy(place), limit=limit)
-        return Obstruction(Barrier.NO_ROOM, _xy(place), limit=robot.length)
+            found = Obstruction(Barrier.STAIRS_HEADING, _xy(place), limit=limit)
+        else:
+            found = Obstruction(Barrier.NO_ROOM, _xy(place), limit=robot.length)
+    found = replace(found, heading=_heading_at(way, found.position))
     return _with_enclosure(found, tight, cells) if found.barrier is Barrier.WALL else found
+
+
+def _heading_at(way: Array, place: tuple[float, float]) -> float:
+    """The direction of the (n, 2) points `way`, where they pass a place."""
+    index = np.hypot(*(way - place).T).argmin()
+    behind, ahead = np.clip([index - 30, index + 30], 0, len(way) - 1)
+    east, north = way[ahead] - way[behind]
+    return math.atan2(north, east)
 
 
 def _first_misfit(field: CostField, points: Array, headings: int) -> Array:

@@ -45,6 +45,7 @@ class Obstruction:
 
     `size` is the height of a step, the width of a gap, passage or support, or the angle of a slope.
     `limit` is the value of `setting`. `shut_in` is the end of the route that walls enclose.
+    `heading` is that of the body there: the pose's own, or the direction of the way.
     """
 
     barrier: Barrier
@@ -52,6 +53,7 @@ class Obstruction:
     size: float | None = None
     limit: float | None = None
     shut_in: Literal["start", "goal"] | None = None
+    heading: float = 0.0
 
     @property
     def setting(self) -> str:

@@ -20,6 +20,7 @@ class Outcome(str, Enum):
     NO_PROGRESS = "no_progress"
     TIMEOUT = "timeout"
     BUSY = "busy"
+    LOST = "lost"
     INVALID_START = "invalid_start"  # only of a plan on a stored map, so no message has it
     FEATURELESS = "featureless"
     NO_MATCH = "no_match"

@@ -19,9 +19,10 @@ uint16 INTERNAL=10
 uint16 NO_PROGRESS=11
 uint16 TIMEOUT=12
 uint16 BUSY=13           # another task is under way, and this one may not replace it
+uint16 LOST=19           # the robot does not know where it is in the site
 uint16 FEATURELESS=20    # what is in sight fixes no pose
 uint16 NO_MATCH=21       # this is not the place of the view
-uint16 AMBIGUOUS=22      # more than one pose looks like the view
+uint16 AMBIGUOUS=22      # more than one pose looks like the view, or like the site
 uint16 OTHER_ENCODER=23  # the view was saved with another model
 uint16 NO_OUTCOME=65535  # the task has not ended
 

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from firl_core.config import Config, ConfigT, nest, validate
 from firl_core.robot import SharedConfig
+from firl_core.site import SiteConfig
 
 # One file serves every node, so a node passes over the sections of the others.
 SECTIONS = (
@@ -77,6 +78,7 @@ class RosConfig(SharedConfig):
     )
     enable_stamped_cmd_vel: bool = Field(False, description="`cmd_vel` is TwistStamped, not Twist")
     inputs: InputConfig = InputConfig()
+    site: SiteConfig = SiteConfig()
 
 
 def select(kind: type[ConfigT], parameters: Mapping[str, Any]) -> ConfigT:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Pose, PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import Pose, PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
@@ -74,6 +74,9 @@ POLICY_TWIST = Topic("policy/twist", TwistStamped, reliable(1))
 VIEW_PATH = Topic("views/timed_path", msg.TimedPath, reliable(10))
 VIEW_STATUS = Topic("views/status", KeyValue, latched(1))
 GUARD_STATUS = Topic("guard/status", msg.GuardStatus, latched(10))
+SWEEP = Topic("terrain/sweep", PointCloud2, reliable(1))  # recent returns, for the localiser
+LOCALISATION = Topic("site/localisation", msg.Localisation, latched(1))
+INITIAL_POSE = Topic("initialpose", PoseWithCovarianceStamped, reliable(5))
 
 BODY_POSE = Topic("body_pose", Pose, reliable(1))  # the tilt of a standing body
 TELEOP = Topic("teleop", Twist, sensor(1))

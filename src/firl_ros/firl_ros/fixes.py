@@ -1,0 +1,33 @@
+"""The localiser's report as a message, and back."""
+
+import numpy as np
+
+from firl_core.sensors.clouds import seconds
+from firl_core.site import SITE_FRAME, Fix, FixState
+from firl_geometry.errors import InputError
+from firl_msgs.msg import Localisation
+from firl_ros.conversions import header
+
+_STATES = {getattr(Localisation, state.name): state for state in FixState}
+
+
+def encode_fix(fix: Fix) -> Localisation:
+    """All of it."""
+    return Localisation(
+        header=header(max(fix.stamp, 0.0), SITE_FRAME),
+        state=getattr(Localisation, fix.state.name),
+        message=fix.message,
+        offset=np.asarray(fix.offset, float),
+        fit=float(fix.fit),
+        uncertainty=float(fix.uncertainty),
+    )
+
+
+def decode_fix(message: Localisation) -> Fix:
+    """Refuses one that cannot be right."""
+    offset = np.array(message.offset, float)
+    if message.state not in _STATES or not np.isfinite(offset).all():
+        raise InputError("refused a localisation whose state is unknown, or offset not finite")
+    stamp = seconds(message.header.stamp)
+    state = _STATES[message.state]
+    return Fix(stamp, state, message.message, offset, message.fit, message.uncertainty)

@@ -60,7 +60,7 @@ def main() -> None:
     has_tf = not wheels and any(Path(prefix, "share/tf2_msgs").is_dir() for prefix in prefixes)
     for package in [ROOT / "src/firl_msgs"] + ([] if has_tf else [ROOT / "scripts/tf2_msgs"]):
         inputs = [ROS_LOCK, *package.rglob("*.*")]
-        step(package.name, inputs, lambda package=package: build_interfaces(package))
+        step(package.name, inputs, lambda package=package: build_interfaces(package, wheels))
 
 
 def choose_ros() -> Environment:
@@ -142,7 +142,7 @@ def install_ros_wheels() -> None:
             path.write_text(text)
 
 
-def build_interfaces(package: Path) -> None:
+def build_interfaces(package: Path, wheels: bool) -> None:
     """Generate a package's messages, and install them into the venv."""
     # CMake needs the variables of ROS, which the venv's Python has and hands on.
     cmake = (PYTHON, "-c", "import os, sys; os.execvp('cmake', ['cmake', *sys.argv[1:]])")
@@ -153,6 +153,8 @@ def build_interfaces(package: Path) -> None:
         "PYTHON_EXECUTABLE": PYTHON,
         "BUILD_TESTING": "OFF",
     }
+    if wheels:  # whose generators are pinned, and known to allow it
+        options["CMAKE_PROJECT_INCLUDE"] = ROOT / "scripts/unity_build.cmake"
     with tempfile.TemporaryDirectory() as build:
         run(*cmake, "-S", package, "-B", build, *(f"-D{k}={v}" for k, v in options.items()))
         run(*cmake, "--build", build, "--parallel", str(os.cpu_count()), "--target", "install")

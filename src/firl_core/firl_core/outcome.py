@@ -26,6 +26,7 @@ class Outcome(str, Enum):
     NO_MATCH = "no_match"
     AMBIGUOUS = "ambiguous"
     OTHER_ENCODER = "other_encoder"
+    CALL_FAILED = "call_failed"
 
     def __str__(self) -> str:
         return str(self.value)

@@ -24,11 +24,12 @@ uint16 FEATURELESS=20    # what is in sight fixes no pose
 uint16 NO_MATCH=21       # this is not the place of the view
 uint16 AMBIGUOUS=22      # more than one pose looks like the view, or like the site
 uint16 OTHER_ENCODER=23  # the view was saved with another model
+uint16 CALL_FAILED=30    # a mission's service did not answer, or said no
 uint16 NO_OUTCOME=65535  # the task has not ended
 
 std_msgs/Header header
 uint32 task              # counts from 1 since the node started
-string behavior          # go_to_pose or return_to_view
+string behavior          # go_to_pose, through_poses, return_to_view, wait or call
 uint8 state
 uint16 outcome
 string message           # for people; no program should depend on its words

@@ -26,7 +26,9 @@ robot:
 Give it as `--config FILE` or `config:=FILE`. Single settings go over it, as
 `--set guard.corridor=0.4` or `set:="guard.corridor=0.4 risk_alpha=0.2"`. An unknown key or a value
 out of range is refused in one line before anything starts. A run's folder has every value that was
-used, in `config.yaml`. [Nodes](ros.md) declare the same names as read-only ROS parameters.
+used, in `config.yaml`. [Nodes](ros.md) declare the same names as ROS parameters. All
+are read-only but `speed_limit` and `risk_alpha`, which
+[change in a walk](missions.md#speed-and-caution).
 """
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 

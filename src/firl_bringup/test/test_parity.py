@@ -16,6 +16,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import SetBool
 
@@ -159,6 +160,17 @@ class Embedded(Robot):
     def cancel(self):
         self.stack.cancel()
 
+    def adjust(self, **values):
+        try:
+            self.stack.adjust(**values)
+        except FirlError:
+            return False
+        return True
+
+    @property
+    def risk_alpha(self):
+        return self.stack.policy.shared.risk_alpha
+
     def estop(self, engaged):
         self.stack.set_estop(self.now, engaged)
 
@@ -257,6 +269,18 @@ class OverRos(Robot):
         self.errand.handle.cancel_goal_async()
         self.spin_until(lambda: self.errand.result and self.ended)
         assert self.errand.code == "cancelled"
+
+    def adjust(self, **values):
+        parameters = [Parameter(name, value=value) for name, value in values.items()]
+        if not self.planner.set_parameters_atomically(parameters).successful:
+            return False
+        pairs = list(itertools.product(self.nodes[:-1], values))
+        self.spin_until(lambda: all(n.get_parameter(k).value == values[k] for n, k in pairs))
+        return True
+
+    @property
+    def risk_alpha(self):
+        return self.nodes[1]._policy.shared.risk_alpha
 
     def estop(self, engaged):
         self.call(SetBool, topics.ESTOP_SERVICE, data=engaged)
@@ -376,6 +400,24 @@ def looking_at_blind_ground(robot):
     return ["waiting", "active", "cancelled"]
 
 
+def adjusting_in_a_walk(robot):
+    robot.set_off()
+    robot.until(lambda: math.hypot(*robot.twist[:2]) > 0.35)
+    assert robot.adjust(speed_limit=0.2, risk_alpha=1)
+    for refused in ({"speed_limit": 0.0}, {"speed_limit": math.nan}, {"geometry": "euclidean"}):
+        assert not robot.adjust(**refused)
+    assert not robot.adjust(speed_limit=0.9, risk_alpha=True)
+    robot.until(lambda: math.hypot(*robot.twist[:2]) <= 0.2 + 1e-9)
+    for _ in range(10):
+        robot.step()
+        assert math.hypot(*robot.twist[:2]) <= 0.2 + 1e-9
+    assert robot.risk_alpha == 1
+    assert robot.adjust(speed_limit=5.0, risk_alpha=0.3)
+    robot.until(lambda: math.hypot(*robot.twist[:2]) > 0.3)
+    robot.cancel()
+    return ["waiting", "active", "cancelled"]
+
+
 def disarming(robot):
     robot.set_off()
     robot.refusal = "disarmed"
@@ -392,6 +434,7 @@ SCRIPTS = [
     *(a_goal, cancelling, preempting, the_estop, a_brief_estop, a_clock_jump),
     *(a_view_during_a_goal, a_goal_during_a_view),
     *(a_correction_of_the_map_frame, a_goal_in_the_body_frame, looking_at_blind_ground),
+    adjusting_in_a_walk,
 ]
 
 

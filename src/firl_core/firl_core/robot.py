@@ -1,20 +1,38 @@
 """What every stage needs to know about the body. The defaults describe Spot."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field, PositiveFloat
 
-from firl_core.config import Config
+from firl_core.config import Config, validate
+from firl_geometry.errors import InputError
 
 Geometry = Literal["finsler", "symmetric", "euclidean"]
+ADJUSTABLE = ("speed_limit", "risk_alpha")  # the settings that may change while the robot walks
+
+
+def _below_forward(most: float, share: float) -> Callable[[dict[str, Any]], float]:
+    """A default that falls with `forward`, or the robot would take to walking backwards."""
+    return lambda given: min(most, share * float(given["forward"]))
 
 
 class SpeedLimits(Config):
     """The operator's limits: the axis intercepts of an ellipsoid that no command leaves."""
 
     forward: float = Field(1.0, gt=0, le=5, description="m/s")
-    backward: float = Field(0.5, gt=0, le=5, description="m/s")
-    lateral: float = Field(0.4, gt=0, le=5, description="m/s")
+    backward: float = Field(
+        default_factory=_below_forward(0.5, 0.625),
+        gt=0,
+        le=5,
+        description="m/s; unless it is given, it is at most 5/8 of `forward`",
+    )
+    lateral: float = Field(
+        default_factory=_below_forward(0.4, 0.5),
+        gt=0,
+        le=5,
+        description="m/s; unless it is given, it is at most half of `forward`",
+    )
     yaw: float = Field(1.0, gt=0, le=6, description="rad/s")
 
 
@@ -45,7 +63,23 @@ class SharedConfig(Config):
     """The settings that every stage receives beside its own."""
 
     robot: RobotConfig = RobotConfig()
+    speed_limit: float = Field(
+        5.0, ge=0.1, description="in any direction, beside `robot.limits`, m/s"
+    )
     risk_alpha: float = Field(
         0.3, ge=0.01, le=1, description="mass of the tail: 1 is neutral, 0.1 cautious"
     )
     geometry: Geometry = Field("finsler", description="finsler, or one of the two baselines")
+
+
+SharedT = TypeVar("SharedT", bound=SharedConfig)
+
+
+def adjusted(config: SharedT, **values: Any) -> SharedT:
+    """The settings with new values for some of `ADJUSTABLE`. Raises InputError."""
+    if fixed := values.keys() - ADJUSTABLE:
+        raise InputError(
+            f"{min(fixed)} cannot change in a run; only {' and '.join(ADJUSTABLE)} can"
+        )
+    checked = validate(SharedConfig, values, "refused")
+    return config.model_copy(update={name: getattr(checked, name) for name in values})

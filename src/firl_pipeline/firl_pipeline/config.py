@@ -21,6 +21,8 @@ from firl_ros.config import RosConfig
 from firl_spot.config import DriverConfig
 from firl_terrain.config import CostConfig, TerrainConfig
 
+_CLEAR_OF_BAND = 1.2  # times `guard.dead_band`
+
 
 class RecordConfig(Config):
     """The bag that every run records."""
@@ -56,8 +58,21 @@ def load_config(
             raise InputError(f"config {path}: the file must hold keys and values")
         values = flatten(written)
         validate(FirlConfig, nest(values), f"config {path}")
-    values = {**(defaults or {}), **values}
-    return validate(FirlConfig, nest(values | parse_overrides(overrides)), "--set")
+    values |= parse_overrides(overrides)
+    config = validate(FirlConfig, nest({**(defaults or {}), **values}), "--set")
+    slowed = _slowed_with_forward(defaults or {}, config)
+    return validate(FirlConfig, nest(slowed | values), "--set")
+
+
+def _slowed_with_forward(defaults: Mapping[str, Any], config: FirlConfig) -> dict[str, Any]:
+    """A robot's own backward and lateral limits fall with its forward one."""
+    forward = config.robot.limits.forward
+    share = forward / defaults.get("robot.limits.forward", forward)
+    least = _CLEAR_OF_BAND * config.guard.dead_band
+    slowed = dict(defaults)
+    for name in slowed.keys() & {"robot.limits.backward", "robot.limits.lateral"}:
+        slowed[name] = min(slowed[name], max(share * slowed[name], least))
+    return slowed
 
 
 def for_simulation(config: FirlConfig) -> FirlConfig:

@@ -3,6 +3,7 @@
 import math
 
 from firl_core.goal import Goal
+from firl_core.robot import adjusted
 from firl_core.state import BodyState, Cloud, Command, Joints, Transform
 from firl_core.terrain_map import TerrainMap
 from firl_core.transforms import TransformBuffer
@@ -92,6 +93,12 @@ class Stack:
         self._follow_clock(now)
         behavior = self.executive.views.return_to(view)
         return self.executive.submit(now, behavior)
+
+    def adjust(self, **values: float) -> None:
+        """Change `speed_limit` or `risk_alpha`, also in a walk. A bad value changes nothing."""
+        shared = adjusted(self.guard.shared, **values)
+        for stage in (self.cost, self.policy, self.guard):
+            stage.shared = shared
 
     def cancel(self) -> None:
         """End the task."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firl_core.limits import within_speed_limit
 from firl_core.robot import SharedConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
@@ -29,8 +30,8 @@ class OpenGroundPlanner:
         self, config: PlannerConfig, cost: CostConfig, shared: SharedConfig, envelope: Envelope
     ) -> None:
         self._planner = Planner(config, shared)
-        self._envelope = envelope
-        self._believed = envelope.baseline(shared.geometry)
+        self._envelope = within_speed_limit(envelope, shared.speed_limit)
+        self._believed = self._envelope.baseline(shared.geometry)
         self._field = open_field(envelope, cost, shared) if config.objective != "time" else None
 
     def plan(self, start: ArrayLike, goal: ArrayLike) -> Plan:

@@ -62,6 +62,10 @@ class GuardNode(StageNode):
         self.create_service(SetBool, topics.ESTOP_SERVICE, self._set_estop)
         self.add_timer(PERIOD, self._tick, steady=self.config.guard.needs_permit)
 
+    def adjust(self) -> None:
+        """See `StageNode.adjust`."""
+        self._guard.shared = self.config
+
     def reset(self) -> None:
         """Forget every input."""
         self._guard.reset()

@@ -49,6 +49,10 @@ class PolicyNode(StageNode):
         self.subscribe(topics.ENVELOPE, self._take_envelope)
         self.add_timer(PERIOD, self._act)
 
+    def adjust(self) -> None:
+        """See `StageNode.adjust`."""
+        self._policy.shared = self.config
+
     def reset(self) -> None:
         """Forget every input but the envelope, which is not sent again."""
         self._policy.reset()

@@ -6,7 +6,7 @@ import pytest
 
 from firl_core.limits import limits_envelope
 from firl_core.path import TimedPath
-from firl_core.robot import SharedConfig
+from firl_core.robot import SharedConfig, adjusted
 from firl_core.state import BodyState, Command
 from firl_geometry import se2
 from firl_policy.control.observation import step_alpha
@@ -90,6 +90,18 @@ def walking(level):
     assert body.drive(FORWARD, 1).twist == pytest.approx(FORWARD)
     body.feed(FORWARD)
     return body
+
+
+@pytest.mark.parametrize("twist", [(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0.7, -0.3, 0.2)])
+def test_a_lowered_speed_limit_holds_at_once_and_in_every_direction(walking, twist):
+    walking.guard.shared = adjusted(SHARED, speed_limit=0.2)
+    assert math.hypot(*walking.drive(twist, PERIOD).twist[:2]) <= 0.2 + 1e-9
+    assert math.hypot(*walking.drive(twist, 1).twist[:2]) == pytest.approx(0.2)
+
+
+def test_a_raised_speed_limit_passes_none_of_the_operators(walking):
+    walking.guard.shared = adjusted(SHARED, speed_limit=3)
+    assert walking.drive(3 * FORWARD, 1).twist == pytest.approx(FORWARD)
 
 
 def test_it_is_silent_when_idle_after_a_short_stop(walking):

@@ -21,7 +21,7 @@ from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_time, header
 from firl_ros.discovery import HINT
-from firl_ros.parameters import declare_settings
+from firl_ros.parameters import AdjustableParameters, declare_settings
 
 HEARTBEAT_PERIOD = 0.1
 _REPORT_PERIOD = 0.5  # s of wall time
@@ -73,6 +73,7 @@ class StageNode(Node):
         self._heartbeats = None
         self.warm_up(self.config)
         self.start()
+        AdjustableParameters(self, self.adjust)
         if self.get_parameter("use_sim_time").value:
             self._heartbeats = self.publisher(topics.HEARTBEAT)
             self.add_timer(HEARTBEAT_PERIOD, self._beat)
@@ -86,6 +87,9 @@ class StageNode(Node):
     def start(self) -> None:
         """Build the stage, and subscribe."""
         raise NotImplementedError
+
+    def adjust(self) -> None:
+        """`config` has been replaced, and has another `speed_limit` or `risk_alpha`."""
 
     def reset(self) -> None:
         """Forget the past, since the clock has jumped back."""

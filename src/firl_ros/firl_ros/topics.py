@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Pose, PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
+from rcl_interfaces.msg import ParameterEvent
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState, JointState, PointCloud2
@@ -13,6 +14,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
 from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC
+from firl_core.robot import ADJUSTABLE
 from firl_msgs import msg
 from firl_ros.config import RosConfig
 
@@ -23,6 +25,13 @@ DISARM_SERVICE = "spot/disarm"
 REMEMBER_SERVICE = "views/remember"
 GO_TO_SERVICE = "views/go_to"
 STOP_SERVICE = "views/stop"
+CANCEL_SERVICE = "navigation/cancel"
+PREVIEW_SERVICE = "planner/preview"
+ADD_PLACE_SERVICE = "places/add"
+MISSION_RUN_SERVICE = "mission/run"
+MISSION_PAUSE_SERVICE = "mission/pause"
+MISSION_RESUME_SERVICE = "mission/resume"
+MISSION_CANCEL_SERVICE = "mission/cancel"
 # in a replay, in the place of `cmd_vel`
 RECORDED = "recorded/twist"
 WITHHELD = "guard/twist"
@@ -74,6 +83,9 @@ POLICY_TWIST = Topic("policy/twist", TwistStamped, reliable(1))
 VIEW_PATH = Topic("views/timed_path", msg.TimedPath, reliable(10))
 VIEW_STATUS = Topic("views/status", KeyValue, latched(1))
 GUARD_STATUS = Topic("guard/status", msg.GuardStatus, latched(10))
+SETTINGS_CHANGES = Topic("settings/changes", ParameterEvent, latched(len(ADJUSTABLE)))
+MISSION_STATUS = Topic("mission/status", msg.MissionStatus, latched(1))
+MISSION_STEPS = Topic("mission/steps", msg.MissionStep, latched(100))
 SWEEP = Topic("terrain/sweep", PointCloud2, reliable(1))  # recent returns, for the localiser
 LOCALISATION = Topic("site/localisation", msg.Localisation, latched(1))
 INITIAL_POSE = Topic("initialpose", PoseWithCovarianceStamped, reliable(5))

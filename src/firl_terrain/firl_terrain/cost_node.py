@@ -61,6 +61,10 @@ class CostNode(StageNode):
         self.subscribe(topics.TERRAIN_MAP, self._take_map)
         self.add_timer(VIEW_PERIOD, self._draw)
 
+    def adjust(self) -> None:
+        """See `StageNode.adjust`."""
+        self._mapper.shared = self.config
+
     def reset(self) -> None:
         """Forget the field."""
         self._field: CostField | None = None

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from firl_core.config import Config
+from firl_core.limits import within_speed_limit
 from firl_core.onnx_model import Model
 from firl_core.path import TimedPath
 from firl_core.robot import SharedConfig
@@ -38,7 +39,7 @@ class Policy:
     """Call `act` every `observation.PERIOD`. Its twists are requests to the guard."""
 
     def __init__(self, config: PolicyConfig, shared: SharedConfig) -> None:
-        self._shared = shared
+        self.shared = shared
         path = Path(config.model) if config.model else None
         self._model = load_policy(path) if config.controller == "cvar" else None
         self.reset()
@@ -61,9 +62,9 @@ class Policy:
             self._previous = np.zeros(3)
             return None
         progress = self._tracker.update(path, state.pose)
-        metric = true_metric(field, envelope)
-        robot = self._shared.robot
-        alpha = self._shared.risk_alpha
+        metric = true_metric(field, within_speed_limit(envelope, self.shared.speed_limit))
+        robot = self.shared.robot
+        alpha = self.shared.risk_alpha
         rows = observe(metric, path, progress, state, self._previous, robot, alpha)[None]
         twists = rows[:, :3] if self._model is None else twists_from(rows, self._model(rows))
         self._previous = twists[0]

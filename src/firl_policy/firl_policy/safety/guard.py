@@ -68,6 +68,7 @@ class Guard:
 
     def __init__(self, config: GuardConfig, shared: SharedConfig) -> None:
         self._config = config
+        self.shared = shared  # replaced when the speed limit is adjusted
         self._robot = shared.robot
         self._limits = limits_envelope(shared.robot.limits)
         dead_band.require_outside(shared.robot.limits, config.dead_band)
@@ -162,7 +163,7 @@ class Guard:
             twist = self._clear_of_band(twist, request, state, field)
         fraction, hazard = self._stoppable(now, twist, state, field)
         if fraction < _LEAST_FRACTION or 0 < dead_band.pace(fraction * twist) < band:
-            reason = hazard or "the terrain's speed limit is inside the dead band"
+            reason = hazard or "the speed limit here is inside the dead band"
             return self._halt(now, "stopped", reason)
         self._sent = fraction * twist
         self._moved = now
@@ -235,7 +236,8 @@ class Guard:
         """Scaled into the operator's and the terrain's limits. Scaling keeps the curve."""
         twist = twist / max(1.0, float(np.abs(twist).max()) / 100)
         terrain = terrain_gauge(field.packed, *state.pose.tolist(), *twist.tolist())
-        return twist / max(1.0, float(self._limits.gauge(twist)), terrain)
+        speed = math.hypot(twist[0], twist[1]) / self.shared.speed_limit
+        return twist / max(1.0, float(self._limits.gauge(twist)), speed, terrain)
 
     def _ramped(self, twist: Array, elapsed: float) -> Array:
         change = twist - self._sent

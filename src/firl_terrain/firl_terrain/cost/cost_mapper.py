@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from firl_core.limits import within_speed_limit
 from firl_core.robot import SharedConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
@@ -37,13 +38,13 @@ _Layers = dict[str, Array]
 
 
 class CostMapper:
-    """Holds only settings: the same map and envelope always give the same field."""
+    """Holds only settings, of which `shared` may be adjusted between one field and the next."""
 
     def __init__(self, config: CostConfig, shared: SharedConfig) -> None:
-        self._shared = shared
+        self.shared = shared
         self._robot = shared.robot
         self._refuse = config.refuse
-        self._parameters = np.array(_parameters(config, shared))
+        self._config = config
 
     def build(self, terrain_map: TerrainMap, envelope: Envelope) -> CostField:
         """The field over the map. Its envelope is the one that the chosen geometry believes."""
@@ -72,8 +73,8 @@ class CostMapper:
             terrain.resolution,
             terrain.origin,
             np.stack([layers[name] for name in LAYERS], dtype=np.float32).transpose(1, 2, 0).copy(),
-            envelope.baseline(self._shared.geometry),
-            self._parameters,
+            within_speed_limit(envelope, self.shared.speed_limit).baseline(self.shared.geometry),
+            np.array(_parameters(self._config, self.shared)),
         )
 
     def _walls(self, features: Features, resolution: float) -> _Layers:
@@ -122,7 +123,7 @@ class CostMapper:
         steps = mean((features.riser > 0).astype(np.float32))
         smooth = np.clip(1 - steps * (2 * radius + 1), 0, 1)
         ramp = grade * smooth
-        tail = gaussian_tail(self._shared.risk_alpha)
+        tail = gaussian_tail(self.shared.risk_alpha)
         worst_grade = ramp + tail * smooth * mean(terrain.normal_sigma)
         worst_step = features.step + tail * math.sqrt(2) * terrain.height_sigma
         step_risk = mean(_hazard(worst_step, HARMLESS_STEP, robot.step_height))

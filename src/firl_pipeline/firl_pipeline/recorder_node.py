@@ -74,7 +74,7 @@ class RecorderNode(StageNode):
         if (self._folder / "bag").exists():
             raise InputError(f"{self._folder} holds a run already")
         self._bag = BagWriter(self._folder / "bag", config.record.max_gb * 1e9)
-        self._run_log = RunLog()
+        self._run_log = RunLog(config.robot)
         self._shift_ns = 0
         self._written_ns = 0
         self._early: list[tuple[str, str, bytes, bool]] = []
@@ -119,9 +119,8 @@ class RecorderNode(StageNode):
         sent = topics.cmd_vel(config, _DEPTH)
         own = sent._replace(name=topics.WITHHELD)
         for topic in (
-            *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.SIM_STATUS),
+            *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.BODY_POSE),
             *(topics.POLICY_TWIST, topics.PATH_VIZ, topics.VIEW_PATH, topics.VIEW_STATUS),
-            *(topics.NAVIGATION_STATUS, topics.BODY_POSE),
             topics.Topic(inputs.joint_states, JointState, sensor),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
             *(topics.Topic(image, Image, sensor) for image, _ in inputs.cameras),
@@ -137,6 +136,8 @@ class RecorderNode(StageNode):
             (topics.ACTIVE_GOAL, self._note_goal),
             (topics.PATH, lambda message: self._run_log.add_plan(decode_path(message), None)),
             (topics.OUTCOME, self._note_outcome),
+            (topics.NAVIGATION_STATUS, self._note_navigation),
+            (topics.SIM_STATUS, lambda said: self._run_log.add_mishaps(said.fell, said.collided)),
         ):
             self._record(topic, reader)
         field = topics.LOCAL_FIELD
@@ -180,6 +181,10 @@ class RecorderNode(StageNode):
     def _note_goal(self, message: Any) -> None:
         pose = decode_goal(message, TransformBuffer(), self.config.robot.odom_frame)
         self._run_log.add_goal(self.now(), pose)
+
+    def _note_navigation(self, message: Any) -> None:
+        if message.state != message.ENDED:
+            self._run_log.add_remark(message.message)
 
     def _note_outcome(self, message: Any) -> None:
         self._run_log.end_goal(message.key, message.value)

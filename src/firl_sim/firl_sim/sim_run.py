@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from firl_pipeline.run.summary import INTERRUPTED, TIME_LIMIT, Summary, Truth, j
 from firl_pipeline.stack import Stack
 from firl_policy.safety.guard import GuardOutput
 from firl_sim.simulator import Simulator
+from firl_sim.true_ground import true_ground
 from firl_sim.worlds.world import ScannedWorld, World, load_world
 
 LOOK_STEPS = 25  # of standing and looking round, before the goal is given
@@ -187,6 +189,8 @@ class SimRun:
                 simulator.tilt(*guard_output.tilt)
         if self.recording:
             self.recording.add_step(pose, state, joints, clouds, guard_output, stack)
+            self.recording.run_log.add_mishaps(simulator.fell, simulator.collided)
+            self.recording.run_log.add_true_ground(partial(true_ground, simulator))
         simulator.step()
 
     def _behavior(self) -> Behavior:

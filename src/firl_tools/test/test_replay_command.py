@@ -138,7 +138,7 @@ def test_a_browser_draws_the_report_offline_and_names_stay_text(walk, tmp_path, 
         timeout=200,
     )
     assert "CONSOLE" not in done.stderr
-    assert done.stdout.count('class="cursor"') == 6
+    assert done.stdout.count('class="cursor"') == 8
     assert "<img" not in done.stdout
     assert "&lt;img src=x onerror=alert(1)&gt;&lt;/script&gt;&amp;amp;" in done.stdout
     pixels = np.asarray(Image.open(tmp_path / "page.png").convert("RGB"), int)

@@ -47,6 +47,8 @@ def test_an_arrival_after_a_collision_is_a_failure(tmp_path, monkeypatch, capsys
     assert (status, summary.reached, summary.outcome) == (1, False, "collided")
     assert summary.final_pose == pytest.approx((0.5, 0, 0, 0), abs=0.15)
     assert "touched an obstacle" in capsys.readouterr().out
+    report = (tmp_path / "report.html").read_text()
+    assert "What happened</th><td>the robot touched" in report and "The true world" in report
 
 
 def test_a_real_spots_saved_settings_walk_in_simulation(tmp_path):

@@ -40,7 +40,7 @@ class Replay:
         self._plans = plans and bool(selection.sensors)
         self.infers_goals = self._plans and goal is None and not selection.goals
         self.stack = ShadowStack(source.config, self.infers_goals)
-        self.run_log = RunLog()
+        self.run_log = RunLog(source.config.robot)
         self.counts: Counter[str] = Counter()  # fused, dropped, jumps, invalid poses
         self.problems: dict[str, str] = {}  # the latest of each kind
         self._sensors = Sensors(source, self.stack.transforms)

@@ -15,7 +15,6 @@ from firl_geometry.envelope import Envelope
 from firl_pipeline.report import svg
 from firl_pipeline.report.svg import Plot, Span, span_of
 from firl_pipeline.run.run_log import RunLog
-from firl_pipeline.run.stitched_map import StitchedMap
 from firl_pipeline.run.trace import Trace
 
 WIDTH = 1000
@@ -23,6 +22,12 @@ MAX_BADGES = 40
 _MAX_POINTS = 4000  # of one line over time
 _LOW_TO_HIGH = np.array([[122, 170, 205], [160, 208, 196], [214, 230, 178], [250, 238, 196]])
 _AXES = {"vx": "forward (m/s)", "vy": "left (m/s)", "wz": "turn (rad/s)"}
+_QUANTITIES = {
+    "cost_rate": "Finsler cost (s per s)",
+    "risk": "risk of the ground",
+    "z": "the body's height (m)",
+    "tilt": "the body's tilt (rad)",
+}
 _SMOOTHED = 12  # rows: about a stride
 
 
@@ -39,9 +44,12 @@ def ground_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
     plans = [goal.plan.poses for goal in run_log.goals if goal.plan is not None]
     goals = np.array([goal.pose[:2] for goal in run_log.goals]).reshape(-1, 2)
     points = [trace["x", "y"], goals, *(plan[:, :2] for plan in plans)]
-    plot = _true_to_scale(np.concatenate(points + ([other["x", "y"]] if other else [])))
+    plot = true_to_scale(np.concatenate(points + ([other["x", "y"]] if other else [])))
     if np.isfinite(stitched_map.height).any():
-        low, high = _draw_heights(plot, stitched_map)
+        height = stitched_map.height
+        low, high = np.nanpercentile(height, [0.5, 99.5]).tolist()
+        high = max(high, low + 0.3)
+        draw_heights(plot, stitched_map.resolution, stitched_map.origin, height, (low, high))
         keys |= {
             "heights": f"height, {round(low, 2) + 0:.2f} to {high:.2f} m",
             "unseen": "not seen",
@@ -67,7 +75,7 @@ def ground_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
 
 
 def time_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
-    """Velocities and commands, cost and risk, with the guard's events shaded."""
+    """Velocities and commands, cost, risk, height and tilt, with the guard's events shaded."""
     keys = {"measured": "measured"}
     panels: dict[str, dict[str, Array]] = {}
     for axis, label in _AXES.items():
@@ -80,7 +88,7 @@ def time_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
     names = {"sent": "commanded", "own": "FiRL would have commanded"}
     keys |= {style: names[style] for style in names if style in panels[_AXES["vx"]]}
     columns = dict(zip(_AXES.values(), _AXES, strict=True))
-    for name, label in (("cost_rate", "Finsler cost (s per s)"), ("risk", "risk of the ground")):
+    for name, label in _QUANTITIES.items():
         if np.isfinite(trace[name]).any():
             panels[label] = {"driven": trace[name]}
             columns[label] = name
@@ -123,37 +131,39 @@ def envelope_figure(envelopes: Mapping[str, tuple[str, Envelope]], trace: Trace)
     return f'{legend(keys)}<div class="thirds">{"".join(plots)}</div>'
 
 
-def _true_to_scale(points: Array) -> Plot:
+def true_to_scale(points: Array, total_width: int = WIDTH, margin: float = 4.0) -> Plot:
+    """Axes in metres that hold (n, 2) points, with `margin` more along each."""
     x, y = (span_of(points[:, axis], 1.0, 0) for axis in range(2))
-    wide = 1.1 * (x[1] - x[0]) + 4
-    deep = 1.1 * (y[1] - y[0]) + 4
-    width = WIDTH - svg.LEFT - svg.RIGHT
-    height = round(np.clip(width * deep / wide, 260, 620))
+    wide = 1.1 * (x[1] - x[0]) + margin
+    deep = 1.1 * (y[1] - y[0]) + margin
+    width = total_width - svg.LEFT - svg.RIGHT
+    height = round(np.clip(width * deep / wide, 260, min(width, 560)))
     scale = max(wide / width, deep / height) / 2
     x, y = ((sum(s) / 2 - scale * n, sum(s) / 2 + scale * n) for s, n in ((x, width), (y, height)))
-    return Plot((WIDTH, height + svg.TOP + svg.BOTTOM), x, y, "x (m)", "y (m)")
+    return Plot((total_width, height + svg.TOP + svg.BOTTOM), x, y, "x (m)", "y (m)")
 
 
-def _draw_heights(plot: Plot, stitched_map: StitchedMap) -> Span:
-    """Steps are darkened. Returns the heights at the two ends of the colours."""
-    height = stitched_map.height
-    known = np.isfinite(stitched_map.height)
-    low, high = np.percentile(height[known], [0.5, 99.5]).tolist()
-    high = max(high, low + 0.3)
+def draw_heights(plot: Plot, resolution: float, origin: Array, height: Array, span: Span) -> None:
+    """`height` (ny, nx) in colours that run over `span`. Steps are darkened."""
+    known = np.isfinite(height)
     steps = (np.abs(np.diff(height, axis=axis, append=np.float32(np.nan))) for axis in range(2))
     light = 1 - np.clip(3 * (np.nan_to_num(np.fmax(*steps)) - 0.04), 0, 0.65)
-    levels = np.linspace(low, high, len(_LOW_TO_HIGH))
+    levels = np.linspace(*span, len(_LOW_TO_HIGH))
     picture = np.zeros((*known.shape, 4), "u1")
     for channel, shades in enumerate(_LOW_TO_HIGH.T):
         picture[known, channel] = np.interp(height[known], levels, shades) * light[known]
     picture[known, 3] = 255
+    draw_picture(plot, picture, resolution, origin)
+
+
+def draw_picture(plot: Plot, picture: Array, resolution: float, origin: Array) -> None:
+    """`picture` is (ny, nx, 4) RGBA bytes, and `origin` is the centre of its cell [0, 0]."""
     png = io.BytesIO()
     Image.fromarray(picture[::-1]).save(png, "png")
-    west, south = stitched_map.origin - stitched_map.resolution / 2
-    north, east = np.array([south, west]) + stitched_map.resolution * np.array(height.shape)
+    west, south = origin - resolution / 2
+    north, east = np.array([south, west]) + resolution * np.array(picture.shape[:2])
     address = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
     plot.image(address, (west, east), (south, north))
-    return low, high
 
 
 def _broken(trace: Trace, values: Array) -> Array:

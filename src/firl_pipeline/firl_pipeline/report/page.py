@@ -14,9 +14,11 @@ import numpy as np
 from firl_core.config import flatten
 from firl_core.io.files import atomic_write
 from firl_core.limits import limits_envelope
+from firl_core.outcome import Outcome, explain
 from firl_pipeline.config import FirlConfig, load_config
-from firl_pipeline.report import figures
-from firl_pipeline.run.run_log import LoggedGoal, RunLog
+from firl_pipeline.report import causes, figures, ground_figures
+from firl_pipeline.run.run_log import RunLog
+from firl_pipeline.run.stop import LoggedGoal
 from firl_pipeline.run.trace import Trace
 from firl_planner.envelope.identify.fit import EnvelopeFit
 
@@ -76,10 +78,12 @@ def write_report(
         bound = " (in part a lower bound)" * bool(story.fitted.lower_bounds)
         envelopes["own"] = f"fitted to the steady walking{bound}", story.fitted.envelope
     sections = {
+        "Why it stopped": _stop(story, run_log, trace, config),
         "Figures": _table(*comparison(trace, config, other)),
         "Left out": _table(["what", "why"], story.left_out.items()) * bool(story.left_out),
         "Terrain and paths": figures.ground_figure(run_log, trace, beside),
-        "Speed, cost and risk": figures.time_figure(run_log, trace, beside),
+        "Rules": ground_figures.storeys_figure(run_log.atlas(), trace, config.robot),
+        "Speed, cost, risk and posture": figures.time_figure(run_log, trace, beside),
         "Envelope": figures.envelope_figure(envelopes, trace),
         "Guard": _events(run_log) * ("guard" not in story.left_out),
         "Goals": _goals(run_log, trace),
@@ -108,6 +112,7 @@ def comparison(
 
 def _page(story: Story, body: str) -> str:
     style, script = ((_HERE / name).read_text("utf-8") for name in ("style.css", "cursor.js"))
+    style += ground_figures.RULE_STYLES
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     rules = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     rules += f"; script-src 'sha256-{digest}'"
@@ -143,6 +148,16 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return f'<div class="rows"><table><thead>{row(head, "th")}</thead>{body}</table></div>'
 
 
+def _stop(story: Story, run_log: RunLog, trace: Trace, config: FirlConfig) -> str:
+    stop = run_log.stop
+    if stop is None or (stop.outcome == Outcome.CANCELLED and story.tone != "bad"):
+        return ""
+    answers = causes.account(stop, run_log, config.robot).items()
+    rows = "".join(f"<tr><th>{escape(k)}</th><td>{escape(v)}</td></tr>" for k, v in answers)
+    figure = ground_figures.stop_figure(stop, run_log.true_ground, trace, config.robot)
+    return f'<table class="account">{rows}</table>{figure}'
+
+
 def _events(run_log: RunLog) -> str:
     if not run_log.events:
         return "<p>The guard neither slowed nor stopped a command.</p>"
@@ -164,7 +179,7 @@ def _goals(run_log: RunLog, trace: Trace) -> str:
             *(str(number), f"{goal.start:.1f}", _place(goal.pose)),
             _number(goal.plan.times[-1]) if goal.plan else "no plan",
             *map(_number, (goal.plan_cost, *_driven_to(goal, trace))),
-            ": ".join(filter(None, (goal.outcome or "still running", goal.message))),
+            explain(goal.outcome or "still running", goal.message),
         ]
         for number, goal in enumerate(run_log.goals, 1)
     ]

@@ -33,7 +33,7 @@ class Recording:
 
     def __init__(self, folder: Path, config: FirlConfig, now: float, mounts: Iterable[Transform]):
         self.bag = BagWriter(folder / "bag", config.record.max_gb * 1e9)
-        self.run_log = RunLog()
+        self.run_log = RunLog(config.robot)
         self._robot = config.robot
         self._path: TimedPath | None = None
         self._status: tuple[str, str] | None = None
@@ -70,7 +70,7 @@ class Recording:
         if self.run_log.goal is not None and status.outcome is not None:
             outcome = str(status.outcome), status.message
             self._write(OUTCOME_TOPIC, encoding.make(typestore.KEY_VALUE, *outcome), now)
-            self.run_log.end_goal(*outcome)
+            self.run_log.end_goal(*outcome, status.obstruction)
         if guard_output is not None:
             self._add_guard_output(guard_output)
             self.run_log.follow(stack, guard_output)

@@ -2,22 +2,29 @@
 
 import math
 from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from firl_bags.stream import mean_twist
+from firl_core.outcome import Outcome
 from firl_core.path import TimedPath
+from firl_core.robot import RobotConfig
 from firl_core.state import BodyState, Command
 from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
+from firl_pipeline.run.atlas import Atlas
 from firl_pipeline.run.stitched_map import StitchedMap
+from firl_pipeline.run.stop import MISHAPS, LoggedGoal, Stop, TrueGround
 from firl_pipeline.run.trace import PAUSE, TraceBuilder
 from firl_pipeline.stack import Stack
+from firl_planner.obstruction import Obstruction
 from firl_policy.safety.guard import GuardOutput
 from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.ground_rules import VIEW_REACH, GroundView, RuleMap, classify
 
 MAX_EVENTS = 1000
 MAX_GOALS = 300
@@ -28,6 +35,8 @@ _PASTE_PERIOD = 2.0
 _SAME_EVENT = 1.0  # s; a reason that returns within this continues its event
 _STALE = 0.5  # s, after which the twist is no longer known
 _COMMAND_LIFETIME = 0.5
+_OWN_STOREY = 1.5  # m above and below the robot's ground
+_PLANNED_REACH = 12.0  # m from the robot, within which the planner may have been blocked
 
 
 @dataclass
@@ -42,18 +51,6 @@ class Event:
     place: Array
 
 
-@dataclass
-class LoggedGoal:
-    """`plan` is the first one. `outcome` is empty until it ends, and then "reached" or a code."""
-
-    start: float
-    pose: Array
-    plan: TimedPath | None = None
-    plan_cost: float = math.nan
-    outcome: str = ""
-    message: str = ""
-
-
 def in_force(command: Command | None, now: float) -> Array:
     """The twist that the robot was following: none, once its last command had expired."""
     if command is None or not 0 <= now - command.stamp < _COMMAND_LIFETIME:
@@ -65,9 +62,16 @@ class RunLog:
     """Its times are seconds since the first call, and run on across jumps of the clock.
 
     Keep `state`, `field`, `terrain` and `envelope` up to date, and call `add_row` at each tick.
+    Where `field` is only the local one, keep `view` up to date too.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, robot: RobotConfig) -> None:
+        self._robot = robot
+        self.view: GroundView | None = None
+        self.stop: Stop | None = None  # the first mishap, or else the last goal that failed
+        self.true_ground: TrueGround | None = None  # round that stop
+        self._atlas = Atlas()
+        self._last_goal: LoggedGoal | None = None
         self.state: BodyState | None = None
         self.field: CostField | None = None
         self.terrain: TerrainMap | None = None
@@ -92,6 +96,7 @@ class RunLog:
         """The clock has jumped."""
         self.stitched_map()
         self.end_goal("cancelled", "the clock jumped")
+        self.view = None
         self._origin = self._valid = self._costed = self.state = self.field = self.terrain = None
 
     def stitched_map(self) -> StitchedMap:
@@ -99,6 +104,12 @@ class RunLog:
         if self.terrain is not None:
             self._stitched_map.paste(self.terrain)
         return self._stitched_map
+
+    def atlas(self) -> Atlas:
+        """The rules of all that ground, by storey."""
+        if (view := self._present_view(VIEW_REACH)) is not None:
+            self._atlas.paste(classify(view, self._robot), view.feet)
+        return self._atlas
 
     def follow(self, stack: Stack, guard_output: GuardOutput) -> None:
         """Take what an embedded stack knows after a tick."""
@@ -110,8 +121,10 @@ class RunLog:
         status = stack.status
         if status.planned:
             self.add_plan(status.path, stack.field)
-        if status.outcome is not None:
-            self.end_goal(str(status.outcome), status.message)
+        if status.outcome is None:
+            self.add_remark(status.message)
+        else:
+            self.end_goal(str(status.outcome), status.message, status.obstruction)
 
     def add_row(self, now: float, sent: Array, own: Array = UNKNOWN) -> None:
         """The twist that the robot is `sent`, and in a replay FiRL's `own`."""
@@ -121,9 +134,11 @@ class RunLog:
         if (state := self._valid) is not None:
             self._plan_cost_of(state)
             twist = state.twist if abs(now - state.stamp) < _STALE else UNKNOWN
-            self.rows.add([time, *state.pose, *twist, *sent, *own, *self._rates])
+            posture = state.position[2], state.tilt
+            self.rows.add([time, *state.pose, *twist, *sent, *own, *self._rates, *posture])
         if time - self._pasted >= _PASTE_PERIOD:
             self._pasted = time
+            self.atlas()
             self.stitched_map()
 
     def add_guard_output(self, subject: str, guard_output: GuardOutput) -> None:
@@ -144,6 +159,7 @@ class RunLog:
         """A goal replaces the one before."""
         self.end_goal("preempted", "")
         self.goal = LoggedGoal(self._elapsed(now), pose)
+        self._last_goal = self.goal
         self._planned = math.nan
         if len(self.goals) < MAX_GOALS:
             self.goals.append(self.goal)
@@ -154,6 +170,7 @@ class RunLog:
         if goal is None or path is None or path.stamp == self._planned:
             return
         self._planned = path.stamp
+        goal.path = path
         if goal.plan is not None:
             self.replans.append(path)
             return
@@ -162,12 +179,53 @@ class RunLog:
             costs = field.balanced_rate(path.poses[:-1], se2.twists(path.poses))
             goal.plan_cost = float(costs.sum())
 
-    def end_goal(self, outcome: str, message: str) -> None:
+    def add_remark(self, message: str) -> None:
+        """Take what the executive says of the running goal; empty while it just walks."""
+        if self.goal is not None:
+            self.goal.remark = message
+
+    def add_obstruction(self, obstruction: Obstruction | None) -> None:
+        """Say what blocked the last goal. Over ROS this may come before its end, or after."""
+        if self._last_goal is not None and obstruction is not None:
+            self._last_goal.obstruction = obstruction
+
+    def end_goal(self, outcome: str, message: str, obstruction: Obstruction | None = None) -> None:
         """Say how the running goal, if there is one, has ended."""
         if self.goal is not None:
+            self.add_obstruction(obstruction)
+            if outcome not in (Outcome.REACHED, Outcome.PREEMPTED):
+                self._add_stop(outcome, message)
             self.goal.outcome = outcome
             self.goal.message = message
             self.goal = None
+
+    def add_mishaps(self, fell: bool, collided: bool) -> None:
+        """Take what a simulator knows."""
+        if fell or collided:
+            outcome = "fell" if fell else "collided"
+            self._add_stop(outcome, MISHAPS[outcome])
+
+    def add_true_ground(self, look: Callable[[], TrueGround]) -> None:
+        """`look` is called only if the last stop has no true ground yet."""
+        if self.stop is not None and self.true_ground is None:
+            self.true_ground = look()
+
+    def _add_stop(self, outcome: str, message: str) -> None:
+        if (state := self._valid) is None or (self.stop and self.stop.outcome in MISHAPS):
+            return
+        maps: tuple[RuleMap, ...] = ()
+        if (view := self._present_view(_PLANNED_REACH)) is not None:
+            remembered = self._atlas.plan(view.feet[2] - _OWN_STOREY, view.feet[2] + _OWN_STOREY)
+            maps = remembered, classify(view, self._robot)
+        self.stop = Stop(self._latest, outcome, message, state, self.goal, maps)
+        self.true_ground = None
+
+    def _present_view(self, reach: float) -> GroundView | None:
+        if self.view is not None or self.field is None or self._valid is None:
+            return self.view
+        return GroundView.of(
+            self.field, self._valid.position - [0, 0, self._robot.body_height], reach
+        )
 
     def _elapsed(self, now: float) -> float:
         if self._origin is None:

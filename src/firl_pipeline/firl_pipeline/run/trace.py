@@ -13,7 +13,7 @@ from firl_geometry.cvar import cvar
 from firl_geometry.errors import InputError
 from firl_planner.envelope.identify.log import COMMAND_COLUMNS, TWIST_COLUMNS, MotionLog
 
-TRACE_VERSION = 1
+TRACE_VERSION = 2
 MAX_ROWS = 2**16  # 43 minutes of guard ticks; a longer run is thinned to fit
 OWN_COLUMNS = ("firl_vx", "firl_vy", "firl_wz")
 COLUMNS = (
@@ -23,7 +23,10 @@ COLUMNS = (
     *OWN_COLUMNS,  # in a replay, what FiRL would have sent, while it has a goal
     "cost_rate",  # the Finsler metric of the motion, s per s
     "risk",  # of the ground under the body; 1 is at the robot's limit
+    "z",  # of the body
+    "tilt",  # of the body from the vertical
 )
+_FIRST_COLUMNS = COLUMNS[: COLUMNS.index("z")]  # those of version 1
 _TITLE = "# FiRL trace, version "
 _MAX_BYTES = 100_000_000
 PAUSE = 1.0  # s between two rows, which stand for a jump of the clock
@@ -96,9 +99,10 @@ class Trace:
         except ValueError:
             raise InputError(f"run {path}: it is not as FiRL wrote it") from None
         require_version(version, TRACE_VERSION, f"run {path}")
-        if names != ",".join(COLUMNS) or rows.shape[1:] != (len(COLUMNS),):
+        columns = _FIRST_COLUMNS if version == 1 else COLUMNS
+        if names != ",".join(columns) or rows.shape[1:] != (len(columns),):
             raise InputError(f"run {path}: it is not as FiRL wrote it, or has no rows")
-        return cls(rows)
+        return cls(np.pad(rows, ((0, 0), (0, len(COLUMNS) - len(columns))), constant_values=np.nan))
 
 
 class TraceBuilder:

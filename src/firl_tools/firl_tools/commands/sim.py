@@ -68,7 +68,7 @@ def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
             walk = SimRun(config, args.world, args.seed, goal)
     except KeyboardInterrupt:
         summary = summary_before_start(config, args.world, args.seed, goal)
-        _write(open_run(args.out, args.world, config), config, summary, RunLog(), "")
+        _write(open_run(args.out, args.world, config), config, summary, RunLog(config.robot), "")
         return False
     if args.remember is not None:
         _ = walk.stack.executive.views.model  # says now if it cannot be read

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
@@ -32,7 +31,7 @@ class DriftingOdometry:
         self._per_second = sizes.creep * np.array([*(_CREEP_ASIDE * aside), -1])
         self._per_climb = sizes.stair_sink / STAIR
         self._yaw_per_metre = yaw_sign * sizes.yaw_drift
-        self._pitch = Rotation.from_euler("y", pitch_sign * sizes.pitch)
+        self._pitch = pitch_sign * sizes.pitch
         self._turns = bool(sizes.yaw_drift or sizes.pitch)
         self._last = start
         self._trailing = start.position.copy()  # follows the body on a slack rope
@@ -56,8 +55,13 @@ class DriftingOdometry:
         return replace(true, position=true.position + self.error, orientation=orientation)
 
     def _reported(self, orientation: Array) -> Array:
-        yaw = Rotation.from_rotvec([0, 0, self.yaw_error])
-        return np.asarray((yaw * Rotation.from_quat(orientation) * self._pitch).as_quat())
+        """The quaternion, yawed about the world's z and pitched about the body's y."""
+        x, y, z, w = orientation.tolist()
+        yawed = math.cos(self.yaw_error / 2) * orientation
+        yawed += math.sin(self.yaw_error / 2) * np.array([-y, x, w, -z])
+        x, y, z, w = yawed.tolist()
+        turned = math.sin(self._pitch / 2) * np.array([-z, w, x, -y])
+        return np.asarray(math.cos(self._pitch / 2) * yawed + turned)
 
 
 def _pull(trailing: Array, to: Array, slack: float) -> float:

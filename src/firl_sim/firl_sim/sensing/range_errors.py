@@ -48,7 +48,8 @@ class RangeErrors:
         picked = self._pick(self._sizes.flying, np.isfinite(ranges))
         if not len(picked):
             return
-        aside = _unit(np.cross(rays[picked], self._random.standard_normal(3)))
+        x, y, z = self._random.standard_normal(3)
+        aside = _unit(rays[picked] @ np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]))
         own = ranges[picked]
         jump = look(_unit(rays[picked] + aside / FOCAL_LENGTH)) - own
         edge = np.isfinite(jump) & (np.abs(jump) > _EDGE_JUMP + _EDGE_FRACTION * own)

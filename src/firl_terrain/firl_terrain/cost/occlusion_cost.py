@@ -39,7 +39,7 @@ def hidden_climb(features: Features, flights: Flights, resolution: float) -> Arr
     # Ground fills a block, which the top of a wall does not. A flight may be seen in stripes.
     needed = np.where(_block_sums(stairs, stride) > 0, 0.5, 0.9) * stride**2
     heights[barred | (count < needed)] = np.nan
-    if np.isnan(heights).all():
+    if np.isnan(heights).all() or np.nanmax(heights) - np.nanmin(heights) <= _HARMLESS_RISE:
         return np.zeros(known.shape, np.float32)
     unseen = np.isnan(heights) & ~barred
     blocks = np.array(np.divmod(flights.cells, known.shape[1])) // stride
@@ -83,6 +83,8 @@ def _extend_flights(
         for step in range(1, round(_FLIGHT_GOES_ON / size) + 1):
             at = np.clip(np.rint(blocks + sign * step * up.T[::-1]).astype(int), 0, last)
             going &= ~barred[tuple(at)] & (seen < _LANDING)
+            if not going.any():
+                break
             seen += size * other_ground[tuple(at)]
             reached = tuple(at[:, going])
             np.maximum.at(levels, reached, sign * heights[tuple(blocks[:, going])])

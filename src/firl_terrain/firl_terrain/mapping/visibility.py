@@ -247,7 +247,8 @@ def forget_stale_ground(
     """Remove stale ground in a ring round a point on the ground. Returns how many patches went.
 
     The odometry has drifted since it was seen, so it must be seen again before it takes a foot.
-    Whatever stands more than a step high stays, until it is seen through.
+    Whatever stands more than a step high stays, until it is seen through. The far face of a gap
+    goes, or it would make the gap seem narrower by the drift.
     """
     size = sensing.resolution
     x, y, level = centre
@@ -260,7 +261,7 @@ def forget_stale_ground(
             if not inner <= math.hypot(column * size - x, row * size - y) <= outer:
                 continue
             cell = cells[row, column]
-            if _span_near(cell, patches, level, outer) > sensing.step_height:
+            if _rise_near(cell, patches, level, outer) > sensing.step_height:
                 continue
             above = NONE
             index = cell.top
@@ -277,7 +278,7 @@ def forget_stale_ground(
 
 
 @inline_kernel
-def _span_near(cell: np.record, patches: Array, level: float, within: float) -> float:
+def _rise_near(cell: np.record, patches: Array, level: float, within: float) -> float:
     highest = -math.inf
     lowest = math.inf
     index = cell.top
@@ -286,4 +287,4 @@ def _span_near(cell: np.record, patches: Array, level: float, within: float) -> 
             highest = max(highest, patches[index].z)
             lowest = patches[index].z
         index = patches[index].below
-    return highest - lowest
+    return highest - max(lowest, level)

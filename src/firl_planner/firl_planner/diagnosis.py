@@ -111,12 +111,14 @@ def _resampled(way: Array) -> Array:
 
 def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | None:
     """What lies where the (n, 2) points `way` first come to ground that carries no foot."""
-    crossed = np.flatnonzero(field.layer_at("support", way) < 0)
+    heights = field.height_at(way)
+    # A chink of unknown ground in a drop is no support, however narrow.
+    least = np.where(np.isnan(heights), robot.stance_width / 2, 0.0)
+    crossed = np.flatnonzero(field.layer_at("support", way) < least)
     if not len(crossed):
         return None
     first = crossed[0]
     place = _xy(way[first])
-    heights = field.height_at(way)
     before = heights[: max(first, 1)][-round(_THICKEST / _SPACING) :]
     near = slice(first, first + round(_THICKEST / _SPACING))
     top = np.fmax.reduce(field.layer_at("wall_top", way[first : first + 2]))

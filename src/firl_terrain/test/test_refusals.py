@@ -7,6 +7,7 @@ from firl_core.robot import SharedConfig
 from firl_geometry.envelope import Envelope
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.cost.features import find_features
 from firl_terrain.mapping.surface import build_terrain_map
 
 SHARED = SharedConfig()
@@ -76,3 +77,17 @@ def test_broad_unknown_ground_gets_the_berth_of_a_drop(unknown, wall, refuse, op
         return np.where(unknown(x, y), np.nan, 1.0 * wall * (y > 0.35))
 
     assert (field_of(ground, refuse, void=0.0).seen_margin(ACROSS).min() > 0.1) == open_
+
+
+@pytest.mark.parametrize(("cells_wide", "barred"), [(2, False), (5, True)])
+def test_a_drop_that_is_proved_in_a_wide_slot_holds_along_it(cells_wide, barred):
+    height = np.zeros((120, 80))
+    height[:, 40 : 40 + cells_wide] = np.nan
+    void = np.zeros(height.shape)
+    void[58:62] = 1
+    bound = np.full(height.shape, -0.1)
+    robot = SHARED.robot
+    terrain = build_terrain_map(0, 0.05, (0, 0), robot, height, bound=bound, void=void)
+    unsupported = find_features(terrain.padded(), robot).unsupported.any(axis=1)
+    assert (unsupported[35:85] == barred).all()
+    assert not unsupported[:25].any()

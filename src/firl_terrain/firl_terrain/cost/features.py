@@ -10,6 +10,7 @@ from firl_core.terrain_map import SUNKEN, TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
 from firl_terrain.cost.bridging import bridge_gaps
+from firl_terrain.cost.voids import join_voids
 from firl_terrain.grids import box_max, box_min, cells
 from firl_terrain.mapping.surface import MAX_TREAD, MIN_RISER, STEP_RADIUS
 
@@ -53,7 +54,7 @@ def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     lower_side = edge & (ground < high - limit / 2)
     # A tread beside a rail is a step above the tread before it, but no part of the rail.
     wall = face | (edge & (ground > low + np.where(lower_side, limit, limit / 2)))
-    unsupported = lower_side | (unknown & ((terrain.void == 1) | _beside(face)))
+    unsupported = lower_side | (unknown & _beside(face)) | join_voids(terrain, ground, robot)
     sunken = unknown & (terrain.void == SUNKEN)
     walkable = np.where(edge | face, np.float32(np.nan), ground)
     riser = _risers(walkable, step, resolution, limit)

@@ -24,18 +24,21 @@ from firl_pipeline.config import FirlConfig
 from firl_pipeline.report.narrative import session_story, walk_story
 from firl_pipeline.report.page import Story, write_report
 from firl_pipeline.run.run_log import UNKNOWN, RunLog, in_force
+from firl_pipeline.run.stop import TrueGround
 from firl_pipeline.run.summary import Summary, open_run
+from firl_planner.obstruction_messages import decode_obstruction
 from firl_policy.safety.guard import PERIOD, GuardOutput, Mode
 from firl_ros import topics
-from firl_ros.conversions import decode_path
+from firl_ros.conversions import decode_grid, decode_path
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_terrain import warm_up_scene
-from firl_terrain.cost.field_messages import decode_field
+from firl_terrain.cost.field_messages import decode_field, decode_view
 
 _DEPTH = 100  # messages of one topic that may wait while the disk is busy
 _MAX_EARLY = 1000  # messages from before the clock has started
 _FIELD_PERIOD = 0.4
+_REPORT_PERIOD = 0.5  # wall s
 _LAST_WORDS = 0.5  # wall s
 
 
@@ -75,6 +78,8 @@ class RecorderNode(StageNode):
             raise InputError(f"{self._folder} holds a run already")
         self._bag = BagWriter(self._folder / "bag", config.record.max_gb * 1e9)
         self._run_log = RunLog(config.robot)
+        self._true_ground: TrueGround | None = None
+        self._report_due = False
         self._shift_ns = 0
         self._written_ns = 0
         self._early: list[tuple[str, str, bytes, bool]] = []
@@ -87,6 +92,7 @@ class RecorderNode(StageNode):
         self._subscribe()
         self.add_timer(PERIOD, self._note_motion)
         self.add_timer(_FIELD_PERIOD, self._note_field)
+        self.add_timer(_REPORT_PERIOD, self._write_due_report, steady=True)
         self.add_timer(SAVE_PERIOD, self._bag.save, steady=True)
         self.get_logger().info(f"the run's folder is {self._folder.resolve()}")
 
@@ -136,10 +142,13 @@ class RecorderNode(StageNode):
             (topics.ACTIVE_GOAL, self._note_goal),
             (topics.PATH, lambda message: self._run_log.add_plan(decode_path(message), None)),
             (topics.OUTCOME, self._note_outcome),
+            (topics.OBSTRUCTION, self._note_obstruction),
             (topics.NAVIGATION_STATUS, self._note_navigation),
             (topics.SIM_STATUS, lambda said: self._run_log.add_mishaps(said.fell, said.collided)),
         ):
             self._record(topic, reader)
+        self.subscribe(topics.GROUND_VIEW, self._note_view)
+        self.subscribe(topics.SIM_GROUND, self._note_true_ground)
         field = topics.LOCAL_FIELD
         keep = self.guarded(partial(setattr, self, "_field_data"))
         self.create_subscription(field.kind, field.name, lambda d: keep(d), field.qos, raw=True)
@@ -188,7 +197,21 @@ class RecorderNode(StageNode):
 
     def _note_outcome(self, message: Any) -> None:
         self._run_log.end_goal(message.key, message.value)
-        self._write_report()
+        self._report_due = True
+
+    def _note_obstruction(self, message: Any) -> None:
+        if (obstruction := decode_obstruction(message)) is not None:
+            self._run_log.add_obstruction(obstruction)
+            self._report_due = True
+
+    def _note_view(self, message: Any) -> None:
+        self._run_log.view = decode_view(message)
+
+    def _note_true_ground(self, message: Any) -> None:
+        origin, data = decode_grid(message, ["height"], 1)
+        height = data.reshape(message.height, message.width)
+        self._true_ground = TrueGround(message.resolution, origin, height)
+        self._report_due = True
 
     def _note_field(self) -> None:
         data = self._field_data
@@ -206,7 +229,14 @@ class RecorderNode(StageNode):
         shadow = in_force(own, now) if own and self._run_log.goal else UNKNOWN
         self._run_log.add_row(now, in_force(self._commands.get("sent"), now), shadow)
 
+    def _write_due_report(self) -> None:
+        """The messages about one goal's end come in any order, and share a report."""
+        if self._report_due:
+            self._write_report()
+
     def _write_report(self) -> None:
+        self._report_due = False
+        self._run_log.true_ground = self._true_ground
         try:
             write_report(self._folder, self._story(), self._run_log, self._settings)
         except OSError as error:

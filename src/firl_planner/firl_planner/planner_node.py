@@ -23,6 +23,7 @@ from firl_nav.executive import PERIOD, Executive, outcome_of
 from firl_nav.status import State, Status
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
+from firl_planner.obstruction_messages import encode_obstruction
 from firl_policy.safety.guard import GuardConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
@@ -84,6 +85,7 @@ class PlannerNode(StageNode):
         self._statuses = self.publisher(topics.NAVIGATION_STATUS)
         self._goals = self.publisher(topics.ACTIVE_GOAL)
         self._outcomes = self.publisher(topics.OUTCOME)
+        self._obstructions = self.publisher(topics.OBSTRUCTION)
         self._view_statuses = self.publisher(topics.VIEW_STATUS)
         self._view_statuses.publish(KeyValue(key="idle"))
         self._on_status(self._executive.status)
@@ -179,6 +181,7 @@ class PlannerNode(StageNode):
 
     def _announce_start(self, status: Status) -> None:
         self.get_logger().info(f"going to {status.target}")
+        self._publish_obstruction(status)
         if status.goal is not None:
             self._goals.publish(encode_pose(self.now(), self._frame, status.goal))
         if status.behavior == ReturnToView.NAME:
@@ -186,8 +189,15 @@ class PlannerNode(StageNode):
 
     def _announce_end(self, status: Status) -> None:
         self.get_logger().info(status.line())
+        self._publish_obstruction(status)
         publisher = self._view_statuses if status.behavior == ReturnToView.NAME else self._outcomes
         publisher.publish(KeyValue(key=str(status.outcome), value=status.message))
+
+    def _publish_obstruction(self, status: Status) -> None:
+        state = self._executive.state
+        z = float(state.position[2]) if state is not None and state.valid else 0.0
+        marker = encode_obstruction(self.now(), self.config.robot, status.obstruction, z)
+        self._obstructions.publish(marker)
 
     def _publish_path(self, status: Status) -> None:
         now = self.now()

@@ -98,6 +98,8 @@ BATTERY = Topic("spot/battery", BatteryState, reliable(1))
 
 TERRAIN_VIZ = Topic("terrain/points", PointCloud2, reliable(1))
 COST_VIZ = Topic("cost/grid", OccupancyGrid, latched(1))
+GROUND_VIEW = Topic("cost/ground", msg.TerrainMap, reliable(1))
+OBSTRUCTION = Topic("planner/obstruction", Marker, latched(1))
 ENVELOPE_VIZ = Topic("envelope/marker", Marker, reliable(1))
 PATH_VIZ = Topic("planner/path", Path, reliable(1))
 
@@ -105,6 +107,7 @@ CLOCK = Topic("/clock", Clock, reliable(1))
 JOINT_STATES = Topic("joint_states", JointState, reliable(1))
 ROBOT_DESCRIPTION = Topic("robot_description", String, latched(1))
 SIM_STATUS = Topic("sim/status", msg.SimStatus, reliable(10))
+SIM_GROUND = Topic("sim/ground", msg.Grid, latched(1))
 
 
 def cmd_vel(config: RosConfig, depth: int = 1) -> Topic:

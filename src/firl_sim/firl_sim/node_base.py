@@ -11,6 +11,7 @@ from std_msgs.msg import String
 
 from firl_core.config import Config
 from firl_core.messages import decode_command
+from firl_core.outcome import Outcome
 from firl_core.sensors.clouds import seconds
 from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
@@ -25,6 +26,7 @@ from firl_sim.links import leg_transforms
 from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.robots.spot.urdf import build_urdf
 from firl_sim.simulator import SENSOR_STEPS, Simulator
+from firl_sim.true_ground import true_ground
 from firl_sim.worlds.world import World, load_world
 
 _CATCH_UP = 2  # steps at once, to make up for a delay
@@ -65,6 +67,7 @@ class SimulatorNode(StageNode):
         simulator = Simulator(*config.simulation)
         simulator.clouds()
         simulator.step()
+        true_ground(simulator, 1.0)
 
     def build(self) -> Simulator:
         """Start the physics."""
@@ -82,6 +85,8 @@ class SimulatorNode(StageNode):
         self._clouds = self.publisher(topics.Topic("points", PointCloud2, topics.reliable(20)))
         self._joints = self.publisher(topics.JOINT_STATES)
         self._statuses = self.publisher(topics.SIM_STATUS)
+        self._grounds = self.publisher(topics.SIM_GROUND)
+        self._had_mishap = False
         self._permits = self.publisher(topics.PERMIT)  # for settings made for a real Spot
         self._description = self.publisher(topics.ROBOT_DESCRIPTION)
         self._description.publish(String(data=build_urdf(config.robot.body_frame)))
@@ -90,6 +95,7 @@ class SimulatorNode(StageNode):
         self.subscribe(topics.cmd_vel(config), self._take_command)
         self.subscribe(topics.HEARTBEAT, self._take_heartbeat)
         self.subscribe(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
+        self.subscribe(topics.OUTCOME, self._take_outcome)
         self.subscribe(topics.BODY_POSE, self._take_body_pose)
         self.add_timer(CONTROL_STEP / config.run.speed, self._advance, steady=True)
         self.add_timer(_REPEAT_PERIOD, self._tell_time, steady=True)
@@ -121,6 +127,17 @@ class SimulatorNode(StageNode):
 
     def _take_body_pose(self, message: Any) -> None:
         self._simulator.tilt(*conversions.decode_tilt(message))
+
+    def _take_outcome(self, message: Any) -> None:
+        if message.key not in (Outcome.REACHED, Outcome.PREEMPTED):
+            self._publish_ground()
+
+    def _publish_ground(self) -> None:
+        """A report explains the first mishap, so the ground round that is the last."""
+        if not self._had_mishap:
+            self._had_mishap = self._simulator.fell or self._simulator.collided
+            resolution, origin, height = true_ground(self._simulator)
+            self._grounds.publish(conversions.encode_grid(resolution, origin, ["height"], [height]))
 
     def _take_heartbeat(self, message: Any) -> None:
         self._pacer.on_heartbeat(message.node, seconds(message.stamp))
@@ -154,6 +171,8 @@ class SimulatorNode(StageNode):
             self._clouds.publish(conversions.encode_cloud(cloud))
         if self._simulator.steps % SENSOR_STEPS == 0:
             self._statuses.publish(self._status())
+            if self._simulator.fell or self._simulator.collided:
+                self._publish_ground()
             self._permits.publish(DiagnosticStatus(level=DiagnosticStatus.OK, message="armed"))
         self._tell_time()
 

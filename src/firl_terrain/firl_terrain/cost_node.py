@@ -17,7 +17,8 @@ from firl_ros.visualization import VIEW_PERIOD, draw_costs
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
-from firl_terrain.cost.field_messages import crop_field, encode_field
+from firl_terrain.cost.field_messages import crop_field, encode_field, encode_view
+from firl_terrain.cost.ground_rules import GroundView
 from firl_terrain.warm_up_scene import made_up_field
 
 # The local field covers this long a walk at top speed: a map's age, and the policy's preview or
@@ -52,11 +53,12 @@ class CostNode(StageNode):
         self._reach = max(robot.length + _LOCAL_HORIZON * top_speed, _LEAST_REACH)
         self._mapper = CostMapper(self.config.cost, self.config)
         self._envelope: Envelope | None = None
-        self._floor = 0.0
+        self._feet = np.zeros(3)
         self.reset()
         self._fields = self.publisher(topics.FIELD)
         self._local_fields = self.publisher(topics.LOCAL_FIELD)
         self._views = self.publisher(topics.COST_VIZ)
+        self._ground_views = self.publisher(topics.GROUND_VIEW)
         self.subscribe(topics.ENVELOPE, self._take_envelope)
         self.subscribe(topics.TERRAIN_MAP, self._take_map)
         self.add_timer(VIEW_PERIOD, self._draw)
@@ -84,8 +86,8 @@ class CostNode(StageNode):
         require_frame(message.header.frame_id, robot.odom_frame, "map", "robot.odom_frame")
         if self._envelope is not None:
             self._field = self._mapper.build(decode_map(message), self._envelope)
-            self._floor = body.z - robot.body_height
-            local = crop_field(self._field, np.array([body.x, body.y]), self._reach)
+            self._feet = np.array([body.x, body.y, body.z - robot.body_height])
+            local = crop_field(self._field, self._feet[:2], self._reach)
             self._local_fields.publish(encode_field(local, robot.odom_frame))
             self._fields.publish(encode_field(self._field, robot.odom_frame))
 
@@ -93,9 +95,11 @@ class CostNode(StageNode):
         field = self._field
         frame = self.config.robot.odom_frame
         if field is not None and self._views.get_subscription_count():
-            origin = np.append(field.origin, self._floor)
+            origin = np.append(field.origin, self._feet[2])
             costs = _costs(field)
             self._views.publish(draw_costs(field.stamp, frame, field.resolution, origin, costs))
+        if field is not None and self._ground_views.get_subscription_count():
+            self._ground_views.publish(encode_view(GroundView.of(field, self._feet), frame))
 
 
 def _costs(field: CostField) -> Array:

@@ -52,9 +52,11 @@ class Atlas:
         The map's frame lies at `pose` (x, y, yaw) and height `rise` in the atlas's. `feet` begins
         with the robot's x and y in the map's frame.
         """
-        cells = _pooled(rule_map)
+        pool = max(round(RESOLUTION / rule_map.resolution), 1)
+        cells = _pooled(rule_map.cells, pool)
+        first = rule_map.origin + rule_map.resolution * (pool / 2 - 1.0001)
         size = np.array(cells.shape[::-1])
-        ends = rule_map.origin + rule_map.resolution * np.array([0 * size, size - 1])
+        ends = first + rule_map.resolution * np.array([0 * size, size])
         corners = [(x, y, 0.0) for x, y in itertools.product(*ends.T)]
         placed = se2.compose(pose, np.array(corners))[:, :2]
         cos = math.cos(pose[2])
@@ -63,8 +65,8 @@ class Atlas:
             east, north = (_centres(index) - shift for index, shift in zip(key, pose))
             x = cos * east + sin * north[:, None]
             y = cos * north[:, None] - sin * east
-            columns = np.floor((x - rule_map.origin[0]) / rule_map.resolution + 1e-4).astype(int)
-            rows = np.floor((y - rule_map.origin[1]) / rule_map.resolution + 1e-4).astype(int)
+            columns = np.floor((x - first[0]) / rule_map.resolution).astype(int)
+            rows = np.floor((y - first[1]) / rule_map.resolution).astype(int)
             inside = (columns >= 0) & (columns < size[0]) & (rows >= 0) & (rows < size[1])
             patch = cells.ravel().take(rows * size[0] + columns, mode="clip")
             patch["height"] += rise
@@ -144,13 +146,12 @@ def storey_ranges(levels: list[float]) -> list[tuple[float, float]]:
     return list(itertools.pairwise([-math.inf, *between, math.inf]))[: len(levels)]
 
 
-def _pooled(rule_map: RuleMap) -> Array:
-    """Each cell stands for those above and right of it in one of the atlas's. Thin things stay."""
-    cells = rule_map.cells
+def _pooled(cells: Array, side: int) -> Array:
+    """Each cell stands for the square that it is the first of, so that thin things stay."""
     index = np.arange(cells.size, dtype=np.int32).reshape(cells.shape)
     tall = np.clip(np.nan_to_num(cells["height"] - cells["level"]), 0, 0.9)
     rank = cells["rule"] + tall * (cells["rule"] == Rule.WALL)
-    for _ in range(round(RESOLUTION / rule_map.resolution) - 1):
+    for _ in range(side - 1):
         for here, there in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
             index[here] = np.where(rank[there] > rank[here], index[there], index[here])
             rank[here] = np.maximum(rank[here], rank[there])

@@ -10,8 +10,9 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_msgs import msg
-from firl_ros.conversions import decode_grid, encode_grid, header, sequence
+from firl_ros.conversions import assign, decode_grid, encode_grid, header, sequence
 from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.ground_rules import VIEW_LAYERS, GroundView
 from firl_terrain.cost.layers import HEIGHT, LAYERS, SEEN, WALL_X, WALL_Y, Parameters
 
 
@@ -37,6 +38,23 @@ def decode_field(message: msg.CostField, odom_frame: str) -> CostField:
     envelope = Envelope.from_packed(message.envelope)
     stamp = seconds(message.header.stamp)
     return CostField(stamp, grid.resolution, origin, layers, envelope, parameters)
+
+
+def encode_view(view: GroundView, frame: str) -> msg.TerrainMap:
+    """The message's `body` is on the ground under the robot."""
+    grid = encode_grid(view.resolution, view.origin, VIEW_LAYERS, list(view.layers))
+    message = msg.TerrainMap(header=header(view.stamp, frame), grid=grid)
+    assign(message.body, view.feet)
+    return message
+
+
+def decode_view(message: msg.TerrainMap) -> GroundView:
+    """Its layers are a view of the message."""
+    grid = message.grid
+    origin, data = decode_grid(grid, VIEW_LAYERS, len(VIEW_LAYERS))
+    feet = np.array([message.body.x, message.body.y, message.body.z])
+    layers = data.reshape(-1, grid.height, grid.width)
+    return GroundView(seconds(message.header.stamp), grid.resolution, origin, layers, feet)
 
 
 def crop_field(field: CostField, centre: Array, reach: float) -> CostField:

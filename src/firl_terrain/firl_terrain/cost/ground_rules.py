@@ -88,10 +88,11 @@ def classify(view: GroundView, robot: RobotConfig) -> RuleMap:
     ground = _roomy_parts(footing, support, view) | on_flight
     level = _level(height, ground, float(view.feet[2]))
     top = ndimage.maximum_filter(np.where(known, height, -np.inf), 5)
+    bottom = ndimage.minimum_filter(np.where(known, height, np.inf), 5)
     step = robot.step_height
     raised = known & ~ground & (height > level + step)
     edge = (support <= 0) & ~raised
-    at_foot = edge & known & (top > height + step)
+    at_foot = edge & known & (top > bottom + step)
     below_feet = (height < view.feet[2] - step) & (top < view.feet[2] + step)
     behind_wall = edge & ~known & (top > level + step)
     rules = {

@@ -4,7 +4,7 @@
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_terrain.cost import metric, stance
-from firl_terrain.cost.layers import LAYERS, FieldArrays, Parameters
+from firl_terrain.cost.layers import LAYERS, ZONE_LAYERS, FieldArrays, Parameters
 
 _STRIDE = 0.3  # m
 
@@ -43,6 +43,8 @@ class CostField:
     layers: Array
     envelope: Envelope
     parameters: Array
+    # (ny, nx, ZONE_LAYERS) from `zones.with_zones`, or empty. No message carries it.
+    zones: Array = field(default_factory=lambda: np.zeros((0, 0, ZONE_LAYERS), np.float32))
 
     @cached_property
     def packed(self) -> FieldArrays:
@@ -54,6 +56,7 @@ class CostField:
             float(self.resolution),
             self.envelope.packed,
             Parameters(*np.asarray(self.parameters, float).tolist()),
+            self.zones,
         )
 
     def layer(self, name: str) -> Array:

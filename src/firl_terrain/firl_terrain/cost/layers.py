@@ -26,6 +26,10 @@ LAYERS = (
 )
 SUPPORT, SEEN, STAIRS, SLOPE, UP_X, UP_Y, GRADE_X, GRADE_Y, RISK, GAP, HEIGHT = range(11)
 WALL_X, WALL_Y, WALL_TOP, SUNKEN, BOUND = range(11, 16)
+# The layers of a site's zones: the seconds that a metre takes at least, the direction of a one-way
+# zone, and the drift in m/s.
+ZONE_LAYERS = 5
+ZONE_PACE, WAY_X, WAY_Y, DRIFT_X, DRIFT_Y = range(ZONE_LAYERS)
 
 # Distances are measured this far and no further, m.
 FAR = 1.2
@@ -75,6 +79,7 @@ class FieldArrays(NamedTuple):
     resolution: float
     envelope: Array
     parameters: Parameters
+    zones: Array
 
 
 class Place(NamedTuple):

@@ -15,7 +15,10 @@ import numpy as np
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import GEOMETRIES, gauge
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
+from firl_geometry.zermelo import drifted_gauge
 from firl_terrain.cost.layers import (
+    DRIFT_X,
+    DRIFT_Y,
     GAP,
     GRADE_X,
     GRADE_Y,
@@ -23,10 +26,15 @@ from firl_terrain.cost.layers import (
     SEEN,
     SUNKEN,
     SUNKEN_REACH,
+    WAY_X,
+    WAY_Y,
+    ZONE_PACE,
     FieldArrays,
+    Place,
     bilinear,
     clamp01,
     locate,
+    nearest,
 )
 from firl_terrain.cost.stance import CLEAR, check_footprint, least_margin
 
@@ -43,6 +51,24 @@ EDGE_COMFORT = 0.6
 NARROW_FROM = 0.3
 # Hard limits come to full strength over this distance, m.
 LIMIT_RAMP = 0.15
+# A metre against a one-way zone takes this long, s. A plan with much of that is refused.
+WRONG_WAY_PACE = 20.0
+# A drift may take this share of the envelope to hold. Each further share costs this margin, m.
+MOST_DRIFT = 0.95
+DRIFT_LEVER = 1.0
+
+
+class ZoneSample(NamedTuple):
+    """A site's rules at one pose, in the body's frame."""
+
+    pace: float  # s that a metre takes at least
+    way_ahead: float  # the direction of a one-way zone
+    way_left: float
+    drift_ahead: float  # m/s
+    drift_left: float
+
+
+_NO_ZONE = ZoneSample(0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 class TerrainSample(NamedTuple):
@@ -55,12 +81,13 @@ class TerrainSample(NamedTuple):
     grade_left: float
     stairs: float  # 0 to 1: the strength of the stairs' limits
     narrow: float  # 0 to 1: the strength of the limits for narrow supports and gaps
+    zone: ZoneSample
 
 
 @noalloc_kernel
 def level_sample() -> TerrainSample:
     """Known, level, open ground."""
-    return TerrainSample(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0)
+    return TerrainSample(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0, _NO_ZONE)
 
 
 @noalloc_kernel
@@ -90,7 +117,32 @@ def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample
     sin = math.sin(yaw)
     ahead = cos * east + sin * north
     left = cos * north - sin * east
-    return TerrainSample(least_margin(stance), plain, scale, ahead, left, stairs, narrow)
+    margin = least_margin(stance)
+    zone = _NO_ZONE
+    if len(packed.zones) and centre.beyond == 0.0:
+        zone, to_hold = _zone_sample(packed, centre, cos, sin)
+        margin = min(margin, DRIFT_LEVER * (MOST_DRIFT - to_hold))
+        plain = plain and zone == _NO_ZONE
+    return TerrainSample(margin, plain, scale, ahead, left, stairs, narrow, zone)
+
+
+@noalloc_kernel
+def _zone_sample(
+    packed: FieldArrays, centre: Place, cos: float, sin: float
+) -> tuple[ZoneSample, float]:
+    """And the share of the envelope that holding the drift takes."""
+    way_x = nearest(packed.zones, centre, WAY_X)
+    way_y = nearest(packed.zones, centre, WAY_Y)
+    east = bilinear(packed.zones, centre, DRIFT_X)
+    north = bilinear(packed.zones, centre, DRIFT_Y)
+    ahead = cos * east + sin * north
+    left = cos * north - sin * east
+    to_hold = gauge(packed.envelope, -ahead, -left, 0.0) if east != 0.0 or north != 0.0 else 0.0
+    held = MOST_DRIFT / max(to_hold, MOST_DRIFT)  # keeps times finite where the margin is not
+    pace = bilinear(packed.zones, centre, ZONE_PACE)
+    way_ahead = cos * way_x + sin * way_y
+    way_left = cos * way_y - sin * way_x
+    return ZoneSample(pace, way_ahead, way_left, held * ahead, held * left), to_hold
 
 
 @inline_kernel
@@ -136,13 +188,17 @@ def sample_time(
     time = gauge(packed.envelope, vx, vy, wz)
     if ground.plain:
         return time
+    zone = ground.zone
+    if zone.drift_ahead != 0.0 or zone.drift_left != 0.0:
+        time = drifted_gauge(packed.envelope, vx, vy, wz, zone.drift_ahead, zone.drift_left)
     model = packed.parameters
     climb, descent, contour = _slope_motion(packed, ground, vx, vy)
     time += model.uphill * climb + model.downhill * descent + model.across * contour
     limit = sample_gauge(packed, ground, vx, vy, wz)
     if model.geometry != FINSLER:
         limit = max(limit, sample_gauge(packed, ground, -vx, vy, wz))
-    return max(time, limit)
+    wrong_way = -WRONG_WAY_PACE * (zone.way_ahead * vx + zone.way_left * vy)
+    return max(time, limit, wrong_way, zone.pace * math.sqrt(vx * vx + vy * vy))
 
 
 @noalloc_kernel

@@ -1,5 +1,7 @@
 """From a file to a map: read it, bring it to metres with z up, check that it looks so, map it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,10 +65,19 @@ def load_map(path: Path, robot: RobotConfig, options: ScanOptions) -> TerrainMap
 def map_scan(path: Path, robot: RobotConfig, options: ScanOptions) -> MappedScan:
     """Map a scan or a mesh. One that cannot be in metres with z up is refused with the cause."""
     scan = read_scan(path)
-    try:
+    with naming_scan(path, options):
         if scan.faces is None:
-            return _from_cloud(scan, robot, options)
-        return _from_mesh(scan, robot, options)
+            points, spacing, strays = checked_cloud(scan, options)
+            return MappedScan(map_cloud(points, options.resolution, robot, spacing=spacing), strays)
+        triangles = checked_mesh(scan, options)
+        return MappedScan(map_mesh(triangles, options.resolution, robot, options.crop))
+
+
+@contextmanager
+def naming_scan(path: Path, options: ScanOptions) -> Iterator[None]:
+    """Put the file's name in any InputError."""
+    try:
+        yield
     except TooWideError as error:
         hint = "" if options.units else ". If it is in millimetres or centimetres, " + _say("units")
         raise InputError(f"scan {path}: {error}{hint}") from None
@@ -74,7 +85,8 @@ def map_scan(path: Path, robot: RobotConfig, options: ScanOptions) -> MappedScan
         raise InputError(f"scan {path}: {error}") from None
 
 
-def _from_cloud(scan: Scan, robot: RobotConfig, options: ScanOptions) -> MappedScan:
+def checked_cloud(scan: Scan, options: ScanOptions) -> tuple[Array, float, int]:
+    """The cropped points in metres with z up, their usual spacing, and the number of strays."""
     # (0, 0, 0) is a sensor's word for no return.
     raw = scan.points[np.isfinite(scan.points).all(axis=1) & scan.points.any(axis=1)]
     if not len(raw):
@@ -95,11 +107,11 @@ def _from_cloud(scan: Scan, robot: RobotConfig, options: ScanOptions) -> MappedS
         is_near = _near_the_rest(points)
         patches = Patches.of_cloud(points[is_near]) if len(points) >= FEWEST_POINTS else None
     spacing = min(patches.spacing, MAX_SPACING) if patches else 0.0
-    terrain = map_cloud(points[is_near], options.resolution, robot, spacing=spacing)
-    return MappedScan(terrain, int((~is_near).sum()))
+    return points[is_near], spacing, int((~is_near).sum())
 
 
-def _from_mesh(scan: Scan, robot: RobotConfig, options: ScanOptions) -> MappedScan:
+def checked_mesh(scan: Scan, options: ScanOptions) -> Array:
+    """The (m, 3, 3) triangles in metres with z up."""
     assert scan.faces is not None
     faces = scan.faces[np.isfinite(scan.points)[scan.faces].all(axis=(1, 2))]
     if not len(faces):
@@ -109,7 +121,7 @@ def _from_mesh(scan: Scan, robot: RobotConfig, options: ScanOptions) -> MappedSc
     extent = np.ptp(triangles, axis=(0, 1))
     _check_up(Patches.of_mesh(triangles), extent, scan, options)
     _check_units(0.0, extent, options)
-    return MappedScan(map_mesh(triangles, options.resolution, robot, options.crop))
+    return triangles
 
 
 def _to_map_frame(points: Array, used: Array, scan: Scan, options: ScanOptions) -> Array:

@@ -46,7 +46,7 @@ def map_mesh(
     if samples > MAX_WALL_SAMPLES or (crop == EVERYTHING and crossed > MAX_SCAN_POINTS):
         raise InputError("its faces are too large to sample; crop it, or use coarser cells")
 
-    cell, z, upward = np.array(_crossings(local, shape, z_range)).reshape(-1, 3).T
+    cell, z, upward = np.array(crossings(local, shape, z_range)).reshape(-1, 3).T
     cell = cell.astype(np.int64)
     order = np.lexsort((z - (upward == 0) * CONTACT / resolution, cell))
     ground = _ground(cell[order], z[order], upward[order] > 0, shape[0] * shape[1])
@@ -70,7 +70,7 @@ def map_mesh(
 
 
 @kernel
-def _crossings(triangles: Array, shape: tuple[int, int], z_range: tuple[float, float]) -> Array:
+def crossings(triangles: Array, shape: tuple[int, int], z_range: tuple[float, float]) -> Array:
     """(n, 3): each cell whose centre a face covers, the face's z there, and whether it looks up."""
     out = np.empty((1024, 3))
     count = 0

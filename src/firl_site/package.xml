@@ -8,8 +8,11 @@
 
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
+  <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from firl_core.path import TimedPath
+from firl_core.site import Fix
 from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
+from firl_nav.failures import lost_error
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import StaleDataError
 from firl_terrain.cost.cost_field import CostField
@@ -16,12 +18,13 @@ from firl_terrain.cost.cost_field import CostField
 
 @dataclass(frozen=True)
 class Inputs:
-    """The time, and the newest data. Either may be missing or old."""
+    """The time, and the newest data. Either may be missing or old. Only a site has a `fix`."""
 
     now: float
     state: BodyState | None
     field: CostField | None
     transforms: TransformBuffer
+    fix: Fix | None = None
 
     def require_fresh(self, config: PlannerConfig) -> tuple[BodyState, CostField]:
         """The odometry and the field, or a StaleDataError that says what is wrong with them."""
@@ -38,6 +41,8 @@ class Inputs:
             if not abs(age) <= limit:
                 side = "old" if age > 0 else "ahead of the clock"
                 raise StaleDataError(f"the {name} is {abs(age):.1f} s {side}")
+        if self.fix is not None and not self.fix.good:
+            raise lost_error(self.fix)
         return state, field
 
 

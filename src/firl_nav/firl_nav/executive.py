@@ -15,7 +15,7 @@ from firl_core.transforms import TransformBuffer, TransformError, TransformPendi
 from firl_geometry.errors import FirlError
 from firl_nav.behavior import Behavior, Inputs, Step
 from firl_nav.behaviors.go_to_pose import GoToPose
-from firl_nav.failures import BusyError, InhibitedError
+from firl_nav.failures import BusyError, InhibitedError, lost_error
 from firl_nav.leave_flight import LeaveFlight
 from firl_nav.look_around import LookAround
 from firl_nav.status import Status
@@ -29,8 +29,10 @@ from firl_planner.planner import Planner
 from firl_planner.warm_up import warm_up
 from firl_policy.safety.dead_band import ARRIVE_WITHIN
 from firl_policy.safety.guard import GuardConfig
+from firl_site.active_site import ActiveSite
 from firl_site.memory import SiteMemory
 from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.zones import with_zones
 
 PERIOD = 0.1  # s between ticks
 _FRAME_WAIT = 1.0  # s for which a goal's frame may still turn up
@@ -42,6 +44,7 @@ class Executive:
 
     `status` is the running task's, or else the last one's. `observer` is told of every change of
     it. Call the executive from one thread; only the work from `begin_update` may run in another.
+    On a `site`, behaviours get the field with its zones, and no task runs while the robot is lost.
     """
 
     def __init__(
@@ -52,6 +55,7 @@ class Executive:
         shared: SharedConfig,
         transforms: TransformBuffer,
         observer: Listener | None = None,
+        site: ActiveSite | None = None,
     ) -> None:
         self._config = _attainable(planner, guard.dead_band)
         self._max_tilt = guard.max_tilt
@@ -61,7 +65,9 @@ class Executive:
         self._planner = Planner(planner, shared)
         warm_up()
         self.views = ViewManager(_attainable(views, guard.dead_band), self._config, shared)
-        self.memory = SiteMemory(shared.robot)
+        self.site = site
+        self.memory = site.memory if site else SiteMemory(shared.robot)
+        self._zoned: tuple[CostField, object, CostField] | None = None
         self.status = Status()
         self.state: BodyState | None = None
         self.field: CostField | None = None
@@ -78,7 +84,14 @@ class Executive:
 
     def inputs(self, now: float) -> Inputs:
         """What a behaviour would be given now."""
-        return Inputs(now, self.state, self.field, self._transforms)
+        fix = self.site.fix if self.site else None
+        return Inputs(now, self.state, self._zoned_field(), self._transforms, fix)
+
+    def localise(self, now: float) -> None:
+        """Bring the site's fix up to date. Each tick does so."""
+        if self.site is not None:
+            state = self.state if self.state and self.state.valid else None
+            self.site.update(now, state, self.memory.ground(state, self.field) if state else 0.0)
 
     def go_to_pose(self, goal: Goal) -> Behavior:
         """The behaviour that walks to a goal, for `submit`."""
@@ -91,6 +104,8 @@ class Executive:
         """
         if self._inhibit_reason:
             raise InhibitedError(self._inhibit_reason)
+        if self.site is not None and not self.site.is_placed:
+            raise lost_error(self.site.fix)
         if not behavior.PREEMPTS and (other := self._running or self._pending):
             raise BusyError(f"{other.behavior.NOUN} is under way; stop it first")
         ready = self._validate(now, behavior, may_wait=True)
@@ -119,7 +134,9 @@ class Executive:
         """The clock has jumped. A task does not outlive the map that it was planned on."""
         self.state = None
         self.field = None
-        self.memory = SiteMemory(self._robot)
+        if self.site is not None:
+            self.site.reset()
+        self.memory = self.site.memory if self.site else SiteMemory(self._robot)
         self.views.odometer.reset()
         self._end_all(now, Outcome.STALE_DATA, "the clock jumped")
 
@@ -130,6 +147,7 @@ class Executive:
 
     def begin_update(self, now: float) -> Callable[[], Step] | None:
         """The slow part of a tick, if any is due. Finish one before the next is begun."""
+        self.localise(now)
         self._remember(now)
         self._retry_pending(now)
         task = self._running
@@ -160,7 +178,21 @@ class Executive:
     def _remember(self, now: float) -> None:
         """With or without a task. No update is under way, so nothing reads the memory meanwhile."""
         with suppress(StaleDataError):
-            self.memory.observe(*self.inputs(now).require_fresh(self._config))
+            unzoned = Inputs(
+                now, self.state, self.field, self._transforms, self.site and self.site.fix
+            )
+            self.memory.observe(*unzoned.require_fresh(self._config))
+
+    def _zoned_field(self) -> CostField | None:
+        field = self.field
+        memory = self.memory
+        if field is None or self.state is None or not memory.given_zones:
+            return field
+        if not (self._zoned and self._zoned[0] is field and self._zoned[1] is memory.zones):
+            ground = memory.ground(self.state, field)
+            zoned = with_zones(field, memory.zones.table, memory.offset, ground)
+            self._zoned = field, memory.zones, zoned
+        return self._zoned[2]
 
     def _leave_flight_to(self, goal: Goal) -> Behavior:
         """The task's own time may have run out."""

@@ -1,13 +1,31 @@
 """The ways in which a task fails that a plan does not."""
 
 from firl_core.outcome import Outcome
-from firl_planner.failures import PlanningError
+from firl_core.site import Fix, FixState
+from firl_planner.failures import PlanningError, StaleDataError
 
 
 class InhibitedError(PlanningError):
     """The e-stop is latched, or a real robot is not armed."""
 
     code = Outcome.ESTOPPED
+
+
+class LostError(StaleDataError):
+    """The robot does not know where it is in the site. It waits as it does for old data."""
+
+    code = Outcome.LOST
+
+
+class AmbiguousPlaceError(LostError):
+    """More than one pose in the site fits what it sees."""
+
+    code = Outcome.AMBIGUOUS
+
+
+def lost_error(fix: Fix) -> LostError:
+    """The failure of a task, for a fix that is not good."""
+    return (AmbiguousPlaceError if fix.state is FixState.AMBIGUOUS else LostError)(fix.message)
 
 
 class BusyError(PlanningError):

@@ -5,17 +5,21 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from firl_core.io.site_file import zone_label
 from firl_core.robot import RobotConfig
+from firl_core.site import to_site
 from firl_geometry.arrays import Array
-from firl_nav.waypoints import next_waypoint
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import GoalBlockedError, NoPathError, PlanningError, StalledError
 from firl_planner.planner import Plan
+from firl_site.checks import keep_out_at
 from firl_site.memory import SiteMemory
 from firl_site.route import Route, Router
 from firl_site.storey import Storey
 from firl_site.tiles import BLOCKED, OPEN, SAME_STOREY
+from firl_site.waypoints import next_waypoint
 from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.zones import MOST_AGAINST, metres_against
 
 _PERIOD = 1.0  # s between routes
 _LOCAL = 11.0  # m along each axis, within which the rolling map has kept what it saw
@@ -62,6 +66,7 @@ class Wayfinder:
         if now - self._routed_at < _PERIOD and not lost:
             return
         self._routed_at = now
+        self._require_allowed(goal, storey)
         if self._failures and math.dist(place, self._failed_at) > _MOVED_ON:
             self._failures -= 1
             self._failed_at = place
@@ -87,6 +92,8 @@ class Wayfinder:
 
     def check(self, plan: Plan, field: CostField) -> None:
         """Refuse a plan that leaves the rolling map, or leaves the route for unseen ground."""
+        if metres_against(field, plan.poses) > MOST_AGAINST:
+            raise NoPathError("no path: the way goes against a one-way zone")
         strays = np.abs(plan.poses[:, :2] - self._place[:2]).max() > _LOCAL + 1
         levels = np.append(self._place[2], field.height_at(plan.poses) - self._memory.height_drift)
         unseen = np.isnan(levels[1:])
@@ -140,6 +147,17 @@ class Wayfinder:
         """The robot has seen more, so the plans that failed are worth another try."""
         self._failures = 0
         self._reconsider()
+
+    def _require_allowed(self, goal: Array, storey: Storey) -> None:
+        memory = self._memory
+        if not memory.given_zones:
+            return
+        levels = memory.storeys(goal) if math.isinf(storey.tolerance) else []
+        pose = to_site(memory.offset, goal) + [0, 0, memory.offset[3]]
+        level = levels[0] if len(levels) else storey.level
+        if (index := keep_out_at(memory.zones.table, memory.robot, pose, level)) is not None:
+            zone = zone_label(memory.given_zones[index], index)
+            raise GoalBlockedError(f"the goal is blocked: it lies in the keep-out {zone}")
 
     def _reconsider(self) -> None:
         self._routed_at = -math.inf

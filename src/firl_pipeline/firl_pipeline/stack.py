@@ -17,10 +17,12 @@ from firl_planner.envelope.estimator import EnvelopeEstimator
 from firl_policy.control import observation
 from firl_policy.control.policy import Policy
 from firl_policy.safety import guard
+from firl_site.active_site import ActiveSite
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.mapping import cloud_queue
 from firl_terrain.mapping.mapper import TerrainMapper
+from firl_terrain.mapping.sweeps import SweepBuffer
 
 _JUMP = 0.1  # s by which the clock must go back for the stages to start anew
 
@@ -39,8 +41,12 @@ class Stack:
         self.intake = cloud_queue.CloudQueue(self.mapper, self.transforms, config.robot)
         self.estimator = EnvelopeEstimator(config.envelope, config)
         self.cost = CostMapper(config.cost, config)
+        self.site: ActiveSite | None = None
+        if config.site.folder:
+            self.site = ActiveSite(config.site, config.cost, config, self.transforms)
+            self.intake.sweeps = SweepBuffer(config.robot)
         self.executive = Executive(
-            config.planner, config.views, config.guard, config, self.transforms, observer
+            config.planner, config.views, config.guard, config, self.transforms, observer, self.site
         )
         self.policy = Policy(config.policy, config)
         self.guard = guard.Guard(config.guard, config)
@@ -135,7 +141,12 @@ class Stack:
             self.executive.field = self.guard.field = field
             self.estimator.add_field(field)
         if self._due("policy", observation.PERIOD, now):
+            if self.site and self.intake.sweeps and (sweep := self.intake.sweeps.take()):
+                self.site.add_sweep(sweep)
             self.executive.tick(now)
+            if self.site:
+                self.guard.zones.set_zones(self.site.annotations.zones)
+                self.guard.zones.fix = self.site.fix
             path = self.status.path
             self.guard.set_path(now, path)
             self.guard.tilt = self.status.tilt

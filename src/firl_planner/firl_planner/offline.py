@@ -20,7 +20,7 @@ from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
 
 # A stored map has no tracking error to forgive: no foot may start past an edge, m.
-_START_TOLERANCE = 0.03
+START_TOLERANCE = 0.03
 
 
 class OpenGroundPlanner:
@@ -63,7 +63,7 @@ class StoredMapPlanner:
         envelope: Envelope,
         terrain: TerrainMap,
     ) -> None:
-        tolerance = min(config.start_tolerance, _START_TOLERANCE)
+        tolerance = min(config.start_tolerance, START_TOLERANCE)
         self._planner = Planner(config.model_copy(update={"start_tolerance": tolerance}), shared)
         self._extent = terrain.extent
         sealed = terrain.sealed()

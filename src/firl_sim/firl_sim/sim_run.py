@@ -13,6 +13,7 @@ from firl_core.config import validate
 from firl_core.goal import Goal
 from firl_core.outcome import Outcome
 from firl_core.path import TimedPath
+from firl_core.site import SITE_FRAME
 from firl_core.state import Joints, Transform
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -41,7 +42,7 @@ class Trajectory:
 
 
 def goal_in(world: World, goal: Array | None) -> Array:
-    """The goal in the odometry frame. On a site it is given in the scan's coordinates."""
+    """The goal in the odometry frame. On a scan it is given in the scan's coordinates."""
     if not isinstance(world, ScannedWorld):
         return np.array(world.goal if goal is None else goal, dtype=float)
     if goal is None:
@@ -84,6 +85,7 @@ class SimRun:
     """Building one checks all input. `run` then walks to the goal, or to the world's own.
 
     A `View` as the goal is returned to by sight. Its pose is taken to be in this world's frame.
+    On a site, whose frame is the world's, the start is the localiser's first guess.
     """
 
     def __init__(
@@ -108,6 +110,12 @@ class SimRun:
         self.recording: Recording | None = None  # set it before `run`
         self._began = self._ended = self._reading()
         self.stack.executive.state = self.simulator.odometry
+        self._origin = np.array(loaded.origin if isinstance(loaded, ScannedWorld) else (0.0,) * 3)
+        if (site := self.stack.site) and not config.site.start:
+            site.guess(
+                loaded.start + self._origin * [1, 1, 0], loaded.start_ground + self._origin[2]
+            )
+        self.stack.executive.localise(self.simulator.time)
         if isinstance(goal, View):
             self.aim(goal)
         else:
@@ -195,6 +203,10 @@ class SimRun:
 
     def _behavior(self) -> Behavior:
         executive = self.stack.executive
+        if self.view is None and executive.site:
+            height = None if self.goal_z is None else self.goal_z + self._origin[2]
+            pose = self.goal + self._origin * [1, 1, 0]
+            return executive.go_to_pose(Goal.planar(SITE_FRAME, pose, height))
         if self.view is None:
             height = None if self.goal_z is None else self.goal_z + self.simulator.drift[2]
             return executive.go_to_pose(
@@ -229,7 +241,15 @@ class SimRun:
                 "predicted_time_s": None if math.isnan(predicted) else predicted,
                 "energy_j": energy,
                 "real_time_factor": elapsed / wall_time if wall_time else 0.0,
-                **judge(truth, self.goal, code, message, self.view is not None, self.goal_z),
+                **judge(
+                    truth,
+                    self.goal,
+                    code,
+                    message,
+                    self.view is not None,
+                    self.goal_z,
+                    bool(self.stack.site),
+                ),
             }
         )
 

@@ -1,37 +1,68 @@
 """The robot's memory of the ground: coarse, over several storeys, in heights that do not drift."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from firl_core.robot import RobotConfig
+from firl_core.site import Zone, to_site
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
 from firl_site.sighting import Sighting, sight
-from firl_site.tiles import OPEN, Tiles, cell_of, recall, store
+from firl_site.tiles import MAX_TILES, OPEN, Tiles, cell_of, recall, store
+from firl_site.zone_cells import NO_ZONE_CELLS, ZoneCells
 from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.zones import ZoneTable
 
 _PERIOD = 0.35  # s between sightings, at least
 _UNDER_BODY = np.array([(x, y) for x in (-0.15, 0.0, 0.15) for y in (-0.15, 0.0, 0.15)])
 _LEAST_OVERLAP = 20  # cells, to compare heights
 _REVISIT = 25  # sightings, after which ground that comes into reach is an earlier visit's
 _REVISIT_GAIN = 0.5
+_ZONED_RIM = 150  # cells round a site, within which routes know its zones
 
 
 class SiteMemory:
     """x and y are the odometry's. A *level* is a height of the odometry less `height_drift`.
 
-    `sightings` counts the fields that were taken in, and `walked` is in metres.
+    `sightings` counts the fields that were taken in, and `walked` is in metres. With a site's
+    `surveyed` tiles, which count as the first sighting, the cells and levels are that site's, and
+    `offset` is the odometry's frame in it.
     """
 
-    def __init__(self, robot: RobotConfig) -> None:
-        self._robot = robot
-        self.tiles = Tiles.empty()
+    def __init__(self, robot: RobotConfig, surveyed: Tiles | None = None) -> None:
+        self.robot = robot
+        self._surveyed = surveyed
+        self.forget_sightings()
+        self.offset = np.zeros(4)
+        self.given_zones: Sequence[Zone] = ()
+        self.zones = NO_ZONE_CELLS
         self.height_drift = 0.0
-        self.sightings = 0
+        self.sightings = int(surveyed is not None)
         self.walked = 0.0
         self._stamp = -math.inf
         self._position: Array | None = None
+
+    def forget_sightings(self) -> None:
+        """Know only what was surveyed."""
+        if (surveyed := self._surveyed) is None:
+            self.tiles = Tiles.empty()
+        else:
+            used = surveyed.seen > 0
+            self.tiles = Tiles.holding(surveyed.places[used], surveyed.surfaces[used], MAX_TILES)
+
+    def locate(self, offset: Array) -> None:
+        """Take the localiser's x, y, z and yaw of the odometry's frame."""
+        self.offset = offset
+        self.height_drift = -float(offset[2])
+
+    def set_zones(self, zones: Sequence[Zone]) -> None:
+        """Take the site's zones."""
+        corners = self.tiles.corners()
+        box = np.array([corners.min(axis=0) - _ZONED_RIM, corners.max(axis=0) + _ZONED_RIM])
+        self.zones = ZoneCells.of(ZoneTable.of(zones), box, self.robot.width)
+        self.given_zones = zones
 
     def observe(self, state: BodyState, field: CostField) -> None:
         """Take in the part of a field that is near the robot, unless one was just taken."""
@@ -41,8 +72,9 @@ class SiteMemory:
         position = state.position[:2]
         self.walked += 0.0 if self._position is None else math.dist(position, self._position)
         self._position = position
-        sighting = sight(field, position, self._ground(state, field), self._robot)
-        self._follow_drift(sighting)
+        sighting = sight(field, position, self.ground(state, field), self.robot, self.offset)
+        if self._surveyed is None:
+            self._follow_drift(sighting)
         self.sightings += 1
         sighting.surfaces["level"] -= self.height_drift
         sighting.surfaces["seen"] = self.sightings
@@ -50,24 +82,29 @@ class SiteMemory:
 
     def place(self, state: BodyState, field: CostField) -> Array:
         """The robot's x and y, and the level of the ground under it."""
-        return np.append(state.position[:2], self._ground(state, field) - self.height_drift)
+        return np.append(state.position[:2], self.ground(state, field) - self.height_drift)
 
     def storeys(self, point: Array) -> Array:
         """The levels at which the body is known to fit, at a point's x and y."""
-        surfaces = self.tiles.column(cell_of(point))
+        surfaces = self.tiles.column(cell_of(to_site(self.offset, point)))
         return np.asarray(surfaces["level"][surfaces["kind"] == OPEN], float)
 
     def recall(self, places: Array) -> Array:
         """The `tiles.SURFACE` at each of (n, 3) x, y and level."""
-        return recall(self.tiles, cell_of(places), np.array(places[:, 2], float))
+        return recall(
+            self.tiles, cell_of(to_site(self.offset, places)), np.array(places[:, 2], float)
+        )
 
-    def _ground(self, state: BodyState, field: CostField) -> float:
+    def ground(self, state: BodyState, field: CostField | None) -> float:
+        """The height of the ground under the robot, in the odometry frame."""
+        if field is None:
+            return self._nominal_ground(state)
         heights = field.height_at(state.position[:2] + _UNDER_BODY)
-        heights = heights[np.abs(heights - self._nominal_ground(state)) < self._robot.height]
+        heights = heights[np.abs(heights - self._nominal_ground(state)) < self.robot.height]
         return float(np.median(heights)) if len(heights) else self._nominal_ground(state)
 
     def _nominal_ground(self, state: BodyState) -> float:
-        return float(state.position[2]) - self._robot.body_height
+        return float(state.position[2]) - self.robot.body_height
 
     def _follow_drift(self, sighting: Sighting) -> None:
         """The same ground has one level: as at the last sighting, and as on an earlier visit."""

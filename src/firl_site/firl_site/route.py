@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from firl_core.site import to_odom, to_site
 from firl_geometry.arrays import Array
 from firl_site.memory import SiteMemory
 from firl_site.search import Query, search
@@ -62,12 +63,13 @@ class Router:
         If nothing else helps, what stood in the way before this goal was given is looked at again,
         and barred places get a second try.
         """
+        offset = self._memory.offset
+        origin = cell_of(to_site(offset, place))
         if self._first_cell is None:
-            self._first_cell = cell_of(place)
-        origin = cell_of(place)
-        ends = np.array([origin, self._first_cell, cell_of(goal)])
+            self._first_cell = origin
+        ends = np.array([origin, self._first_cell, cell_of(to_site(offset, goal))])
         known = np.vstack([ends, self._memory.tiles.corners()])
-        first = self._footing(place)
+        first = to_site(offset, self._footing(place))
         query = Query(
             origin=origin,
             start=cell_of(first) - origin,
@@ -80,6 +82,8 @@ class Router:
             doubt_before=0,
             barred=_cells_from(origin, self._barred),
             last_route=_cells_from(origin, self._last),
+            zones=self._memory.zones,
+            speed=self._memory.robot.limits.forward,
         )
         rows, complete, nodes = search(self._memory.tiles, query)
         if not len(rows) and self._first_sighting > 1:
@@ -93,10 +97,12 @@ class Router:
         self._last = rows
         if not len(rows):
             return None
-        return Route(rows, complete, math.dist(rows[-1, :2], goal[:2]), nodes)
+        places = to_odom(offset, rows)
+        return Route(places, complete, math.dist(places[-1, :2], goal[:2]), nodes)
 
     def bar(self, places: Array) -> None:
         """Keep routes out of the cells of (n, 3) places, and out of their neighbours."""
+        places = to_site(self._memory.offset, places)
         shifts = np.pad(CELL * _NEAR[:9], ((0, 0), (0, 1)))
         self._barred = np.vstack([self._barred, *(places + shift for shift in shifts)])
 

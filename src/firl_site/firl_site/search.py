@@ -13,7 +13,8 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel
-from firl_site.tiles import BLOCKED, CELL, NONE, OPEN, SAME_STOREY, SLOTS, Tiles, locate, slot_near
+from firl_site.tiles import BLOCKED, CELL, NONE, OPEN, SAME_STOREY, Tiles, locate, slot_near
+from firl_site.zone_cells import ZoneCells, zone_pace
 
 MAX_NODES = 1_500_000
 _MOVES = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))
@@ -22,6 +23,7 @@ _UNLIKELY_PACE = 4.0  # of sunken ground, an old obstacle's place, or the air ju
 _LOW_STOREY = 1.9  # m
 _STEP = 0.3  # m of height between neighbours, past which each metre costs `_JUMP_COST`
 _JUMP_COST = 30.0
+_MOST_SLOTS = 64
 _FAVOUR = 0.88  # the share of its cost that the last route pays
 _LAYER = 1.5  # m; unknown ground is searched once in each layer of this height
 # Unknown ground this deep may hide stairs, m. On another storey, a route crosses no more than this.
@@ -46,6 +48,8 @@ class Query(NamedTuple):
     doubt_before: int  # obstacles whose last sighting was earlier may have gone
     barred: Array  # (n, 3) cells and levels
     last_route: Array  # (n, 3) the same
+    zones: ZoneCells
+    speed: float  # of the body, m/s
 
 
 class _Node(NamedTuple):
@@ -105,16 +109,23 @@ def search(tiles: Tiles, query: Query) -> tuple[Array, bool, int]:
             there = _ground(tiles, query, i, j, node.level)
             if there.layer == NONE or _is_marked(barred, i, j, there.level):
                 continue
-            open_sides |= 1 << move
             length = CELL if move < 4 else CELL * math.sqrt(2.0)
             pace = there.pace * (_FAVOUR if _is_marked(favoured, i, j, there.level) else 1.0)
+            if len(query.zones.keys):
+                east = _MOVES[move][0] * CELL / length
+                north = _MOVES[move][1] * CELL / length
+                at = query.origin[0] + i, query.origin[1] + j
+                pace *= zone_pace(query.zones, at[0], at[1], there.level, east, north, query.speed)
+                if pace == math.inf:
+                    continue
+            open_sides |= 1 << move
             jump = max(abs(there.level - node.level) - _STEP, 0.0)
             cost = node.cost + pace * length + _JUMP_COST * jump
             key = _cell_key(i, j) << 8 | there.layer
             if key in costs and costs[key] <= cost:
                 continue
             costs[key] = cost
-            unseen = 0.0 if there.layer < SLOTS else node.unseen + length
+            unseen = 0.0 if there.layer < _MOST_SLOTS else node.unseen + length
             nodes.append(_Node(i, j, there.level, cost, unseen, number))
             estimate = cost + _UNKNOWN_PACE * _apart(query.goal, i, j)
             heapq.heappush(queue, (estimate, len(nodes) - 1, key))
@@ -126,7 +137,7 @@ def _ground(tiles: Tiles, query: Query, i: int, j: int, level: float) -> _Ground
     """What feet at `level` meet in a cell."""
     tile, index = locate(tiles, query.origin[0] + i, query.origin[1] + j)
     slot = slot_near(tiles, tile, index, level)
-    layer = SLOTS + round((level - query.start_level) / _LAYER) % 128
+    layer = _MOST_SLOTS + round((level - query.start_level) / _LAYER) % 128
     if slot == NONE:
         over = slot_near(tiles, tile, index, level - _LOW_STOREY + SAME_STOREY) != NONE
         return _Ground(layer, level, _UNLIKELY_PACE if over else _UNKNOWN_PACE, False, False)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from firl_core.robot import RobotConfig
+from firl_core.site import to_site
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
 from firl_site.tiles import BLOCKED, CELL, OPEN, SAME_STOREY, SUNKEN, SURFACE, UNKNOWN, cell_of
@@ -45,7 +46,7 @@ class Sighting(NamedTuple):
     afoot: Array
 
 
-class _Coarse(NamedTuple):
+class Coarse(NamedTuple):
     """By cell. The body's centre fits where there is `room`, and then `height` may be known."""
 
     inside: Array
@@ -58,15 +59,17 @@ class _Coarse(NamedTuple):
     sunken: Array
 
 
-def sight(field: CostField, position: Array, ground: float, robot: RobotConfig) -> Sighting:
-    """For a robot at `position`, whose ground has the height `ground`."""
+def sight(
+    field: CostField, position: Array, ground: float, robot: RobotConfig, offset: Array
+) -> Sighting:
+    """For a robot at `position`, whose ground has the height `ground`, both in the field's frame.
+
+    `offset` is that frame's x, y, z and yaw in the frame of the cells.
+    """
     side = 2 * round(REACH / CELL) + 1
-    corner = cell_of(position) - side // 2
-    least_room = robot.width / 2 - field.resolution
-    origin = field.origin - corner * CELL
-    coarse = _coarsen(
-        field.packed.layers, origin, field.resolution, side, least_room, robot.max_slope
-    )
+    corner = cell_of(to_site(offset, position)) - side // 2
+    origin = to_site(offset, field.origin) - corner * CELL
+    coarse = coarsen(field, origin, float(offset[3]), (side, side), robot)
     height = coarse.height
     indices = np.indices(height.shape)
     apart = CELL * np.hypot(*(indices - side // 2))
@@ -86,20 +89,35 @@ def sight(field: CostField, position: Array, ground: float, robot: RobotConfig) 
 
     known = np.isfinite(height)
     by_flight = coarse.stairs < _BY_FLIGHT
-    surfaces = np.zeros(height.shape, SURFACE)
+    surfaces = price(coarse, field, robot)
     surfaces["level"] = np.where(known, height, level)
     surfaces["kind"] = np.select(
         [known, np.isinf(coarse.room), coarse.sunken], [OPEN, BLOCKED, SUNKEN], UNKNOWN
     )
-    surfaces["pace"] = np.clip(10 * _pace(coarse, field, robot), 10, 255)
-    surfaces["inclined"] = by_flight | ndimage.minimum_filter(coarse.ramp, 3)
     surfaces["visited"] = ~by_flight & (apart < _VISITED) & (np.abs(height - ground) < _LEVEL)
     surfaces["visited"] |= afoot & (apart < _UNDERFOOT)
     told = known | coarse.inside & believed
     return Sighting(corner + indices[:, told].T.copy(), surfaces[told], afoot[told])
 
 
-def _pace(coarse: _Coarse, field: CostField, robot: RobotConfig) -> Array:
+def coarsen(
+    field: CostField, origin: Array, yaw: float, shape: tuple[int, int], robot: RobotConfig
+) -> Coarse:
+    """`origin` and `yaw` place the field's first cell, from the corner of the coarse ones."""
+    least_room = robot.width / 2 - field.resolution
+    step = field.resolution * np.array([math.cos(yaw), math.sin(yaw)])
+    return _coarsen(field.packed.layers, origin, step, shape, least_room, robot.max_slope)
+
+
+def price(coarse: Coarse, field: CostField, robot: RobotConfig) -> Array:
+    """A SURFACE for each cell, with only its pace and whether it is inclined."""
+    surfaces = np.zeros(coarse.height.shape, SURFACE)
+    surfaces["pace"] = np.clip(10 * _pace(coarse, field, robot), 10, 255)
+    surfaces["inclined"] = (coarse.stairs < _BY_FLIGHT) | ndimage.minimum_filter(coarse.ramp, 3)
+    return surfaces
+
+
+def _pace(coarse: Coarse, field: CostField, robot: RobotConfig) -> Array:
     """The field's own speed limits and weights, for a body that faces the best way."""
     weights = field.packed.parameters
     limits = np.where(coarse.room < _TIGHT, weights.narrow_along, np.inf)
@@ -119,11 +137,15 @@ def _nearest(height: Array, marked: Array, otherwise: float) -> tuple[Array, Arr
 
 @kernel
 def _coarsen(
-    layers: Array, origin: Array, resolution: float, side: int, least_room: float, max_slope: float
-) -> _Coarse:
-    """`origin` is the centre of the field's first cell, from the corner of the coarse square."""
-    shape = side, side
-    out = _Coarse(
+    layers: Array,
+    origin: Array,
+    step: Array,
+    shape: tuple[int, int],
+    least_room: float,
+    max_slope: float,
+) -> Coarse:
+    """`step` leads from one of the field's columns to the next."""
+    out = Coarse(
         np.zeros(shape, np.bool_),
         np.full(shape, -np.inf),
         np.full(shape, np.nan),
@@ -134,10 +156,10 @@ def _coarsen(
         np.zeros(shape, np.bool_),
     )
     for row in range(layers.shape[0]):
-        j = math.floor((origin[1] + row * resolution) / CELL + 1e-6)
-        for column in range(layers.shape[1] if 0 <= j < side else 0):
-            i = math.floor((origin[0] + column * resolution) / CELL + 1e-6)
-            if not 0 <= i < side:
+        for column in range(layers.shape[1]):
+            i = math.floor((origin[0] + column * step[0] - row * step[1]) / CELL + 1e-6)
+            j = math.floor((origin[1] + column * step[1] + row * step[0]) / CELL + 1e-6)
+            if not (0 <= i < shape[0] and 0 <= j < shape[1]):
                 continue
             height = layers[row, column, HEIGHT]
             slope = layers[row, column, SLOPE]

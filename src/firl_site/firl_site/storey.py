@@ -13,7 +13,7 @@ from firl_site.memory import SiteMemory
 _TOLERANCE = 0.7
 _PER_METRE = 0.005
 _MOST = 1.2
-_ON_SURFACE = 0.45  # m from a surface that has been seen
+ON_SURFACE = 0.45  # m from a surface that has been seen
 
 
 class Storey(NamedTuple):
@@ -40,5 +40,5 @@ def choose_storey(
     if len(known):
         nearest = float(known[np.argmin(np.abs(known - level))])
         if abs(nearest - level) <= tolerance or (len(known) > 1 and not insist):
-            return Storey(nearest, _ON_SURFACE)
+            return Storey(nearest, ON_SURFACE)
     return Storey(level, tolerance if insist else math.inf)

@@ -9,7 +9,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel
 
 CELL = 0.2  # m. Cell (i, j) covers x from i·CELL and y from j·CELL
-SLOTS = 6  # surfaces in a cell
+SLOTS = 6  # surfaces in a cell, unless a site has more
 MAX_TILES = 2500  # of 6.4 m: 320 × 320 m
 SAME_STOREY = 0.9  # m; heights in one cell that differ by less are one surface
 NONE = -1
@@ -39,14 +39,33 @@ class Tiles(NamedTuple):
     surfaces: Array  # (MAX_TILES, side², SLOTS) of SURFACE
 
     @classmethod
-    def empty(cls) -> "Tiles":
+    def empty(cls, count: int | None = None, slots: int = SLOTS) -> "Tiles":
         """Only the tiles in use take memory."""
+        count = count or MAX_TILES
         return cls(
             np.full((_WRAP + 1, _WRAP + 1), NONE, np.int32),
-            np.zeros((MAX_TILES, 2), np.int64),
-            np.zeros(MAX_TILES, np.int32),
-            np.zeros((MAX_TILES, 1 << 2 * _BITS, SLOTS), SURFACE),
+            np.zeros((count, 2), np.int64),
+            np.zeros(count, np.int32),
+            np.zeros((count, 1 << 2 * _BITS, slots), SURFACE),
         )
+
+    @classmethod
+    def holding(cls, places: Array, surfaces: Array, spare: int = 1) -> "Tiles":
+        """With a copy of these tiles, as of the first sighting, and room for `spare` more."""
+        tiles = cls.empty(len(places) + spare, surfaces.shape[2])
+        tiles.directory[tuple((places & _WRAP).T)] = np.arange(len(places))
+        tiles.places[: len(places)] = places
+        tiles.seen[: len(places)] = 1
+        tiles.surfaces[: len(places)] = surfaces
+        return tiles
+
+    def listed(self, kind: int) -> tuple[Array, Array]:
+        """The (n, 3) x, y and level of every surface of a kind, and each SURFACE."""
+        used = np.flatnonzero(self.seen)
+        tile, index, slot = np.nonzero(self.surfaces["kind"][used] == kind)
+        surfaces = self.surfaces[used[tile], index, slot]
+        cells = (self.places[used[tile]] << _BITS) + np.transpose([index >> _BITS, index & _WITHIN])
+        return np.column_stack([(cells + 0.5) * CELL, surfaces["level"]]), surfaces
 
     def corners(self) -> Array:
         """(n, 2): the lowest cell of each tile in use, and the one past its highest."""
@@ -81,7 +100,7 @@ def slot_near(tiles: Tiles, tile: int, index: int, level: float) -> int:
     """The cell's surface that is nearest to a level and on its storey, or NONE."""
     found = NONE
     least = SAME_STOREY
-    for slot in range(0 if tile == NONE else SLOTS):
+    for slot in range(0 if tile == NONE else tiles.surfaces.shape[2]):
         surface = tiles.surfaces[tile, index, slot]
         if surface.kind != UNKNOWN and abs(surface.level - level) < least:
             least = abs(surface.level - level)
@@ -138,7 +157,7 @@ def _make_tile(tiles: Tiles, i: int, j: int) -> None:
     tiles.places[tile, 1] = j >> _BITS
     tiles.directory[i >> _BITS & _WRAP, j >> _BITS & _WRAP] = tile
     for index in range(tiles.surfaces.shape[1]):
-        for slot in range(SLOTS):
+        for slot in range(tiles.surfaces.shape[2]):
             tiles.surfaces[tile, index, slot].kind = UNKNOWN
 
 
@@ -147,7 +166,7 @@ def _spare_slot(tiles: Tiles, tile: int, index: int) -> int:
     """An empty one, or else the one that was seen longest ago."""
     oldest = math.inf
     found = 0
-    for slot in range(SLOTS):
+    for slot in range(tiles.surfaces.shape[2]):
         surface = tiles.surfaces[tile, index, slot]
         if surface.kind == UNKNOWN:
             return slot

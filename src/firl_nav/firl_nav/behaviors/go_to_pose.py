@@ -7,12 +7,13 @@ import numpy as np
 
 from firl_core.goal import Goal
 from firl_core.robot import RobotConfig
+from firl_core.site import SITE_FRAME
 from firl_core.transforms import TransformError
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_nav.active_path import ActivePath
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
-from firl_nav.failures import NoProgressError, TimeLimitError
+from firl_nav.failures import LostError, NoProgressError, TimeLimitError
 from firl_nav.progress_checker import LoopDetector, ProgressChecker
 from firl_nav.wayfinder import Wayfinder
 from firl_planner.config import PlannerConfig
@@ -36,6 +37,8 @@ _RESTART = 3.0
 _SWITCH_MEMORY = 20.0
 # A goal that has moved by this fraction of its tolerance gets a new route.
 _GOAL_MOVED = 0.25
+# No arrival at a site's pose is claimed while the robot's position is less certain than this, m.
+_SURE_WITHIN = 0.2
 
 
 class GoToPose(Behavior):
@@ -109,6 +112,7 @@ class GoToPose(Behavior):
         storey = self._storey(place[2])
         arrived = self._is_near(self.goal, state.pose) and storey.holds(place[2])
         if arrived and is_standing(config, state):
+            self._require_sure(inputs)
             return Step(done=True)
         self._require_progress(now, state.pose, place)
         self._wayfinder.update(now, place, self.goal, storey, field)
@@ -133,6 +137,14 @@ class GoToPose(Behavior):
         self._planned_at = -math.inf
         self._wayfinder.retry()
         self._progress.pause()
+
+    def _require_sure(self, inputs: Inputs) -> None:
+        fix = inputs.fix
+        if fix and fix.uncertainty > _SURE_WITHIN and self._given.frame.lstrip("/") == SITE_FRAME:
+            raise LostError(
+                f"the robot may be lost: it seems to be at the goal, but has seen too little of "
+                f"the site to be sure within {fix.uncertainty:.2f} m"
+            )
 
     def _is_in_world_frame(self, inputs: Inputs) -> bool:
         """Whether the goal's frame lies beyond the odometry's, as seen from the body."""

@@ -78,4 +78,5 @@ def _recorded(bag: Bag, topic: str, overrides: Iterable[str]) -> FirlConfig:
     if not isinstance(values, dict):
         raise InputError(f"{source}: they must be keys and values")
     validate(FirlConfig, values, source)
+    values.pop("site", None)  # its goals were recorded in the odometry frame
     return load_config(None, overrides, flatten(values))

@@ -101,13 +101,15 @@ def judge(
     message: str,
     to_view: bool = False,
     goal_z: float | None = None,
+    on_site: bool = False,
 ) -> dict[str, object]:
     """The fields of a `Summary` that say how it ended. `code` is empty if the stack succeeded.
 
-    A goal lies in the odometry frame, so drift is not charged to the arrival. A view is a place.
+    A goal lies in the odometry frame, so drift is not charged to the arrival. A view is a place,
+    and so is a goal `on_site`.
     `goal_z` is the true height of the goal's ground, if the goal names a storey.
     """
-    pose = truth.pose if to_view else truth.pose + np.delete(truth.drift, 2)
+    pose = truth.pose if to_view or on_site else truth.pose + np.delete(truth.drift, 2)
     within = VIEW_WITHIN if to_view else REACHED_WITHIN
     x, y, yaw = se2.between(goal, pose)
     distance = math.hypot(x, y)

@@ -18,6 +18,7 @@ from firl_policy.safety import dead_band
 from firl_policy.safety.braking import HAZARDS, safe_scale, time_to_hazard
 from firl_policy.safety.enable_latch import EnableLatch, InputFault
 from firl_policy.safety.tilt_gate import TiltGate
+from firl_policy.safety.zone_gate import ZoneGate
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.metric import terrain_gauge
 
@@ -74,6 +75,7 @@ class Guard:
         dead_band.require_outside(shared.robot.limits, config.dead_band)
         self._latch = EnableLatch(config.needs_permit)
         self._tilt_gate = TiltGate(shared.robot)
+        self.zones = ZoneGate(shared.robot)
         self._teleop_inhibited = config.needs_permit
         self._sent = np.zeros(3)
         self.reset()
@@ -143,6 +145,8 @@ class Guard:
         command = teleop or self.command
         path = None if teleop else self._path
         assert command and self.state and self.field
+        if refusal := self.zones.refusal(now):
+            return self._halt(now, "stopped", refusal)
         if posture := self._posture_fault(self.state, path):
             return self._halt(now, "stopped", posture)
         if not self._tilt_gate.is_level(self.state):
@@ -255,7 +259,9 @@ class Guard:
         reaction = age + self._config.command_lifetime + self._robot.lag
         braking = self._time_to_reach(twist)
         free_time, hazard = time_to_hazard(field.packed, state.pose, twist, reaction + braking / 2)
-        return (safe_scale(free_time, reaction, braking) if hazard else 1.0), HAZARDS[hazard]
+        fraction = safe_scale(free_time, reaction, braking) if hazard else 1.0
+        in_zones = self.zones.scale(state, twist, reaction, braking)
+        return in_zones if in_zones[0] < fraction else (fraction, HAZARDS[hazard])
 
     def _time_to_reach(self, twist: Array) -> float:
         linear = math.hypot(twist[0], twist[1]) / self._robot.acceleration

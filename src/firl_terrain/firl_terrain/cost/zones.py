@@ -32,6 +32,7 @@ KEEP_OUT, SPEED, ONE_WAY, DRIFT = range(4)
 _KINDS = {"keep_out": KEEP_OUT, "speed": SPEED, "one_way": ONE_WAY, "drift": DRIFT}
 STOREY_BAND = 1.2  # m from a zone's z, within which ground belongs to it
 KEEP_OUT_BERTH = 0.18  # m that a planned footprint keeps from a keep-out
+MOST_AGAINST = 0.3  # m that a path may go against a one-way zone, to line up
 _FADE = 0.2  # m outside a zone, over which its rule ends
 _FENCE = 2.0  # m: the height of the wall that a keep-out counts as
 RULE = np.dtype(

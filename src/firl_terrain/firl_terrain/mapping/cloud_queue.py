@@ -13,6 +13,7 @@ from firl_geometry.arrays import Array
 from firl_terrain.mapping.legs import LegHistory
 from firl_terrain.mapping.mapper import TerrainMapper
 from firl_terrain.mapping.patches import NO_STEP, OBSTACLE
+from firl_terrain.mapping.sweeps import SweepBuffer
 
 MAP_PERIOD = 0.2  # s between the snapshots that are passed on
 MAX_WAITING = 100
@@ -22,19 +23,23 @@ MAX_WAIT = 0.5  # s
 GRID_FRAME = "terrain_grid"
 OBSTACLE_FRAME = "obstacle_grid"
 NO_STEP_FRAME = "no_step_grid"
-_GRID_MARKS = {GRID_FRAME: 0, OBSTACLE_FRAME: OBSTACLE, NO_STEP_FRAME: NO_STEP}
+GRID_MARKS = {GRID_FRAME: 0, OBSTACLE_FRAME: OBSTACLE, NO_STEP_FRAME: NO_STEP}
 _WORLD_FRAMES = ("odom", "vision", "map", "world")
 _FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
 
 
 class CloudQueue:
-    """No transform, no update: `problem` then says why the latest cloud was dropped."""
+    """No transform, no update: `problem` then says why the latest cloud was dropped.
+
+    Set `sweeps`, and each cloud of returns goes there too.
+    """
 
     def __init__(self, mapper: TerrainMapper, transforms: TransformBuffer, robot: RobotConfig):
         self._mapper = mapper
         self._transforms = transforms
         self._robot = robot
         self.legs = LegHistory()
+        self.sweeps: SweepBuffer | None = None
         self._waiting: deque[tuple[float, Cloud]] = deque()
         self.reset()
 
@@ -42,6 +47,8 @@ class CloudQueue:
         """Forget the waiting clouds, and the counts."""
         self._waiting.clear()
         self.legs.clear()
+        if self.sweeps is not None:
+            self.sweeps.reset()
         self.fused = 0
         self.dropped = 0
         self.problem = ""
@@ -70,9 +77,11 @@ class CloudQueue:
         odom_from_sensor = self._transforms.lookup(odom, cloud.frame, cloud.stamp)
         odom_from_body = self._transforms.lookup(odom, body, cloud.stamp)
         self.fused += 1
-        if cloud.frame in _GRID_MARKS:
-            self._mapper.add_grid(cloud, odom_from_sensor, odom_from_body, _GRID_MARKS[cloud.frame])
+        if cloud.frame in GRID_MARKS:
+            self._mapper.add_grid(cloud, odom_from_sensor, odom_from_body, GRID_MARKS[cloud.frame])
             return
+        if self.sweeps is not None:
+            self.sweeps.add(cloud, odom_from_sensor, odom_from_body)
         if _is_in_world(cloud.frame, odom_from_sensor, odom_from_body):
             cloud, odom_from_sensor = self._seen_from_body(cloud, odom_from_sensor, odom_from_body)
         legs = self.legs.capsules(cloud.stamp)

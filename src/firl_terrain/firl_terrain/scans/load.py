@@ -173,4 +173,4 @@ def _check_units(spacing: float, extent: Array, options: ScanOptions) -> None:
 
 def _say(option: str, value: str = "mm") -> str:
     other = " or cm" * (option == "units")
-    return f"give `firl terrain` --{option} {value}{other}"
+    return f"give `firl terrain` or `firl site build` --{option} {value}{other}"

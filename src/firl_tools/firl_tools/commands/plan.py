@@ -1,8 +1,10 @@
-"""`firl plan`: paths on open ground or on a stored map."""
+"""`firl plan`: paths on open ground, on a stored map or on a site."""
 
 import argparse
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -15,14 +17,17 @@ from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import InvalidGoalError, PlanningError
 from firl_planner.offline import OpenGroundPlanner, StoredMapPlanner
 from firl_planner.planner import Plan
 from firl_planner.timing import arrival_time
+from firl_site.checks import load_site
+from firl_site.site_planner import SitePlan, SitePlanner
 from firl_terrain.config import CostConfig
-from firl_terrain.scans.load import load_map
+from firl_terrain.scans.load import ScanOptions, load_map
 from firl_tools.options.outputs import check_outputs
 from firl_tools.options.scan import read_scan_options, scan_arguments
 
@@ -43,8 +48,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--envelope", type=Path, metavar="FILE", help="YAML; default: robot.limits")
     add("--map", type=Path, metavar="FILE", help="MAP.npz or a scan; default: flat, endless ground")
+    add("--site", type=Path, metavar="SITE", help="a folder from `firl site build`")
     for name in ("--start", "--goal"):
         add(name, type=float, nargs=3, metavar=("X", "Y", "YAW"), help="m, m, rad")
+        add(f"{name}-z", type=float, metavar="Z", help="the ground's height: a site's storey")
     add("--queries", type=Path, metavar="CSV", help=f"with the columns {','.join(COLUMNS)}")
     add("--objective", choices=get_args(Objective), type=str.lower, help="default: balanced")
     sections = "geometry, risk_alpha, robot.*, cost.* or planner.*"
@@ -62,14 +69,7 @@ def run(args: argparse.Namespace) -> int:
     envelope = (
         read_envelope(args.envelope) if args.envelope else limits_envelope(config.robot.limits)
     )
-    terrain = load_map(args.map, config.robot, read_scan_options(args)) if args.map else None
-    settings = config.planner, config.cost, config, envelope
-    planner = StoredMapPlanner(*settings, terrain) if terrain else OpenGroundPlanner(*settings)
-    outcomes = _answer(planner, queries, args, config)
-    if args.plot:
-        from firl_tools.plots.plan import save_plans  # matplotlib is slow to import
-
-        save_plans(args.plot, [o for o in outcomes if isinstance(o, Plan)], terrain, config.robot)
+    outcomes = (_on_site if args.site else _on_one_sheet)(args, config, envelope, queries)
     failures = [outcome for outcome in outcomes if isinstance(outcome, PlanningError)]
     if not failures:
         return 0
@@ -78,6 +78,40 @@ def run(args: argparse.Namespace) -> int:
         where = f"{len(failures)} of {len(outcomes)} queries failed; number"
         raise type(worst)(f"{where} {outcomes.index(worst) + 1}: {worst}")
     raise worst
+
+
+def _on_one_sheet(
+    args: argparse.Namespace, config: PlanConfig, envelope: Envelope, queries: Array
+) -> list[_Outcome]:
+    if args.start_z is not None or args.goal_z is not None:
+        raise InputError("--start-z and --goal-z need --site: a map has one storey")
+    terrain = load_map(args.map, config.robot, read_scan_options(args)) if args.map else None
+    settings = config.planner, config.cost, config, envelope
+    planner = StoredMapPlanner(*settings, terrain) if terrain else OpenGroundPlanner(*settings)
+    outcomes = _answer(planner.plan, queries, args, config)
+    if args.plot:
+        from firl_tools.plots.plan import save_plans  # matplotlib is slow to import
+
+        save_plans(args.plot, [o for o in outcomes if isinstance(o, Plan)], terrain, config.robot)
+    return outcomes
+
+
+def _on_site(
+    args: argparse.Namespace, config: PlanConfig, envelope: Envelope, queries: Array
+) -> list[_Outcome]:
+    if args.map or read_scan_options(args) != ScanOptions():
+        raise InputError("--site takes neither --map nor the options for reading a scan")
+    if not np.isfinite([args.start_z or 0, args.goal_z or 0]).all():
+        raise InputError("--start-z and --goal-z must be finite")
+    survey, annotations = load_site(args.site, config.robot)
+    planner = SitePlanner(config.planner, config.cost, config, envelope, survey, annotations.zones)
+    plan = partial(planner.plan, start_z=args.start_z, goal_z=args.goal_z)
+    outcomes = _answer(plan, queries, args, config)
+    if args.plot:
+        from firl_tools.plots.site import save_site  # matplotlib is slow to import
+
+        save_site(args.plot, survey, annotations, [o for o in outcomes if isinstance(o, SitePlan)])
+    return outcomes
 
 
 def _config(args: argparse.Namespace) -> PlanConfig:
@@ -101,7 +135,7 @@ def _queries(args: argparse.Namespace) -> Array:
 
 
 def _answer(
-    planner: OpenGroundPlanner | StoredMapPlanner,
+    plan: Callable[[Array, Array], Plan],
     queries: Array,
     args: argparse.Namespace,
     config: PlanConfig,
@@ -110,7 +144,7 @@ def _answer(
     outcomes: list[_Outcome] = []
     for number, (start, goal) in enumerate(queries, 1):
         try:
-            outcomes.append(planner.plan(start, goal))
+            outcomes.append(plan(start, goal))
         except PlanningError as error:
             outcomes.append(error)
         except InputError as error:
@@ -130,10 +164,9 @@ def _as_json(outcome: _Outcome) -> str:
         if cause := outcome.obstruction:
             answer["obstruction"] = asdict(cause) | {"setting": cause.setting}
         return json.dumps(answer)
-    path = outcome.poses.tolist()
-    return json.dumps(
-        {"ok": True, "time_s": outcome.time_s, "solver": outcome.solver, "path": path}
-    )
+    answer = {"ok": True, "time_s": outcome.time_s, "solver": outcome.solver}
+    heights = {"z": outcome.heights.round(3).tolist()} if isinstance(outcome, SitePlan) else {}
+    return json.dumps(answer | {"path": outcome.poses.tolist()} | heights)
 
 
 def _as_text(outcome: _Outcome, config: PlanConfig) -> str:

@@ -1,6 +1,7 @@
 """The options of the commands that walk a simulated robot to a goal."""
 
 import argparse
+import json
 import math
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,18 @@ def config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="one setting, over those"
     )
+
+
+def site_argument(parser: argparse.ArgumentParser) -> None:
+    """Add --site."""
+    meaning = "navigate on a folder from `firl site build`; poses are then in its frame, `map`"
+    parser.add_argument("--site", type=Path, metavar="SITE", help=meaning)
+
+
+def site_settings(args: argparse.Namespace) -> list[str]:
+    """That option, as a setting."""
+    site = getattr(args, "site", None)
+    return [] if site is None else [f"site.folder={json.dumps(str(site), ensure_ascii=False)}"]
 
 
 def fields_argument(parser: argparse.ArgumentParser, kind: type[Config]) -> None:
@@ -63,6 +76,7 @@ def walk_arguments(parser: argparse.ArgumentParser) -> None:
         meaning = f"height of the ground at the {end}, which picks the storey"
         parser.add_argument(f"--{end}-z", type=float, metavar="Z", help=meaning)
     parser.add_argument("--seed", type=int, default=0, help="of the sensors' noise and the start")
+    site_argument(parser)
     config_arguments(parser)
 
 
@@ -72,4 +86,4 @@ def read_run_config(args: argparse.Namespace) -> FirlConfig:
         raise InputError("--seed must not be negative")
     given = {name: getattr(args, name, None) for name in ("start", "start_z", "goal_z")}
     places = [f"sim.{name}={value}" for name, value in given.items() if value is not None]
-    return load_config(args.config, [*args.set, *places])
+    return load_config(args.config, [*args.set, *places, *site_settings(args)])

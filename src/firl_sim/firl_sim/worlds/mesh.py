@@ -1,0 +1,27 @@
+"""A world as a mesh, such as a survey of it would give."""
+
+import itertools
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_sim.collision.rays import AXES, CENTRE, EXTENT, HALF
+from firl_sim.worlds.world import World
+
+_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
+_QUADS = np.array(
+    [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+)
+_FACES = np.vstack([_QUADS[:, [0, 1, 2]], _QUADS[:, [0, 2, 3]]])
+
+
+def world_triangles(world: World, rim: float = 2.0) -> Array:
+    """(m, 3, 3): its boxes, on a floor that reaches `rim` metres past them and past both ends."""
+    boxes = world.boxes[1:]
+    axes = boxes[:, AXES:EXTENT].reshape(-1, 3, 3)
+    corners = boxes[:, None, CENTRE:HALF] + (_CORNERS * boxes[:, None, HALF:AXES]) @ axes
+    points = np.vstack([corners.reshape(-1, 3), world.start, world.goal])[:, :2]
+    low = np.append(points.min(axis=0) - rim, world.floor - 0.2)
+    high = np.append(points.max(axis=0) + rim, world.floor)
+    floor = np.where(_CORNERS > 0, high, low)
+    return np.asarray(np.vstack([[floor], corners])[:, _FACES].reshape(-1, 3, 3))

@@ -1,0 +1,182 @@
+"""The site that a running stack is on: its files, and where the robot is in it."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firl_core.io.site_file import SITE_FILE, SiteFile, zone_label
+from firl_core.robot import SharedConfig
+from firl_core.site import SITE_FRAME, Annotations, Fix, FixState, Place, SiteConfig, to_site
+from firl_core.state import BodyState, Cloud
+from firl_core.transforms import TransformBuffer, TransformError, TransformPendingError
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_geometry.errors import FirlError, InputError
+from firl_site import checks
+from firl_site.localisation.localiser import Localiser
+from firl_site.memory import SiteMemory
+from firl_site.storey import ON_SURFACE
+from firl_site.survey import Survey
+from firl_terrain.config import CostConfig
+
+_EXTERNAL_AGE = 2.0  # s by which another localiser's transform may be old
+_SWEEP_AGE = 2.0  # s
+
+
+class ActiveSite:
+    """Call `update` at each tick, while nothing reads `memory`. It follows edits of site.yaml."""
+
+    def __init__(
+        self,
+        config: SiteConfig,
+        cost: CostConfig,
+        shared: SharedConfig,
+        transforms: TransformBuffer,
+    ) -> None:
+        self.config = config
+        self.folder = Path(config.folder)
+        self._robot = shared.robot
+        self._transforms = transforms
+        if shared.robot.odom_frame.lstrip("/") == SITE_FRAME:
+            raise InputError(f"with a site, robot.odom_frame cannot be its frame, '{SITE_FRAME}'")
+        self._file = SiteFile(self.folder)
+        self.survey = Survey.load(self.folder).suited_to(cost, shared)
+        checks.check_annotations(self.survey, self.annotations, self._robot, self.folder)
+        self._checked = self.annotations
+        self._misfit = ""
+        self._localiser = Localiser(self.survey.cloud, self.survey.storeys(), config)
+        self.reset()
+        if config.start:
+            self.start_at(config.start)
+
+    @property
+    def annotations(self) -> Annotations:
+        """The places and zones, as site.yaml last had them."""
+        return self._file.annotations
+
+    @property
+    def problem(self) -> str:
+        """What is wrong with site.yaml since it was edited; empty if nothing is."""
+        return self._file.problem or self._misfit
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether `fix` has an offset at all, if only a guessed one."""
+        return self.fix.state is not FixState.WAITING or self._guessed
+
+    def reset(self) -> None:
+        """The odometry has started anew."""
+        self._localiser.reset()
+        self.fix = self._localiser.fix(-math.inf)
+        self.memory = SiteMemory(self._robot, self.survey.tiles)
+        self.memory.set_zones(self.annotations.zones)
+        self._sweep: Cloud | None = None
+        self._guessed = False
+        self._jumps = self._localiser.jumps
+
+    def add_sweep(self, sweep: Cloud) -> None:
+        """Take recent returns, in the odometry frame."""
+        self._sweep = sweep
+
+    def guess(self, pose: ArrayLike, z: float | None = None) -> None:
+        """The robot stands at about this (x, y, yaw) of the site, on the storey nearest to `z`.
+
+        The origin is what a client sends that was given no pose, so it never replaces another.
+        """
+        given = np.array(pose, float)
+        if not np.isfinite([*given, z or 0.0]).all():
+            raise InputError("the initial pose is not finite")
+        if self.config.localiser == "firl" and (given.any() or z or not self.is_placed):
+            usual = -math.inf if z is None else z
+            self._take_guess(
+                given, checks.ground_at(self.survey, "initial pose", given, None, usual)
+            )
+
+    def start_at(self, name: str) -> None:
+        """The robot stands at a named place."""
+        try:
+            place = self.annotations.place(name)
+        except InputError as error:
+            raise InputError(f"{self.folder / SITE_FILE}: {error}") from None
+        pose = np.array(place.pose)
+        self._take_guess(pose, checks.ground_at(self.survey, f"place {name!r}", pose, place.z))
+
+    def here(self, state: BodyState) -> Place:
+        """Where the robot stands."""
+        if not self.fix.good:
+            raise FirlError(self.fix.message)
+        offset = self.fix.offset
+        x, y, yaw = to_site(offset, state.pose).tolist()
+        level = float(state.position[2] - self._robot.body_height + offset[2])
+        tops = self.survey.columns.tops(np.array([x, y]))
+        z = next(iter(tops[np.abs(tops - level) < ON_SURFACE]), level)
+        pose = round(x, 3), round(y, 3), round(float(se2.wrap(yaw + offset[3])), 3)
+        return Place(pose=pose, z=round(float(z), 2) + 0.0)
+
+    def require_place(self, label: str, place: Place) -> None:
+        """An InputError about `label`, if the place is in a wall, off the ground or kept out of."""
+        level = checks.require_ground(self.survey, self._robot, label, place)
+        zones = self.memory.zones.table
+        index = checks.keep_out_at(zones, self._robot, np.array(place.pose), level)
+        if index is not None:
+            zone = zone_label(self.memory.given_zones[index], index)
+            raise InputError(f"{label}: it lies in the keep-out {zone}")
+
+    def update(self, now: float, state: BodyState | None, ground: float) -> None:
+        """`ground` is the height under the robot, in the odometry frame."""
+        self._follow_file()
+        if self.config.localiser == "external":
+            self.fix = self._external(now)
+        elif state is not None:
+            sweep = self._sweep
+            self._sweep = None
+            fresh = sweep is not None and abs(now - sweep.stamp) < _SWEEP_AGE
+            self._localiser.update(state, ground, sweep.points if sweep and fresh else None)
+            self.fix = self._localiser.fix(now)
+            if self.is_placed:
+                self._transforms.add(self.fix.transform(self._robot.odom_frame))
+        if self._jumps != self._localiser.jumps:  # what it saw while it was wrong is wrong too
+            self._jumps = self._localiser.jumps
+            self.memory.forget_sightings()
+        self.memory.locate(self.fix.offset)
+
+    def _take_guess(self, pose: Array, ground: float) -> None:
+        self._localiser.guess(pose, ground)
+        self._guessed = self.config.localiser == "firl"
+
+    def _follow_file(self) -> None:
+        self._file.refresh()
+        if self.annotations is self._checked:
+            return
+        edited = replace(self.annotations, places=_changed(self._checked, self.annotations))
+        self._checked = self.annotations
+        self.memory.set_zones(self.annotations.zones)
+        try:
+            checks.check_annotations(self.survey, edited, self._robot, self.folder)
+            self._misfit = ""
+        except InputError as error:
+            self._misfit = str(error)
+
+    def _external(self, now: float) -> Fix:
+        odom = self._robot.odom_frame
+        try:
+            site_from_odom = self._transforms.lookup(SITE_FRAME, odom)
+        except TransformError as error:
+            return Fix(now, FixState.WAITING, f"no localiser has placed the robot: {error}")
+        yaw = math.atan2(site_from_odom[1, 0], site_from_odom[0, 0])
+        offset = np.append(site_from_odom[:3, 3], yaw)
+        with suppress(TransformError):  # of a transform that is newer than that
+            try:
+                self._transforms.lookup(SITE_FRAME, odom, now - _EXTERNAL_AGE)
+            except TransformPendingError:
+                message = f"the robot is lost: the transform from '{SITE_FRAME}' has stopped coming"
+                return Fix(now, FixState.LOST, message, offset)
+        return Fix(now, FixState.LOCALISED, "localised by another node", offset)
+
+
+def _changed(before: Annotations, after: Annotations) -> dict[str, Place]:
+    return {name: place for name, place in after.places.items() if before.places.get(name) != place}

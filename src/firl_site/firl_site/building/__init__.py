@@ -1,0 +1,1 @@
+"""From a scan, a mesh, a walk or a plan to a survey."""

@@ -1,0 +1,254 @@
+"""Follows the odometry's frame through a site, and knows when it cannot.
+
+A Kalman filter takes each sweep's match. A match proves little alone, so a poor fit starts a search
+for rivals, and a pose is only ever found again where no other fits nearly as well.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from firl_core.site import Fix, FixState, SiteConfig, yaw_matrix
+from firl_core.state import BodyState
+from firl_geometry import se2
+from firl_geometry.arrays import Array
+from firl_site.localisation.matching import NEAR, WIDE, Match, Reference, Scan, heights_round, match
+from firl_site.localisation.pose_search import are_apart, search
+from firl_site.localisation.site_cloud import SiteCloud
+
+# Standard deviations of x, y, z and yaw. A guess is taken at its word where nothing can check it.
+_GUESSED = np.array([0.1, 0.1, 0.3, 0.012])
+_UNSURE = np.array([0.6, 0.6, 0.5, 0.3])
+_PER_ROOT_METRE = np.array([0.04, 0.04, 0.05, 0.004])
+_PER_ROOT_SECOND = np.array([0.004, 0.004, 0.01, 0.0003])
+_ROUGH = 0.12  # m of uncertainty, past which matching starts wide
+# Fits: under which the robot is lost; from which a guess holds; under which rivals are looked for;
+# from which a pose that a search found holds; and by which one must beat another.
+_LOST = 0.45
+_PLAUSIBLE = 0.55
+_DOUBTFUL = 0.88
+_CONVINCING = 0.85
+_CLEARLY = 0.12
+_FEWEST_AGREEING = 15  # squares, for a pose that a search found
+_POOR_SWEEPS = 3  # in a row
+_RIVAL_SWEEPS = 2
+_GUESS_REACH = (1.5, 0.55)  # m and rad
+_RIVAL_REACH = (4.5, 0.25)
+_LOST_REACH = (25.0, math.pi)
+_RIVAL_PERIOD = 1.0  # s
+_LOST_PERIOD = 3.0
+_STOREY_PROVED = 30.0  # m walked, after which no other storey is a rival
+_OTHER_STOREY = 0.9  # m
+_SPARE = 2.5  # m that the robot may walk before another part of the site is fetched
+_NO_GUESS = "the robot has not been told where it is: set site.start, or give an initialpose"
+_ADVICE = "give it an initialpose"
+
+
+class Localiser:
+    """`fix` is its report. `jumps` counts the times that it has taken a pose unlike the last."""
+
+    def __init__(self, cloud: SiteCloud, storeys: Sequence[float], config: SiteConfig) -> None:
+        self._cloud = cloud
+        self._storeys = storeys
+        self._config = config
+        self.jumps = 0
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the pose, as when the odometry starts anew."""
+        self._state = FixState.WAITING
+        self._message = _NO_GUESS
+        self._offset = np.zeros(4)
+        self._covariance = np.diag(_GUESSED**2)
+        self._fit = math.nan
+        self._body: BodyState | None = None
+        self._guess: tuple[Array, float] | None = None
+        self._guessed_from: BodyState | None = None
+        self._walked = 0.0
+        self._poor = self._outdone = 0
+        self._searched_at = -math.inf
+        self._fetched: tuple[Array, float, Reference] | None = None
+
+    def fix(self, now: float) -> Fix:
+        """How things stand."""
+        return Fix(now, self._state, self._message, self._offset, self._fit, self._uncertainty)
+
+    def guess(self, pose: Array, ground: float) -> None:
+        """The robot stands at about this (x, y, yaw), on ground of this height.
+
+        The next sweep tries it. It is dropped if the present pose fits better.
+        """
+        self._guess = np.array(pose, float), ground
+        self._guessed_from = self._body
+        if self._state is FixState.WAITING:
+            self._message = "the localiser has no range data yet"
+
+    def update(self, body: BodyState, ground: float, sweep: Array | None) -> None:
+        """Take odometry, the ground's height in its frame, and (n, 3) new returns in that."""
+        self._predict(body)
+        if self._state is FixState.WAITING and self._guess is not None:
+            self._move_to(self._guessed_pose(ground - float(body.position[2])))
+        if sweep is not None and len((scan := Scan.of(sweep, body.position, ground)).points):
+            if self._guess is not None:
+                self._try_guess(scan)
+            elif self._state is FixState.LOCALISED:
+                self._track(scan)
+            elif self._state is not FixState.WAITING:
+                self._recover(scan)
+        if self._state is FixState.LOCALISED and self._uncertainty > self._config.max_uncertainty:
+            self._stop(FixState.LOST, "it has seen too little of the site for too long")
+
+    @property
+    def _uncertainty(self) -> float:
+        return math.sqrt(np.linalg.eigvalsh(self._covariance[:2, :2])[-1])
+
+    @property
+    def _pose(self) -> Array:
+        assert self._body
+        position = self._body.position
+        return self._offset + [*(yaw_matrix(self._offset[3]) @ position[:2]), position[2], 0.0]
+
+    def _move_to(self, pose: Array) -> None:
+        assert self._body
+        position = self._body.position
+        self._offset = pose - [*(yaw_matrix(pose[3]) @ position[:2]), position[2], 0.0]
+
+    def _predict(self, body: BodyState) -> None:
+        before = self._body or body
+        self._body = body
+        self._guessed_from = self._guessed_from or body
+        step = yaw_matrix(self._offset[3]) @ (body.position - before.position)[:2]
+        lever = np.eye(4)
+        lever[:2, 3] = -step[1], step[0]
+        self._walked += math.hypot(*step)
+        noise = _PER_ROOT_METRE**2 * math.hypot(*step)
+        noise += _PER_ROOT_SECOND**2 * abs(body.stamp - before.stamp)
+        self._covariance = lever @ self._covariance @ lever.T + np.diag(noise)
+
+    def _reference(self, scan: Scan, pose: Array) -> Reference:
+        if self._fetched is not None:
+            centre, reach, reference = self._fetched
+            covers = math.dist(centre[:2], pose[:2]) + scan.reach < reach
+            if covers and abs(centre[2] - pose[2]) < 0.5:
+                return reference
+        reach = scan.reach + _SPARE
+        self._fetched = pose, reach, Reference(self._cloud.within(pose, reach, heights_round(pose)))
+        return self._fetched[2]
+
+    def _match_near(self, scan: Scan, pose: Array) -> Match:
+        return match(scan, self._reference(scan, pose), pose, np.diag(_UNSURE**-2))
+
+    def _guessed_pose(self, under_body: float) -> Array:
+        """With the motion since the guess was given."""
+        assert self._body and self._guessed_from and self._guess
+        given, ground = self._guess
+        here = se2.compose(given, se2.between(self._guessed_from.pose, self._body.pose))
+        return np.array([*here[:2], ground - under_body, here[2] - self._body.pose[2]])
+
+    def _try_guess(self, scan: Scan) -> None:
+        pose = self._guessed_pose(scan.ground)
+        self._guess = None
+        best = self._match_near(scan, pose)
+        if best.fit < _DOUBTFUL:
+            others = search(scan, self._cloud, [pose], *_GUESS_REACH, 4)
+            if others and others[0].fit > max(best.fit + _CLEARLY, _CONVINCING):
+                best = others[0]
+        if self._state is FixState.LOCALISED:
+            present = self._match_near(scan, self._pose)
+            if best.fit < present.fit - 0.02 or best.agreeing < present.agreeing / 2:
+                return
+        self._adopt(best)
+        self._walked = 0.0
+        if best.fit < _PLAUSIBLE:
+            self._move_to(pose)
+            self._stop(FixState.LOST, "what it sees does not fit the site where it was said to be")
+        else:
+            self._challenge(scan, best, _RIVAL_SWEEPS)
+
+    def _adopt(self, found: Match) -> None:
+        self.jumps += self._state is not FixState.WAITING and are_apart(found.pose, self._pose)
+        self._move_to(found.pose)
+        self._covariance = np.linalg.inv(np.diag(_GUESSED**-2) + found.information)
+        self._state = FixState.LOCALISED
+        self._message = "localised"
+        self._fit = found.fit
+        self._poor = self._outdone = 0
+        self._searched_at = -math.inf
+
+    def _track(self, scan: Scan) -> None:
+        prior = np.linalg.inv(self._covariance)
+        rough = self._uncertainty > _ROUGH or self._fit < _DOUBTFUL
+        pose = self._pose
+        found = match(scan, self._reference(scan, pose), pose, prior, WIDE[2:] if rough else NEAR)
+        self._fit = found.fit
+        self._poor = self._poor + 1 if found.fit < _LOST else 0
+        if not self._poor:
+            self._move_to(found.pose)
+            self._covariance = np.linalg.inv(prior + found.information)
+        if self._poor >= _POOR_SWEEPS:
+            self._stop(FixState.LOST, "what it sees does not fit the site")
+        else:
+            self._challenge(scan, found, 1)
+
+    def _challenge(self, scan: Scan, own: Match, weight: int) -> None:
+        """Stop if another pose nearby, or on another storey, keeps fitting clearly better."""
+        if own.fit >= _DOUBTFUL:
+            self._outdone = 0
+        elif self._outdone or self._is_due(_RIVAL_PERIOD):
+            centres = self._centres(scan) if self._walked < _STOREY_PROVED else [own.pose]
+            found = search(scan, self._cloud, centres, *_RIVAL_REACH, 1 + len(centres))
+            rivals = [rival for rival in found if are_apart(rival.pose, own.pose)]
+            better = rivals and _convinces(rivals[0]) and rivals[0].fit > own.fit + 1.5 * _CLEARLY
+            self._outdone = self._outdone + weight if better else 0
+            if self._outdone >= _RIVAL_SWEEPS:
+                self._stop(FixState.AMBIGUOUS, f"it fits better {_where(scan, rivals[0])}")
+
+    def _recover(self, scan: Scan) -> None:
+        """It never changes storey by itself, since storeys look alike."""
+        if not self._is_due(_LOST_PERIOD):
+            return
+        pose = self._pose
+        own = self._match_near(scan, pose)
+        self._fit = own.fit
+        found = search(scan, self._cloud, self._centres(scan), *_LOST_REACH, 12)
+        found = [own, *(other for other in found if are_apart(other.pose, own.pose))]
+        best, *others = sorted(found, key=lambda candidate: -candidate.fit)
+        if not _convinces(best):
+            return
+        if others and others[0].fit > best.fit - _CLEARLY:
+            both = f"{_where(scan, best)} and {_where(scan, others[0])}"
+            self._stop(FixState.AMBIGUOUS, f"what it sees fits both {both}")
+        elif abs(best.pose[2] - pose[2]) > _OTHER_STOREY:
+            self._stop(FixState.AMBIGUOUS, f"another storey fits better, {_where(scan, best)}")
+        elif best.firm:
+            self._adopt(best)
+
+    def _centres(self, scan: Scan) -> list[Array]:
+        """The present pose, and the same on each other storey."""
+        pose = self._pose
+        rises = np.subtract(self._storeys, pose[2] + scan.ground)
+        return [pose, *(pose + [0, 0, rise, 0] for rise in rises if abs(rise) > _OTHER_STOREY)]
+
+    def _is_due(self, period: float) -> bool:
+        assert self._body
+        if abs(self._body.stamp - self._searched_at) < period:
+            return False
+        self._searched_at = self._body.stamp
+        return True
+
+    def _stop(self, state: FixState, cause: str) -> None:
+        if self._state is FixState.LOCALISED:
+            self._searched_at = -math.inf
+        self._state = state
+        lead = "the robot is lost" if state is FixState.LOST else "the robot's place is ambiguous"
+        self._message = f"{lead}: {cause}; {_ADVICE}"
+
+
+def _convinces(found: Match) -> bool:
+    return found.fit >= _CONVINCING and found.agreeing >= _FEWEST_AGREEING
+
+
+def _where(scan: Scan, found: Match) -> str:
+    x, y, z, _ = found.pose
+    return f"at ({x:.1f}, {y:.1f}, {round(z + scan.ground, 1) + 0.0:.1f})"

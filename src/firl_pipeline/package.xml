@@ -14,6 +14,7 @@
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_spot</exec_depend>
+  <exec_depend>firl_site</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>

@@ -11,6 +11,7 @@
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
+  <exec_depend>firl_site</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

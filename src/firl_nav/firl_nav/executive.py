@@ -178,9 +178,8 @@ class Executive:
     def _remember(self, now: float) -> None:
         """With or without a task. No update is under way, so nothing reads the memory meanwhile."""
         with suppress(StaleDataError):
-            unzoned = Inputs(
-                now, self.state, self.field, self._transforms, self.site and self.site.fix
-            )
+            fix = self.site.fix if self.site else None
+            unzoned = Inputs(now, self.state, self.field, self._transforms, fix)
             self.memory.observe(*unzoned.require_fresh(self._config))
 
     def _zoned_field(self) -> CostField | None:

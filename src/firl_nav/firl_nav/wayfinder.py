@@ -152,7 +152,7 @@ class Wayfinder:
         memory = self._memory
         if not memory.given_zones:
             return
-        levels = memory.storeys(goal) if math.isinf(storey.tolerance) else []
+        levels = memory.storeys(goal) if math.isinf(storey.tolerance) else np.empty(0)
         pose = to_site(memory.offset, goal) + [0, 0, memory.offset[3]]
         level = levels[0] if len(levels) else storey.level
         if (index := keep_out_at(memory.zones.table, memory.robot, pose, level)) is not None:

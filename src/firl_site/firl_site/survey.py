@@ -130,7 +130,7 @@ class Survey:
             raise InputError(f"site {folder}: it has no {SURVEY_FILE}; run `firl site build`")
         require_file(path, "survey", MAX_SURVEY_BYTES)
         with _reading(path):
-            arrays = np.lib.npyio.NpzFile(path)
+            arrays = np.lib.npyio.NpzFile(path.open("rb"), own_fid=True)
             require_version(arrays["version"].tolist(), SURVEY_VERSION, f"survey {path}")
             keys = [_block_key(name) for name in arrays.files if name.startswith("block ")]
             surfaces = arrays["tile_surfaces"]

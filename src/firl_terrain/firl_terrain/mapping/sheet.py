@@ -2,7 +2,8 @@
 
 Patches with less than the robot's headroom between them form a stack, whose top is a surface. A
 flood from under the robot picks one stack in each cell: first where the robot can walk, and then
-over walls, drops and unknown ground.
+over walls, drops and unknown ground. It does not come back over or under the robot more steeply
+than a flight could, so another storey never hides the unseen part of the robot's own.
 """
 
 import math
@@ -33,6 +34,7 @@ _FLIGHT, _WALKING, _BEYOND = range(3)
 _FLIGHT_REACH = 1.0  # m from a riser
 # A tread is seen only from this far above it, m. From lower down, the floor shows under it.
 _VIEW_HEIGHT = 0.3
+_LOW_CEILING = 1.5  # m
 _CRISP = 0.012  # m: the spread of returns from a hard, level surface
 _LEAST_SIGMA = 0.007  # m
 _UNSEEN_TOP_SIGMA = 0.04  # m, where only the front or the underside has been in view
@@ -71,6 +73,9 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
     shadow = int(MAX_TREAD / walker.resolution) + 1
     riser = walker.step_height + MIN_RISER / 2
     after_riser = int(_FLIGHT_REACH / walker.resolution)
+    overhead = max(_LOW_CEILING, walker.headroom)
+    middle_row = round(starts[:, 0].mean())
+    middle_column = round(starts[:, 1].mean())
     for k in range(len(starts)):
         i = starts[k, 0]
         j = starts[k, 1]
@@ -101,14 +106,22 @@ def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walke
                 continue
             if queued[i, j] == _BEYOND and queue == _BEYOND:
                 continue
+            inward = di * (i - middle_row) + dj * (j - middle_column) <= 0
+            if inward and abs(here - level) > STOREY:
+                apart = math.hypot(i - middle_row, j - middle_column) * walker.resolution
+                if abs(here - level) > riser + MAX_PITCH * apart:
+                    continue
             top = _fill(out, i, j, cells[i, j], patches, here, climb, walker)
             on_flight = flights[row, column] > 0
+            # A storey that the robot has come down from is no wall, where the floor is unseen.
+            unseen = top - out[_DEPTH, i, j] > max(here, level) + overhead
             if on_flight and top < here - MIN_RISER:
                 ahead = i, j, di, dj, 3 * shadow // 2 - run
-                if _may_hide_tread(cells, patches, ahead, here, walker):
-                    top = math.nan
-                    out[_HEIGHT, i, j] = top
-                    out[_SPAN, i, j] = 0.0
+                unseen = _may_hide_tread(cells, patches, ahead, here, walker)
+            if unseen:
+                top = math.nan
+                out[_HEIGHT, i, j] = top
+                out[_SPAN, i, j] = 0.0
             walks = abs(top - here) <= min(climb, walker.step_height + STOREY) + MIN_RISER / 2
             if on_flight and abs(top - here) <= riser:
                 # What lies under the tread before it does not make a riser a wall.

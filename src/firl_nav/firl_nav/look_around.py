@@ -11,7 +11,9 @@ from firl_geometry.arrays import Array
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import GoalBlockedError, NoPathError, StartBlockedError
-from firl_policy.safety.tilt_gate import greatest_tilt
+from firl_policy.safety.braking import SEEN_MARGIN
+from firl_policy.safety.tilt_gate import greatest_tilt, has_room
+from firl_terrain.cost.cost_field import CostField
 
 _DIRECTIONS = np.array([(0, 1), (0, -1), (-1, 0), (1, 0)])  # nose, tail, left and right down
 _FRACTIONS = (1.0, 0.75, 0.5)  # of a posture; on a slope, the first that the guard allows
@@ -19,6 +21,7 @@ _TILT_RESERVE = 0.1  # rad kept from the guard's limit
 _RATE = 1.0  # rad/s at which the body tilts
 _HOLD = 0.4  # s in each posture
 _NEW_PLACE = 0.25  # m from where it last looked
+_FIRST_STEPS = 0.5  # m of a path, over which walking shows no more of the ground by the feet
 _BLIND = (
     "unseen ground lies next to the feet, and if the sensors cannot see that near, "
     "terrain.blind_reach lets it be taken as level"
@@ -28,8 +31,8 @@ _BLIND = (
 class LookAround:
     """Runs a behaviour. When that is blocked beside unseen ground, it goes through the postures.
 
-    The behaviour tries again after each, and the first success ends the looking. The robot looks
-    once in each place. `max_tilt` is the guard's.
+    The behaviour tries again after each, and a path that begins on seen ground ends the looking.
+    The robot looks once in each place. `max_tilt` is the guard's.
     """
 
     def __init__(
@@ -59,7 +62,8 @@ class LookAround:
             if isinstance(error, GoalBlockedError) or self._has_had_path or not _is_blind(inputs):
                 raise
             raise type(error)(f"{error}; {_BLIND}", error.obstruction) from None
-        if step.blocked and self._take_next_posture(inputs):
+        looks_on = self._tilt is not None and _starts_blind(step, inputs)
+        if (step.blocked or looks_on) and self._take_next_posture(inputs):
             return self._looking()
         self._tilt = None
         self._has_had_path |= step.path is not None
@@ -71,14 +75,14 @@ class LookAround:
     def _take_next_posture(self, inputs: Inputs) -> bool:
         """False if there is nothing to look at, or no posture is left."""
         state = inputs.state
-        if state is None or not _is_blind(inputs):
+        if state is None or inputs.field is None or not _is_blind(inputs):
             return False
         if self._tilt is None:
             if not is_standing(self._config, state):
                 return False
             if self._place is None or math.dist(state.position, self._place) > _NEW_PLACE:
                 self._place = state.position
-                self._postures = self._allowed_postures(state)
+                self._postures = self._allowed_postures(state, inputs.field)
         if not self._postures:
             return False
         before = np.zeros(2) if self._tilt is None else self._tilt
@@ -87,18 +91,28 @@ class LookAround:
         self._held_until = inputs.now + moving + _HOLD
         return True
 
-    def _allowed_postures(self, state: BodyState) -> list[Array]:
+    def _allowed_postures(self, state: BodyState, field: CostField) -> list[Array]:
         """Each is (roll, pitch), from the way that the body stands now."""
         world_from_body = Rotation.from_quat(state.orientation)
 
         def is_allowed(tilt: Array) -> bool:
             up = (world_from_body * Rotation.from_euler("xy", tilt)).apply([0, 0, 1])
-            return bool(tilt.any()) and up[2] >= math.cos(self._max_tilt)
+            upright = up[2] >= math.cos(self._max_tilt)
+            return bool(tilt.any() and upright) and has_room(tilt, state, field, self._robot)
 
         postures = []
         for whole in _DIRECTIONS * greatest_tilt(self._robot):
             postures += [part * whole for part in _FRACTIONS if is_allowed(part * whole)][:1]
         return postures
+
+
+def _starts_blind(step: Step, inputs: Inputs) -> bool:
+    """Whether the guard would hold the robot short of unseen ground, within its first steps."""
+    if step.path is None or inputs.field is None:
+        return False
+    poses = step.path.poses
+    first = poses[np.hypot(*(poses[:, :2] - poses[0, :2]).T) < _FIRST_STEPS]
+    return bool(inputs.field.seen_margin(first).min() < SEEN_MARGIN)
 
 
 def _is_blind(inputs: Inputs) -> bool:

@@ -255,6 +255,15 @@ def test_a_fault_ends_a_tilt(level, fault):
     assert body.guard.tick(body.now).tilt is None
 
 
+def test_it_does_not_lower_its_nose_on_to_something():
+    body = Body(beyond(0.38, 0.3))
+    body.path = None
+    body.guard.tilt = np.array([0.0, 0.4])
+    assert body.drive(FORWARD, 0.1).tilt is None
+    body.guard.tilt = np.array([0.0, -0.4])
+    assert body.drive(FORWARD, 0.1).tilt.tolist() == [0, -0.4]
+
+
 def test_the_safe_share_by_hand():
     assert safe_scale(0.5 * 0.8 + 0.25 * 2 / 2, reaction=0.8, braking=2) == pytest.approx(0.5)
     assert safe_scale(0, 0.8, 2) == 0

@@ -121,7 +121,7 @@ class Guard:
         fault = self._input_fault(now, teleop, idle)
         self._latch.on_tick(now, fault)
         may_tilt = idle and not fault and self._may_tilt(now)
-        tilt = self._tilt_gate.admit(self.tilt if may_tilt else None, self.state)
+        tilt = self._tilt_gate.admit(self.tilt if may_tilt else None, self.state, self.field)
         return replace(self._walk(now, teleop, idle, fault), tilt=tilt)
 
     def _may_tilt(self, now: float) -> bool:

@@ -8,10 +8,14 @@ from scipy.spatial.transform import Rotation
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
+from firl_terrain.cost.cost_field import CostField
 
 _ROLL_FRACTION = 0.75  # of `robot.look_tilt`
 _AT_REST = 0.25  # m/s and rad/s
 _LEVEL_WITHIN = 0.1  # rad from how the body stood before
+_BELLY = 0.5  # of `robot.height`: at least this much is clear under a level trunk
+# The trunk's underside, as fractions of the footprint's length and width.
+_UNDERSIDE = np.stack(np.meshgrid(np.linspace(-0.4, 0.4, 19), np.linspace(-0.2, 0.2, 5)), axis=-1)
 _SAME_PLACE = 0.3  # m; further off, someone else has walked the robot, and it stands otherwise
 
 
@@ -20,22 +24,37 @@ def greatest_tilt(robot: RobotConfig) -> Array:
     return robot.look_tilt * np.array([_ROLL_FRACTION, 1.0])
 
 
+def has_room(tilt: Array, level: BodyState, field: CostField, robot: RobotConfig) -> bool:
+    """Whether the trunk would clear what is mapped under it. `level` is the untilted body."""
+    ahead, left = (_UNDERSIDE * (robot.length, robot.width)).reshape(-1, 2).T
+    soles = np.column_stack([ahead, left, np.full(len(ahead), -robot.body_height)])
+    soles = level.position + Rotation.from_quat(level.orientation).apply(soles)
+    lowered = ahead * math.sin(tilt[1]) - left * math.sin(tilt[0])
+    rise = field.height_at(soles) - soles[:, 2]
+    return not (rise > _BELLY * robot.height - lowered)[lowered > 0].any()
+
+
 class TiltGate:
     """A tilt is (roll, pitch) from the usual stance. A positive pitch lowers the nose."""
 
     def __init__(self, robot: RobotConfig) -> None:
+        self._robot = robot
         self._limit = greatest_tilt(robot)
         self._tilted = False
         self._before: BodyState | None = None  # until the body has come back to that
 
-    def admit(self, request: Array | None, state: BodyState | None) -> Array | None:
+    def admit(
+        self, request: Array | None, state: BodyState | None, field: CostField | None
+    ) -> Array | None:
         """What to send: the request inside the limits, then zeros once, and then nothing."""
-        if request is not None and state is not None and np.isfinite(request).all():
+        if request is not None and state and field and np.isfinite(request).all():
             tilt = np.clip(request, -self._limit, self._limit)
             if tilt.any() and (self._tilted or np.abs(state.twist).max() <= _AT_REST):
-                self._before = state if self.is_level(state) else self._before
-                self._tilted = True
-                return tilt
+                level = state if self.is_level(state) else self._before
+                if level and has_room(tilt, level, field, self._robot):
+                    self._before = level
+                    self._tilted = True
+                    return tilt
         was_tilted = self._tilted
         self._tilted = False
         return np.zeros(2) if was_tilted else None

@@ -40,7 +40,7 @@ class Model:
         path = Path(os.path.expanduser(path))  # noqa: PTH111
         require_file(path, f"{kind} model", MAX_MODEL_BYTES)
         source = f"{kind} model {path}"
-        self._session = _open(path, source)
+        self._session = open_session(path, source)
         self.card = _read_card(self._session, source)
         if self.card.kind != kind:
             raise InputError(f"{source}: this is a {self.card.kind} model")
@@ -63,7 +63,8 @@ class Model:
         return found.shape == outputs.shape and np.allclose(found, outputs, rtol=1e-3, atol=1e-3)
 
 
-def _open(path: Path, source: str) -> onnxruntime.InferenceSession:
+def open_session(path: Path, source: str) -> onnxruntime.InferenceSession:
+    """Any ONNX file, on one thread. `source` names it in an error."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4

@@ -8,10 +8,19 @@ from typing import Any
 import yaml
 from pydantic import Field
 
-from firl_core.config import Config, flatten, nest, parse_overrides, validate
-from firl_core.io.files import atomic_write, read_yaml
+from firl_core.config import Config, nest, parse_overrides, validate
+from firl_core.io.files import atomic_write
 from firl_geometry.errors import InputError
 from firl_nav.views.config import ViewsConfig
+from firl_pipeline.robots.description import (
+    CAUTIOUS,
+    SPOT,
+    absolute,
+    read_description,
+    read_settings,
+    resolve_robot,
+    undescribed,
+)
 from firl_pipeline.sim_config import SimConfig
 from firl_planner.config import PlannerConfig
 from firl_planner.envelope.estimator import EnvelopeConfig
@@ -50,18 +59,38 @@ def load_config(
     overrides: Iterable[str] = (),
     defaults: Mapping[str, Any] | None = None,
 ) -> FirlConfig:
-    """The defaults, changed by dotted `defaults`, a YAML file and then `KEY=VALUE` arguments."""
-    values = {}
-    if path is not None:
-        written = read_yaml(path, "config") or {}
-        if not isinstance(written, dict):
-            raise InputError(f"config {path}: the file must hold keys and values")
-        values = flatten(written)
-        validate(FirlConfig, nest(values), f"config {path}")
-    values |= parse_overrides(overrides)
+    """The defaults, changed by dotted `defaults`, a YAML file and then `KEY=VALUE` arguments.
+
+    Under all three lie the settings of the robot that `sim.robot` names.
+    """
+    written = {} if path is None else read_settings(path, "config").settings
+    validate(FirlConfig, nest(written), f"config {path}")
+    values = written | parse_overrides(overrides)
+    sim = validate(FirlConfig, nest({**(defaults or {}), **values}), "--set").sim
+    robot = values["sim.robot"] = resolve_robot(sim.robot)
+    if sim.robot_files:
+        values["sim.robot_files"] = absolute(sim.robot_files)
+    if "sim.robot" in written and not undescribed(written):  # such as a run's own config.yaml
+        if resolve_robot(written["sim.robot"]) != robot:
+            raise InputError(f"config {path} describes the robot '{written['sim.robot']}'")
+    elif robot != SPOT:
+        defaults = _described(robot, values) | dict(defaults or {})
     config = validate(FirlConfig, nest({**(defaults or {}), **values}), "--set")
     slowed = _slowed_with_forward(defaults or {}, config)
     return validate(FirlConfig, nest(slowed | values), "--set")
+
+
+def _described(robot: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Its settings. With those that are `given`, they must leave nothing of Spot's body."""
+    description = read_description(robot)
+    settings = CAUTIOUS | description.settings
+    validate(FirlConfig, nest(settings), f"robot {description.path}")
+    if missing := undescribed({*settings, *given}):
+        raise InputError(
+            f"robot {description.path} lacks {missing[0]}: have it measured, with "
+            f"`firl envelope sweep --robot {description.path} --out FILE.yaml`"
+        )
+    return settings
 
 
 def _slowed_with_forward(defaults: Mapping[str, Any], config: FirlConfig) -> dict[str, Any]:

@@ -27,6 +27,11 @@ class SensorConfig(Config):
     )
     noise: float = Field(1.0, ge=0, le=20, description="scales the range noise")
     dropout: float = Field(0.02, ge=0, le=1, description="fraction of returns that are lost")
+    mount: tuple[float, float, float] | None = Field(
+        None,
+        description="[x, y, z]: `depth` and `lidar` sit this far ahead and behind, to each side, "
+        "and up; null: on Spot's trunk",
+    )
     mid360_mount: tuple[float, float, float, float, float, float] = Field(
         (0.3, 0.0, 0.22, 3.14159, 0.0, 0.0),
         description="[x, y, z, roll, pitch, yaw] in the body frame; by default upside down",
@@ -95,7 +100,9 @@ REALISM = {"ideal": IDEAL, "typical": TYPICAL, "harsh": HARSH}
 class SimConfig(Config):
     """The simulated robot."""
 
-    gait: str = Field("", description="an ONNX file from `firl train gait`; empty: the shipped one")
+    robot: str = Field("spot", min_length=1, description="a built-in robot's name, or its file")
+    robot_files: str = Field("", description="the folder with that robot's model and weights")
+    gait: str = Field("", description="an ONNX from `firl train gait`; empty: Spot's own")
     payload_kg: float = Field(0.0, ge=0, le=20, description="carried at the body's centre")
     speed_scale: float = Field(
         1.0, ge=0.05, le=1, description="the share of its top speeds that the controller allows"

@@ -1,4 +1,4 @@
-"""Driving the simulated Spot through the commands of a sweep, on a level or sloping plane."""
+"""Driving a simulated robot through the commands of a sweep, on a level or sloping plane."""
 
 import math
 from collections.abc import Callable
@@ -6,13 +6,16 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
+from firl_core.limits import limits_envelope
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import FirlError
+from firl_pipeline.robots.description import SPOT
 from firl_pipeline.sim_config import SimConfig
 from firl_planner.envelope.identify.log import MotionLog
 from firl_planner.envelope.identify.schedule import sweep_commands
+from firl_sim.robots.described.schema import load_robot
 from firl_sim.robots.spot.gait import TOP_SPEEDS
 from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.simulator import Simulator
@@ -65,7 +68,10 @@ def sweep(
 
     A command that fells the robot is left out of the log, and a new robot takes the next one.
     """
-    reach = Envelope.pnorm(*TOP_SPEEDS, 2.0).scaled(OVERDRIVE)
+    tops = Envelope.pnorm(*TOP_SPEEDS, 2.0)
+    if config.robot != SPOT:
+        tops = limits_envelope(load_robot(config.robot, config.robot_files).gait.commands)
+    reach = tops.scaled(OVERDRIVE)
     commands = sweep_commands(reach, directions, seed, turning=slope == 0)
     world = plane(slope)
     parts = []

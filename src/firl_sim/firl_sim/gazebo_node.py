@@ -17,7 +17,7 @@ class GazeboNode(SimulatorNode):
     @staticmethod
     def warm_up(config: Settings) -> None:
         """Also see that there is a Gazebo, and that it can take the world."""
-        require_possible(config.simulation[1])
+        require_possible(*config.simulation[:2])
         gazebo = find_gazebo()
         if config.run.gui:
             gazebo.window()

@@ -1,25 +1,27 @@
-"""One Spot in one world: twists go in, and only what its sensors measure comes out."""
+"""One robot in one world: twists go in, and only what its sensors measure comes out."""
 
 import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from firl_core.state import BodyState, Cloud
 from firl_geometry.arrays import Array
+from firl_pipeline.robots.description import SPOT
 from firl_pipeline.sim_config import SimConfig
 from firl_sim.collision.contacts import Contacts
 from firl_sim.mujoco.batched_sim import BatchedSim, Gaits
+from firl_sim.robots.body import Body
+from firl_sim.robots.described.body import DescribedBody
+from firl_sim.robots.described.schema import load_robot
+from firl_sim.robots.spot.body import SpotBody
 from firl_sim.robots.spot.footholds import MAX_STEP
-from firl_sim.robots.spot.gait import TOP_SPEEDS, load_gait
 from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.sensing.odometry import DriftingOdometry
 from firl_sim.sensing.sensors import RangeSensors
-from firl_sim.sensing.snapshot import Snapshot
 from firl_sim.worlds.movers import Movers
 from firl_sim.worlds.scanned import feet_at
 from firl_sim.worlds.world import World
@@ -40,7 +42,8 @@ class Simulator:
     """
 
     sensors: RangeSensors
-    walkers: Gaits
+    body: Body
+    walkers: Gaits  # only under Spot's own gait
 
     def __init__(self, config: SimConfig, world: World, seed: int, body_frame: str = "body"):
         self.config = config
@@ -55,7 +58,6 @@ class Simulator:
         self._lag = math.ceil(self._sizes.delay / CONTROL_STEP - 1e-9)  # steps that a sweep is old
         self._contacts = Contacts(world.boxes, self.movers)
         self._random = np.random.default_rng([seed, 1])
-        self._gait = load_gait(Path(config.gait) if config.gait else None)
         self._twist = np.zeros(3)
         self._tilt = np.zeros(2)
         self._expiry = self._tilt_expiry = self._gust = 0.0
@@ -94,8 +96,8 @@ class Simulator:
 
     @property
     def joints(self) -> tuple[Array, Array, Array]:
-        """Angles, speeds and torques, in the order of `spot.JOINT_NAMES`."""
-        return self.walkers.qpos[0, 7:], self.walkers.qvel[0, 6:], self.walkers.torques[0]
+        """Angles, speeds and torques, in the order of `body.joint_names`."""
+        return self.body.joints
 
     def command(self, twist: Array) -> None:
         """Walk at (vx, vy, wz). One that is not finite means stop."""
@@ -117,13 +119,12 @@ class Simulator:
     def step(self) -> None:
         """Advance by one control step."""
         self._blow()
-        self.walkers.memory["wanted_tilt"] = self._tilt * (self.time < self._tilt_expiry)
         if self.world.movers:
             self.movers.move(self.time + CONTROL_STEP - self._goal_given)
-            self.walkers.place_movers(self.movers.boxes)
-        self.walkers.act(self._gait(self.walkers.observe(self._accepted()[None])))
+            self.body.place_movers(self.movers.boxes)
+        self.body.walk(self._accepted(), self._tilt * (self.time < self._tilt_expiry))
         self.steps += 1
-        self.energy_j += float(self.walkers.power[0]) * CONTROL_STEP
+        self.energy_j += self.body.power * CONTROL_STEP
         twist_before = self._true_twist
         self._measure()
         self._feel(twist_before)
@@ -150,10 +151,19 @@ class Simulator:
         return start, ground
 
     def _build(self, start: Array, ground: float, seed: int, body_frame: str) -> None:
-        self.sensors = RangeSensors(self.config.sensor, self.world, seed, body_frame, self._sizes)
-        self.walkers = walkers = BatchedSim(self.world, 1)
-        walkers.vary(np.array([self.config.payload_kg]), np.array([self.world.friction]))
-        walkers.place(0, start, ground + CLEAR_OF_GROUND)
+        config = self.config
+        ground += CLEAR_OF_GROUND
+        if config.robot == SPOT:
+            self.walkers = walkers = BatchedSim(self.world, 1)
+            walkers.vary(np.array([config.payload_kg]), np.array([self.world.friction]))
+            walkers.place(0, start, ground)
+            self.body = SpotBody(walkers, config.gait)
+        else:
+            robot = load_robot(config.robot, config.robot_files)
+            self.body = DescribedBody(robot, self.world, start, ground, config.payload_kg)
+        self.sensors = RangeSensors(
+            config.sensor, self.world, seed, body_frame, self._sizes, self.body.standing_height
+        )
 
     def _expose(self) -> Callable[[float], list[Cloud]]:
         """What the sensors see now, to be read later with its stamp."""
@@ -161,20 +171,16 @@ class Simulator:
 
     def _feel(self, twist_before: Array) -> None:
         walked_into, struck = self._contacts.meet_movers(self.time, self.snapshot, twist_before)
-        leg_hits = self._contacts.leg_hits(self.snapshot, float(self.walkers.footing[0]))
-        self.collided |= bool(self.walkers.touching[0]) or leg_hits or walked_into
+        leg_hits = self._contacts.leg_hits(self.snapshot, self.body.footing + self.body.kerb)
+        self.collided |= self.body.touching or leg_hits or walked_into
         self.struck |= struck
         if self._contacts.beside_mover(self.time):  # it gives way, and does not push back
-            self.walkers.memory["anchored"] = False
-            self.walkers.memory["twist"] *= self._accepted().any()
+            self.body.give_way(bool(self._accepted().any()))
 
     def _accepted(self) -> Array:
         if self.fell or self.time >= self._expiry:
             return np.zeros(3)
-        forward, backward, lateral, yaw = TOP_SPEEDS
-        tops = [forward if self._twist[0] > 0 else backward, lateral, yaw]
-        load = float(np.linalg.norm(self._twist / tops)) / self.speed_scale
-        return self._twist / max(load, 1.0)
+        return self.body.accepted(self._twist, self.speed_scale)
 
     def _blow(self) -> None:
         wind = self.world.wind
@@ -182,18 +188,16 @@ class Simulator:
             return
         keep = math.exp(-CONTROL_STEP / _GUST_TIME)
         self._gust = keep * self._gust + math.sqrt(1 - keep**2) * self._random.standard_normal()
-        air = np.array(wind.velocity) * (1 + wind.gust * self._gust) - self.walkers.qvel[0, :2]
+        air = np.array(wind.velocity) * (1 + wind.gust * self._gust) - self.body.qvel[:2]
         yaw = self.state.pose[2]
         turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
         drag = _AIR_DENSITY / 2 * np.linalg.norm(air) * _DRAG_AREAS * (turn.T @ air)
-        self.walkers.push[0, :2] = turn @ drag
+        self.body.push[:2] = turn @ drag
 
     def _measure(self) -> None:
-        _, twists, fallen = self.walkers.motion()
-        self.fell |= bool(fallen[0])
-        qpos = self.walkers.qpos[0]
-        self._true_twist = twists[0]
-        twist = twists[0] + self.config.velocity_noise * self._random.standard_normal(3)
+        self._true_twist, fallen = self.body.motion()
+        self.fell |= fallen
+        qpos = self.body.qpos
+        twist = self._true_twist + self.config.velocity_noise * self._random.standard_normal(3)
         self.state = state = BodyState(self.time, qpos[:3].copy(), qpos[[4, 5, 6, 3]], twist)
-        joints = qpos[7:].copy()
-        self.snapshot = Snapshot(state.position, state.orientation, joints, self.movers.boxes)
+        self.snapshot = self.body.snapshot(state.position, state.orientation, self.movers.boxes)

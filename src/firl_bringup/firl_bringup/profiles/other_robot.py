@@ -5,22 +5,14 @@ from pathlib import Path
 
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
-from firl_spot.config import GROUNDS
-
-# The CVaR policy was trained on Spot's gait, and the world model on simulated sensors.
-_CAUTIOUS = {
-    "policy.controller": "follower",
-    "views.enabled": False,
-    "cost.refuse": GROUNDS,
-    "robot.look_tilt": 0.0,  # nothing says that it follows `body_pose`
-}
+from firl_pipeline.robots.description import CAUTIOUS
 
 
 def robot_config(path: Path | None, overrides: Iterable[str]) -> FirlConfig:
     """Its body must be described in full: Spot's step height would take a rover off a kerb."""
     if path is None:
         raise InputError("a config file must describe the robot; see docs/other-robots.md")
-    config = load_config(path, overrides, _CAUTIOUS)
+    config = load_config(path, overrides, CAUTIOUS)
     missing = [
         prefix + name
         for prefix, section in (("robot.", config.robot), ("robot.limits.", config.robot.limits))

@@ -8,6 +8,7 @@ the effort keeps a robot that merely under-tracks from being talked down to a st
 
 from collections import deque
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -34,11 +35,18 @@ CONFIRMED = 0.97  # share of the held speed, or of the effort, that counts as al
 SHORT_AT_FULL_EFFORT = 0.94
 SHORT_AT_PART_EFFORT = 0.8
 
+_Speed = Annotated[float, Field(ge=0.01, le=15)]
+
 
 class EnvelopeConfig(Config):
     """Where the estimate starts, and how it follows the robot."""
 
     file: str = Field("", description="envelope file to start from; empty: the operator's limits")
+    speeds: tuple[_Speed, _Speed, _Speed, _Speed] | None = Field(
+        None,
+        description="[forward, backward, lateral, yaw] that the robot makes at its limits, "
+        "to start from if there is no file",
+    )
     adapt: bool = Field(True, description="follow what the robot does; false keeps the start")
     stride: float = Field(0.5, ge=0.2, le=2, description="period of the gait's wobble, s")
     max_tilt: float = Field(0.09, gt=0, description="of a body on level ground, rad")
@@ -58,7 +66,8 @@ class EnvelopeEstimator:
     def __init__(self, config: EnvelopeConfig, shared: SharedConfig) -> None:
         self._config = config
         limits = limits_envelope(shared.robot.limits)
-        start = read_envelope(Path(config.file).expanduser()) if config.file else limits
+        start = Envelope.pnorm(*config.speeds, 2.0) if config.speeds else limits
+        start = read_envelope(Path(config.file).expanduser()) if config.file else start
         self._family = EnvelopeFamily(start, limits)
         self._commands = _History()
         self._states = _History()

@@ -4,14 +4,12 @@ import math
 
 import numpy as np
 
-from firl_core import spot
 from firl_geometry.arrays import Array
 from firl_sim.collision.gaps import robot_gap, touches_above
 from firl_sim.collision.rays import CENTRE, HALF, boxes_near
 from firl_sim.sensing.snapshot import Snapshot
 from firl_sim.worlds.movers import Movers
 
-KERB = 0.3  # m above the highest foot; Spot's highest step. Legs may touch what is lower.
 RESTING_SPEED = 0.1  # m/s
 _TOUCH = 0.002  # m
 _REACH = 1.1  # m from the body's centre to any part of it
@@ -27,10 +25,10 @@ class Contacts:
         self._touched = np.full(len(movers.boxes), -math.inf)
         self.least_gap = math.inf
 
-    def leg_hits(self, robot: Snapshot, footing: float) -> bool:
-        """Whether a leg touches more than a kerb. `footing` is the highest foothold's height."""
+    def leg_hits(self, robot: Snapshot, height: float) -> bool:
+        """Whether a leg touches something that reaches above `height` in the world."""
         near = boxes_near(self._boxes, robot.position, _REACH)
-        return len(near) > 0 and touches_above(near, robot.legs, _TOUCH, footing + KERB)
+        return len(near) > 0 and touches_above(near, robot.legs, _TOUCH, height)
 
     def beside_mover(self, now: float) -> bool:
         """Whether a contact with a mover is not yet over."""
@@ -53,6 +51,6 @@ class Contacts:
         self.least_gap = 0.0 if touching.any() else min(self.least_gap, float(gaps.min()))
         new = touching & (now - self._touched > _PARTING)
         self._touched[touching] = now
-        speed = max(math.hypot(twist[0], twist[1]), abs(twist[2]) * spot.TORSO_HALF[0])
+        speed = max(math.hypot(twist[0], twist[1]), abs(twist[2]) * robot.torso[0, HALF])
         own_fault = (speed > RESTING_SPEED) | ~self._movers.moving
         return bool((new & own_fault).any()), bool((new & ~own_fault).any())

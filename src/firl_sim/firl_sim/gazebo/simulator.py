@@ -11,6 +11,7 @@ from firl_core import spot
 from firl_core.state import Cloud
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_pipeline.robots.description import SPOT
 from firl_pipeline.sim_config import SimConfig
 from firl_sim.gazebo import sdf
 from firl_sim.gazebo.discovery import find_gazebo
@@ -19,6 +20,7 @@ from firl_sim.gazebo.meshes import require_small
 from firl_sim.gazebo.sensors import RenderedSensors
 from firl_sim.links import LIMBS
 from firl_sim.mujoco.batched_sim import Gaits
+from firl_sim.robots.spot.body import SpotBody
 from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.simulator import CLEAR_OF_GROUND, SENSOR_STEPS, Simulator
 from firl_sim.worlds.world import World
@@ -26,8 +28,10 @@ from firl_sim.worlds.world import World
 _SUBSTEPS = round(CONTROL_STEP / sdf.PHYSICS_STEP)
 
 
-def require_possible(world: World) -> None:
-    """Refuse a world that only MuJoCo can simulate."""
+def require_possible(config: SimConfig, world: World) -> None:
+    """Refuse a robot or a world that only MuJoCo can simulate."""
+    if config.robot != SPOT:
+        raise InputError(f"Gazebo simulates only Spot: use MuJoCo for the robot '{config.robot}'")
     require_small(world.ground.relief)
     if world.movers:
         raise InputError("Gazebo cannot simulate a world's movers: remove them, or use MuJoCo")
@@ -50,7 +54,7 @@ class GazeboWalker(Gaits):
 
         Sweeps are rendered `lag` control steps before each multiple of `SENSOR_STEPS`.
         """
-        require_possible(self.world)
+        require_possible(config, self.world)
         gazebo = find_gazebo()
         self._folder = tempfile.TemporaryDirectory(prefix="firl-gazebo-")
         folder = Path(self._folder.name)
@@ -129,6 +133,7 @@ class GazeboSimulator(Simulator):
         config = self.config
         self.sensors = RenderedSensors(config.sensor, self.world, seed, body_frame, self._sizes)
         self.walkers = GazeboWalker(self.world)
+        self.body = SpotBody(self.walkers, config.gait)
         self.walkers.place(0, start, ground + CLEAR_OF_GROUND)
         self.walkers.start(config, self.sensors, self._lag, self._window)
 

@@ -15,8 +15,19 @@ PHYSICS_STEP = 0.005
 
 def build_model(world: World) -> mujoco.MjModel:
     """Compile the robot and the world. qpos is the free joint, then `spot.JOINT_NAMES`."""
+    body = f'<body name="body" childclass="robot"><freejoint/>{_parts(BODY)}</body>'
+    sections = f"""
+  <actuator>{"".join(_motor(joint) for joint, _ in LIMBS)}</actuator>
+  <sensor><contact name="torso_contact" geom1="body_torso" body2="world" data="found"/></sensor>"""
+    model = mujoco.MjModel.from_xml_string(scene_xml(world, body, sections))
+    fill_height_field(model, world)
+    return model
+
+
+def scene_xml(world: World, body: str = "", sections: str = "") -> str:
+    """The world as an MJCF, with any robot's `body` and the further `sections` that it needs."""
     asset, geom = _height_field(world.ground.relief)
-    model = mujoco.MjModel.from_xml_string(f"""
+    return f"""
 <mujoco model="spot">
   <compiler angle="radian"/>
   <option timestep="{PHYSICS_STEP}" integrator="implicitfast" iterations="8" tolerance="1e-6"/>
@@ -41,17 +52,16 @@ def build_model(world: World) -> mujoco.MjModel:
     <light directional="true" dir="0.35 0.45 -1" diffuse="0.55 0.55 0.55" castshadow="false"/>
     <geom type="plane" size="0 0 1" pos="0 0 {world.floor}" material="floor" rgba="1 1 1 1"/>
     {"".join(_box(row) for row in world.boxes[1:])}{geom}
-    <body name="body" childclass="robot">
-      <freejoint/>{_parts(BODY)}
-    </body>{"".join(_mover(mover) for mover in world.movers)}
-  </worldbody>
-  <actuator>{"".join(_motor(joint) for joint, _ in LIMBS)}</actuator>
-  <sensor><contact name="torso_contact" geom1="body_torso" body2="world" data="found"/></sensor>
-</mujoco>""")
-    if asset:
-        heights = world.ground.relief.heights.ravel()
+    {body}{"".join(_mover(mover) for mover in world.movers)}
+  </worldbody>{sections}
+</mujoco>"""
+
+
+def fill_height_field(model: mujoco.MjModel, world: World) -> None:
+    """Give a model that was compiled from `scene_xml` the heights of a scanned world."""
+    heights = world.ground.relief.heights.ravel()
+    if heights.size:
         model.hfield_data[:] = (heights - heights.min()) / np.ptp(heights)
-    return model
 
 
 def mocap_poses(boxes: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ import mujoco
 import mujoco.viewer
 
 from firl_geometry.errors import InputError
-from firl_sim.mujoco.mjcf import build_model, mocap_poses
+from firl_sim.mujoco.mjcf import mocap_poses
 from firl_sim.simulator import Simulator
 
 
@@ -24,16 +24,16 @@ class Viewer:
     """Its camera follows the body. Closing the window leaves the simulation running."""
 
     def __init__(self, simulator: Simulator) -> None:
-        self._walkers = simulator.walkers
+        self._body = simulator.body
         self._movers = simulator.movers
-        self._model = build_model(simulator.world)
+        self._model = simulator.body.drawn_model()
         self._data = mujoco.MjData(self._model)
         self._window = mujoco.viewer.launch_passive(
             self._model, self._data, show_left_ui=False, show_right_ui=False
         )
         camera = self._window.cam
         camera.type = mujoco.mjtCamera.mjCAMERA_TRACKING
-        camera.trackbodyid = self._model.body("body").id
+        camera.trackbodyid = self._model.jnt_bodyid[0]
         camera.distance = 4.0
         camera.azimuth = 60.0
         camera.elevation = -25.0
@@ -42,7 +42,7 @@ class Viewer:
         """Draw the robot as it stands now."""
         if self._window.is_running():
             with self._window.lock():
-                self._data.qpos[:] = self._walkers.qpos[0]
+                self._data.qpos[:] = self._body.qpos
                 self._data.mocap_pos[:], self._data.mocap_quat[:] = mocap_poses(self._movers.boxes)
                 mujoco.mj_forward(self._model, self._data)
             self._window.sync()

@@ -1,4 +1,4 @@
-"""The range sensors that the simulated Spot can carry: where each sits, and which rays it has."""
+"""The range sensors that a simulated robot can carry: where each sits, and which rays it has."""
 
 import math
 from abc import ABC, abstractmethod
@@ -140,8 +140,14 @@ class IdealisedFan(Fan):
     elevations = (math.radians(-85), math.radians(20))
     nearest = 0.05
 
-    def __init__(self, frame: str, count: int, reach: float) -> None:
+    def __init__(
+        self, frame: str, count: int, reach: float, mount: Point | None, body_height: float
+    ) -> None:
         position, yaw, self.half_view, fraction = _IDEALISED[frame]
+        self._height = body_height
+        if mount is not None:
+            position = mount[0] * round(math.cos(yaw)), mount[1] * round(math.sin(yaw)), mount[2]
+            self._height += mount[2]
         super().__init__(frame, position, Rotation.from_euler("z", yaw), reach)
         self.is_lidar = frame in _FRAMES["lidar"]
         self._count = round(count * fraction)
@@ -152,7 +158,7 @@ class IdealisedFan(Fan):
         lowest, highest = self.elevations
         elevation = lowest + (highest - lowest) * up
         level = slice(2 * self._count // 3)
-        elevation[level] = -np.arctan2(spot.STAND_HEIGHT, 0.1 + up[level] * self.reach)
+        elevation[level] = -np.arctan2(self._height, 0.1 + up[level] * self.reach)
         return fan_rays(self.half_view * (2 * across - 1), elevation)
 
     def noise(self, ranges: Array) -> Array | float:
@@ -175,12 +181,14 @@ _FRAMES = {
 }
 
 
-def build_devices(config: SensorConfig) -> list[Device]:
-    """The sensors of the configured kind."""
+def build_devices(config: SensorConfig, body_height: float = spot.STAND_HEIGHT) -> list[Device]:
+    """The sensors of the configured kind, on a body that stands this high."""
     if config.kind == "mid360":
         return [Mid360(config.mid360_mount, config.rays or 20_000, config.range or 40.0)]
     reach = config.range or 4.0
     if config.kind == "spot":
         count = (config.rays or 25_000) // len(SPOT_CAMERAS)
         return [SpotCamera(name, count, reach) for name in SPOT_CAMERAS]
-    return [IdealisedFan(frame, config.rays or 10_000, reach) for frame in _FRAMES[config.kind]]
+    count = config.rays or 10_000
+    frames = _FRAMES[config.kind]
+    return [IdealisedFan(frame, count, reach, config.mount, body_height) for frame in frames]

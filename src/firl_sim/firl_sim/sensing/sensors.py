@@ -28,11 +28,12 @@ class RangeSensors:
         seed: int,
         body_frame: str = "body",
         sizes: Imperfections = IDEAL,
+        body_height: float = spot.STAND_HEIGHT,
     ) -> None:
         self._world = world
         self._random = np.random.default_rng(seed)
         self._errors = RangeErrors(config, sizes, self._random)
-        self.devices = build_devices(config)
+        self.devices = build_devices(config, body_height)
         self.transforms = [
             Transform(0.0, body_frame, device.frame, device.position, device.turn.as_quat())
             for device in self.devices

@@ -9,7 +9,6 @@ from PIL import Image, ImageDraw
 
 from firl_core.io.files import atomic_write
 from firl_geometry.errors import InputError
-from firl_sim.mujoco.mjcf import build_model
 from firl_sim.sim_run import SimRun
 
 _WIDTH = 640
@@ -27,7 +26,7 @@ class Film:
     def __init__(self, walk: SimRun) -> None:
         self._walk = walk
         self._frames = list[Image.Image]()
-        model = build_model(walk.simulator.world)
+        model = walk.simulator.body.drawn_model()
         model.light_castshadow[:] = True
         self._model = model
         self._data = mujoco.MjData(model)
@@ -43,7 +42,7 @@ class Film:
         """Take a frame if one is due, and give the share of the run that is done."""
         simulator = self._walk.simulator
         if simulator.steps % _EVERY == 0:
-            self._data.qpos[:] = simulator.walkers.qpos[0]
+            self._data.qpos[:] = simulator.body.qpos
             mujoco.mj_forward(self._model, self._data)
             self._data.light_xpos[0] = self._data.qpos[:3] - 6 * self._data.light_xdir[0]
             self._camera.azimuth = min(62 + 0.04 * simulator.steps, 120)

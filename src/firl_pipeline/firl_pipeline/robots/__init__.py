@@ -1,0 +1,1 @@
+"""Descriptions of robots. Those that are built in lie here."""

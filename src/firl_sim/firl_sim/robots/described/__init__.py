@@ -1,0 +1,1 @@
+"""Any robot with an MJCF and a velocity policy, which a file describes."""

@@ -8,7 +8,7 @@ from scipy import ndimage
 from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_geometry.arrays import Array
-from firl_site.columns import BLOCK, RESOLUTION, Columns, Key
+from firl_site.columns import BLOCK, MAX_SPANS, RESOLUTION, Columns, Key
 from firl_site.sighting import coarsen, price
 from firl_site.tiles import BLOCKED, CELL, OPEN, SLOTS, Tiles, store
 from firl_terrain.config import CostConfig
@@ -33,18 +33,29 @@ def tiles_of(
     """Where the body fits, ringed by blocked cells. `watch` is told the share that is done."""
     mapper = CostMapper(cost, shared)
     parts: dict[int, list[tuple[Array, Array]]] = {BLOCKED: [], OPEN: []}
-    slots = SLOTS
     for done, key in enumerate(sorted(columns.keys)):
         watch(done / len(columns.keys))
-        slots = max(slots, columns.block(key).shape[2] + 1)
         for level, band in _slices(columns, key):
             for kind, part in _slice(columns, key, level, band, mapper, shared).items():
                 parts[kind].append(part)
     ordered = parts[BLOCKED] + parts[OPEN]  # what one slice cuts off, the next may find open
-    tiles = Tiles.empty(_TILES_PER_BLOCK * len(columns.keys) + 1, slots)
+    tiles = Tiles.empty(_TILES_PER_BLOCK * len(columns.keys) + 1, _slots(ordered))
     for cells, surfaces in ordered:
         store(tiles, cells, surfaces)
     return tiles
+
+
+def _slots(parts: list[tuple[Array, Array]]) -> int:
+    """Enough for the cell with most storeys. Where two decks meet, it has the edges of both."""
+    if not parts:
+        return SLOTS
+    cells, surfaces = (np.concatenate(part) for part in zip(*parts))
+    keys = (cells[:, 0] << 32) + cells[:, 1]
+    order = np.lexsort((surfaces["level"], keys))
+    new_cell = np.diff(keys[order], prepend=keys.min() - 1) > 0
+    new_storey = new_cell | (np.diff(surfaces["level"][order], prepend=0) > _SLICE)
+    most = np.bincount(np.cumsum(new_cell), new_storey).max()
+    return int(np.clip(most + 2, SLOTS, MAX_SPANS))
 
 
 def _slices(columns: Columns, key: Key) -> Iterator[tuple[float, Array]]:

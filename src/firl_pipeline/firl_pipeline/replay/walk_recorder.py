@@ -25,6 +25,7 @@ from firl_terrain.mapping.sweeps import SweepBuffer
 
 MAX_KEYFRAMES = 5000
 _SPACING = 1.0  # m
+_TRACK_STEP = 0.1  # m
 _MAP_PERIOD = 1.0  # s; the mapper forgets stale ground as it gives a snapshot
 
 
@@ -40,6 +41,7 @@ class WalkRecorder:
         self._anchor: Array | None = None
         self._state: BodyState | None = None
         self._walked = 0.0
+        self._track: list[Array] = []
         self.keyframes: list[Keyframe] = []
 
     def follow(self, state: BodyState) -> None:
@@ -47,6 +49,8 @@ class WalkRecorder:
         self._state = state
         if self._anchor is None:
             self._anchor = state.position
+        if not self._track or math.dist(self._track[-1][:2], state.position[:2]) > _TRACK_STEP:
+            self._track.append(state.position - [0, 0, self._robot.body_height])
         if sweep := self._sweeps.take():
             shift = state.position - self._anchor - [0, 0, self._mapper.height_drift]
             points = Scan.of(sweep.points, state.position, 0.0).points + shift
@@ -71,9 +75,12 @@ class WalkRecorder:
         returns = returns._replace(points=returns.points + body)
         if self._intake.fused:
             ground = float(body[2]) - self._robot.body_height
-            keyframe = Keyframe.of(body, ground, self._walked, self._mapper.snapshot(), returns)
+            terrain = self._mapper.snapshot()
+            track = np.reshape(self._track, (-1, 3))
+            keyframe = Keyframe.of(body, ground, self._walked, terrain, returns, track)
             self.keyframes.append(keyframe.lowered(drift))
         self._returns = np.empty((0, 3))
+        self._track = []
         self._anchor = body
 
 

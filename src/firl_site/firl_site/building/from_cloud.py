@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
@@ -15,8 +16,12 @@ from firl_terrain.scans.gaps import MAX_GAP_RADIUS
 
 MARGIN = math.ceil(MAX_GAP_RADIUS / RESOLUTION)  # cells round a block that bear on its filling
 SIDE = BLOCK + 2 * MARGIN
-_SPACINGS = 2.0  # from a cell to the points that it may be filled from
-_LEAST_REACH = 2.3  # cells
+# Points that lie at random have a neighbour at about half their spacing, and leave wider gaps than
+# those of a grid. For each, the spacings from a cell to the points that it may be filled from:
+_NEIGHBOUR_AT = (0.55, 0.9)
+_SPACINGS = (3.2, 1.5)
+_LEAST_REACH = 1.5  # cells
+_SAMPLE = 20_000  # points
 _SAME_SURFACE = 0.25  # m
 _SECTORS = 8
 
@@ -26,7 +31,7 @@ def survey_cloud(
 ) -> tuple[Columns, SiteCloud]:
     """From (n, 3) points in metres with z up, which are usually `spacing` apart."""
     columns.require_size(points.min(axis=0), points.max(axis=0))
-    reach = min(max(_SPACINGS * spacing / RESOLUTION, _LEAST_REACH), MARGIN)
+    reach = min(max(_widest_gap(points, spacing) / RESOLUTION, _LEAST_REACH), MARGIN)
     blocks: dict[Key, Array] = {}
     kept = np.ones(len(points), bool)
     for key, indices, cells in by_block(columns.cell_at(points), watch):
@@ -36,6 +41,16 @@ def survey_cloud(
         block = merged(cells[company], heights, SIDE, headroom, SURFACE_DEPTH)
         blocks[key] = filled(block, reach, headroom)
     return Columns.of(blocks), SiteCloud.of(points[kept])
+
+
+def _widest_gap(points: Array, spacing: float) -> float:
+    """The radius of the gaps that the sampling explains, m."""
+    apart = np.abs(points - points[len(points) // 2]).max(axis=1)
+    sample = np.unique(
+        points[np.argpartition(apart, min(_SAMPLE, len(points) - 1))[:_SAMPLE]], axis=0
+    )
+    nearest = float(np.median(KDTree(sample).query(sample, [2])[0]))
+    return spacing * float(np.interp(nearest / max(spacing, 1e-6), _NEIGHBOUR_AT, _SPACINGS))
 
 
 def by_block(cells: Array, watch: Callable[[float], None]) -> Iterator[tuple[Key, Array, Array]]:
@@ -94,10 +109,14 @@ def _fill(block: Array, steps: Array, sectors: Array) -> Array:
                         continue
                     tried[tries] = level
                     tries += 1
-                    if count < len(out) and _surround(block, i, j, steps, sectors, level, heights):
-                        out[count, 0] = i * SIDE + j
-                        out[count, 1] = _median(heights)
-                        count += math.isfinite(out[count, 1])
+                    # A ceiling may lie just under the floor, so that is tried alone first.
+                    for within in (_SAME_SURFACE / 2.5, _SAME_SURFACE):
+                        found = _surround(block, i, j, steps, sectors, level, within, heights)
+                        if found and count < len(out):
+                            out[count, 0] = i * SIDE + j
+                            out[count, 1] = _median(heights)
+                            count += math.isfinite(out[count, 1])
+                            break
     return out[:count]
 
 
@@ -120,7 +139,14 @@ def _is_among(levels: Array, count: int, level: float) -> bool:
 
 @kernel
 def _surround(
-    block: Array, i: int, j: int, steps: Array, sectors: Array, level: float, heights: Array
+    block: Array,
+    i: int,
+    j: int,
+    steps: Array,
+    sectors: Array,
+    level: float,
+    within: float,
+    heights: Array,
 ) -> bool:
     """Put the nearest height in each sector in `heights`. False if three in a row have none."""
     heights[:] = np.nan
@@ -128,9 +154,9 @@ def _surround(
         for slot in range(block.shape[2] if math.isnan(heights[sectors[step]]) else 0):
             top = block[i + steps[step, 0], j + steps[step, 1], slot, 1]
             bottom = block[i + steps[step, 0], j + steps[step, 1], slot, 0]
-            if abs(top - level) < _SAME_SURFACE:
+            if abs(top - level) < within:
                 heights[sectors[step]] = top
-            elif bottom - _SAME_SURFACE < level < top:  # the ground ends at a wall
+            elif bottom - within < level < top:  # the ground ends at a wall
                 heights[sectors[step]] = math.inf
     for k in range(_SECTORS):
         if math.isnan(heights[k]) and math.isnan(heights[k - 1]) and math.isnan(heights[k - 2]):

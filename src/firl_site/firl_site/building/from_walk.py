@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from firl_core.robot import RobotConfig
 from firl_core.site import to_odom, to_site
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -19,13 +21,18 @@ _THICKNESS = 0.1  # m, of ground whose underside was not seen
 _FACE = 0.5  # m of span that make a cell a wall
 _WALL = 1.0  # m of a wall that are kept, so that it does not reach the storey above
 _FILL_REACH = 4.0  # cells
+_BERTH = 0.1  # m that the body kept to each side
 _CUBE = 0.3  # m; the returns in one come from one keyframe
 
 
 def survey_walk(
-    keyframes: Sequence[Keyframe], offsets: Array, headroom: float, watch: Callable[[float], None]
+    keyframes: Sequence[Keyframe],
+    offsets: Array,
+    robot: RobotConfig,
+    watch: Callable[[float], None],
 ) -> tuple[Columns, SiteCloud]:
     """`offsets` (n, 4) are the x, y, z and yaw of each keyframe's frame in the site's."""
+    headroom = robot.height
     places = np.array(
         [to_site(offset, frame.body[:2]) for offset, frame in zip(offsets, keyframes)]
     )
@@ -42,6 +49,9 @@ def survey_walk(
         rows = np.vstack([_surfaces(keyframes[n], offsets[n], key) for n in numbers])
         rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
         rows = rows[_nearest_of_each(rows, headroom)]
+        for n in numbers:
+            track = to_site(offsets[n], keyframes[n].track) + [0, 0, offsets[n, 2]]
+            _clear(rows, track - [*(np.array(key) * BLOCK - MARGIN) * RESOLUTION, 0], robot)
         block = merged(rows[:, 0].astype(np.int64), rows[:, 2:], SIDE, headroom)
         blocks[key] = filled(block, _FILL_REACH, headroom)
     ground = Columns.of(blocks)
@@ -79,6 +89,21 @@ def _surfaces(keyframe: Keyframe, offset: Array, key: Key) -> Array:
     top = np.where(span > _FACE, np.minimum(height + offset[2], bottom + _WALL), height + offset[2])
     apart = np.hypot(*(points - place).T) + np.abs(bottom - offset[2] - keyframe.ground)
     return np.column_stack([cells @ [1, SIDE], apart, bottom, top])[np.isfinite(height)]
+
+
+def _clear(rows: Array, track: Array, robot: RobotConfig) -> None:
+    """Nothing stands where the body went: it was the operator, a door, or a seam in the map."""
+    radius = robot.width / 2 + _BERTH
+    if not len(track):
+        return
+    ends = (np.array([track[:, 1].min(), track[:, 1].max()]) + [-radius, radius]) / RESOLUTION
+    near = rows[slice(*np.searchsorted(rows[:, 0], (ends + [-1, 1]) * SIDE))]
+    points = np.transpose(np.divmod(near[:, 0], SIDE)[::-1]) * RESOLUTION
+    apart, nearest = KDTree(track[:, :2]).query(points, distance_upper_bound=radius)
+    ground = track[nearest.clip(max=len(track) - 1), 2]
+    stands = (near[:, 3] > ground + 2 * robot.step_height) & (near[:, 2] < ground + robot.height)
+    cleared = stands & np.isfinite(apart)
+    near[cleared, 2:] = ground[cleared, None] - [_THICKNESS, 0]
 
 
 @kernel

@@ -15,6 +15,7 @@ class Keyframe(NamedTuple):
     """`body` is a position, and `ground` the height under it. `walked` is metres since the start.
 
     `height` and `span` are (ny, nx) layers of a map whose cell [0, 0] is centred on `origin`.
+    `track` (n, 3) has the x, y and ground's height of places nearby that the body passed over.
     """
 
     body: Array
@@ -25,10 +26,17 @@ class Keyframe(NamedTuple):
     height: Array
     span: Array
     returns: Patch
+    track: Array
 
     @classmethod
     def of(
-        cls, body: Array, ground: float, walked: float, terrain: TerrainMap, returns: Patch
+        cls,
+        body: Array,
+        ground: float,
+        walked: float,
+        terrain: TerrainMap,
+        returns: Patch,
+        track: Array,
     ) -> "Keyframe":
         """Keeps the map's near part."""
         size = terrain.resolution
@@ -36,7 +44,7 @@ class Keyframe(NamedTuple):
         low, high = np.rint(ends).astype(int).clip(0)
         window = np.s_[low[1] : high[1] + 1, low[0] : high[0] + 1]
         layers = terrain.height[window].copy(), terrain.span[window].astype(np.float16)
-        return cls(body, ground, walked, terrain.origin + low * size, size, *layers, returns)
+        return cls(body, ground, walked, terrain.origin + low * size, size, *layers, returns, track)
 
     def lowered(self, by: float) -> "Keyframe":
         """With every height less `by`."""
@@ -44,6 +52,7 @@ class Keyframe(NamedTuple):
         return self._replace(
             body=self.body - down,
             ground=self.ground - by,
+            track=self.track - down,
             height=self.height - np.float32(by),
             returns=self.returns._replace(points=self.returns.points - down),
         )

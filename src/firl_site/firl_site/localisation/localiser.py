@@ -17,11 +17,13 @@ from firl_site.localisation.matching import NEAR, WIDE, Match, Reference, Scan, 
 from firl_site.localisation.pose_search import are_apart, search
 from firl_site.localisation.site_cloud import SiteCloud
 
-# Standard deviations of x, y, z and yaw. A guess is taken at its word where nothing can check it.
-_GUESSED = np.array([0.1, 0.1, 0.3, 0.012])
+# Standard deviations of x, y, z, yaw, and the seconds by which range data is stamped late. A guess
+# is taken at its word where nothing can check it.
+_GUESSED = np.array([0.1, 0.1, 0.3, 0.012, 0.05])
 _UNSURE = np.array([0.6, 0.6, 0.5, 0.3])
-_PER_ROOT_METRE = np.array([0.04, 0.04, 0.05, 0.004])
-_PER_ROOT_SECOND = np.array([0.004, 0.004, 0.01, 0.0003])
+_PER_ROOT_METRE = np.array([0.04, 0.04, 0.05, 0.004, 0.0])
+_PER_ROOT_SECOND = np.array([0.004, 0.004, 0.01, 0.0003, 0.001])
+_VELOCITY_TIME = 0.3  # s
 _ROUGH = 0.12  # m of uncertainty, past which matching starts wide
 # Fits: under which the robot is lost; from which a guess holds; under which rivals are looked for;
 # from which a pose that a search found holds; and by which one must beat another.
@@ -61,6 +63,8 @@ class Localiser:
         self._message = _NO_GUESS
         self._offset = np.zeros(4)
         self._covariance = np.diag(_GUESSED**2)
+        self._latency = 0.0
+        self._velocity = np.zeros(2)  # in the site's frame, over about the last sweep
         self._fit = math.nan
         self._body: BodyState | None = None
         self._guess: tuple[Array, float] | None = None
@@ -119,11 +123,12 @@ class Localiser:
         self._body = body
         self._guessed_from = self._guessed_from or body
         step = yaw_matrix(self._offset[3]) @ (body.position - before.position)[:2]
-        lever = np.eye(4)
+        lever = np.eye(5)
         lever[:2, 3] = -step[1], step[0]
         self._walked += math.hypot(*step)
-        noise = _PER_ROOT_METRE**2 * math.hypot(*step)
-        noise += _PER_ROOT_SECOND**2 * abs(body.stamp - before.stamp)
+        elapsed = abs(body.stamp - before.stamp)
+        self._velocity += (step - elapsed * self._velocity) / max(_VELOCITY_TIME, elapsed)
+        noise = _PER_ROOT_METRE**2 * math.hypot(*step) + _PER_ROOT_SECOND**2 * elapsed
         self._covariance = lever @ self._covariance @ lever.T + np.diag(noise)
 
     def _reference(self, scan: Scan, pose: Array) -> Reference:
@@ -169,7 +174,7 @@ class Localiser:
     def _adopt(self, found: Match) -> None:
         self.jumps += self._state is not FixState.WAITING and are_apart(found.pose, self._pose)
         self._move_to(found.pose)
-        self._covariance = np.linalg.inv(np.diag(_GUESSED**-2) + found.information)
+        self._covariance = np.linalg.inv(np.diag(_GUESSED**-2) + np.pad(found.information, (0, 1)))
         self._state = FixState.LOCALISED
         self._message = "localised"
         self._fit = found.fit
@@ -177,15 +182,21 @@ class Localiser:
         self._searched_at = -math.inf
 
     def _track(self, scan: Scan) -> None:
-        prior = np.linalg.inv(self._covariance)
+        """A sweep that is stamped late fits further back along the robot's way."""
+        seen = np.eye(4, 5)
+        seen[:2, 4] = -self._velocity
+        prior = np.linalg.inv(seen @ self._covariance @ seen.T)
         rough = self._uncertainty > _ROUGH or self._fit < _DOUBTFUL
-        pose = self._pose
+        pose = self._pose + self._latency * seen[:, 4]
         found = match(scan, self._reference(scan, pose), pose, prior, WIDE[2:] if rough else NEAR)
         self._fit = found.fit
         self._poor = self._poor + 1 if found.fit < _LOST else 0
         if not self._poor:
-            self._move_to(found.pose)
-            self._covariance = np.linalg.inv(prior + found.information)
+            step = self._covariance @ seen.T @ prior @ (found.pose - pose)
+            self._move_to(self._pose + step[:4])
+            self._latency += float(step[4])
+            information = np.linalg.inv(self._covariance) + seen.T @ found.information @ seen
+            self._covariance = np.linalg.inv(information)
         if self._poor >= _POOR_SWEEPS:
             self._stop(FixState.LOST, "what it sees does not fit the site")
         else:

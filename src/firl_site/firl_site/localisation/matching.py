@@ -25,7 +25,10 @@ WIDE = (0.35, 0.35, 0.25, 0.18, *NEAR)
 _HEIGHTS = (-2.0, 2.0)  # m from the body
 _MOST_WALL_POINTS = 600
 _MOST_GROUND_POINTS = 200
-_TOWARDS_SENSOR = 0.06  # m; so that of a thin wall's two faces, the near one is matched
+_GROUND_RANGE = 2.5  # m; further off, a sensor's tilt counts for more than the ground's height
+# A neighbour is sought this far in front of a wall and of the ground, so that of the two faces of
+# a thin one the near one is matched, m.
+_TOWARDS_SENSOR = (0.06, 0.12)
 _SIGMA = 0.12  # m, of a point
 _INDEPENDENT = 50  # however many points a sweep has, since they share their errors
 _TILT_SIGMA = 0.1  # rad
@@ -115,8 +118,9 @@ def match(
 ) -> Match:
     """The best pose near a `guess`, whose information matrix is `prior`."""
     upright = np.abs(scan.normals[:, 2]) < UPRIGHT
+    ground = ~upright & (np.hypot(*scan.points[:, :2].T) < _GROUND_RANGE)
     walls = _some(np.flatnonzero(upright), _MOST_WALL_POINTS)
-    chosen = np.append(walls, _some(np.flatnonzero(~upright), _MOST_GROUND_POINTS))
+    chosen = np.append(walls, _some(np.flatnonzero(ground), _MOST_GROUND_POINTS))
     sample = Patch(scan.points[chosen], scan.normals[chosen])
     start = np.append(guess, [0.0, 0.0])
     priors = np.diag([0.0] * 4 + [_TILT_SIGMA**-2] * 2)
@@ -153,7 +157,8 @@ def _linearise(
     arms = sample.points @ turn.T
     facing = sample.normals @ turn.T
     points = arms + estimate[:3]
-    nearest, apart = reference.nearest(points + _TOWARDS_SENSOR * facing)
+    towards = np.repeat(_TOWARDS_SENSOR, [walls, len(points) - walls])[:, None]
+    nearest, apart = reference.nearest(points + towards * facing)
     normals = reference.normals[nearest]
     residuals = ((points - reference.points[nearest]) * normals).sum(axis=1)
     alike = (np.abs((normals * facing).sum(axis=1)) > 0.7) & (apart < 0.2 + 2 * scale)

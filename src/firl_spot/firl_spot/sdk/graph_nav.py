@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from firl_core.messages import rotation_matrix
 from firl_core.robot import SharedConfig
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
-from firl_site.building.keyframes import Keyframe
+from firl_site.building.keyframes import REACH, Keyframe
 from firl_site.localisation.matching import Scan
 from firl_site.localisation.site_cloud import Patch
 from firl_spot.sdk import decoding, local_grids
@@ -48,6 +49,9 @@ def read_graph(
     if not 0 < len(graph.waypoints) <= MAX_WAYPOINTS:
         raise InputError(f"map {folder}: it must have 1 to {MAX_WAYPOINTS:,} waypoints")
     anchors = _anchors(graph)
+    leaving: dict[str, list[str]] = {}
+    for edge in graph.edges:
+        leaving.setdefault(edge.id.from_waypoint, []).append(edge.snapshot_id)
     found = []
     problems = []
     ordered = sorted(graph.waypoints, key=lambda w: decoding.seconds(w.annotations.creation_time))
@@ -59,7 +63,10 @@ def read_graph(
                 raise InputError("no anchor or edge joins it to the others")
             path = folder / "waypoint_snapshots" / Path(waypoint.snapshot_id).name
             snapshot = _parse(map_pb2.WaypointSnapshot, path)
-            found.append(_placed(name, waypoint, snapshot, anchors[waypoint.id], shared))
+            keyframe = _keyframe(snapshot, _track(folder, leaving.get(waypoint.id, [])), shared)
+            found.append(
+                Waypoint(name, *_placed(waypoint, snapshot, anchors[waypoint.id]), keyframe)
+            )
         except InputError as error:
             problems.append(f"waypoint {name!r}: {error}")
     if not found:
@@ -110,10 +117,22 @@ def _yaw(matrix: Array) -> float:
     return math.atan2(matrix[1, 0], matrix[0, 0])
 
 
-def _placed(
-    name: str, waypoint: Any, snapshot: Any, anchor: Array, shared: SharedConfig
-) -> Waypoint:
-    """Only the anchor's position and yaw count, since the snapshot's own frame is level."""
+def _track(folder: Path, edge_snapshots: list[str]) -> Array:
+    """(n, 3) positions of the body. An edge that closes a loop was never walked, and has none."""
+    positions = []
+    for name in edge_snapshots:
+        with suppress(InputError):
+            snapshot = _parse(map_pb2.EdgeSnapshot, folder / "edge_snapshots" / Path(name).name)
+            places = (stance.vision_tform_body.position for stance in snapshot.stances)
+            positions += [(place.x, place.y, place.z) for place in places]
+    return np.reshape(positions, (-1, 3))
+
+
+def _placed(waypoint: Any, snapshot: Any, anchor: Array) -> tuple[Array, Array]:
+    """A `Waypoint`'s pose and offset.
+
+    Only the anchor's position and yaw count, since the snapshot's own frame is level.
+    """
     tree = snapshot.robot_state.kinematic_state.transforms_snapshot
     in_world = _frame(tree, decoding.WORLD, "odom") @ np.linalg.inv(
         _matrix(waypoint.waypoint_tform_ko)
@@ -123,11 +142,10 @@ def _placed(
     yaw = _yaw(anchor) - _yaw(in_world)
     turned = complex(*in_world[:2, 3]) * np.exp(1j * yaw)
     offset = np.append(anchor[:3, 3] - [turned.real, turned.imag, in_world[2, 3]], yaw)
-    pose = np.append(in_world[:2, 3], _yaw(in_world))
-    return Waypoint(name, pose, offset, _keyframe(snapshot, shared))
+    return np.append(in_world[:2, 3], _yaw(in_world)), offset
 
 
-def _keyframe(snapshot: Any, shared: SharedConfig) -> Keyframe:
+def _keyframe(snapshot: Any, track: Array, shared: SharedConfig) -> Keyframe:
     state, clearance = decoding.decode_state(snapshot.robot_state, 0.0)
     ground = float(state.position[2]) - clearance
     grids = {grid.local_grid_type_name: grid for grid in snapshot.robot_local_grids}
@@ -141,7 +159,8 @@ def _keyframe(snapshot: Any, shared: SharedConfig) -> Keyframe:
             mapper.add_grid(stamped, np.eye(4), world_from_body, GRID_MARKS[cloud.frame])
     scan = Scan.of(_returns(snapshot.point_cloud), state.position, ground)
     returns = Patch(scan.points + state.position, scan.normals)
-    return Keyframe.of(state.position, ground, 0.0, mapper.snapshot(), returns)
+    track = track[np.linalg.norm(track - state.position, axis=1) < REACH] - [0, 0, clearance]
+    return Keyframe.of(state.position, ground, 0.0, mapper.snapshot(), returns, track)
 
 
 def _returns(cloud: Any) -> Array:

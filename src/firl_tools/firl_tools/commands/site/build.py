@@ -166,7 +166,7 @@ def _from_bag(args: argparse.Namespace, watch: _Watch) -> _Measured:
     offsets, closures = close_loops(keyframes)
     offsets = levelled(keyframes, offsets)
     with _naming(args.input):
-        parts = survey_walk(keyframes, offsets, source.config.robot.height, lambda _: None)
+        parts = survey_walk(keyframes, offsets, source.config.robot, lambda _: None)
     notes.append(f"a walk of {keyframes[-1].walked:.0f} m; {closures} matches closed its loops")
     return _Measured(*parts, [("start", first.pose, keyframes[0].ground)], notes)
 
@@ -182,7 +182,7 @@ def _from_graph(folder: Path, config: FirlConfig, watch: _Watch) -> _Measured:
         for (name, pose, _, keyframe), offset in zip(waypoints, offsets)
     ]
     with _naming(folder):
-        parts = survey_walk(keyframes, offsets, config.robot.height, lambda _: None)
+        parts = survey_walk(keyframes, offsets, config.robot, lambda _: None)
     return _Measured(*parts, stood, [f"left out: {problem}" for problem in problems])
 
 

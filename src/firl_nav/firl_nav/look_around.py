@@ -62,8 +62,9 @@ class LookAround:
             if isinstance(error, GoalBlockedError) or self._has_had_path or not _is_blind(inputs):
                 raise
             raise type(error)(f"{error}; {_BLIND}", error.obstruction) from None
-        looks_on = self._tilt is not None and _starts_blind(step, inputs)
-        if (step.blocked or looks_on) and self._take_next_posture(inputs):
+        sets_off = self._tilt is not None or not self._has_had_path
+        held = step.blocked or (sets_off and _starts_blind(step, inputs))
+        if held and self._take_next_posture(inputs):
             return self._looking()
         self._tilt = None
         self._has_had_path |= step.path is not None

@@ -262,6 +262,11 @@ def test_it_stops_looking_as_soon_as_it_has_a_way(blind, flat):
     assert (walk.executive.status.state, walk.executive.status.tilt) == (State.ACTIVE, None)
 
 
+def test_it_looks_before_it_sets_off_over_ground_that_it_has_not_seen(field_of):
+    field = field_of(lambda x, y: np.where((x > 0.5) & (x < 1), np.nan, 0), sealed=False)
+    assert postures_until(Walk(field, start=(0, 0, 0)), 0.3) == [[0, 0.4]]
+
+
 def test_on_a_slope_it_tilts_no_further_than_the_guard_allows(blind):
     uphill = np.array([0, math.sin(-0.35 / 2), 0, math.cos(0.35 / 2)])
     postures = postures_until(Walk(blind, start=(0, 0, 0)), 2, orientation=uphill)

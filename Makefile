@@ -8,8 +8,8 @@ SETUP_ARGS = --extras=$(EXTRAS)
 .PHONY: setup robot robot-colcon sim gazebo kernels colcon colcon-test lint check-installs docs lock clean
 .PHONY: test test-lockstep test-realtime test-gazebo
 
-setup:  # libraries, ROS 2 and the extras
-	@$(PYTHON) scripts/setup_venv.py $(SETUP_ARGS)
+setup:  # libraries, ROS 2, Nav2's types and the extras
+	@$(PYTHON) scripts/setup_venv.py --nav2 $(SETUP_ARGS)
 
 robot robot-colcon: SETUP_ARGS = --robot
 

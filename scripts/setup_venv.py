@@ -37,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--extras", default="", help="of pyproject.toml, separated by commas")
     parser.add_argument("--robot", action="store_true", help="only what runs on a robot")
+    parser.add_argument("--nav2", action="store_true", help="also the types of Nav2's clients")
     args = parser.parse_args()
     extras = args.extras
     ros = choose_ros()
@@ -58,7 +59,10 @@ def main() -> None:
         step("ROS 2 wheels", [ROS_LOCK], install_ros_wheels)
     prefixes = ros["AMENT_PREFIX_PATH"].split(os.pathsep)
     has_tf = not wheels and any(Path(prefix, "share/tf2_msgs").is_dir() for prefix in prefixes)
-    for package in [ROOT / "src/firl_msgs"] + ([] if has_tf else [ROOT / "scripts/tf2_msgs"]):
+    packages = [ROOT / "src/firl_msgs"] + ([] if has_tf else [ROOT / "scripts/tf2_msgs"])
+    if args.nav2 and wheels:  # a system's ROS has a package of its own, for its own release
+        packages += [ROOT / "scripts/geographic_msgs", ROOT / "scripts/nav2_msgs"]
+    for package in packages:
         inputs = [ROS_LOCK, *package.rglob("*.*")]
         step(package.name, inputs, lambda package=package: build_interfaces(package, wheels))
 

@@ -29,6 +29,7 @@
   <test_depend>diagnostic_msgs</test_depend>
   <test_depend>firl_msgs</test_depend>
   <test_depend>geometry_msgs</test_depend>
+  <test_depend>lifecycle_msgs</test_depend>
   <test_depend>launch_pytest</test_depend>
   <test_depend>nav_msgs</test_depend>
   <test_depend>python3-numpy</test_depend>

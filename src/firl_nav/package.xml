@@ -8,13 +8,20 @@
 
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
+  <exec_depend>firl_msgs</exec_depend>
   <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_policy</exec_depend>
+  <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_site</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>nav2_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

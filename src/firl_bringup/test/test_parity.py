@@ -13,12 +13,14 @@ import pytest
 
 pytest.importorskip("rclpy")
 import rclpy
+from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticStatus
+from lifecycle_msgs.srv import GetState
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from firl_core.goal import Goal
 from firl_core.limits import limits_envelope
@@ -28,8 +30,11 @@ from firl_geometry import se2
 from firl_geometry.errors import FirlError
 from firl_msgs.action import NavigateToPose
 from firl_msgs.msg import NavigationStatus
-from firl_msgs.srv import GoToView, RememberView
+from firl_msgs.srv import GoToView, PreviewPath, RememberView, RunMission
+from firl_nav.behaviors.call_service import Functions
 from firl_nav.executive import outcome_of
+from firl_nav.missions.status import MissionState
+from firl_nav.ros.mission_messages import decode_status
 from firl_nav.status import State
 from firl_pipeline.config import load_config
 from firl_pipeline.stack import Stack
@@ -82,6 +87,11 @@ class Robot:
         self.tilt = np.zeros(2)
         self.refusal = ""
         self.log = []
+        self.pictures = []
+
+    def snap(self):
+        self.pictures.append(self.pose)
+        return True, ""
 
     @property
     def moving(self):
@@ -137,6 +147,17 @@ class Embedded(Robot):
         super().__init__(config)
         self.stack = Stack(config, lambda status: self.note(status.state, status.outcome))
         self.stack.envelope = self.envelope
+        self.stack.missions.services = Functions({"snap": self.snap})
+
+    @property
+    def mission(self):
+        return self.stack.missions.status
+
+    def start_mission(self, text):
+        self.stack.missions.start(self.now, text)
+
+    def resume(self):
+        self.stack.missions.resume(self.now)
 
     def sense(self, state, links, field):
         stack = self.stack
@@ -197,9 +218,14 @@ class OverRos(Robot):
             self.executor.add_node(node)
         self.publishers = {}
         self.task = None
+        self.mission = None
+        self.node.create_service(
+            Trigger, "snap", lambda *_: Trigger.Response(success=self.snap()[0])
+        )
         self.action = ActionClient(self.node, NavigateToPose, topics.ACTION)
         for topic, callback in (
             (topics.NAVIGATION_STATUS, self.on_status),
+            (topics.MISSION_STATUS, lambda said: setattr(self, "mission", decode_status(said))),
             (topics.cmd_vel(config), self.on_twist),
             (topics.BODY_POSE, lambda pose: setattr(self, "tilt", conversions.decode_tilt(pose))),
         ):
@@ -213,6 +239,18 @@ class OverRos(Robot):
         for node in self.nodes:
             node.destroy_node()
         rclpy.shutdown()
+
+    def start_mission(self, text):
+        self.spin_until(
+            lambda: self.call(RunMission, "mission/run", text=text, check_only=True).success
+        )
+        run = self.call(RunMission, topics.MISSION_RUN_SERVICE, text=text).run
+        self.spin_until(lambda: self.mission and self.mission.run == run)
+
+    def resume(self):
+        run = self.mission.run
+        assert self.call(Trigger, topics.MISSION_RESUME_SERVICE).success
+        self.spin_until(lambda: self.mission.run > run)
 
     def on_status(self, status):
         self.task = status.task
@@ -418,6 +456,21 @@ def adjusting_in_a_walk(robot):
     return ["waiting", "active", "cancelled"]
 
 
+def a_mission_through_an_estop(robot):
+    robot.start_mission("[{go: [-0.4, 0, 0]}, {call: snap}]")
+    robot.until(lambda: robot.moving)
+    robot.estop(True)
+    robot.estop(False)
+    robot.until(lambda: robot.mission.state is MissionState.PAUSED)
+    robot.stays_put()
+    robot.resume()
+    robot.until(lambda: robot.mission.state is MissionState.FINISHED and robot.ended)
+    robot.let_pass(0.2)
+    assert np.array(robot.pictures) == pytest.approx(np.array([[-0.4, 0, 0]]), abs=0.1)
+    robot.log = [entry for entry in robot.log if entry in ("active", "estopped")]
+    return ["active", "estopped", "active"]
+
+
 def disarming(robot):
     robot.set_off()
     robot.refusal = "disarmed"
@@ -434,7 +487,7 @@ SCRIPTS = [
     *(a_goal, cancelling, preempting, the_estop, a_brief_estop, a_clock_jump),
     *(a_view_during_a_goal, a_goal_during_a_view),
     *(a_correction_of_the_map_frame, a_goal_in_the_body_frame, looking_at_blind_ground),
-    adjusting_in_a_walk,
+    *(adjusting_in_a_walk, a_mission_through_an_estop),
 ]
 
 
@@ -443,9 +496,101 @@ def robots(request, module_ros_domain, tmp_path_factory):
     settings = [f"views.folder={tmp_path_factory.mktemp('views')}", "views.method=scan_matching"]
     settings += ["policy.controller=follower", f"guard.needs_permit={request.param}"]
     config = load_config(None, settings)
+    settings += [f"missions.folder={tmp_path_factory.mktemp('missions')}"]
     over_ros = OverRos(config, settings)
     yield Embedded(config), over_ros
     over_ros.close()
+
+
+@pytest.fixture
+def over_ros(robots):
+    robots[1].begin()
+    robots[1].odom_in_map = np.array([10.0, 0.0, 0.0])
+    robots[1].let_pass(0.6)
+    yield robots[1]
+    robots[1].let_pass(0.2)
+
+
+def in_map(x, y=0.0):
+    return conversions.encode_pose(0.0, "map", (10 + x, y, 0))
+
+
+def ask_nav2(robot, name, kind, meanwhile=lambda handle: None, **goal):
+    """The status, the result and all feedback."""
+    kind = getattr(pytest.importorskip("nav2_msgs.action"), kind)
+    client = ActionClient(robot.node, kind, f"nav2/{name}")
+    robot.spin_until(client.server_is_ready)
+    feedback = []
+    sent = client.send_goal_async(kind.Goal(**goal), lambda said: feedback.append(said.feedback))
+    robot.spin_until(sent.done)
+    ending = sent.result().get_result_async() if sent.result().accepted else None
+    meanwhile(sent.result())
+    robot.until(lambda: (ending is None or ending.done()) and not robot.moving)
+    client.destroy()
+    return ending and (ending.result().status, ending.result().result, feedback)
+
+
+@pytest.mark.parametrize("robots", ["false"], indirect=True, scope="module")
+class TestOverRosAlone:
+    def test_a_preview_has_the_way_and_moves_nothing(self, over_ros):
+        answer = over_ros.call(PreviewPath, topics.PREVIEW_SERVICE, goal=in_map(-2.5))
+        assert answer.path.poses[-1].pose.position.x == pytest.approx(-2.5)
+        assert answer.distance >= 2.5 and 2.5 < answer.time < 10 and not over_ros.moving
+        blocked = over_ros.call(PreviewPath, topics.PREVIEW_SERVICE, goal=in_map(2.1))
+        assert not blocked.success and "the goal is blocked" in blocked.message
+
+    def test_nav2_computes_a_path_in_the_map_frame(self, over_ros):
+        action = over_ros, "compute_path_to_pose", "ComputePathToPose"
+        status, result, _ = ask_nav2(*action, goal=in_map(0), start=in_map(-2), use_start=True)
+        ends = [result.path.poses[k].pose.position.x for k in (0, -1)]
+        assert (status, result.path.header.frame_id) == (GoalStatus.STATUS_SUCCEEDED, "map")
+        assert ends == pytest.approx([8, 10])
+        assert ask_nav2(*action, goal=in_map(2.1))[0] == GoalStatus.STATUS_ABORTED
+
+    def test_nav2_navigates_through_poses_and_cancels(self, over_ros):
+        action = over_ros, "navigate_through_poses", "NavigateThroughPoses"
+        assert ask_nav2(*action, poses=[])[0] == GoalStatus.STATUS_ABORTED
+        over_ros.pose = np.array([-1.2, 0.0, 0.0])
+        over_ros.let_pass(0.2)
+        status, _, feedback = ask_nav2(*action, poses=[in_map(-0.6), in_map(0)])
+        assert status == GoalStatus.STATUS_SUCCEEDED and abs(over_ros.pose[0]) < 0.1
+        assert {said.number_of_poses_remaining for said in feedback} == {1, 2}
+        assert 8.7 < feedback[0].current_pose.pose.position.x < 10
+
+        def cancel(handle):
+            over_ros.until(lambda: over_ros.moving)
+            handle.cancel_goal_async()
+
+        ending = ask_nav2(over_ros, "navigate_to_pose", "NavigateToPose", cancel, pose=in_map(-2.5))
+        assert ending[0] == GoalStatus.STATUS_CANCELED and over_ros.pose[0] > -2
+
+    def test_nav2_follows_waypoints_past_one_that_it_misses(self, over_ros):
+        poses = [in_map(1e4), in_map(-0.3)]
+        status, result, _ = ask_nav2(over_ros, "follow_waypoints", "FollowWaypoints", poses=poses)
+        assert status == GoalStatus.STATUS_SUCCEEDED and abs(over_ros.pose[0] + 0.3) < 0.1
+        assert [getattr(missed, "index", missed) for missed in result.missed_waypoints] == [0]
+
+    def test_a_nav2_client_finds_what_it_waits_for(self, over_ros):
+        assert ask_nav2(over_ros, "spin", "Spin") is None
+        for name in ("amcl", "bt_navigator"):
+            assert over_ros.call(GetState, f"nav2/{name}/get_state").current_state.label == "active"
+        poses = []
+        guesses = []
+        guess = topics.INITIAL_POSE
+        over_ros.node.create_subscription(
+            guess.kind, "nav2/amcl_pose", poses.append, topics.latched(1)
+        )
+        over_ros.node.create_subscription(guess.kind, guess.name, guesses.append, guess.qos)
+        over_ros.until(lambda: poses and poses[-1].pose.pose.position.x == 10)
+        meant = guess.kind(header=conversions.header(5.0, "map"))
+
+        def is_relayed():
+            for message in (guess.kind(header=conversions.header(0.0, "map")), meant):
+                over_ros.publish(guess._replace(name="nav2/initialpose"), message)
+            return guesses
+
+        over_ros.until(is_relayed)
+        assert all(message == meant for message in guesses)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -15,9 +15,11 @@ from firl_core.transforms import TransformBuffer, TransformError, TransformPendi
 from firl_geometry.errors import FirlError
 from firl_nav.behavior import Behavior, Inputs, Step
 from firl_nav.behaviors.go_to_pose import GoToPose
+from firl_nav.behaviors.through_poses import ThroughPoses
 from firl_nav.failures import BusyError, InhibitedError, lost_error
 from firl_nav.leave_flight import LeaveFlight
 from firl_nav.look_around import LookAround
+from firl_nav.preview import Previewer
 from firl_nav.status import Status
 from firl_nav.step_aside import StepAside
 from firl_nav.task import Listener, Task
@@ -96,6 +98,14 @@ class Executive:
     def go_to_pose(self, goal: Goal) -> Behavior:
         """The behaviour that walks to a goal, for `submit`."""
         return GoToPose(goal, self._planner, self.memory, self._config, self._robot)
+
+    def go_through(self, goals: Sequence[Goal], passed: int = 0) -> ThroughPoses:
+        """The behaviour that passes through poses, less the first `passed`, to the last."""
+        return ThroughPoses(goals, self.go_to_pose, self._robot, passed)
+
+    def previewer(self) -> Previewer:
+        """Finds paths that are not walked. Use it only while no update is under way."""
+        return Previewer(self._planner, self.memory, self._config, self._robot)
 
     def submit(self, now: float, behavior: Behavior, listener: Listener | None = None) -> int:
         """Begin a task in the place of the present one, and return its number.

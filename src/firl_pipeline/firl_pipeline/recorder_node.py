@@ -20,6 +20,7 @@ from firl_core.terrain_map import TerrainMap
 from firl_core.transforms import TransformBuffer
 from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
+from firl_nav.ros.mission_messages import decode_step
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.report.narrative import session_story, walk_story
 from firl_pipeline.report.page import Story, write_report
@@ -126,6 +127,7 @@ class RecorderNode(StageNode):
         own = sent._replace(name=topics.WITHHELD)
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.BODY_POSE),
+            *(topics.SETTINGS_CHANGES, topics.MISSION_STATUS),
             *(topics.POLICY_TWIST, topics.PATH_VIZ, topics.VIEW_PATH, topics.VIEW_STATUS),
             topics.Topic(inputs.joint_states, JointState, sensor),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
@@ -143,6 +145,7 @@ class RecorderNode(StageNode):
             (topics.PATH, lambda message: self._run_log.add_plan(decode_path(message), None)),
             (topics.OUTCOME, self._note_outcome),
             (topics.OBSTRUCTION, self._note_obstruction),
+            (topics.MISSION_STEPS, self._note_step),
             (topics.NAVIGATION_STATUS, self._note_navigation),
             (topics.SIM_STATUS, lambda said: self._run_log.add_mishaps(said.fell, said.collided)),
         ):
@@ -197,6 +200,10 @@ class RecorderNode(StageNode):
 
     def _note_outcome(self, message: Any) -> None:
         self._run_log.end_goal(message.key, message.value)
+        self._report_due = True
+
+    def _note_step(self, message: Any) -> None:
+        self._run_log.add_step(decode_step(message))
         self._report_due = True
 
     def _note_obstruction(self, message: Any) -> None:

@@ -1,6 +1,7 @@
 """Every stage in one process, in lockstep. It is told the time, and so is deterministic."""
 
 import math
+from collections.abc import Sequence
 
 from firl_core.goal import Goal
 from firl_core.robot import adjusted
@@ -9,6 +10,7 @@ from firl_core.terrain_map import TerrainMap
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
 from firl_nav.executive import Executive
+from firl_nav.missions.manager import Missions
 from firl_nav.status import Status
 from firl_nav.task import Listener
 from firl_nav.views.store import View
@@ -48,6 +50,7 @@ class Stack:
         self.executive = Executive(
             config.planner, config.views, config.guard, config, self.transforms, observer, self.site
         )
+        self.missions = Missions(self.executive, config.planner, config.robot)
         self.policy = Policy(config.policy, config)
         self.guard = guard.Guard(config.guard, config)
         self.terrain_map: TerrainMap | None = None
@@ -91,8 +94,12 @@ class Stack:
     def set_goal(self, now: float, goal: Goal | Array) -> int:
         """Go to a goal; an array is (x, y, yaw) in the odometry frame. See `Executive.submit`."""
         self._follow_clock(now)
-        framed = goal if isinstance(goal, Goal) else Goal.planar(self._odom_frame, goal)
-        return self.executive.submit(now, self.executive.go_to_pose(framed))
+        return self.executive.submit(now, self.executive.go_to_pose(self._framed(goal)))
+
+    def go_through(self, now: float, goals: Sequence[Goal | Array]) -> int:
+        """Pass through poses without stopping, to the last. Each is as for `set_goal`."""
+        self._follow_clock(now)
+        return self.executive.submit(now, self.executive.go_through(list(map(self._framed, goals))))
 
     def go_to_view(self, now: float, view: View) -> int:
         """Return to a view. See `ViewManager.return_to` and `Executive.submit`."""
@@ -107,7 +114,7 @@ class Stack:
             stage.shared = shared
 
     def cancel(self) -> None:
-        """End the task."""
+        """End the task. A mission is paused by that."""
         self.executive.cancel(self._now)
 
     def set_estop(self, now: float, engaged: bool) -> None:
@@ -144,6 +151,7 @@ class Stack:
             if self.site and self.intake.sweeps and (sweep := self.intake.sweeps.take()):
                 self.site.add_sweep(sweep)
             self.executive.tick(now)
+            self.missions.tick(now)
             if self.site:
                 self.guard.zones.set_zones(self.site.annotations.zones)
                 self.guard.zones.fix = self.site.fix
@@ -158,6 +166,9 @@ class Stack:
         if guard_output.twist is not None:
             self.estimator.add_command(Command(now, guard_output.twist))
         return guard_output
+
+    def _framed(self, goal: Goal | Array) -> Goal:
+        return goal if isinstance(goal, Goal) else Goal.planar(self._odom_frame, goal)
 
     def _follow_clock(self, now: float) -> None:
         if now < self._now - _JUMP:

@@ -20,6 +20,9 @@ from firl_msgs.msg import NavigationStatus
 from firl_nav.behavior import Step
 from firl_nav.behaviors.return_to_view import ReturnToView
 from firl_nav.executive import PERIOD, Executive, outcome_of
+from firl_nav.missions.config import MissionsConfig, Nav2Config
+from firl_nav.places import find_place
+from firl_nav.ros.task_servers import TaskServers
 from firl_nav.status import State, Status
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
@@ -43,6 +46,8 @@ class Settings(RosConfig):
 
     planner: PlannerConfig = PlannerConfig()
     views: ViewsConfig = ViewsConfig()
+    missions: MissionsConfig = MissionsConfig()
+    nav2: Nav2Config = Nav2Config()
     guard: GuardConfig = GuardConfig()
 
 
@@ -70,7 +75,7 @@ class PlannerNode(StageNode):
             executive.views.warm_up(warm_up_scene.STATE, field)
 
     def start(self) -> None:
-        """Serve the action and the views."""
+        """Serve the action, the views, missions and Nav2's clients."""
         config = self.config
         self._frame = config.robot.odom_frame
         self._transforms = TransformListener(self)
@@ -94,6 +99,7 @@ class PlannerNode(StageNode):
         self.subscribe(topics.GUARD_STATUS, self._on_guard_status)
         self._goal_server = GoalServer(self, self._on_goal, self._cancel)
         self._view_server = ViewServer(self, self._remember_view, self._go_to_view, self._cancel)
+        self._servers = TaskServers(self, self._executive, self._transforms)
         self.add_timer(PERIOD, self._tick)
         self.add_timer(VIEW_PERIOD, self._draw)
 
@@ -101,6 +107,7 @@ class PlannerNode(StageNode):
         """See `Executive.reset`."""
         self._transforms.clear()
         self._executive.reset(self.now())
+        self._servers.reset()
 
     def health(self) -> Health:
         """How the task stands, or how the last one ended."""
@@ -109,6 +116,12 @@ class PlannerNode(StageNode):
     def close(self) -> None:
         """End the task, which withdraws its path."""
         self._executive.cancel(self.now())
+        self._servers.missions.tick()
+
+    def destroy_node(self) -> None:
+        """With the node that answers Nav2's clients."""
+        self._servers.close()
+        super().destroy_node()
 
     def _on_odometry(self, message: Any) -> None:
         self._executive.add_state(self.read_odometry(message))
@@ -123,7 +136,11 @@ class PlannerNode(StageNode):
     def _on_goal(self, request: GoalRequest) -> None:
         executive = self._executive
         try:
-            behavior = executive.go_to_pose(decode_framed_goal(request.pose, request.insists))
+            if request.place:
+                goal = find_place(executive, request.place).goal
+            else:
+                goal = decode_framed_goal(request.pose, request.insists)
+            behavior = executive.go_to_pose(goal)
             request.task = executive.submit(self.now(), behavior, partial(self._answer, request))
         except FirlError as error:
             request.end(outcome_of(error), str(error))
@@ -161,9 +178,11 @@ class PlannerNode(StageNode):
             self.in_background(work, self._finish_update)
         elif not self._executive.status.running:
             self._publish_path(self._executive.status)
+        self._servers.tick()
 
     def _finish_update(self, done: Future[Step]) -> None:
         self._executive.finish_update(self.now(), done.result)
+        self._servers.tick()
 
     def _on_status(self, status: Status) -> None:
         if status.outcome is not Outcome.PREEMPTED:  # its successor takes the path over
@@ -180,7 +199,8 @@ class PlannerNode(StageNode):
             self._announce_end(status)
 
     def _announce_start(self, status: Status) -> None:
-        self.get_logger().info(f"going to {status.target}")
+        if status.target:
+            self.get_logger().info(f"going to {status.target}")
         self._publish_obstruction(status)
         if status.goal is not None:
             self._goals.publish(encode_pose(self.now(), self._frame, status.goal))
@@ -188,6 +208,8 @@ class PlannerNode(StageNode):
             self._view_statuses.publish(KeyValue(key="going", value=status.target))
 
     def _announce_end(self, status: Status) -> None:
+        if not status.target:  # a mission's wait or call
+            return
         self.get_logger().info(status.line())
         self._publish_obstruction(status)
         publisher = self._view_statuses if status.behavior == ReturnToView.NAME else self._outcomes

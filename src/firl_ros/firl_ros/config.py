@@ -19,6 +19,8 @@ SECTIONS = (
     "planner",
     "policy",
     "views",
+    "missions",
+    "nav2",
     "guard",
     "sim",
     "spot",

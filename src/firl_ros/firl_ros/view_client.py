@@ -11,9 +11,8 @@ from firl_msgs.msg import NavigationStatus
 from firl_msgs.srv import GoToView, RememberView
 from firl_ros import topics
 from firl_ros.client import OUTCOMES, Operator
-from firl_ros.discovery import discovery_hint
+from firl_ros.services import accepted
 
-_DISCOVERY = 10.0  # s
 _ANSWER = 5.0  # s
 
 
@@ -31,9 +30,7 @@ class ViewClient:
         operator.subscribe(
             topics.NAVIGATION_STATUS._replace(qos=topics.latched(1000)), self._on_status
         )
-        if not operator.wait(lambda: self._statuses and self._served, _DISCOVERY):
-            where = f"in the namespace {node.get_namespace()}"
-            raise FirlError(f"no planner node is running {where}; {discovery_hint()}")
+        operator.require_planner(lambda: self._statuses and self._served)
 
     def remember(self, name: str, replace: bool = False) -> str:
         """Save the present view, and return its file on the robot's computer."""
@@ -75,6 +72,4 @@ class ViewClient:
             if client is self._go_to:  # or the robot would set off whenever the node recovers
                 self._operator.wait(self._stop.call_async(Trigger.Request()).done, 1.0)
             raise FirlError("the planner node does not answer")
-        if not future.result().success:
-            raise FirlError(future.result().message)
-        return future.result()
+        return accepted(future.result())

@@ -5,9 +5,9 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from firl_geometry.errors import FirlError
 from firl_msgs.srv import GoToView, RememberView
 from firl_ros import topics
+from firl_ros.services import serve
 from firl_ros.stage import StageNode
 
 
@@ -29,9 +29,9 @@ class ViewServer:
         self._go_to = go_to
         self._cancel = cancel
         self._task = 0
-        node.create_service(RememberView, topics.REMEMBER_SERVICE, _answering(self._on_remember))
-        node.create_service(GoToView, topics.GO_TO_SERVICE, _answering(self._on_go_to))
-        node.create_service(Trigger, topics.STOP_SERVICE, _answering(self._on_stop))
+        serve(node, RememberView, topics.REMEMBER_SERVICE, self._on_remember)
+        serve(node, GoToView, topics.GO_TO_SERVICE, self._on_go_to)
+        serve(node, Trigger, topics.STOP_SERVICE, self._on_stop)
 
     def _on_remember(self, request: Any, response: Any) -> None:
         response.message = str(self._remember(request.name, request.replace))
@@ -41,17 +41,3 @@ class ViewServer:
 
     def _on_stop(self, request: Any, response: Any) -> None:
         self._cancel(self._task)
-
-
-def _answering(serve: Callable[[Any, Any], None]) -> Callable[[Any, Any], Any]:
-    def answer(request: Any, response: Any) -> Any:
-        try:
-            serve(request, response)
-            response.success = True
-        except (FirlError, OSError) as error:
-            response.message = str(error)
-        except Exception as error:  # the robot is safer with this node alive than dead
-            response.message = f"internal error: {error!r}"
-        return response
-
-    return answer

@@ -116,10 +116,7 @@ class SimRun:
                 loaded.start + self._origin * [1, 1, 0], loaded.start_ground + self._origin[2]
             )
         self.stack.executive.localise(self.simulator.time)
-        if isinstance(goal, View):
-            self.aim(goal)
-        else:
-            self.aim(goal_in(loaded, goal), goal_z_in(loaded, goal, config.sim.goal_z))
+        self._aim_at_first(loaded, goal)
         for transform in self.simulator.sensors.transforms:
             self.stack.add_transform(transform, static=True)
 
@@ -200,6 +197,12 @@ class SimRun:
             self.recording.run_log.add_mishaps(simulator.fell, simulator.collided)
             self.recording.run_log.add_true_ground(partial(true_ground, simulator))
         simulator.step()
+
+    def _aim_at_first(self, world: World, goal: Array | View | None) -> None:
+        if isinstance(goal, View):
+            self.aim(goal)
+        else:
+            self.aim(goal_in(world, goal), goal_z_in(world, goal, self.config.sim.goal_z))
 
     def _behavior(self) -> Behavior:
         executive = self.stack.executive

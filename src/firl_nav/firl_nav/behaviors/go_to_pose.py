@@ -1,7 +1,6 @@
 """Going to a pose: wait for data, plan, and keep the path true to the map until it is reached."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from firl_geometry.arrays import Array
 from firl_nav.active_path import ActivePath
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
 from firl_nav.failures import LostError, NoProgressError, TimeLimitError
+from firl_nav.goal_frames import anchored
 from firl_nav.progress_checker import LoopDetector, ProgressChecker
 from firl_nav.wayfinder import Wayfinder
 from firl_planner.config import PlannerConfig
@@ -84,9 +84,7 @@ class GoToPose(Behavior):
         self.goal, self.goal_height = self._given.locate(inputs.transforms, odom_frame)
         if inputs.state is not None and inputs.state.valid:
             self._planner.require_near(inputs.state.pose, self.goal)
-        if not self._is_in_world_frame(inputs):
-            fixed = Goal.planar(odom_frame, self.goal, self.goal_height)
-            self._given = replace(fixed, insists=self._given.insists)
+        self._given = anchored(self._given, inputs.transforms, self._robot)
         self.target = "x {:.2f}, y {:.2f}, yaw {:.2f}".format(*self.goal)
         self._began = self._data_at = inputs.now
 
@@ -145,13 +143,6 @@ class GoToPose(Behavior):
                 f"the robot may be lost: it seems to be at the goal, but has seen too little of "
                 f"the site to be sure within {fix.uncertainty:.2f} m"
             )
-
-    def _is_in_world_frame(self, inputs: Inputs) -> bool:
-        """Whether the goal's frame lies beyond the odometry's, as seen from the body."""
-        lineage = inputs.transforms.lineage
-        odom_frame = self._robot.odom_frame.lstrip("/")
-        inverted = self._robot.body_frame.lstrip("/") in lineage(odom_frame)
-        return not inverted and odom_frame not in lineage(self._given.frame.lstrip("/"))
 
     def _locate_goal(self, inputs: Inputs) -> None:
         try:

@@ -79,6 +79,7 @@ def write_report(
         envelopes["own"] = f"fitted to the steady walking{bound}", story.fitted.envelope
     sections = {
         "Why it stopped": _stop(story, run_log, trace, config),
+        "Mission": _mission(run_log),
         "Figures": _table(*comparison(trace, config, other)),
         "Left out": _table(["what", "why"], story.left_out.items()) * bool(story.left_out),
         "Terrain and paths": figures.ground_figure(run_log, trace, beside),
@@ -171,6 +172,20 @@ def _events(run_log: RunLog) -> str:
     head = ["#", "at (s)", "for (s)", "x, y (m)", "commands", "guard", "reason"]
     more = run_log.event_counts.total() - len(rows)
     return _table(head, rows) + f"<p>And {more} more.</p>" * (more > 0)
+
+
+def _mission(run_log: RunLog) -> str:
+    rows = [
+        [
+            *(str(step.loop), str(step.step or "home"), step.label, str(step.attempt)),
+            *(f"{max(step.ended - step.duration, 0):.1f}", f"{step.duration:.1f}"),
+            (step.message or "done")
+            if step.outcome is Outcome.REACHED
+            else explain(step.outcome, step.message),
+        ]
+        for step in run_log.steps
+    ]
+    return _table(["loop", "step", "", "try", "at (s)", "for (s)", "outcome"], rows) * bool(rows)
 
 
 def _goals(run_log: RunLog, trace: Trace) -> str:

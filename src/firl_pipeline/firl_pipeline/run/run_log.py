@@ -3,7 +3,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
+from firl_nav.missions.status import StepRecord
 from firl_pipeline.run.atlas import Atlas
 from firl_pipeline.run.stitched_map import StitchedMap
 from firl_pipeline.run.stop import MISHAPS, LoggedGoal, Stop, TrueGround
@@ -28,6 +29,7 @@ from firl_terrain.cost.ground_rules import VIEW_REACH, GroundView, RuleMap, clas
 
 MAX_EVENTS = 1000
 MAX_GOALS = 300
+MAX_STEPS = 5000
 MAX_REPLANS = 200
 UNKNOWN = np.full(3, math.nan)
 _RATE_PERIOD = 0.48  # s over which motion is priced: a whole stride, so that its sway is not
@@ -80,6 +82,7 @@ class RunLog:
         self._stitched_map = StitchedMap()
         self.events: list[Event] = []
         self.goals: list[LoggedGoal] = []
+        self.steps: deque[StepRecord] = deque(maxlen=MAX_STEPS)  # the latest, of missions
         self.replans: deque[TimedPath] = deque(maxlen=MAX_REPLANS)
         self.event_counts: Counter[tuple[str, str]] = Counter()  # by subject and mode
         self.goal: LoggedGoal | None = None  # the one that is running
@@ -178,6 +181,10 @@ class RunLog:
         if field is not None and len(path.poses) > 1:
             costs = field.balanced_rate(path.poses[:-1], se2.twists(path.poses))
             goal.plan_cost = float(costs.sum())
+
+    def add_step(self, record: StepRecord) -> None:
+        """Take a mission's step that has just ended."""
+        self.steps.append(replace(record, ended=self._elapsed(record.ended)))
 
     def add_remark(self, message: str) -> None:
         """Take what the executive says of the running goal; empty while it just walks."""

@@ -14,6 +14,7 @@ from firl_core.outcome import Outcome, explain
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_nav.missions.status import StepRecord
 from firl_pipeline.config import FirlConfig, save_config
 
 SUMMARY_VERSION = 1
@@ -87,6 +88,41 @@ class Summary(Config):
             f"reached the goal in {self.time_s:.1f} s, within {self.final_error_m:.2f} m and "
             f"{math.degrees(self.final_error_rad):.0f}°, at {self.real_time_factor:.1f}× real time"
         )
+
+
+class StepSummary(Config):
+    """One try at a mission's step. `error_m` is the true distance from a reached target."""
+
+    loop: int
+    step: int
+    attempt: int
+    label: str
+    time_s: float
+    outcome: str
+    message: str
+    error_m: float | None
+
+    @staticmethod
+    def of(record: StepRecord, error: float | None) -> "StepSummary":
+        """From the mission's own record."""
+        same = {name: getattr(record, name) for name in ("loop", "step", "attempt", "label")}
+        ending = {"outcome": str(record.outcome), "message": record.message, "error_m": error}
+        return StepSummary.model_validate(same | ending | {"time_s": round(record.duration, 6)})
+
+
+class MissionSummary(Summary):
+    """`reached` says that the mission has finished. `goal` is the last target that it tried."""
+
+    mission: str
+    skipped: int
+    steps: tuple[StepSummary, ...]
+
+    def line(self) -> str:
+        """See `Summary.line`."""
+        if not self.reached:
+            return f"did not finish the mission: {explain(self.outcome, self.message)}"
+        skipped = f", and skipped {self.skipped} of its steps" * bool(self.skipped)
+        return f"finished the mission in {self.time_s:.1f} s{skipped}"
 
 
 def timed_out(time_limit: float) -> tuple[str, str]:

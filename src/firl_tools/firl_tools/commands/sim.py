@@ -11,6 +11,7 @@ from numba.core import event
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_nav.missions.definition import parse_mission, read_mission_text
 from firl_nav.views.store import View, ViewStore
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.report.narrative import walk_story
@@ -18,6 +19,7 @@ from firl_pipeline.report.page import write_report
 from firl_pipeline.run.recording import Recording
 from firl_pipeline.run.run_log import RunLog
 from firl_pipeline.run.summary import Summary, open_run
+from firl_sim.mission_run import MissionRun
 from firl_sim.sim_run import SimRun, summary_before_start
 from firl_tools.interrupt import Interrupt
 from firl_tools.options.run import read_run_config, run_arguments
@@ -45,6 +47,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--remember", metavar="NAME", help="save the view at the goal")
     parser.add_argument("--replace", action="store_true", help="also if that name is taken")
     parser.add_argument("--view", metavar="NAME", help="return to this view, in place of a goal")
+    parser.add_argument("--mission", type=Path, metavar="FILE", help="in place of a goal")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -58,15 +61,18 @@ def run(args: argparse.Namespace) -> int:
 def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
     config = read_run_config(args)
     store = ViewStore(config.views.folder)
-    if args.view is not None and (args.goal or args.goal_z is not None):
-        raise InputError("give either --goal or --view")
+    has_goal = bool(args.goal) or args.goal_z is not None
+    if has_goal + (args.view is not None) + (args.mission is not None) > 1:
+        raise InputError("give either --goal or --view or --mission")
     goal: Array | View | None = args.goal if args.view is None else store.load(args.view)
     if args.remember is not None:
         store.claim(args.remember, args.replace)
     try:
         with event.install_listener("numba:run_pass", _BetweenPasses(interrupt)):
-            walk = SimRun(config, args.world, args.seed, goal)
+            walk = _build(config, args, goal)
     except KeyboardInterrupt:
+        if args.mission is not None:
+            raise
         summary = summary_before_start(config, args.world, args.seed, goal)
         _write(open_run(args.out, args.world, config), config, summary, RunLog(config.robot), "")
         return False
@@ -81,6 +87,16 @@ def _walk(args: argparse.Namespace, interrupt: Interrupt) -> bool:
     if args.remember is not None and summary.reached:
         print(f"The view is in {store.save(args.remember, walk.look(), args.replace)}")
     return summary.reached
+
+
+def _build(config: FirlConfig, args: argparse.Namespace, goal: Array | View | None) -> SimRun:
+    if args.mission is None:
+        return SimRun(config, args.world, args.seed, goal)
+    text = read_mission_text(args.mission)
+    parse_mission(text, str(args.mission))  # says so before anything compiles
+    walk = MissionRun(config, args.world, args.seed, text, str(args.mission))
+    walk.on_step = lambda record: print(record.line(), flush=True)
+    return walk
 
 
 def _run(walk: SimRun, args: argparse.Namespace, interrupt: Interrupt) -> Summary:

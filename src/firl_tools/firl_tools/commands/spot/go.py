@@ -4,11 +4,8 @@ import argparse
 import math
 from contextlib import closing
 
-from firl_core.outcome import explain
-from firl_geometry.errors import FirlError, InputError
+from firl_geometry.errors import InputError
 from firl_tools.options.spot import join, require_walking
-
-_ANSWER = 3.0  # s
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,15 +31,6 @@ def run(args: argparse.Namespace) -> int:
         frame = args.frame or operator.setting("robot.body_frame")
         pose = encode_pose(0.0, frame, [args.x, args.y, args.yaw], height)
         errand = operator.send(pose, insist_on_z=args.goal_z is not None)
-        try:
-            operator.wait(lambda: errand.result or not operator.status, math.inf)
-        finally:
-            if errand.result is None and operator.wait(lambda: errand.handle, _ANSWER):
-                errand.handle.cancel_goal_async()
-                operator.wait(lambda: errand.result, _ANSWER)
-    if errand.result is None:
-        raise FirlError("the robot's nodes have gone")
-    if errand.code:
-        raise FirlError(explain(errand.code, errand.result.error_msg))
+        operator.see_through(errand, lambda: operator.status)
     print("reached the goal")
     return 0

@@ -1,0 +1,122 @@
+"""The way that the robot would take to a goal, found without disturbing its task."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from firl_core.goal import Goal
+from firl_core.robot import RobotConfig
+from firl_geometry.arrays import Array
+from firl_nav.behavior import Inputs
+from firl_nav.wayfinder import Wayfinder
+from firl_planner.config import PlannerConfig
+from firl_planner.failures import GoalBlockedError, InvalidStartError, NoPathError, PlanningError
+from firl_planner.planner import Plan, Planner
+from firl_planner.timing import arrival_time
+from firl_site.memory import SiteMemory
+from firl_site.route import Route
+from firl_site.storey import choose_storey
+from firl_site.tiles import SAME_STOREY
+from firl_terrain.cost.cost_field import CostField
+
+_NEAR = 11.0  # m from the robot, within which a start is planned from on the rolling map
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """`poses` (n, 3) lie in the odometry frame, on ground at `heights` (n,). `time` is in s.
+
+    Beyond the rolling map they follow the coarse route, and face along it.
+    """
+
+    poses: Array
+    heights: Array
+    time: float
+
+    @property
+    def distance(self) -> float:
+        """In metres."""
+        return _length(self.poses)
+
+
+@dataclass(frozen=True)
+class Previewer:
+    """Like a behaviour's update, `find` may run in a thread while nothing changes `memory`."""
+
+    planner: Planner
+    memory: SiteMemory
+    config: PlannerConfig
+    robot: RobotConfig
+
+    def find(self, inputs: Inputs, goal: Goal, start: Goal | None = None) -> Preview:
+        """From `start`, or from the robot. Raises a PlanningError or a TransformError."""
+        state, field = inputs.require_fresh(self.config)
+        first = state.pose
+        place = self.memory.place(state, field)
+        if start is not None:
+            first, level = self._locate(inputs, start, place[2])
+            storey = choose_storey(self.memory, first, level, False, 0.0)
+            place = np.append(first[:2], storey.level if storey.tolerance < math.inf else place[2])
+        last, level = self._locate(inputs, goal, place[2])
+        self.planner.require_near(first, last)
+        storey = choose_storey(self.memory, last, level, goal.insists, 0.0)
+        wayfinder = Wayfinder(self.memory, self.config, self.robot)
+        wayfinder.update(inputs.now, place, last, storey, field)
+        ground = place[2] + self.memory.height_drift
+        on_other_storey = abs(field.height_at(first) - ground) > SAME_STOREY
+        if on_other_storey or np.abs(first[:2] - state.pose[:2]).max() > _NEAR:
+            if wayfinder.route is None or not wayfinder.route.complete:
+                raise InvalidStartError("no known ground joins the start to the goal")
+            return self._along(
+                Preview(first[None], np.array([ground]), 0.0), wayfinder.route, last, field
+            )
+        while (plan := self._try(wayfinder, first, last, field)) is None:
+            wayfinder.update(inputs.now, place, last, storey, field)
+        heights = _filled(np.append(ground, field.height_at(plan.poses[1:])))
+        near = Preview(plan.poses, heights, arrival_time(plan.poses, plan.times, self.robot))
+        if wayfinder.is_local or wayfinder.route is None:
+            return near
+        if not wayfinder.route.complete:
+            raise NoPathError("no path is known yet: the robot would have to look for one")
+        return self._along(near, wayfinder.route, last, field)
+
+    def _locate(self, inputs: Inputs, goal: Goal, usual_level: float) -> tuple[Array, float]:
+        pose, height = goal.locate(inputs.transforms, self.robot.odom_frame)
+        return pose, usual_level if height is None else height - self.memory.height_drift
+
+    def _try(
+        self, wayfinder: Wayfinder, first: Array, last: Array, field: CostField
+    ) -> Plan | None:
+        """None if a nearer waypoint is worth a try."""
+        try:
+            plan = self.planner.plan(first, wayfinder.target(last), field)
+            wayfinder.check(plan, field)
+        except PlanningError as error:
+            at_goal = wayfinder.is_local and isinstance(error, GoalBlockedError)
+            if not at_goal and wayfinder.try_nearer(error):
+                return None
+            raise
+        return plan
+
+    def _along(self, near: Preview, route: Route, last: Array, field: CostField) -> Preview:
+        """`near`, then the route from where that ends, and then the pose `last`."""
+        places = route.places + [0, 0, self.memory.height_drift]
+        end = np.append(near.poses[-1, :2], near.heights[-1])
+        places = places[np.linalg.norm(places - end, axis=1).argmin() :]
+        east, north = np.diff(np.vstack([places[:, :2], last[:2]]), axis=0).T
+        poses = np.vstack([np.column_stack([places[:, :2], np.arctan2(north, east)]), last])
+        return Preview(
+            np.vstack([near.poses, poses]),
+            np.concatenate([near.heights, places[:, 2], places[-1:, 2]]),
+            near.time + _length(poses) / field.envelope.intercepts.forward,
+        )
+
+
+def _filled(heights: Array) -> Array:
+    """Ground that was not seen is as high as the last that was."""
+    return np.asarray(heights[np.maximum.accumulate(np.arange(len(heights)) * ~np.isnan(heights))])
+
+
+def _length(poses: Array) -> float:
+    return float(np.hypot(*np.diff(poses[:, :2], axis=0).T).sum())

@@ -1,0 +1,1 @@
+"""The ROS 2 servers of the planner node. Nothing else in this package knows ROS."""

@@ -1,0 +1,1 @@
+"""`firl mission`, `firl go` and `firl place`, which talk to running nodes."""

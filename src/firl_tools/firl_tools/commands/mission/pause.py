@@ -1,0 +1,19 @@
+"""`firl mission pause`."""
+
+import argparse
+
+from firl_tools.options.graph import namespace_argument
+from firl_tools.options.mission import missions_of
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options."""
+    namespace_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Stop the robot, and keep the mission's step."""
+    with missions_of(args) as missions:
+        missions.pause()
+    print("the mission is paused")
+    return 0

@@ -1,25 +1,32 @@
 """The guard node: the only publisher of `cmd_vel` and `body_pose`."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_srvs.srv import SetBool
 
+from firl_core.io.site_file import SiteFile
 from firl_core.messages import decode_command
 from firl_core.robot import SharedConfig
+from firl_core.site import Fix
 from firl_core.state import Command
 from firl_geometry.arrays import Array
 from firl_msgs.msg import GuardStatus
+from firl_policy.safety import zone_gate
 from firl_policy.safety.guard import PERIOD, Guard, GuardConfig, GuardOutput
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_path, decode_tilt, encode_command, encode_tilt, header
+from firl_ros.fixes import decode_fix
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_terrain import warm_up_scene
 from firl_terrain.cost.field_messages import decode_field
+
+_ZONES_PERIOD = 0.2  # s between looks at whether site.yaml has changed
 
 
 class Settings(RosConfig):
@@ -43,6 +50,8 @@ class GuardNode(StageNode):
         guard.command = Command(0.0, np.ones(3))
         guard.set_path(0.0, warm_up_scene.PATH)
         guard.tick(0.0)
+        if config.site.folder:
+            zone_gate.warm_up(config.robot, warm_up_scene.STATE)
 
     def start(self) -> None:
         """Judge on a timer, whether anything has arrived or not."""
@@ -59,6 +68,11 @@ class GuardNode(StageNode):
         self.subscribe(topics.POLICY_TWIST, self._take_request)
         self.subscribe(topics.TELEOP, self._take_teleop)
         self.subscribe(topics.PERMIT, self._take_permit)
+        if self.config.site.folder:
+            self._site_file = SiteFile(Path(self.config.site.folder))
+            self._follow_zones()
+            self.add_timer(_ZONES_PERIOD, self._follow_zones, steady=True)
+            self.subscribe(topics.LOCALISATION, self._take_fix)
         self.create_service(SetBool, topics.ESTOP_SERVICE, self._set_estop)
         self.add_timer(PERIOD, self._tick, steady=self.config.guard.needs_permit)
 
@@ -97,6 +111,14 @@ class GuardNode(StageNode):
     def _take_field(self, message: Any) -> None:
         self._guard.field = None
         self._guard.field = decode_field(message, self.config.robot.odom_frame)
+
+    def _take_fix(self, message: Any) -> None:
+        self._guard.zones.fix = Fix()
+        self._guard.zones.fix = decode_fix(message)
+
+    def _follow_zones(self) -> None:
+        self._site_file.refresh()
+        self._guard.zones.set_zones(self._site_file.annotations.zones)
 
     def _take_request(self, message: Any) -> None:
         self._guard.command = decode_command(message, self.now())

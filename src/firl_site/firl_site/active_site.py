@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
-from firl_core.io.site_file import SITE_FILE, SiteFile, zone_label
+from firl_core.io.site_file import SiteFile, zone_label
 from firl_core.robot import SharedConfig
 from firl_core.site import SITE_FRAME, Annotations, Fix, FixState, Place, SiteConfig, to_site
-from firl_core.state import BodyState, Cloud
+from firl_core.state import BodyState, Cloud, Transform
 from firl_core.transforms import TransformBuffer, TransformError, TransformPendingError
 from firl_geometry import se2
 from firl_geometry.arrays import Array
@@ -28,7 +29,10 @@ _SWEEP_AGE = 2.0  # s
 
 
 class ActiveSite:
-    """Call `update` at each tick, while nothing reads `memory`. It follows edits of site.yaml."""
+    """Call `update` at each tick, while nothing reads `memory`. It follows edits of site.yaml.
+
+    `link` is the transform from `map` that its own localiser has last put in the tree.
+    """
 
     def __init__(
         self,
@@ -75,6 +79,7 @@ class ActiveSite:
         self.memory = SiteMemory(self._robot, self.survey.tiles)
         self.memory.set_zones(self.annotations.zones)
         self._sweep: Cloud | None = None
+        self.link: Transform | None = None
         self._guessed = False
         self._jumps = self._localiser.jumps
 
@@ -98,10 +103,7 @@ class ActiveSite:
 
     def start_at(self, name: str) -> None:
         """The robot stands at a named place."""
-        try:
-            place = self.annotations.place(name)
-        except InputError as error:
-            raise InputError(f"{self.folder / SITE_FILE}: {error}") from None
+        place = checks.named_place(self.annotations, name, self.folder)
         pose = np.array(place.pose)
         self._take_guess(pose, checks.ground_at(self.survey, f"place {name!r}", pose, place.z))
 
@@ -138,11 +140,25 @@ class ActiveSite:
             self._localiser.update(state, ground, sweep.points if sweep and fresh else None)
             self.fix = self._localiser.fix(now)
             if self.is_placed:
-                self._transforms.add(self.fix.transform(self._robot.odom_frame))
+                self.link = self._link_to_root()
+                self._transforms.add(self.link)
         if self._jumps != self._localiser.jumps:  # what it saw while it was wrong is wrong too
             self._jumps = self._localiser.jumps
             self.memory.forget_sightings()
         self.memory.locate(self.fix.offset)
+
+    def _link_to_root(self) -> Transform:
+        """A frame has one parent, so if the odometry's has one already, `map` goes above that."""
+        odom = self._robot.odom_frame.lstrip("/")
+        link = self.fix.transform(odom)
+        root = [frame for frame in self._transforms.lineage(odom) if frame != SITE_FRAME][-1]
+        if root == odom:
+            return link
+        odom_from_root = self._transforms.lookup(odom, root)
+        turn = Rotation.from_quat(link.rotation)
+        translation = turn.apply(odom_from_root[:3, 3]) + link.translation
+        rotation = (turn * Rotation.from_matrix(odom_from_root[:3, :3])).as_quat()
+        return Transform(link.stamp, SITE_FRAME, root, translation, rotation)
 
     def _take_guess(self, pose: Array, ground: float) -> None:
         self._localiser.guess(pose, ground)

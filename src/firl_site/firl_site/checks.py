@@ -48,6 +48,14 @@ def check_annotations(
         require_ground(survey, robot, f"{folder / SITE_FILE}: place {name!r}", place)
 
 
+def named_place(annotations: Annotations, name: str, folder: Path) -> Place:
+    """Or an InputError that names the file."""
+    try:
+        return annotations.place(name)
+    except InputError as error:
+        raise InputError(f"{folder / SITE_FILE}: {error}") from None
+
+
 def zone_problem(survey: Survey, zone: Zone) -> str:
     """A zone whose z is wrong would hold nowhere, and nobody would notice."""
     if zone.z is None:

@@ -77,6 +77,13 @@ class ZoneGate:
         return least
 
 
+def warm_up(robot: RobotConfig, state: BodyState) -> None:
+    """Compile the check, so that a zone which is added in a walk does not hold the guard up."""
+    gate = ZoneGate(robot)
+    gate.set_zones([Zone(type="keep_out", polygon=((0, 0), (1, 0), (0, 1)))])
+    gate.scale(state, np.ones(3), 1.0, 1.0)
+
+
 @kernel
 def _free_times(
     zones: ZoneTable,

@@ -6,6 +6,7 @@ from contextlib import closing
 from firl_bringup.graph import SPOT_NAMESPACE
 from firl_bringup.profiles.other_robot import robot_config
 from firl_tools.commands.up.launcher import robot_arguments, robot_graph
+from firl_tools.options.run import site_settings
 from firl_tools.options.spot import require_ros
 
 _WARNING = f"Goals on {SPOT_NAMESPACE}/goal_pose move the robot at once. Ctrl-C ends."
@@ -19,7 +20,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Start the stages with no simulator or driver, and tell what they say until Ctrl-C."""
-    config = robot_config(args.config, args.set)
+    config = robot_config(args.config, [*args.set, *site_settings(args)])
     require_ros()
     from firl_ros.client import Operator
 

@@ -6,6 +6,7 @@ from contextlib import closing
 from firl_bringup.graph import DRIVERS, SHADOW, SPOT_OPTIONS
 from firl_bringup.profiles.spot import spot_config
 from firl_tools.commands.up.launcher import robot_arguments, robot_graph
+from firl_tools.options.run import site_settings
 from firl_tools.options.spot import ADDRESS, given_options, join, require_ros, spot_arguments
 
 
@@ -22,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     require_ros()
     mode = args.driver + SHADOW * args.shadow
     options = given_options(args)
-    config = spot_config(mode, options, args.config, args.set)
+    config = spot_config(mode, options, args.config, [*args.set, *site_settings(args)])
     limits = ", ".join(f"{name} {limit:g}" for name, limit in config.robot.limits)
     told = ""
     with robot_graph(args, mode, "spot", config, options) as processes, closing(join()) as operator:

@@ -16,6 +16,7 @@
   <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_spot</exec_depend>
+  <exec_depend>firl_site</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>

@@ -22,6 +22,7 @@ from firl_nav.behaviors.return_to_view import ReturnToView
 from firl_nav.executive import PERIOD, Executive, outcome_of
 from firl_nav.missions.config import MissionsConfig, Nav2Config
 from firl_nav.places import find_place
+from firl_nav.ros.site_server import SiteServer
 from firl_nav.ros.task_servers import TaskServers
 from firl_nav.status import State, Status
 from firl_nav.views.config import ViewsConfig
@@ -38,17 +39,22 @@ from firl_ros.transform_listener import TransformListener
 from firl_ros.view_server import ViewServer
 from firl_ros.visualization import VIEW_PERIOD, draw_path
 from firl_terrain import warm_up_scene
+from firl_terrain.config import CostConfig
 from firl_terrain.cost.field_messages import decode_field
 
 
 class Settings(RosConfig):
-    """The planner node's parameters. It keeps to the guard's dead band and greatest tilt."""
+    """The planner node's parameters. It keeps to the guard's dead band and greatest tilt.
+
+    A site's routes are priced by the cost stage's settings.
+    """
 
     planner: PlannerConfig = PlannerConfig()
     views: ViewsConfig = ViewsConfig()
     missions: MissionsConfig = MissionsConfig()
     nav2: Nav2Config = Nav2Config()
     guard: GuardConfig = GuardConfig()
+    cost: CostConfig = CostConfig()
 
 
 class PlannerNode(StageNode):
@@ -61,6 +67,7 @@ class PlannerNode(StageNode):
     @staticmethod
     def warm_up(config: Settings) -> None:
         """Plan round a wall, plan again, and look for a view."""
+        SiteServer.warm_up(config)
         shared = SharedConfig()
         planner = PlannerConfig(flow_model=config.planner.flow_model)
         executive = Executive(planner, config.views, config.guard, shared, TransformBuffer())
@@ -79,8 +86,16 @@ class PlannerNode(StageNode):
         config = self.config
         self._frame = config.robot.odom_frame
         self._transforms = TransformListener(self)
+        self._site_server = SiteServer(self, self._transforms) if config.site.folder else None
+        site = self._site_server.site if self._site_server else None
         self._executive = Executive(
-            config.planner, config.views, config.guard, config, self._transforms, self._on_status
+            config.planner,
+            config.views,
+            config.guard,
+            config,
+            self._transforms,
+            self._on_status,
+            site,
         )
         self._announced = 0  # the number of the last task that was announced
         self._paths = self.publisher(topics.PATH)
@@ -110,8 +125,8 @@ class PlannerNode(StageNode):
         self._servers.reset()
 
     def health(self) -> Health:
-        """How the task stands, or how the last one ended."""
-        return self._health
+        """How the task stands, or how the last one ended; or what is wrong with the site."""
+        return (self._site_server and self._site_server.health()) or self._health
 
     def close(self) -> None:
         """End the task, which withdraws its path."""

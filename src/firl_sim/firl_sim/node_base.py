@@ -21,10 +21,12 @@ from firl_pipeline.sim_config import SimConfig
 from firl_ros import conversions, topics
 from firl_ros.clock_sync import ClockSync
 from firl_ros.config import RosConfig
+from firl_ros.fixes import announce_start
 from firl_ros.stage import Health, StageNode
 from firl_sim.links import leg_transforms
 from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.robots.spot.urdf import build_urdf
+from firl_sim.sim_run import in_site
 from firl_sim.simulator import SENSOR_STEPS, Simulator
 from firl_sim.true_ground import true_ground
 from firl_sim.worlds.world import World, load_world
@@ -97,6 +99,9 @@ class SimulatorNode(StageNode):
         self.subscribe(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
         self.subscribe(topics.OUTCOME, self._take_outcome)
         self.subscribe(topics.BODY_POSE, self._take_body_pose)
+        if config.site.folder and not config.site.start:
+            world = self._simulator.world
+            announce_start(self, *in_site(world, world.start, world.start_ground))
         self.add_timer(CONTROL_STEP / config.run.speed, self._advance, steady=True)
         self.add_timer(_REPEAT_PERIOD, self._tell_time, steady=True)
 

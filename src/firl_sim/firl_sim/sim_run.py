@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from firl_core import spot
 from firl_core.config import validate
@@ -62,6 +63,12 @@ def goal_z_in(world: World, goal: Array | None, goal_z: float | None) -> float |
     return world.storey_at(pose.position[:2], goal_z, "goal_z")
 
 
+def in_site(world: World, pose: ArrayLike, z: float) -> tuple[Array, float]:
+    """A pose and a height of the simulation in a site's frame, which for a scan is the scan's."""
+    x, y, height = world.origin if isinstance(world, ScannedWorld) else (0.0, 0.0, 0.0)
+    return np.add(pose, [x, y, 0.0]), z + height
+
+
 def summary_before_start(
     config: FirlConfig, world: str, seed: int, goal: Array | View | None
 ) -> Summary:
@@ -110,11 +117,9 @@ class SimRun:
         self.recording: Recording | None = None  # set it before `run`
         self._began = self._ended = self._reading()
         self.stack.executive.state = self.simulator.odometry
-        self._origin = np.array(loaded.origin if isinstance(loaded, ScannedWorld) else (0.0,) * 3)
+        self._loaded = loaded
         if (site := self.stack.site) and not config.site.start:
-            site.guess(
-                loaded.start + self._origin * [1, 1, 0], loaded.start_ground + self._origin[2]
-            )
+            site.guess(*in_site(loaded, loaded.start, loaded.start_ground))
         self.stack.executive.localise(self.simulator.time)
         self._aim_at_first(loaded, goal)
         for transform in self.simulator.sensors.transforms:
@@ -207,9 +212,9 @@ class SimRun:
     def _behavior(self) -> Behavior:
         executive = self.stack.executive
         if self.view is None and executive.site:
-            height = None if self.goal_z is None else self.goal_z + self._origin[2]
-            pose = self.goal + self._origin * [1, 1, 0]
-            return executive.go_to_pose(Goal.planar(SITE_FRAME, pose, height))
+            pose, height = in_site(self._loaded, self.goal, self.goal_z or 0.0)
+            goal = Goal.planar(SITE_FRAME, pose, None if self.goal_z is None else height)
+            return executive.go_to_pose(goal)
         if self.view is None:
             height = None if self.goal_z is None else self.goal_z + self.simulator.drift[2]
             return executive.go_to_pose(

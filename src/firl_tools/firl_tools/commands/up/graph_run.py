@@ -12,6 +12,7 @@ import numpy as np
 
 from firl_bringup.processes import Processes
 from firl_core.sensors.clouds import seconds
+from firl_core.site import SITE_FRAME, Fix, FixState
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_pipeline.config import FirlConfig
@@ -20,8 +21,10 @@ from firl_ros import topics
 from firl_ros.client import Errand, Operator
 from firl_ros.clock_sync import PATIENCE
 from firl_ros.conversions import encode_pose
+from firl_ros.fixes import decode_fix
 from firl_sim.robots.spot.trot import CONTROL_STEP
-from firl_sim.sim_run import LOOK_STEPS, SETTLE_STEPS
+from firl_sim.sim_run import LOOK_STEPS, SETTLE_STEPS, in_site
+from firl_sim.worlds.world import load_world
 from firl_tools.progress import progress_bar, way_to_go
 
 _MEMORY_PERIOD = 2.0  # s between samples
@@ -57,6 +60,10 @@ class GraphRun:
         self._guard: Any = None
         self._operator.subscribe(topics.GUARD_STATUS, partial(setattr, self, "_guard"))
         self._operator.subscribe(topics.NAVIGATION_STATUS, partial(setattr, self, "_navigation"))
+        self._fix = Fix()
+        self._operator.subscribe(
+            topics.LOCALISATION, lambda m: setattr(self, "_fix", decode_fix(m))
+        )
         self._peak_memory = 0.0
         self._sampled = -math.inf
 
@@ -79,6 +86,8 @@ class GraphRun:
         # With a real robot's settings the guard takes no goal until its data has come.
         deadline = self._time + self._config.planner.first_data_timeout
         self._wait(lambda: (self._guard and not self._guard.estop) or self._time > deadline)
+        if self._config.site.folder:
+            self._wait(lambda: self._fix.state is not FixState.WAITING or self._time > deadline)
         self._let_pass(LOOK_STEPS)
 
     def walk(
@@ -91,6 +100,10 @@ class GraphRun:
         clock = time.perf_counter()
         height = (first.z if goal_z is None else goal_z) + first.drift[2]
         pose = encode_pose(started, self._config.robot.odom_frame, goal, height)
+        if on_site := bool(self._config.site.folder):
+            loaded = load_world(world, self._config.sim.start, self._config.sim.start_z)
+            placed = in_site(loaded, goal, first.z if goal_z is None else goal_z)
+            pose = encode_pose(started, SITE_FRAME, *placed)
         errand = operator.send(pose, insist_on_z=goal_z is not None)
         with progress_bar(f"walking {world}", 1) as show:
 
@@ -116,7 +129,7 @@ class GraphRun:
                 "energy_j": energy,
                 "real_time_factor": pace,
                 "peak_memory_mb": round(self._peak_memory),
-                **judge(_decode_truth(operator.truth), goal, code, message, goal_z=goal_z),
+                **judge(_decode_truth(operator.truth), goal, code, message, False, goal_z, on_site),
             }
         )
 

@@ -118,6 +118,7 @@ class SimRun:
         self._began = self._ended = self._reading()
         self.stack.executive.state = self.simulator.odometry
         self._loaded = loaded
+        self._origin = np.array(loaded.origin if isinstance(loaded, ScannedWorld) else (0.0,) * 3)
         if (site := self.stack.site) and not config.site.start:
             site.guess(*in_site(loaded, loaded.start, loaded.start_ground))
         self.stack.executive.localise(self.simulator.time)
@@ -212,8 +213,8 @@ class SimRun:
     def _behavior(self) -> Behavior:
         executive = self.stack.executive
         if self.view is None and executive.site:
-            pose, height = in_site(self._loaded, self.goal, self.goal_z or 0.0)
-            goal = Goal.planar(SITE_FRAME, pose, None if self.goal_z is None else height)
+            pose, z = in_site(self._loaded, self.goal, self.goal_z or 0.0)
+            goal = Goal.planar(SITE_FRAME, pose, None if self.goal_z is None else z)
             return executive.go_to_pose(goal)
         if self.view is None:
             height = None if self.goal_z is None else self.goal_z + self.simulator.drift[2]

@@ -7,6 +7,7 @@ import itertools
 import math
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -27,9 +28,9 @@ from firl_core.limits import limits_envelope
 from firl_core.messages import decode_command
 from firl_core.state import BodyState, Transform
 from firl_geometry import se2
-from firl_geometry.errors import FirlError
+from firl_geometry.errors import FirlError, InputError
 from firl_msgs.action import NavigateToPose
-from firl_msgs.msg import NavigationStatus
+from firl_msgs.msg import MissionStatus, NavigationStatus
 from firl_msgs.srv import GoToView, PreviewPath, RememberView, RunMission
 from firl_nav.behaviors.call_service import Functions
 from firl_nav.executive import outcome_of
@@ -43,6 +44,7 @@ from firl_policy.guard_node import GuardNode
 from firl_policy.policy_node import PolicyNode
 from firl_ros import conversions, topics
 from firl_ros.client import OUTCOMES, Errand
+from firl_ros.mission_client import MissionClient
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.cost.field_messages import encode_field
 from firl_terrain.mapping.surface import build_terrain_map
@@ -538,6 +540,31 @@ class TestOverRosAlone:
         assert answer.distance >= 2.5 and 2.5 < answer.time < 10 and not over_ros.moving
         blocked = over_ros.call(PreviewPath, topics.PREVIEW_SERVICE, goal=in_map(2.1))
         assert not blocked.success and "the goal is blocked" in blocked.message
+
+    def test_a_client_follows_a_mission_through_a_pause(self, over_ros):
+        def wait(condition, timeout):
+            over_ros.spin_until(lambda: condition() or timeout < 1 or over_ros.step())
+            return True
+
+        node = over_ros.node
+        missions = MissionClient(
+            SimpleNamespace(
+                node=node,
+                subscribe=lambda t, take: node.create_subscription(t.kind, t.name, take, t.qos),
+                wait=wait,
+                require_planner=over_ros.spin_until,
+            )
+        )
+        with pytest.raises(InputError, match="step 1: no node offers the service /missing"):
+            missions.start("- call: missing", "m.yaml")
+        with pytest.raises(InputError, match="has no site"):
+            missions.add_place("here")
+        missions.start("- wait: 1000", "m.yaml")
+        missions.pause()
+        assert missions.follow(lambda step: None).state == MissionStatus.PAUSED
+        missions.resume()
+        missions.cancel()
+        assert missions.follow(lambda step: None).state == MissionStatus.CANCELLED
 
     def test_nav2_computes_a_path_in_the_map_frame(self, over_ros):
         action = over_ros, "compute_path_to_pose", "ComputePathToPose"

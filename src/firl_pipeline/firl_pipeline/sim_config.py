@@ -124,11 +124,17 @@ class SimConfig(Config):
     start_spread: float = Field(
         0.02, ge=0, le=0.5, description="the seed moves the start by up to this, m and rad"
     )
+    battery: float = Field(100.0, ge=0, le=100, description="charge at the start, %")
+    battery_life: float = Field(5400.0, gt=0, description="in which a full charge runs down, s")
     sensor: SensorConfig = SensorConfig()
     realism: Literal["ideal", "typical", "harsh"] = Field(
         "typical", description="how far odometry drifts, and how often sensors err"
     )
     errors: ErrorsConfig = ErrorsConfig()
+
+    def charge_at(self, time: float) -> float:
+        """The battery's, in per cent. It falls with time alone."""
+        return max(self.battery - 100 * time / self.battery_life, 0.0)
 
     @property
     def imperfections(self) -> Imperfections:

@@ -38,7 +38,7 @@ class MissionClient:
         self._statuses: deque[Any] = deque()
         self._since = 0  # the first run that `follow` tells of
         operator.subscribe(topics.MISSION_STATUS._replace(qos=topics.latched(100)), self._on_status)
-        operator.subscribe(topics.MISSION_STEPS, self._steps.append)
+        operator.subscribe(topics.MISSION_STEPS, lambda step: self._steps.append(step))
         operator.require_planner(lambda: self.status and self._served)
 
     def check(self, text: str, name: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from firl_core.outcome import Outcome
 from firl_core.state import Transform
 from firl_geometry.arrays import Array
+from firl_geometry.errors import FirlError
 from firl_nav.behaviors.call_service import Reply
 from firl_nav.missions.status import MissionState, StepRecord
 from firl_nav.views.store import View
@@ -66,7 +67,10 @@ class MissionRun(SimRun):
         for _ in range(LOOK_STEPS):
             self.step()
         self._began = self._ended = self._reading()
-        missions.start(simulator.time, self._text, self._source)
+        try:
+            missions.start(simulator.time, self._text, self._source)
+        except FirlError as error:
+            return self._summary("refused", str(error))
         simulator.start_movers()
         deadline = round(simulator.time + time_limit, 9)
         while missions.running and not simulator.fell and simulator.time < deadline:
@@ -84,6 +88,12 @@ class MissionRun(SimRun):
         if status.state is not MissionState.FINISHED:
             return self._summary(str(status.outcome or status.state.value), status.message)
         return self._summary("missed" * bool(self._missed), self._missed)
+
+    def step(self) -> None:
+        """With the battery's charge."""
+        now = self.simulator.time
+        self.stack.missions.set_battery(now, self.config.sim.charge_at(now))
+        super().step()
 
     def _aim_at_first(self, world: World, goal: Array | View | None) -> None:
         self.view = None

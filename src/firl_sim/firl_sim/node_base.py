@@ -6,7 +6,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from pydantic import Field
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState, PointCloud2
+from sensor_msgs.msg import BatteryState, JointState, PointCloud2
 from std_msgs.msg import String
 
 from firl_core.config import Config
@@ -90,6 +90,7 @@ class SimulatorNode(StageNode):
         self._grounds = self.publisher(topics.SIM_GROUND)
         self._had_mishap = False
         self._permits = self.publisher(topics.PERMIT)  # for settings made for a real Spot
+        self._batteries = self.publisher(topics.BATTERY)
         self._description = self.publisher(topics.ROBOT_DESCRIPTION)
         self._description.publish(String(data=build_urdf(config.robot.body_frame)))
         mounts = conversions.encode_transforms(self._simulator.sensors.transforms)
@@ -179,6 +180,8 @@ class SimulatorNode(StageNode):
             if self._simulator.fell or self._simulator.collided:
                 self._publish_ground()
             self._permits.publish(DiagnosticStatus(level=DiagnosticStatus.OK, message="armed"))
+            charge = self.config.sim.charge_at(self.now()) / 100
+            self._batteries.publish(BatteryState(percentage=charge, present=True))
         self._tell_time()
 
     def _tell_time(self) -> None:

@@ -31,6 +31,7 @@ class Nav2Interface:
     ) -> None:
         prefix = namespace.rstrip("/") + "/"
         self._node = node
+        self._executive = executive
         self.actions = Nav2Actions(node, executive, transforms, previews, prefix)
         amcl_pose = topics.Topic(f"{prefix}amcl_pose", PoseWithCovarianceStamped, topics.latched(1))
         self._poses = node.publisher(amcl_pose)
@@ -47,7 +48,8 @@ class Nav2Interface:
         self._fixed_answers.close()
 
     def _publish_pose(self) -> None:
-        if (here := self.actions.frame.here()) is not None:
+        """Clients take the first one to mean that all is ready."""
+        if self._executive.field is not None and (here := self.actions.frame.here()) is not None:
             message = PoseWithCovarianceStamped(header=here.header)
             message.pose.pose = here.pose
             self._poses.publish(message)

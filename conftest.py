@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -34,6 +35,19 @@ def gazebo():
         return find_gazebo()
     except InputError as error:
         (pytest.fail if os.environ.get("FIRL_REQUIRE_GAZEBO") == "1" else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """A headless browser's command, which reaches only 127.0.0.1. See FIRL_REQUIRE_CHROMIUM."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        required = os.environ.get("FIRL_REQUIRE_CHROMIUM") == "1"
+        (pytest.fail if required else pytest.skip)("no Chromium or Chrome is installed")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-dev-shm-usage"]
+    return [program, *flags, *["--no-sandbox"] * (os.geteuid() == 0)]  # root cannot have one
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>firl_bags</exec_depend>
+  <exec_depend>firl_console</exec_depend>
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_nav</exec_depend>

@@ -33,7 +33,7 @@ class NodeSpec(NamedTuple):
 
     package: str
     name: str
-    follows_clock: bool = True  # false for the node that publishes it
+    follows_clock: bool = True  # false for the node that publishes it, and for the console
     remappings: tuple[tuple[str, str], ...] = ()  # beside the graph's
     required: bool = True  # false: the graph goes on if it dies, unless for bad input
     holds_lease: bool = False  # so it must outlast a kill of the launcher's process group
@@ -71,6 +71,10 @@ class Graph:
     def with_peers(self, text: str) -> "Graph":
         """As the launcher's argument names them. Raises InputError."""
         return replace(self, peers=discovery.parse_peers(text))
+
+    def with_console(self, wanted: bool) -> "Graph":
+        """With the node that serves the console, which no other needs or waits for."""
+        return replace(self, nodes=(*self.nodes, CONSOLE)) if wanted else self
 
     @property
     def discovery_note(self) -> str:
@@ -119,6 +123,7 @@ STAGES = (
     NodeSpec("firl_policy", "guard"),
     NodeSpec("firl_pipeline", "recorder"),
 )
+CONSOLE = NodeSpec("firl_console", "console", follows_clock=False, required=False)
 SIM_OPTIONS = {
     "world": "built in, YAML, a scan (with sim.start) or MAP.npz; default: course",
     "seed": "of the sensors' noise and the start; default: 0",

@@ -21,6 +21,7 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from firl_bringup.graph import COMPILING, MODES, NodeSpec, claim_namespace
+from firl_ros.console_link import relay_link
 from firl_ros.discovery import PEERS_HELP
 from firl_ros.lifeline import GRACE, hold_lifeline
 
@@ -33,7 +34,13 @@ _SETTINGS = {
 
 def declare_arguments(options: Mapping[str, str]) -> list[Any]:
     """The arguments of every launch file, and a graph's `options`. Empty means the default."""
-    return [
+    console = DeclareLaunchArgument(
+        "console",
+        default_value="true",
+        choices=["true", "false", "True", "False"],
+        description="serve the console for a browser on this computer, and print its link",
+    )
+    return [console] + [
         DeclareLaunchArgument(name, default_value="", description=description)
         for name, description in {**options, **_SETTINGS}.items()
     ]
@@ -48,9 +55,11 @@ def start_graph(context: Any, mode: str) -> list[Any]:
     """Prepare, then start the nodes. The end of a required one, or of the launch, ends all."""
     given = context.launch_configurations
     graph = MODES[mode] if MODES[mode].isolated else MODES[mode].with_peers(given["peers"])
+    graph = graph.with_console(given["console"].lower() == "true")
     held = ExitStack()
     namespace = held.enter_context(claim_namespace()) if graph.isolated else graph.namespace
     environment = graph.environment | held.enter_context(hold_lifeline())
+    environment |= held.enter_context(relay_link())
     parameters = Path(launch.logging.launch_config.log_dir, f"firl{namespace or ''}.yaml")
     output = {"output.folder": given["out"]} if given["out"] else {}
     nodes = [

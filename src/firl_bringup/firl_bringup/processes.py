@@ -16,6 +16,7 @@ from firl_bringup.graph import MODES, Graph
 from firl_bringup.rviz import write_layout
 from firl_geometry.errors import FirlError, InputError
 from firl_pipeline.config import FirlConfig, save_config
+from firl_ros.console_link import relay_link
 from firl_ros.lifeline import GRACE, hold_lifeline
 
 
@@ -57,6 +58,7 @@ class Processes:
         graph = self._graph
         folder = json.dumps(str(self._logs.parent), ensure_ascii=False)
         environment = graph.environment | self._lifeline.enter_context(hold_lifeline())
+        environment |= self._lifeline.enter_context(relay_link())
         for node in graph.nodes:
             arguments = ["--ros-args", "--params-file", str(self._parameters)]
             arguments += ["-p", f"use_sim_time:={graph.uses_sim_time(node)}"]

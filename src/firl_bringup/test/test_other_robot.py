@@ -127,7 +127,7 @@ def test_no_other_mode_sends_to_the_files_topic():
 
 @pytest.mark.realtime
 def test_firl_up_drives_it_on_its_own_topics(drive_over_ros, rover_file, tmp_path):
-    command = [sys.executable, "-m", "firl_tools", "up", "robot", "--use-sim-time"]
+    command = [sys.executable, "-m", "firl_tools", "up", "robot", "--use-sim-time", "--no-console"]
     with subprocess.Popen([*command, "--config", rover_file, "--out", tmp_path]) as up:
         try:
             track = drive_over_ros([-1.5, 0.3, 0], lambda: up.poll() is None)

@@ -78,7 +78,7 @@ def test_launch_ends_with_the_bag(bag, tmp_path):
     pytest.importorskip("ros2launch", reason="ROS 2's launch is not installed")
     if "firl_bringup" not in index.get_packages_with_prefixes():
         pytest.skip("the workspace is not built with colcon and sourced")
-    command = ["ros2", "launch", "firl_bringup", "replay.launch.py"]
+    command = ["ros2", "launch", "firl_bringup", "replay.launch.py", "console:=false"]
     command += [f"bag:={bag}", "speed:=3", "goal:=2.5 0 0", f"out:={tmp_path}"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from firl_bringup.graph import OTHER_ROBOTS, ROBOTS
+from firl_bringup.graph import CONSOLE, OTHER_ROBOTS, ROBOTS
 
 REQUIREMENTS = Path(__file__).resolve().parents[3] / "requirements"
 SCRIPT = """
@@ -37,7 +37,7 @@ def listed_in(file):
 def test_every_node_of_a_robot_imports_without_them_and_sim_says_what_it_lacks():
     pytest.importorskip("rclpy")
     modules = {node.module for graph in (ROBOTS | OTHER_ROBOTS).values() for node in graph.nodes}
-    modules |= {"firl_bringup.prepare", "firl_tools.commands.up.spot"}
+    modules |= {CONSOLE.module, "firl_bringup.prepare", "firl_tools.commands.up.spot"}
     done = subprocess.run([sys.executable, "-c", SCRIPT, *modules], capture_output=True, text=True)
     assert re.fullmatch(r"firl: this needs \w+: run `pip install \.`\n", done.stderr), done.stderr
     assert done.returncode == 2

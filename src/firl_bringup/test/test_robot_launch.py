@@ -18,6 +18,7 @@ pytestmark = pytest.mark.realtime
 @launch_pytest.fixture
 def stack(ros_domain, rover_file, tmp_path):
     arguments = {"config": str(rover_file), "use_sim_time": "true", "out": str(tmp_path)}
+    arguments["console"] = "false"
     robot = IncludeLaunchDescription(
         f"{PREFIX}/share/firl_bringup/launch/robot.launch.py", launch_arguments=arguments.items()
     )

@@ -30,7 +30,7 @@ if "firl_spot" not in get_packages_with_prefixes() or not shutil.which("ros2"):
     pytest.skip("the workspace is not built with colcon and sourced", allow_module_level=True)
 pytestmark = pytest.mark.realtime
 DEADLINE = 300
-LAUNCH = ["ros2", "launch", "firl_bringup", "spot.launch.py"]
+LAUNCH = ["ros2", "launch", "firl_bringup", "spot.launch.py", "console:=false"]
 LOGIN = ("someone", "a-password-for-the-mock")
 PATIENT = " ".join(
     [f"spot.{name}_timeout=10" for name in ("heartbeat", "state", "range", "node")]

@@ -30,6 +30,7 @@ def spot_sim(**arguments):
     source = PythonLaunchDescriptionSource(
         str(Path(PREFIX, "share/firl_bringup/launch/spot_sim.launch.py"))
     )
+    arguments["console"] = "false"
     return LaunchDescription([IncludeLaunchDescription(source, launch_arguments=arguments.items())])
 
 

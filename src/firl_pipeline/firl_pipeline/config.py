@@ -27,6 +27,7 @@ from firl_planner.envelope.estimator import EnvelopeConfig
 from firl_policy.control.policy import PolicyConfig
 from firl_policy.safety.guard import GuardConfig
 from firl_ros.config import RosConfig
+from firl_ros.console_config import ConsoleConfig
 from firl_spot.config import DriverConfig
 from firl_terrain.config import CostConfig, TerrainConfig
 
@@ -52,6 +53,7 @@ class FirlConfig(RosConfig):
     sim: SimConfig = SimConfig()
     spot: DriverConfig = DriverConfig()
     record: RecordConfig = RecordConfig()
+    console: ConsoleConfig = ConsoleConfig()
 
 
 def load_config(

@@ -25,6 +25,7 @@ SECTIONS = (
     "sim",
     "spot",
     "record",
+    "console",
     "run",
     "output",
 )

@@ -18,7 +18,7 @@ FROM_PIP = {
     *("backports", "compression", "glfw", "lz4", "mjbatch", "mujoco", "onnxruntime", "pypcd4"),
     *("mcap", "rosbags", "bosdyn", "google", "grpc", "trustme", "gymnasium", "onnx", "tensorboard"),
     *("torch", "ray", "open3d", "stable_baselines3", "transformers"),
-    *("collada", "laspy", "pye57", "ruamel", "small_gicp", "trimesh"),
+    *("collada", "laspy", "pye57", "ruamel", "small_gicp", "trimesh", "websockets"),
 }
 
 

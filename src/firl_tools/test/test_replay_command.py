@@ -1,7 +1,6 @@
 import json
 import re
 import resource
-import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -117,22 +116,18 @@ def test_a_real_bag_of_transforms_gives_a_report(shared, tmp_path):
     assert "<td>map</td><td>no clouds" in (tmp_path / "report.html").read_text()
 
 
-def test_a_browser_draws_the_report_offline_and_names_stay_text(walk, tmp_path, capsys):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (browser := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("no Chromium or Chrome is installed")
+def test_a_browser_draws_the_report_offline_and_names_stay_text(chromium, walk, tmp_path, capsys):
     source = Bag(walk)
     with closing(BagWriter(tmp_path / "bag")) as bag:
         for topic, kind, received, data in source.records(source.kinds):
             bag.write_raw(ODD_NAME if topic.endswith("points") else topic, kind, data, received)
     assert firl("replay", tmp_path / "bag", "--out", tmp_path / "out") == 0
     assert "\x1b" not in capsys.readouterr().out
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags = [f"--user-data-dir={tmp_path / 'profile'}"]
     flags += ["--dump-dom", f"--screenshot={tmp_path / 'page.png'}", "--window-size=1100,1100"]
     address = (tmp_path / "out" / "report.html").as_uri()
     done = subprocess.run(
-        [browser, *flags, "--enable-logging=stderr", address],
+        [*chromium, *flags, "--enable-logging=stderr", address],
         capture_output=True,
         text=True,
         timeout=200,

@@ -71,7 +71,8 @@ def test_a_rehearsal_from_the_check_to_the_stop_key(ros_domain, monkeypatch, tmp
             monkeypatch.setenv(*pair.split("="))
         address = check.split()[3:]
         assert address[:2] == HERE and main(["spot", "check", *address]) == 0
-        up = stack.enter_context(firl("up", "spot", *address, "--out", tmp_path / "run", *PATIENT))
+        options = ["--out", tmp_path / "run", "--no-console", *PATIENT]
+        up = stack.enter_context(firl("up", "spot", *address, *options))
         up.expect(
             "forward 0.5, backward 0.35, lateral 0.35, yaw 0.5. Refused: stairs, gaps, narrow"
         )

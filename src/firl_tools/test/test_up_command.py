@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -44,8 +46,9 @@ def wait_for(condition):
 def up():
     launchers = []
 
-    def start(folder, *options, sim="mujoco"):
+    def start(folder, *options, sim="mujoco", console=False):
         command = [sys.executable, "-m", "firl_tools", "up", sim, "--world", "flat"]
+        command += [] if console else ["--no-console"]
         launchers.append(
             subprocess.Popen(
                 [*command, "--out", str(folder), "--speed", "3", *options],
@@ -93,11 +96,19 @@ def test_a_walk_succeeds_beside_a_second_graph_that_ctrl_c_ends(up, tmp_path):
     assert not alive(tmp_path / "idle")
 
 
-def test_a_node_that_dies_ends_the_run_with_one_line(up, tmp_path):
-    launcher = up(tmp_path, "--stay")
-    assert "goal_pose" in launcher.stdout.readline()
+def test_a_node_that_dies_ends_the_run_with_one_line_unless_it_is_the_console(up, tmp_path):
+    launcher = up(tmp_path, "--stay", console=True)
+    output = ""
+    while not ("goal_pose" in output and (link := re.search(r"http://[\d.:]+/(\S+)/", output))):
+        assert launcher.poll() is None
+        output += launcher.stdout.readline()
+    assert b"STOP" in build_opener(ProxyHandler({})).open(link[0], timeout=DEADLINE).read()
+    os.kill(alive(tmp_path)["console_node"], signal.SIGKILL)
+    assert any(line.endswith("The others go on\n") for line in launcher.stderr)
     os.kill(alive(tmp_path)["planner_node"], signal.SIGKILL)
     _, errors = launcher.communicate(timeout=DEADLINE)
+    kept = (path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert not any(link[1].encode() in content for content in kept)
     assert launcher.returncode == 1
     assert errors.splitlines()[-1].startswith("firl: the planner node has ended (signal 9)")
     assert not alive(tmp_path)

@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cache
 
 FIRL = (sys.executable, "-m", "firl_tools")
-_LAUNCH = ("ros2", "launch", "firl_bringup", "spot.launch.py")
+_LAUNCH = ("ros2", "launch", "firl_bringup", "spot.launch.py", "console:=false")
 
 
 class Launcher(Enum):
@@ -24,7 +24,14 @@ class Launcher(Enum):
             arguments = {**options, "set": shlex.join(settings)}
             return [*_LAUNCH, *(f"{name}:={value}" for name, value in arguments.items() if value)]
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-        return [*FIRL, "up", "spot", *flags, *(f"--set={pair}" for pair in settings)]
+        return [
+            *FIRL,
+            "up",
+            "spot",
+            "--no-console",
+            *flags,
+            *(f"--set={pair}" for pair in settings),
+        ]
 
 
 @cache

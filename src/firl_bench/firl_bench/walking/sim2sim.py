@@ -100,7 +100,7 @@ def _walk_over_ros(config: FirlConfig, sim: str, world: str, seed: int) -> Summa
         out = Path(folder, "run")
         save_config(config, given)
         command = [sys.executable, "-m", "firl_tools", "up", sim, f"--world={world}", "--speed=100"]
-        command += [f"--seed={seed}", f"--config={given}", f"--out={out}"]
+        command += [f"--seed={seed}", f"--config={given}", f"--out={out}", "--no-console"]
         done = subprocess.run(command, capture_output=True, text=True)
         if not (out / "summary.json").exists():
             cause = done.stderr.strip().rpartition("\n")[2].removeprefix("firl: ")

@@ -123,8 +123,7 @@ def _draw_rules(plot: Plot, rule_map: RuleMap, low: float) -> None:
 
 def _heights(rule_map: RuleMap) -> Array:
     cells = rule_map.cells
-    bottomless = (cells["rule"] == Rule.DROP) & (cells["height"] == cells["level"])
-    return np.where((cells["rule"] == Rule.UNSEEN) | bottomless, np.nan, cells["height"])
+    return np.where(np.isin(cells["rule"], (Rule.UNSEEN, Rule.DROP)), np.nan, cells["height"])
 
 
 def _rule_keys(*rule_maps: RuleMap) -> dict[str, str]:

@@ -14,7 +14,7 @@ VIEW_LAYERS = ("height", "support", "stairs", "slope", "risk")
 VIEW_REACH = 7.0  # m from the robot along each axis, which is past the sensors' default range
 CELL = np.dtype(
     [
-        ("height", np.float32),  # m; of a drop with no bottom in sight, that of its rim
+        ("height", np.float32),  # m; of a drop, that of its rim
         ("level", np.float32),  # the height of the ground here or beside it, which names the storey
         ("rule", np.uint8),
         ("risk", np.uint8),  # in hundredths of the robot's limit
@@ -106,8 +106,9 @@ def classify(view: GroundView, robot: RobotConfig) -> RuleMap:
     }
     cells = np.empty(height.shape, CELL)
     cells["rule"] = np.select(list(rules.values()), [np.uint8(rule) for rule in rules], 0)
-    cells["height"] = np.where(known, height, level)
-    cells["level"] = level
+    drop = cells["rule"] == Rule.DROP
+    cells["level"] = np.where(drop & known, top, level)
+    cells["height"] = np.where(known & ~drop, height, cells["level"])
     cells["risk"] = np.clip(100 * np.nan_to_num(risk), 0, 255)
     return RuleMap(view.resolution, view.origin, cells)
 

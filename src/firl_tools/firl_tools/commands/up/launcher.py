@@ -16,9 +16,17 @@ from firl_ros.discovery import PEERS_HELP
 from firl_tools.options.run import config_arguments
 
 
+def console_argument(parser: argparse.ArgumentParser) -> None:
+    """Add the option that every `firl up` has."""
+    parser.add_argument(
+        "--no-console", dest="console", action="store_false", help="serve no console for a browser"
+    )
+
+
 def robot_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the settings, the peers and the run's folder."""
     config_arguments(parser)
+    console_argument(parser)
     parser.add_argument("--peers", action="append", default=[], metavar="HOSTS", help=PEERS_HELP)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
 
@@ -32,7 +40,7 @@ def robot_graph(
     options: Mapping[str, object],
 ) -> Iterator[Processes]:
     """The nodes run in this context, which Ctrl-C ends. `name` begins that of a new folder."""
-    graph = MODES[mode].with_peers(",".join(args.peers))
+    graph = MODES[mode].with_peers(",".join(args.peers)).with_console(args.console)
     if args.out:
         require_no_run(args.out)
     os.environ.update(graph.environment)

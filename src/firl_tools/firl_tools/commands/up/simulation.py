@@ -18,6 +18,7 @@ from firl_planner.free_space import Query
 from firl_planner.planner import Planner
 from firl_sim.sim_run import goal_in, goal_z_in
 from firl_sim.worlds.world import load_world
+from firl_tools.commands.up.launcher import console_argument
 from firl_tools.options.bag import bag_arguments
 from firl_tools.options.run import read_run_config, run_arguments
 
@@ -34,8 +35,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--loop", action="store_true", help="start the bag again at its end")
     run_arguments(parser)
     bag_arguments(parser)
+    console_argument(parser)
     parser.add_argument("--gui", action="store_true", help="open the simulator's window")
-    parser.add_argument("--stay", action="store_true", help="send no goal, but wait for RViz's")
+    parser.add_argument(
+        "--stay", action="store_true", help="send no goal, but wait for the console's or RViz's"
+    )
     parser.add_argument(
         "--speed", type=float, default=1.0, help="most simulated seconds per second; default: 1"
     )
@@ -48,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
             "`firl up` needs ROS 2 and FiRL's messages: run `make sim` in a checkout, which sets "
             "up both, or use `firl sim`, which needs neither"
         )
-    graph = MODES[args.mode]
+    graph = MODES[args.mode].with_console(args.console)
     replaying = args.mode == "replay"
     if args.bag and not replaying:
         raise InputError(f"`firl up {args.mode}` takes no bag; `firl up replay` does")

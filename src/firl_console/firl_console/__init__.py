@@ -1,0 +1,1 @@
+"""The console in the browser: what FiRL sees and does, and the operator's commands."""

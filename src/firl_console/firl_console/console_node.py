@@ -1,0 +1,172 @@
+"""The console node: it shows the graph to browsers, and passes on what their operators ask for."""
+
+import queue
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rclpy.action import ActionClient
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.parameter import Parameter
+
+from firl_console.board import Board
+from firl_console.commands import Command
+from firl_console.controls import Controls
+from firl_console.feed import Feed
+from firl_console.server import Server
+from firl_console.session import Reply
+from firl_console.site_editor import SiteEditor
+from firl_geometry.errors import InputError
+from firl_msgs.action import NavigateToPose
+from firl_ros import topics
+from firl_ros.config import RosConfig
+from firl_ros.console_config import ConsoleConfig
+from firl_ros.console_link import announce
+from firl_ros.process import run_node
+from firl_ros.stage import Health, StageNode, steady_clock
+
+FRAME_PERIOD = 0.1  # s of wall time, while a browser is attached
+_IDLE_PERIOD = 1.0
+_IDLE_GROUND_PERIOD = 2.9  # s between maps; the robot walks less far than it sees
+
+
+class Settings(RosConfig):
+    """The console node's parameters."""
+
+    console: ConsoleConfig = ConsoleConfig()
+
+
+class _Gate(ReentrantCallbackGroup):
+    """The executor waits for this group's messages only while it is open."""
+
+    is_open = False
+
+    def can_execute(self, entity: Any) -> bool:
+        return self.is_open
+
+
+class ConsoleNode(StageNode):
+    """It runs on wall time, and no other node waits for it.
+
+    Topics are polled once a frame. Waking for each message would cost more than all the rest.
+    """
+
+    NAME = "console"
+    SETTINGS = Settings
+
+    def start(self) -> None:
+        """Subscribe, listen, and tell the launcher the link."""
+        config = self.config
+        self._board = Board()
+        self._feed = Feed(self._board, config, self.get_namespace())
+        self._site = None
+        if config.site.folder:
+            self._site = SiteEditor(Path(config.site.folder), config.robot, self._board)
+        self._while_attached = _Gate()
+        action = ActionClient(
+            self, NavigateToPose, topics.ACTION, callback_group=self._while_attached
+        )
+        self._controls = Controls(self, action, self._feed, self._site, self._set)
+        self._commands: queue.SimpleQueue[tuple[Command, Reply]] = queue.SimpleQueue()
+        self._ground_taken = 0.0
+        self._subscribe()
+        self._wake = self.create_guard_condition(self.guarded(self._on_wake))
+        self._frames = self.create_timer(
+            FRAME_PERIOD, self.guarded(self._show), clock=steady_clock()
+        )
+        self.add_timer(_IDLE_PERIOD, self._idle, steady=True)
+        self.server = Server(config.console.port, self._queue, self._wake.trigger)
+        announce(self.server.link)
+
+    def adjust(self) -> None:
+        """See `StageNode.adjust`."""
+        self._feed.adjust(self.config)
+
+    def health(self) -> Health:
+        """Never the link, since diagnostics are recorded."""
+        return Health("a browser is attached" if self.server.attached else "no browser is attached")
+
+    def close(self) -> None:
+        """The robot's task goes on."""
+        self.server.close()
+
+    def _subscribe(self) -> None:
+        feed = self._feed
+        lossy = topics.sensor(1)  # so that no publisher ever waits for the console
+        self._never = _Gate()
+        self._take_reports = self._polled(topics.DIAGNOSTICS._replace(qos=topics.sensor(100)))
+        self._take_views = self._polled(topics.GROUND_VIEW._replace(qos=lossy))
+        readers: dict[Callable[[Any], None], topics.Topic] = {
+            feed.take_fix: topics.LOCALISATION,
+            feed.take_odometry: topics.odometry(self.config, lossy),
+            feed.take_path: topics.PATH._replace(qos=lossy),
+            feed.take_battery: topics.BATTERY._replace(qos=lossy),
+            feed.take_task: topics.NAVIGATION_STATUS._replace(qos=topics.latched(1)),
+            feed.take_goal: topics.ACTIVE_GOAL,
+            feed.take_obstruction: topics.OBSTRUCTION,
+            feed.take_guard: topics.GUARD_STATUS,
+            feed.take_envelope: topics.ENVELOPE,
+            feed.take_mission: topics.MISSION_STATUS,
+        }
+        self._readers = [(self._polled(t), self.guarded(read)) for read, t in readers.items()]
+
+    def _polled(self, topic: topics.Topic) -> Callable[[], list[Any]]:
+        """A function that returns the messages since its last call."""
+        subscription = self.create_subscription(
+            topic.kind, topic.name, lambda _: None, topic.qos, callback_group=self._never
+        )
+        take = partial(subscription.handle.take_message, topic.kind, False)
+        return lambda: [message for message, _ in iter(take, None)]
+
+    def _poll(self, ground_period: float) -> None:
+        for take, read in self._readers:
+            if messages := take():
+                read(messages[-1])
+        for message in self._take_reports():
+            self._feed.take_diagnostics(message)
+        if time.monotonic() - self._ground_taken > ground_period and (views := self._take_views()):
+            self._ground_taken = time.monotonic()
+            self.guarded(self._feed.take_ground)(views[-1])
+
+    def _idle(self) -> None:
+        if self._frames.is_canceled():
+            self._poll(_IDLE_GROUND_PERIOD)
+
+    def _show(self) -> None:
+        if not self.server.attached:
+            self._frames.cancel()
+            self._while_attached.is_open = False
+            return
+        self._poll(_IDLE_PERIOD / 2)
+        self._feed.refresh()
+        if self._site is not None:
+            self._site.refresh()
+        self.server.show(self._board.frame(self._feed.position))
+
+    def _queue(self, command: Command, reply: Reply) -> None:
+        self._commands.put((command, reply))
+        self._wake.trigger()
+
+    def _on_wake(self) -> None:
+        self._while_attached.is_open = True
+        if self._frames.is_canceled():
+            self._frames.reset()
+        while not self._commands.empty():
+            self.guarded(self._controls.obey)(*self._commands.get())
+
+    def _set(self, name: str, value: float) -> None:
+        (result,) = self.set_parameters([Parameter(name, value=value)])
+        if not result.successful:
+            raise InputError(result.reason)
+
+
+def main() -> int:
+    """Run the node."""
+    return run_node(ConsoleNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,121 @@
+"""An operator's hands on the real page, the real nodes, and a body that does as it is told."""
+
+import io
+import math
+import threading
+import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from PIL import Image
+
+pytest.importorskip("rclpy")
+from firl_console import feed, session
+
+NEVER = 1e4  # s; a busy computer must not make the page stale
+
+
+@pytest.fixture(scope="module")
+def robot(browser, start_robot, field_of, module_ros_domain):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(feed, "STALE_AFTER", NEVER)
+        patch.setattr(session, "MAX_COMMAND_AGE", NEVER)
+        started = start_robot(field_of(lambda x, y: 1.8 * (np.abs(y - 2) < 0.1), half_side=3.0))
+        started.step()
+        yield started
+        started.close()
+
+
+@pytest.fixture(scope="module")
+def tab(browser, robot):
+    opened = browser.open(robot.link, robot.spin)
+    robot.until(lambda: opened.value("view.ground.tiles.size == 4 && link.state.robot"))
+    opened.shows("#headline", "Ready")
+    return opened
+
+
+def send_goal(robot, tab, x, y):
+    """With the heading of the x axis."""
+    tab.drag(tab.pixel(x, y), tab.pixel(x + 1, y))
+    tab.click("#confirm")
+    robot.spin(lambda: robot.planner.health().message.startswith(("waiting", "following")))
+
+
+def test_the_ground_is_drawn_by_its_rules(tab):
+    picture = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
+    floor, wall = (picture.getpixel(tuple(tab.pixel(*at))) for at in ((1, -1), (0, 1.9, 0.5)))
+    assert floor[1] > max(floor[0], floor[2]) + 20
+    assert max(wall) < 130
+
+
+def test_a_goal_by_clicking_is_reached(robot, tab):
+    send_goal(robot, tab, 0.6, 0.2)
+    robot.until(lambda: robot.planner.health().message == "reached the goal")
+    robot.until(lambda: robot.guard.health().message == "idle")
+    tab.shows("#headline", "Arrived")
+    assert math.dist(robot.pose[:2], (0.6, 0.2)) < 0.15 and abs(robot.pose[2]) < 0.2
+
+
+@pytest.mark.parametrize("press", [lambda tab: tab.click("#stop"), lambda tab: tab.press(" ")])
+def test_stop_needs_no_tick_of_the_robots_clock_and_releasing_it_moves_nothing(robot, tab, press):
+    send_goal(robot, tab, 2.0, 0.2)
+    robot.until(lambda: robot.twist[0] > 0.1)
+    press(tab)
+    robot.spin(lambda: not robot.twist.any())
+    tab.shows("#headline", "Stopped")
+    robot.spin(lambda: "estopped" in robot.planner.health().message)
+    tab.click("#release")
+    robot.until(lambda: tab.value("!link.state.guard.inhibited"))
+    place = robot.pose
+    for _ in range(6):
+        robot.step()
+    assert np.array_equal(robot.pose, place)
+
+
+def test_a_slider_reaches_the_guard_and_a_reload_and_a_second_tab_show_the_true_state(
+    browser, robot, tab
+):
+    tab.click("#speed_limit")
+    robot.spin(lambda: robot.guard.config.speed_limit < 1)
+    tab.press("Escape")
+    tab.shows("#headline", "Stopped")
+    tab.value("window.old = true")
+    tab.call("Page.reload")
+    tab.wait("!window.old")
+    second = browser.open(robot.link, robot.spin, (600, 800))
+    for each in (second, tab):
+        each.shows("#reason", "The e-stop is latched")
+        each.shows("#speed_limit-value", f"{robot.guard.config.speed_limit:.2f}")
+        each.wait("view.ground.tiles.size == 4")
+    second.click("#release")
+    robot.until(lambda: tab.value("!link.state.guard.inhibited"))
+    second.close()
+
+
+def test_another_page_gets_no_socket_even_with_the_token(browser, robot, tmp_path):
+    (tmp_path / "main.js").write_text("")
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as site:
+        threading.Thread(target=site.serve_forever, args=(0.05,), daemon=True).start()
+        other = browser.open(f"http://127.0.0.1:{site.server_port}/", robot.spin)
+        address = robot.link.replace("http", "ws", 1) + "socket"
+        answer = other.wait(f"""new Promise((tell) => Object.assign(new WebSocket({address!r}), {{
+            onopen: () => tell("open"), onclose: () => tell("closed")}}))""")
+        other.close()
+        site.shutdown()
+    assert answer == "closed"
+
+
+def test_stale_data_and_a_silent_link_are_said_and_shown(robot, tab, monkeypatch):
+    robot.until(lambda: tab.value("!document.body.classList.contains('stale')"))
+    monkeypatch.setattr(feed, "STALE_AFTER", 0.0)
+    tab.shows("#stale", "The odometry is")
+    assert tab.value("getComputedStyle(document.getElementById('ground')).filter") != "none"
+    tab.meanwhile = lambda: time.sleep(0.05)  # the console hangs
+    tab.value("link.state.setup.staleAfter = 0.01")
+    tab.wait("""document.getElementById('headline').innerText == 'No link'
+        && document.getElementById('confirm').disabled""")
+    tab.press(" ")
+    tab.shows("#stale", "The stop is NOT confirmed")

@@ -62,6 +62,7 @@ class Wayfinder:
     ) -> None:
         """Route again if it is time to. `place` is the robot's x, y and level."""
         self._place = place
+        self._speed = field.envelope.intercepts.forward
         lost = self.waypoint is not None and field.margin(self.waypoint) < 0
         if now - self._routed_at < _PERIOD and not lost:
             return

@@ -1,6 +1,7 @@
 import mujoco
 import numpy as np
 import pytest
+import trimesh
 
 from firl_core.robot import RobotConfig
 from firl_geometry.errors import InputError
@@ -8,7 +9,8 @@ from firl_pipeline.sim_config import SimConfig
 from firl_sim.mujoco.mjcf import build_model
 from firl_sim.simulator import Simulator
 from firl_sim.worlds.heightfield import cast_relief
-from firl_sim.worlds.world import load_world
+from firl_sim.worlds.mesh import world_triangles
+from firl_sim.worlds.world import World, load_world
 from firl_terrain.mapping.surface import build_terrain_map
 
 
@@ -77,3 +79,22 @@ def test_a_start_without_ground_is_refused(tmp_path, start, cause):
 def test_a_start_moves_the_robot_in_a_world_of_boxes():
     simulator = Simulator(SimConfig(start_spread=0), load_world("stairs", (5, 0, 3)), seed=0)
     assert simulator.state.position == pytest.approx([5, 0, 1.54], abs=0.03)
+
+
+def test_a_scan_keeps_its_decks_and_overhangs_but_not_its_roof(tmp_path):
+    def slab(x, length, top):
+        shape = {"at": (x, 0), "length": length, "width": 2, "top": top, "bottom": top - 0.1}
+        return {"type": "block"} | shape
+
+    ramp = {"type": "ramp", "at": (-1, 0), "length": 4, "width": 2, "rise": 1.5}
+    pieces = [ramp, slab(3, 3, 1.5), slab(-3, 0.5, 1.2), slab(-4, 10, 4.5)]
+    corners = world_triangles(World(goal=(0, 0, 0), pieces=pieces)).reshape(-1, 3)
+    trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3)).export(tmp_path / "hall.stl")
+    world = load_world(str(tmp_path / "hall.stl"), (4.5, 0, 0))
+    assert world.start_ground == pytest.approx(0, abs=0.02)
+    assert world.surfaces((4.5, 0)) == pytest.approx([0, 1.5], abs=0.02)
+    assert world.surfaces((-2.75, 0)) == pytest.approx([0, 1.2], abs=0.02)
+    upstairs = load_world(str(tmp_path / "hall.stl"), (4.5, 0, 0), 1.4)
+    assert upstairs.start_ground == pytest.approx(1.5, abs=0.02)
+    with pytest.raises(InputError, match=r"start_z is 3, but .* is at: 0, 1\.5"):
+        load_world(str(tmp_path / "hall.stl"), (4.5, 0, 0), 3.0)

@@ -11,8 +11,11 @@ from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_sim.collision.rays import CENTRE, HALF, NO_BOXES
 from firl_sim.worlds.heightfield import HeightField, height_field_at
-from firl_terrain.scans.load import SCAN_SUFFIXES, ScanOptions, load_map
+from firl_sim.worlds.upper_storeys import upper_boxes
+from firl_site.building.from_scan import survey_scan
+from firl_terrain.scans.load import SCAN_SUFFIXES, ScanOptions, load_map, naming_scan
 
 SITE_SUFFIXES = (".npz", *SCAN_SUFFIXES)
 ORIGIN_STEP = 100.0  # m; the odometry's origin is the start, rounded to this
@@ -22,8 +25,12 @@ _FEET = np.array([[0, 0], [0.3, 0.17], [0.3, -0.17], [-0.3, 0.17], [-0.3, -0.17]
 _STANCE_SPREAD = 0.45  # m between the highest and the lowest foot
 
 
-def read_site(path: Path, start: Sequence[float] | None) -> tuple[HeightField, Array]:
-    """The site's ground, less an origin (x, y, z) that keeps survey coordinates small."""
+def read_site(
+    path: Path, start: Sequence[float] | None, start_z: float | None
+) -> tuple[HeightField, Array, Array]:
+    """The lowest ground and a table of the boxes above it, both less the third: an origin (x, y, z)
+    that keeps survey coordinates small. Without `start_z` the robot starts on the lowest ground.
+    """
     terrain = load_map(path, RobotConfig(), ScanOptions())
     west, east, south, north = terrain.extent
     covers = f"it covers x {west:.2f} to {east:.2f} and y {south:.2f} to {north:.2f}"
@@ -34,13 +41,21 @@ def read_site(path: Path, start: Sequence[float] | None) -> tuple[HeightField, A
     heights = np.pad(_patched(terrain), 1, constant_values=np.nan)
     x, y = (terrain.origin - terrain.resolution).tolist()
     relief = HeightField(heights, x, y, terrain.resolution)
-    stance = np.array([height_field_at(relief, *foot) for foot in feet_at(start).tolist()])
-    require_even(path, start, stance, covers)
-    origin = ORIGIN_STEP * np.round(np.array([*start[:2], stance[0]]) / ORIGIN_STEP) + 0.0
+    if start_z is None:
+        stance = np.array([height_field_at(relief, *foot) for foot in feet_at(start).tolist()])
+        require_even(path, start, stance, covers)
+        start_z = float(stance[0])
+    place = np.array([*start[:2], start_z])
+    origin = ORIGIN_STEP * np.round(place / ORIGIN_STEP) + 0.0
+    boxes = NO_BOXES
+    if path.suffix.lower() in SCAN_SUFFIXES:
+        columns = survey_scan(path, ScanOptions(), RobotConfig().height, lambda _: None)[0]
+        with naming_scan(path, ScanOptions()):
+            boxes = upper_boxes(columns, relief, place)
+        boxes[:, CENTRE:HALF] -= origin
     heights = np.nan_to_num(heights, nan=np.nanmin(heights) - PIT_DEPTH) - np.float32(origin[2])
-    return HeightField(
-        heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution
-    ), origin
+    relief = HeightField(heights, x - float(origin[0]), y - float(origin[1]), terrain.resolution)
+    return relief, boxes, origin
 
 
 def _patched(terrain: TerrainMap) -> Array:

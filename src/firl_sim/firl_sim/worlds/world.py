@@ -27,7 +27,7 @@ from firl_sim.collision.rays import (
     pack_box,
 )
 from firl_sim.worlds.cover import Cover
-from firl_sim.worlds.heightfield import NO_HEIGHT_FIELD, HeightField
+from firl_sim.worlds.heightfield import NO_HEIGHT_FIELD, HeightField, height_field_at
 from firl_sim.worlds.pieces import SOLID, Grass, NoReturn, Size
 from firl_sim.worlds.pieces import Block as Block
 from firl_sim.worlds.pieces import Piece as Piece
@@ -149,8 +149,17 @@ class ScannedWorld(World):
     """Scanned ground. Its coordinates are the scan's less `origin`, and its goal is its start."""
 
     relief: InstanceOf[HeightField]
+    upper: InstanceOf[np.ndarray]  # the box table of all that lies above the relief
     origin: tuple[float, float, float]
     floor: float = 0.0
+
+    def model_post_init(self, context: Any) -> None:
+        """It has no pieces, and the boxes of a scan have a limit of their own."""
+
+    @cached_property
+    def boxes(self) -> Array:
+        """The box table, with the floor in row 0."""
+        return np.vstack([super().boxes, self.upper])
 
     @cached_property
     def ground(self) -> Ground:
@@ -181,7 +190,7 @@ def load_world(name: str, start: Start | None = None, start_z: float | None = No
         choices = ", ".join(built_in_worlds())
         raise InputError(f"world '{name}': no such file, and not one of: {choices}")
     if path.suffix.lower() in SITE_SUFFIXES:
-        return _load_site(path, start)
+        return _load_site(path, start, start_z)
     values = read_yaml(path, "world")
     if isinstance(values, dict):
         require_version(values.get("version", 1), WORLD_VERSION, f"world {path}")
@@ -214,8 +223,13 @@ def _require_room(path: Path, world: World) -> None:
             raise InputError(f"world {path}: no room to stand at the start; {advice}")
 
 
-def _load_site(path: Path, start: Start | None) -> ScannedWorld:
-    relief, origin = read_site(path, start)
+def _load_site(path: Path, start: Start | None, start_z: float | None) -> ScannedWorld:
+    relief, upper, origin = read_site(path, start, start_z)
     pose = tuple(np.subtract(np.array(start), [*origin[:2], 0.0]))
     floor = float(relief.heights.min()) + 0.01  # hides the relief wherever the scan has no ground
-    return ScannedWorld(goal=pose, start=pose, floor=floor, relief=relief, origin=tuple(origin))
+    level = height_field_at(relief, *pose[:2]) if start_z is None else start_z - origin[2]
+    parts = {"relief": relief, "upper": upper, "origin": tuple(origin)}
+    world = ScannedWorld(goal=pose, start=pose, start_z=level, floor=floor, **parts)
+    _require_storey(path, world)
+    _require_room(path, world)
+    return world

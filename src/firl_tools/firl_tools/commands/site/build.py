@@ -18,9 +18,8 @@ from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.replay.source import Source
 from firl_pipeline.replay.walk_recorder import bag_keyframes
 from firl_site import checks
-from firl_site.building.from_cloud import survey_cloud
-from firl_site.building.from_mesh import survey_mesh
 from firl_site.building.from_nav2 import read_grid, survey_grid
+from firl_site.building.from_scan import survey_scan
 from firl_site.building.from_walk import survey_walk
 from firl_site.building.loops import close_loops, levelled
 from firl_site.building.places import standing_places
@@ -30,11 +29,7 @@ from firl_site.survey import SURVEY_FILE, Survey
 from firl_terrain.scans.load import (
     SCAN_SUFFIXES,
     ScanOptions,
-    checked_cloud,
-    checked_mesh,
-    naming_scan,
 )
-from firl_terrain.scans.readers import read_scan
 from firl_tools.commands.site.show import describe
 from firl_tools.options.bag import bag_arguments, printable, read_choices
 from firl_tools.options.run import config_arguments
@@ -145,16 +140,7 @@ def _measure(args: argparse.Namespace, config: FirlConfig, watch: _Watch) -> _Me
     if suffix not in SCAN_SUFFIXES:
         kinds = f"a scan or a mesh ({FORMATS}), a bag, a run, a GraphNav map or a Nav2 map's YAML"
         raise InputError(f"{path}: a site is built from {kinds}")
-    options = read_scan_options(args)
-    scan = read_scan(path)
-    headroom = config.robot.height
-    with naming_scan(path, options):
-        if scan.faces is not None:
-            return _Measured(
-                *survey_mesh(checked_mesh(scan, options), options.crop, headroom, watch)
-            )
-        points, spacing, _ = checked_cloud(scan, options)
-        return _Measured(*survey_cloud(points, spacing, headroom, watch))
+    return _Measured(*survey_scan(path, read_scan_options(args), config.robot.height, watch))
 
 
 def _from_bag(args: argparse.Namespace, watch: _Watch) -> _Measured:

@@ -2,3 +2,4 @@
 std_msgs/Header header
 Grid grid                 # one whole layer after another; `normal` has three values a cell
 geometry_msgs/Point body  # where the robot is
+Mover[] movers            # what moves, which the grid leaves out

@@ -25,6 +25,7 @@ class Inputs:
     field: CostField | None
     transforms: TransformBuffer
     fix: Fix | None = None
+    yielding: bool = False  # someone holds the robot up, so it is neither stalled nor blocked
 
     def require_fresh(self, config: PlannerConfig) -> tuple[BodyState, CostField]:
         """The odometry and the field, or a StaleDataError that says what is wrong with them."""

@@ -11,7 +11,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState, JointState, PointCloud2
 from std_msgs.msg import Empty, String
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker
+from visualization_msgs.msg import Marker, MarkerArray
 
 from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC
 from firl_core.robot import ADJUSTABLE
@@ -70,6 +70,7 @@ GOALS = (
 )
 
 TERRAIN_MAP = Topic("terrain/map", msg.TerrainMap, latched(1))
+MOVERS = Topic("terrain/movers", msg.Movers, reliable(1))
 FIELD = Topic("cost/field", msg.CostField, latched(1))
 LOCAL_FIELD = Topic("cost/local_field", msg.CostField, latched(1))
 ENVELOPE = Topic("envelope/estimate", msg.Envelope, latched(1))
@@ -97,6 +98,7 @@ PERMIT = Topic("spot/permit", DiagnosticStatus, reliable(10))
 BATTERY = Topic("spot/battery", BatteryState, reliable(1))
 
 TERRAIN_VIZ = Topic("terrain/points", PointCloud2, reliable(1))
+MOVERS_VIZ = Topic("terrain/mover_markers", MarkerArray, reliable(1))
 COST_VIZ = Topic("cost/grid", OccupancyGrid, latched(1))
 GROUND_VIEW = Topic("cost/ground", msg.TerrainMap, reliable(1))
 OBSTRUCTION = Topic("planner/obstruction", Marker, latched(1))

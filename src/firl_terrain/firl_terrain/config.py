@@ -30,6 +30,7 @@ class TerrainConfig(Config):
         0.4, ge=0, le=2, description="unseen ground this close to the footprint is suspect, m"
     )
     void_after: PositiveFloat = Field(2.0, description="suspect ground then counts as a drop, s")
+    track_movers: bool = Field(False, description="false takes everything as standing still")
 
 
 class SlopeModel(Config):
@@ -51,7 +52,7 @@ class StairsLimits(Config):
 
 
 class NarrowLimits(Config):
-    """Hard limits where a foot is beside an edge, or among gaps."""
+    """Hard limits with a foot beside a drop or among gaps, or the body almost at a wall."""
 
     along: PositiveFloat = Field(0.4, description="forward and backward, m/s")
     lateral: PositiveFloat = Field(0.2, description="m/s")

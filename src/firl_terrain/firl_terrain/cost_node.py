@@ -1,6 +1,7 @@
 """The cost node: the map and the envelope in, the field out."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from firl_msgs import msg
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_map
+from firl_ros.mover_messages import decode_movers
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_ros.visualization import VIEW_PERIOD, draw_costs
@@ -85,7 +87,8 @@ class CostNode(StageNode):
         body = message.body
         require_frame(message.header.frame_id, robot.odom_frame, "map", "robot.odom_frame")
         if self._envelope is not None:
-            self._field = self._mapper.build(decode_map(message), self._envelope)
+            field = self._mapper.build(decode_map(message), self._envelope)
+            self._field = replace(field, movers=decode_movers(message.movers))
             self._feet = np.array([body.x, body.y, body.z - robot.body_height])
             local = crop_field(self._field, self._feet[:2], self._reach)
             self._local_fields.publish(encode_field(local, robot.odom_frame))

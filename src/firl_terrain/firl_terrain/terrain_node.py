@@ -14,10 +14,12 @@ from firl_core.sensors.clouds import decode_cloud
 from firl_core.sensors.depth import decode_depth
 from firl_core.state import Cloud
 from firl_core.terrain_map import TerrainMap
+from firl_msgs.msg import Movers
 from firl_ros import topics
 from firl_ros.clock_sync import MAX_LEAD
 from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_map
+from firl_ros.mover_messages import draw_movers, encode_movers
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_ros.transform_listener import TransformListener
@@ -47,9 +49,9 @@ class TerrainNode(StageNode):
 
     @staticmethod
     def warm_up(config: Settings) -> None:
-        """Map one return."""
+        """Map a post."""
         mapper = TerrainMapper(TerrainConfig(size=6), config)
-        cloud = Cloud(0.0, "", np.array([[2, 0, -0.5]], np.float32))
+        cloud = Cloud(0.0, "", np.linspace([2, 0, -0.5], [2, 0, 0.5], 20, dtype=np.float32))
         mapper.add_cloud(cloud, np.eye(4), np.eye(4))
         for mark in (0, OBSTACLE):
             mapper.add_grid(cloud, np.eye(4), np.eye(4), mark)
@@ -78,6 +80,8 @@ class TerrainNode(StageNode):
         self.subscribe(joints, lambda message: self._intake.legs.add(decode_joints(message)))
         self._maps = self.publisher(topics.TERRAIN_MAP)
         self._views = self.publisher(topics.TERRAIN_VIZ)
+        self._movers = self.publisher(topics.MOVERS)
+        self._mover_views = self.publisher(topics.MOVERS_VIZ)
         self.add_timer(MAP_PERIOD, self._update)
         self.add_timer(VIEW_PERIOD, self._draw)
 
@@ -141,7 +145,13 @@ class TerrainNode(StageNode):
         if terrain is not None:
             self._map = terrain
             body = self._transforms.lookup(robot.odom_frame, robot.body_frame)[:3, 3]
-            self._maps.publish(encode_map(terrain, robot.odom_frame, body))
+            movers = self._mapper.movers
+            message = encode_map(terrain, robot.odom_frame, body)
+            message.movers = encode_movers(movers)
+            self._maps.publish(message)
+            self._movers.publish(Movers(header=message.header, movers=message.movers))
+            if self._mover_views.get_subscription_count():
+                self._mover_views.publish(draw_movers(terrain.stamp, robot.odom_frame, movers))
 
     def _draw(self) -> None:
         if self._map is not None and self._views.get_subscription_count():

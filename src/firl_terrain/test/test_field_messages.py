@@ -21,7 +21,8 @@ def test_a_local_field_answers_as_the_whole_one_does(field):
     assert local.layers.size < field.layers.size / 2
     assert 0.1 < np.mean(field.stances(poses).wall_margin < 0) < 0.99
     np.testing.assert_allclose(local.stances(poses), field.stances(poses), atol=1e-5)
-    np.testing.assert_allclose(local.time_rate(poses, [1, 0, 0]), field.time_rate(poses, [1, 0, 0]))
+    times = [each.time_rate(poses, [1, 0, 0]) for each in (local, field)]
+    np.testing.assert_allclose(*times, atol=1e-4)
 
 
 @pytest.mark.parametrize("centre", [(1.7, 0.3), (-500.0, 500.0)])

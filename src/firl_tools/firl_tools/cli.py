@@ -62,6 +62,8 @@ COMMANDS = {
     "bench starts": ("bench.sensing.starts", "starts beside holes, edges, posts and rails"),
     "bench worlds": ("bench.walking.worlds", "the whole stack on the built-in worlds"),
     "bench buildings": ("bench.walking.buildings", "the whole stack in generated buildings"),
+    "bench people": ("bench.people.command", "the whole stack among people who do not yield"),
+    "bench barn": ("bench.walking.barn", "the whole stack in the BARN Challenge's clutter"),
     "bench sim2sim": (
         "bench.walking.sim2sim",
         "times and fitted envelopes in MuJoCo and in Gazebo",

@@ -112,6 +112,9 @@ class GoToPose(Behavior):
         if arrived and is_standing(config, state):
             self._require_sure(inputs)
             return Step(done=True)
+        if inputs.yielding:
+            self._progress = ProgressChecker()
+            self._failing_since = math.inf
         self._require_progress(now, state.pose, place)
         self._wayfinder.update(now, place, self.goal, storey, field)
         self._maintain(now, state.pose, field)

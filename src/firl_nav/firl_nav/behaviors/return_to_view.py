@@ -67,6 +67,8 @@ class ReturnToView(Behavior):
         """See `Behavior.update`."""
         now = inputs.now
         self._began = min(self._began, now)
+        if inputs.yielding:
+            self.retry()
         if now - self._began > self._config.time_limit:
             raise StalledError(f"the view was not reached in {self._config.time_limit:g} s")
         try:

@@ -6,6 +6,7 @@ walking steadily the way it was told, does clearly worse than that pair predicts
 the effort keeps a robot that merely under-tracks from being talked down to a standstill.
 """
 
+import math
 from collections import deque
 from pathlib import Path
 from typing import Annotated
@@ -29,6 +30,7 @@ MIN_ALIGNMENT = 0.9  # cosine, with each axis in units of its speed
 MAX_SPREAD = 0.15  # of the speed between strides, in a steady walk
 MAX_CLIMB = 0.08  # m within the window
 MAX_SLOWDOWN = 1.05  # that the cost field may expect of level ground
+MOVER_NEAR = 3.0  # m, within which a mover may be what slows the robot
 MIN_ASKED = 0.8  # share of the estimate; smaller commands say nothing about its boundary
 FULL_PART = 0.15  # of a command's square; an axis with less moves less
 CONFIRMED = 0.97  # share of the held speed, or of the effort, that counts as all of it
@@ -134,6 +136,8 @@ class EnvelopeEstimator:
         if field is None or self._state is None:
             return False
         pose = self._state.pose
+        if any(math.dist((mover.x, mover.y), pose[:2]) < MOVER_NEAR for mover in field.movers):
+            return True
         level_time = field.envelope.gauge(command)
         return bool(
             field.margin(pose) < 0 or field.time_rate(pose, command) > MAX_SLOWDOWN * level_time

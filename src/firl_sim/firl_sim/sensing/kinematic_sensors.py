@@ -13,6 +13,8 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_pipeline.sim_config import IDEAL, Imperfections, SensorConfig
 from firl_sim.sensing.sensors import RangeSensors
+from firl_sim.sensing.snapshot import Snapshot
+from firl_sim.worlds.movers import Movers
 from firl_sim.worlds.world import World
 
 PERIOD = 0.1
@@ -44,6 +46,7 @@ class KinematicSensors:
     def change_world(self, world: World) -> None:
         """Go on in another world, as if things had been moved."""
         self._world = world
+        self.movers = Movers(world)
         self._sensors = RangeSensors(self._config, world, self._seed, sizes=self._sizes)
 
     def sweep(self, pose: ArrayLike, tilt: ArrayLike = (0.0, 0.0)) -> list[Capture]:
@@ -63,9 +66,11 @@ class KinematicSensors:
         ):
             tree.add(link, static=True)
         legs = spot.leg_capsules(joints)
+        self.movers.move(self._stamp)
+        snapshot = Snapshot(position, orientation, joints, self.movers.boxes)
         return [
             (cloud, tree.lookup("odom", cloud.frame), tree.lookup("odom", "body"), legs)
-            for cloud in self._sensors.capture(self._stamp, position, orientation, joints)
+            for cloud in self._sensors.sweep(self._stamp, snapshot)
         ]
 
     def _stand(self, pose: Array) -> tuple[Array, Array]:

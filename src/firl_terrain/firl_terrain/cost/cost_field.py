@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firl_core.movers import Mover
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_terrain.cost import metric, stance
@@ -45,6 +46,7 @@ class CostField:
     parameters: Array
     # (ny, nx, ZONE_LAYERS) from `zones.with_zones`, or empty. No message carries it.
     zones: Array = field(default_factory=lambda: np.zeros((0, 0, ZONE_LAYERS), np.float32))
+    movers: tuple[Mover, ...] = ()  # what moves is here, and not in the layers
 
     @cached_property
     def packed(self) -> FieldArrays:

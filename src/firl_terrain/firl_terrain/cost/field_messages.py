@@ -11,6 +11,7 @@ from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_msgs import msg
 from firl_ros.conversions import assign, decode_grid, encode_grid, header, sequence
+from firl_ros.mover_messages import decode_movers, encode_movers
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.ground_rules import VIEW_LAYERS, GroundView
 from firl_terrain.cost.layers import HEIGHT, LAYERS, SEEN, WALL_X, WALL_Y, Parameters
@@ -23,6 +24,7 @@ def encode_field(field: CostField, frame: str) -> msg.CostField:
         grid=encode_grid(field.resolution, field.origin, LAYERS, [field.layers]),
         envelope=sequence("d", field.envelope.packed),
         parameters=sequence("d", field.parameters),
+        movers=encode_movers(field.movers),
     )
 
 
@@ -37,7 +39,8 @@ def decode_field(message: msg.CostField, odom_frame: str) -> CostField:
     layers = data.reshape(grid.height, grid.width, len(LAYERS))
     envelope = Envelope.from_packed(message.envelope)
     stamp = seconds(message.header.stamp)
-    return CostField(stamp, grid.resolution, origin, layers, envelope, parameters)
+    movers = decode_movers(message.movers)
+    return CostField(stamp, grid.resolution, origin, layers, envelope, parameters, movers=movers)
 
 
 def encode_view(view: GroundView, frame: str) -> msg.TerrainMap:

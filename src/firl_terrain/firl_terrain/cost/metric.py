@@ -47,7 +47,7 @@ YAW_EFFORT = 0.4
 REVERSE_EFFORT = 0.2
 # Feet keep this far from edges where they can, m.
 EDGE_COMFORT = 0.6
-# The narrow limits begin with a foot this far from an edge, m.
+# The narrow limits begin with a foot this far from a drop, m; or the body one ramp from a wall.
 NARROW_FROM = 0.3
 # Hard limits come to full strength over this distance, m.
 LIMIT_RAMP = 0.15
@@ -101,8 +101,9 @@ def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample
     east = on_grid * bilinear(layers, centre, GRADE_X)
     north = on_grid * bilinear(layers, centre, GRADE_Y)
     stairs = clamp01(stance.stairs_depth / LIMIT_RAMP)
-    beside_edge = clamp01((NARROW_FROM - stance.support_margin) / LIMIT_RAMP)
-    narrow = max(beside_edge, on_grid * bilinear(layers, centre, GAP))
+    beside_edge = clamp01((NARROW_FROM - stance.drop_margin) / LIMIT_RAMP)
+    beside_wall = clamp01(1.0 - stance.wall_margin / LIMIT_RAMP)
+    narrow = max(beside_edge, beside_wall, on_grid * bilinear(layers, centre, GAP))
     to_sunken = bilinear(layers, centre, SUNKEN) + centre.beyond
     scale = (
         1.0

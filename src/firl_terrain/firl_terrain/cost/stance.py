@@ -24,6 +24,7 @@ from firl_terrain.cost.layers import (
     WALL_X,
     WALL_Y,
     FieldArrays,
+    Place,
     bilinear,
     locate,
     nearest,
@@ -48,6 +49,7 @@ HEADING_LEAD = 0.035
 HEADING_LEVER = 0.3
 SLOPE_LEVER = 1.0
 
+_WALL_BASE = 2.5  # cells from the middle of a wall's cell, out to which no foot is supported
 _FEET = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
 # Where the body asks for the nearest wall, as shares of its half length and half width.
 _PROBE_POINTS = (
@@ -66,18 +68,19 @@ class Stance(NamedTuple):
     seen_margin: float  # from the feet to unknown ground, at most `FAR`; 0 with a foot on it
     stairs_depth: float  # m by which the nearest foot is inside the stairs' speed limits
     lowest_foot: float  # its height; infinite if no foot's is known
+    drop_margin: float  # as `support_margin`, of the feet whose nearest edge is not a wall's base
 
 
 @noalloc_kernel
 def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stance:
     """Look once at the ground under the four nominal feet, and at the walls round the body."""
     if not math.isfinite(x + y + yaw):
-        return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf)
+        return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf, -FAR)
     layers = packed.layers
     robot = packed.parameters
     cos = math.cos(yaw)
     sin = math.sin(yaw)
-    support = seen = stairs = FAR
+    support = drop = seen = stairs = FAR
     slope = 0.0
     lowest = math.inf
     heading = -FAR / HEADING_LEVER
@@ -85,7 +88,10 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
         dx = ahead * robot.foot_x
         dy = left * robot.foot_y
         foot = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
-        support = min(support, bilinear(layers, foot, SUPPORT) + foot.beyond)
+        to_edge = bilinear(layers, foot, SUPPORT) + foot.beyond
+        support = min(support, to_edge)
+        if to_edge < drop and not _is_at_wall(packed, foot, to_edge):
+            drop = to_edge
         seen = min(seen, bilinear(layers, foot, SEEN))
         slope = max(slope, bilinear(layers, foot, SLOPE) - foot.beyond)
         to_flight = bilinear(layers, foot, STAIRS) + foot.beyond
@@ -108,7 +114,19 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
     if support < CLEAR + _overhang(packed):
         wall = _wall_distance(packed, x, y, cos, sin, lowest)
     excess = slope - robot.max_slope
-    return Stance(wall, support - robot.foot_margin, excess, heading, seen, depth, lowest)
+    spare = robot.foot_margin
+    return Stance(wall, support - spare, excess, heading, seen, depth, lowest, drop - spare)
+
+
+@inline_kernel
+def _is_at_wall(packed: FieldArrays, foot: Place, to_edge: float) -> bool:
+    """Whether the unsupported ground that is `to_edge` from a foot is the base of a wall."""
+    layers = packed.layers
+    if not nearest(layers, foot, WALL_TOP) > nearest(layers, foot, HEIGHT):
+        return False
+    dx = nearest(layers, foot, WALL_X) - (foot.column + foot.right) * packed.resolution
+    dy = nearest(layers, foot, WALL_Y) - (foot.row + foot.down) * packed.resolution
+    return bool(dx * dx + dy * dy < (to_edge + _WALL_BASE * packed.resolution) ** 2)
 
 
 @inline_kernel

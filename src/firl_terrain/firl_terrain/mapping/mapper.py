@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from firl_core.movers import Mover
 from firl_core.robot import SharedConfig
 from firl_core.state import Cloud
 from firl_core.terrain_map import TerrainMap
@@ -16,12 +17,14 @@ from firl_terrain.mapping.alignment import SensorTilt, height_misfit
 from firl_terrain.mapping.footing import Footing
 from firl_terrain.mapping.legs import NO_LEGS, own_box, own_returns, soles
 from firl_terrain.mapping.odometer import Odometer
-from firl_terrain.mapping.patches import PatchGrid
+from firl_terrain.mapping.patches import NO_STEP, PatchGrid
 from firl_terrain.mapping.range_image import SensorView
 from firl_terrain.mapping.sheet import SHEET_LAYERS, Walker, charge_unseen, flood_sheet, lift_faces
 from firl_terrain.mapping.surface import build_terrain_map
 from firl_terrain.mapping.upright import UprightCheck
 from firl_terrain.mapping.vegetation import flatten_vegetation
+from firl_terrain.tracking.tracker import MoverTracker
+from firl_terrain.tracking.trails import erase_trails
 
 # The map moves once the robot is this far from its centre, m.
 RECENTRE = 1.0
@@ -61,6 +64,8 @@ class TerrainMapper:
         self._upright = UprightCheck(self._robot)
         self._views: defaultdict[str, SensorView] = defaultdict(SensorView)
         self._tilts: defaultdict[str, SensorTilt] = defaultdict(SensorTilt)
+        self._tracker = MoverTracker(self._robot, self._config.max_range)
+        self.movers: tuple[Mover, ...] = ()  # as of the last snapshot
         self._map_from_body = np.eye(4)
         self._clearance = self._robot.body_height  # of the body frame over the ground
         self._began = self._stamp = self._watched = 0.0
@@ -91,6 +96,9 @@ class TerrainMapper:
             grid.cells, grid.patches, image.rays, pose, sensing, self._ground
         )
         self.height_drift += risen
+        if self._config.track_movers:
+            poses = self._off_grid(pose), self._off_grid(self._map_from_body)
+            own = self._tracker.add(cloud, image, own, poses, view.reach, self._odometer.turn_rate)
         grid.reserve(len(image.rays))
         place = np.rint(pose[:2, 3] / sensing.resolution).astype(int)
         seen = np.array([place, place])
@@ -113,6 +121,8 @@ class TerrainMapper:
         with np.errstate(invalid="ignore"):
             points = _points(cloud) @ pose[:3, :3].T + pose[:3, 3]
         sensing = self._sensing(cloud.stamp)
+        if mark != NO_STEP:
+            points = points[~self._tracker.covers(cloud.stamp, points + self._corner)]
         if mark:
             fusion.add_marks(grid.cells, points, mark, sensing, self._extent)
             return
@@ -136,6 +146,9 @@ class TerrainMapper:
         grid.free += visibility.forget_stale_ground(
             grid.cells, grid.patches, (x, y, self._ground), ring, sensing
         )
+        self.movers = self._tracker.movers(self.height_drift)
+        trails = self._tracker.take_trails()
+        grid.free += erase_trails(grid.cells, grid.patches, grid.corner, size, trails)
         rim = round(UNKNOWN_RIM / size)
         low, high = np.clip(self._extent + [[-rim], [rim]], 0, self._side - 1)
         cells = grid.cells[low[1] : high[1] + 1, low[0] : high[0] + 1]
@@ -206,6 +219,17 @@ class TerrainMapper:
         map_from_frame[:2, 3] -= self._grid.corner * self._config.resolution
         map_from_frame[2, 3] -= self.height_drift
         return map_from_frame
+
+    @property
+    def _corner(self) -> Array:
+        """The (x, y, 0) of cell [0, 0] in the odometry frame."""
+        return np.append(self._grid.corner * self._config.resolution, 0.0)
+
+    def _off_grid(self, map_from_frame: Array) -> Array:
+        """The same pose with the odometry's x and y, which do not change as the map rolls."""
+        pose = map_from_frame.copy()
+        pose[:3, 3] += self._corner
+        return pose
 
     def _sensing(self, stamp: float) -> fusion.Sensing:
         config = self._config

@@ -1,0 +1,3 @@
+# All that moves near the robot. The stamp is the map's.
+std_msgs/Header header
+Mover[] movers

@@ -1,0 +1,1 @@
+"""Finding and following what moves, from range data alone."""

@@ -1,0 +1,131 @@
+"""A sensor's last few range images, which tell whether a place was empty when it looked.
+
+Only the last two seconds are compared, so the odometry's drift plays no part.
+"""
+
+import math
+
+import numpy as np
+
+from firl_geometry.arrays import Array
+from firl_geometry.jit import inline_kernel, noalloc_kernel
+from firl_terrain.mapping.range_image import COLUMNS, ROWS, RangeImage
+
+SIGHTINGS = np.dtype(
+    [
+        ("empty", "i8"),  # how many images saw past the place
+        ("last_empty", "f8"),  # the stamp of the newest of those
+        ("first_filled", "f8"),  # that of the oldest with a return from the place
+    ]
+)
+_IMAGE = np.dtype([("stamp", "f8"), ("reach", "f8"), ("turn_rate", "f8")])
+_RECENT = 4  # images that are all kept
+_OLDER = 4  # of which one in `_RECENT` is
+_SPACING = 0.07  # s, the least between them
+_BIN = math.tau / COLUMNS
+# Rays must pass this far to either side of a place, m; and more for a late stamp in a turn, s.
+_BERTH = 0.07
+_STAMP_ERROR = 0.05
+_MOST_ROWS = 4  # above and below
+_SURE_REACH = 0.94  # of the longest range, within which no return means nothing there
+_FURTHEST_SILENCE = 6.0  # m
+_EMPTY, _FILLED, _UNSEEN = range(3)
+
+
+def no_sightings(count: int) -> Array:
+    """Records for `Sightlines.look_up` to fill."""
+    return np.full(count, np.array((0, -math.inf, math.inf), SIGHTINGS))
+
+
+class Sightlines:
+    """Of one sensor."""
+
+    def __init__(self) -> None:
+        slots = _RECENT + _OLDER
+        self._nearest = np.empty((slots, ROWS * COLUMNS), np.float32)
+        self._rays_from_world = np.zeros((slots, 4, 4))
+        self._images = np.zeros(slots, _IMAGE)
+        self._images["stamp"] = -math.inf
+        self._streaks = np.zeros(ROWS * COLUMNS, np.uint8)
+        self._count = 0
+        self._newest = -math.inf
+
+    def add(
+        self, stamp: float, image: RangeImage, world_from_rays: Array, reach: float, turn: float
+    ) -> None:
+        """Keep an image, with its 4 × 4 pose, the sensor's range and the body's rate of turn."""
+        if abs(stamp - self._newest) < _SPACING:
+            return
+        rounds, slot = divmod(self._count, _RECENT)
+        if slot == 0:
+            for table in (self._nearest, self._rays_from_world, self._images):
+                table[_RECENT + rounds % _OLDER] = table[0]
+        self._nearest[slot] = image.nearest
+        self._rays_from_world[slot] = np.linalg.inv(world_from_rays)
+        self._images[slot] = stamp, min(_SURE_REACH * reach, _FURTHEST_SILENCE), turn
+        self._streaks = image.streaks
+        self._count += 1
+        self._newest = stamp
+
+    def look_up(self, uprights: Array, since: float, until: float, sightings: Array) -> None:
+        """Add to `sightings` what the images between two stamps show at each upright's place."""
+        tables = self._nearest, self._rays_from_world, self._images, self._streaks
+        _look_up(*tables, uprights, since, until, sightings)
+
+
+@noalloc_kernel
+def _look_up(
+    nearest: Array,
+    rays_from_world: Array,
+    images: Array,
+    streaks: Array,
+    uprights: Array,
+    since: float,
+    until: float,
+    sightings: Array,
+) -> None:
+    for slot in range(len(images)):
+        image = images[slot]
+        if not since <= image.stamp < until:
+            continue
+        for k in range(len(uprights)):
+            seen = _seen(nearest[slot], rays_from_world[slot], image, streaks, uprights[k])
+            sighting = sightings[k]
+            if seen == _EMPTY:
+                sighting.empty += 1
+                sighting.last_empty = max(sighting.last_empty, image.stamp)
+            elif seen == _FILLED:
+                sighting.first_filled = min(sighting.first_filled, image.stamp)
+
+
+@inline_kernel
+def _seen(nearest: Array, m: Array, image: np.record, streaks: Array, place: np.record) -> int:
+    """Every ray round the place must pass it, but for one that dust may have stopped early."""
+    x = m[0, 0] * place.x + m[0, 1] * place.y + m[0, 2] * place.z + m[0, 3]
+    y = m[1, 0] * place.x + m[1, 1] * place.y + m[1, 2] * place.z + m[1, 3]
+    z = m[2, 0] * place.x + m[2, 1] * place.y + m[2, 2] * place.z + m[2, 3]
+    distance = math.sqrt(x * x + y * y + z * z)
+    column = int(math.atan2(y, x) / _BIN + 1.5 * COLUMNS)
+    if not 0.2 < distance < 1e3:
+        return _UNSEEN
+    row = int(math.asin(z / distance) / _BIN + ROWS / 2)
+    if not _MOST_ROWS <= row < ROWS - _MOST_ROWS:
+        return _UNSEEN
+    for aside in (0, -1, 1):
+        at = row * COLUMNS + (column + aside) % COLUMNS
+        if not (streaks[at - COLUMNS] or streaks[at]) or not (streaks[at + COLUMNS] or streaks[at]):
+            return _UNSEEN
+    wide = min(int((_BERTH / distance + _STAMP_ERROR * image.turn_rate) / _BIN) + 1, 8)
+    high = min(max(int(0.5 * (place.z - place.bottom) / distance / _BIN), 1), _MOST_ROWS)
+    depth = 0.09 + 0.005 * distance * distance
+    stopped = passed = 0
+    for i in range(row - high, row + high + 1):
+        for j in range(column - wide, column + wide + 1):
+            beyond = nearest[i * COLUMNS + j % COLUMNS] - distance
+            if abs(beyond) <= depth:
+                return _FILLED
+            stopped += beyond < 0.0
+            passed += 0.0 < beyond < math.inf
+    if stopped > 1 or (distance > image.reach and passed <= high * wide):
+        return _UNSEEN
+    return _EMPTY

@@ -11,6 +11,7 @@ from pydantic import Field
 from firl_core.config import Config, nest, parse_overrides, validate
 from firl_core.io.files import atomic_write
 from firl_geometry.errors import InputError
+from firl_nav.missions.config import MissionsConfig, Nav2Config
 from firl_nav.views.config import ViewsConfig
 from firl_pipeline.robots.description import (
     CAUTIOUS,
@@ -49,6 +50,8 @@ class FirlConfig(RosConfig):
     planner: PlannerConfig = PlannerConfig()
     policy: PolicyConfig = PolicyConfig()
     views: ViewsConfig = ViewsConfig()
+    missions: MissionsConfig = MissionsConfig()
+    nav2: Nav2Config = Nav2Config()
     guard: GuardConfig = GuardConfig()
     sim: SimConfig = SimConfig()
     spot: DriverConfig = DriverConfig()
@@ -108,6 +111,9 @@ def _slowed_with_forward(defaults: Mapping[str, Any], config: FirlConfig) -> dic
 
 def for_simulation(config: FirlConfig) -> FirlConfig:
     """Simulated odometry always starts in the world's frame, so saved views keep their place."""
+    config = config.model_copy(
+        update={"nav2": config.nav2.model_copy(update={"odom_is_map": True})}
+    )
     if config.views.odometry_error is not None:
         return config
     error = math.hypot(*config.sim.odometry_offset)

@@ -34,3 +34,15 @@ def test_running_out_of_time_is_no_refusal_and_arriving_with_no_way_is_false():
         *("1 of 3, 1 missed, 1 fell", "1 of 3, 1 timeout, 1 reached"),
         *("1", "0", "2", "20 ± 0", "1.50"),
     ]
+
+
+def test_a_walk_that_fails_on_the_true_map_counts_but_gives_no_ratio():
+    known = [
+        {"outcome": "reached", "time_s": 10.0, "in_view": True},
+        {"outcome": "reached", "time_s": 10.0, "in_view": False},
+        {"outcome": "lost", "time_s": 1.0, "in_view": False},
+    ]
+    assert buildings.compared([11.0, 30.0, 20.0], known).splitlines()[2:] == [
+        "| way in view | 1 of 1 | 1.10 (1.10 to 1.10) |",
+        "| all | 2 of 3 | 2.05 (1.58 to 2.52) |",
+    ]

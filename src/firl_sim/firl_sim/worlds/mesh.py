@@ -21,10 +21,15 @@ _QUADS = np.array(
 _FACES = np.vstack([_QUADS[:, [0, 1, 2]], _QUADS[:, [0, 2, 3]]])
 
 
-def save_site(world: World, config: FirlConfig, folder: Path) -> Survey:
-    """A site with no places or zones, from an exact survey of the world."""
+def world_survey(world: World, config: FirlConfig) -> Survey:
+    """An exact one."""
     parts = survey_mesh(world_triangles(world), EVERYTHING, config.robot.height, lambda _: None)
-    survey = Survey.of(*parts, config.cost, config)
+    return Survey.of(*parts, config.cost, config)
+
+
+def save_site(world: World, config: FirlConfig, folder: Path) -> Survey:
+    """A site with no places or zones, from that survey."""
+    survey = world_survey(world, config)
     survey.save(folder)
     (folder / SITE_FILE).touch()
     return survey

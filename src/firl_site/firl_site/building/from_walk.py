@@ -101,7 +101,7 @@ def _clear(rows: Array, track: Array, robot: RobotConfig) -> None:
     points = np.transpose(np.divmod(near[:, 0], SIDE)[::-1]) * RESOLUTION
     apart, nearest = KDTree(track[:, :2]).query(points, distance_upper_bound=radius)
     ground = track[nearest.clip(max=len(track) - 1), 2]
-    stands = (near[:, 3] > ground + 2 * robot.step_height) & (near[:, 2] < ground + robot.height)
+    stands = (near[:, 3] > ground + 1.15 * robot.step_height) & (near[:, 2] < ground + robot.height)
     cleared = stands & np.isfinite(apart)
     near[cleared, 2:] = ground[cleared, None] - [_THICKNESS, 0]
 

@@ -2,7 +2,7 @@
 
 import math
 
-from firl_sim.worlds.buildings.draft import SLAB, Area, Draft, Place
+from firl_sim.worlds.buildings.draft import SLAB, Area, Draft, Place, Point
 
 _WELL = 0.2  # m between the two flights of a storey
 _RAIL = 0.02  # m from an edge to the middle of its rail
@@ -13,13 +13,25 @@ def stair_tower(draft: Draft) -> tuple[Place, Place]:
     storey = draft.between(2.6, 3.2)
     storeys = draft.count(2, 3)
     top = storeys * storey
+    lobby = u_stairs(draft, storey, storeys, (3.5, 6), (0.1, 2.5))
+    highest = top - storey
+    ends = draft.place(lobby._replace(east=-0.8)), draft.place(lobby._replace(east=-0.8), highest)
+    if draft.sealed:
+        draft.wall((-0.5, lobby.south), (-0.5, lobby.north), top, highest)
+    return ends
+
+
+def u_stairs(draft: Draft, storey: float, storeys: int, depth: Point, sides: Point) -> Area:
+    """Walled floors over each other, and their stairwell. Returns the floors' area.
+
+    That reaches from the stairwell, and past each of its sides, by draws from these ranges.
+    """
+    top = storeys * storey
     flight = draft.draw_flight(storey / 2)
     width = flight.width
     span = 2 * width + _WELL
     landing = Area(flight.length, 0, flight.length + draft.between(1.2, 1.8), span).grown(0.001)
-    lobby = Area(
-        -draft.between(3.5, 6), -draft.between(0.1, 2.5), 0, span + draft.between(0.1, 2.5)
-    )
+    lobby = Area(-draft.between(*depth), -draft.between(*sides), 0, span + draft.between(*sides))
     west, south, east, north = (
         lobby.west - 0.05,
         lobby.south - 0.05,
@@ -37,10 +49,7 @@ def stair_tower(draft: Draft) -> tuple[Place, Place]:
         draft.slab(lobby, (k + 1) * storey)
     highest = top - storey
     draft.rail((-_RAIL, -0.05), (-_RAIL, width + _WELL - 0.05), highest)
-    ends = draft.place(lobby._replace(east=-0.8)), draft.place(lobby._replace(east=-0.8), highest)
-    if draft.sealed:
-        draft.wall((-0.5, lobby.south), (-0.5, lobby.north), top, highest)
-    return ends
+    return lobby
 
 
 def dock(draft: Draft) -> tuple[Place, Place]:

@@ -1,0 +1,1 @@
+"""`firl bench site`."""

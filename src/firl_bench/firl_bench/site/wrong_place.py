@@ -1,0 +1,71 @@
+"""The robot is not where it believes: it was carried, or it starts on another storey."""
+
+import math
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from firl_bench.site.patrol import on_site
+from firl_bench.trial_log import Result
+from firl_core.io.site_file import add_place
+from firl_core.site import Place
+from firl_geometry.arrays import Array
+from firl_pipeline.config import FirlConfig
+from firl_sim.sim_run import LOOK_STEPS, SimRun
+from firl_sim.worlds.buildings.patrol import patrol_building
+from firl_sim.worlds.mesh import save_site
+from firl_sim.worlds.world import World
+from firl_site.checks import field_round
+from firl_site.survey import Survey
+
+CARRIED = 3.0  # m
+_TIME_LIMIT = 90.0  # s
+
+
+def carried(config: FirlConfig, seed: int) -> Result:
+    """It is set down 3 m away, facing as before, and its odometry does not notice."""
+    building = patrol_building(seed)
+    with TemporaryDirectory() as scratch:
+        survey = save_site(building.yesterday, config, Path(scratch))
+        run = SimRun(on_site(config, Path(scratch)), building.today, seed)
+        for _ in range(2 * LOOK_STEPS):
+            run.step()
+        before = run.simulator
+        pose = _free_pose(survey, building.today, config, before.state.pose, seed)
+        moved = building.today.model_copy(update={"start": tuple(pose.tolist())})
+        run.simulator = SimRun(config, moved, seed).simulator
+        run.simulator.steps = before.steps
+        run.simulator.odometry_offset = before.odometry.position - run.simulator.odometry.position
+        run.simulator.step()
+        return _outcome(run)
+
+
+def other_storey(config: FirlConfig, seed: int) -> Result:
+    """It is told that it stands at the same spot, a storey higher, and sent to a place there."""
+    building = patrol_building(seed)
+    with TemporaryDirectory() as scratch:
+        save_site(building.yesterday, config, Path(scratch))
+        *pose, z = building.places[2]
+        add_place(Path(scratch), "above", Place(pose=pose, z=z))
+        run = SimRun(on_site(config, Path(scratch), "above"), building.today, seed)
+        run.aim(np.array(building.places[3][:3]), z)
+        return _outcome(run)
+
+
+def _outcome(run: SimRun) -> Result:
+    return run.run(time_limit=_TIME_LIMIT).model_dump(include={"outcome", "message"})
+
+
+def _free_pose(survey: Survey, today: World, config: FirlConfig, pose: Array, seed: int) -> Array:
+    bearings = np.random.default_rng(seed).uniform(-math.pi, math.pi, 200)
+    around = np.array(
+        [(x, y) for x in np.linspace(-0.7, 0.7, 8) for y in np.linspace(-0.7, 0.7, 8)]
+    )
+    for bearing in bearings:
+        there = pose + CARRIED * np.array([math.cos(bearing), math.sin(bearing), 0.0])
+        indoors = len(today.surfaces(there[:2])) > 1
+        clear = indoors and not today.heights(there[:2] + around, 0.4).any()
+        if clear and field_round(survey, config.robot, there, 0.0).margin(there) > 0:
+            return np.asarray(there)
+    raise RuntimeError(f"seed {seed}: nowhere to set the robot down")

@@ -19,6 +19,7 @@
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_sim</exec_depend>
   <exec_depend>firl_spot</exec_depend>
+  <exec_depend>firl_site</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>firl_tools</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

@@ -28,6 +28,7 @@ from firl_ros.lifeline import GRACE, hold_lifeline
 _SETTINGS = {
     "config": "a YAML file of settings, over the defaults",
     "set": "KEY=VALUE settings over those, separated by spaces",
+    "site": "a folder from `firl site build`, to navigate on",
     "out": "the folder for the bag and the report; default: a new one in runs/",
 }
 
@@ -83,6 +84,8 @@ def start_graph(context: Any, mode: str) -> list[Any]:
     command += [f"--options={json.dumps(options)}", f"--namespace={namespace}"]
     command += [f"--config={given['config']}"] if given["config"] else []
     command += [f"--set={pair}" for pair in shlex.split(given["set"])]
+    if given["site"]:
+        command += [f"--set=site.folder={json.dumps(given['site'], ensure_ascii=False)}"]
     notes = [f"starting the nodes in the namespace {namespace or '/'}", graph.discovery_note]
     started = [LogInfo(msg=note) for note in notes if note]
     release = OpaqueFunction(function=lambda _: held.close())

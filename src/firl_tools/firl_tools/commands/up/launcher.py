@@ -13,7 +13,7 @@ from firl_bringup.processes import Processes, prepare_parameters
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.run.summary import open_run, require_no_run
 from firl_ros.discovery import PEERS_HELP
-from firl_tools.options.run import config_arguments
+from firl_tools.options.run import config_arguments, site_argument
 
 
 def console_argument(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +24,9 @@ def console_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def robot_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the settings, the peers and the run's folder."""
+    """Add the settings, the site, the peers and the run's folder."""
     config_arguments(parser)
+    site_argument(parser)
     console_argument(parser)
     parser.add_argument("--peers", action="append", default=[], metavar="HOSTS", help=PEERS_HELP)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")

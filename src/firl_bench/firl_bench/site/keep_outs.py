@@ -14,13 +14,14 @@ from firl_core.state import Command
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
-from firl_sim.sim_run import LOOK_STEPS, SimRun
+from firl_sim.sim_run import SimRun
 from firl_sim.worlds.mesh import save_site
 from firl_sim.worlds.world import Block, World
 
 KINDS = ("teleop", "goal inside", "goal behind")
 _CENTRE = np.array([2.6, 0.0])
-_TELEOP_STEPS = 400
+_FIRST_STEP = np.array([0.5, 0.0, 0.0])
+_TELEOP_STEPS = 300
 _WALLS = ((-1.6, 0, 0.1, 6), (6.6, 0, 0.1, 6), (-1.6, 3, 8.3, 0.1), (-1.6, -3, 8.3, 0.1))
 ROOM = World(
     goal=(5.3, 0, 0),
@@ -53,13 +54,15 @@ def try_keep_out(config: FirlConfig, seed: int) -> Result:
 
 def _drive_at(run: SimRun, random: np.random.Generator) -> str:
     """The stick is held at full speed towards the zone, while the robot turns."""
+    run.aim(_FIRST_STEP)
+    run.run()  # which looks at the blind ground round the start, as teleop does not
     turn = random.uniform(-0.5, 0.5)
-    for step in range(LOOK_STEPS + _TELEOP_STEPS):
+    for _ in range(_TELEOP_STEPS):
         towards = se2.between(run.simulator.state.pose, [*_CENTRE, 0.0])[:2]
-        twist = np.append(towards / np.linalg.norm(towards), turn) * (step >= LOOK_STEPS)
+        twist = np.append(towards / np.linalg.norm(towards), turn)
         run.stack.guard.teleop = Command(run.simulator.time, twist)
         run.step()
-    return "stopped by the guard" if run.trace.guard_outputs[-1].reason else "still moving"
+    return run.trace.guard_outputs[-1].reason or "still moving"
 
 
 def _outside(corners: Array, points: Array) -> Array:

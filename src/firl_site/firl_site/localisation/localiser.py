@@ -33,6 +33,11 @@ _DOUBTFUL = 0.88
 _CONVINCING = 0.85
 _CLEARLY = 0.12
 _FEWEST_AGREEING = 15  # squares, for a pose that a search found
+# Squares by which the same pose on another storey must do better.
+_MORE_AGREEING = 5
+_FEWER_CONFLICTS = 4.0
+_RIVAL_STOREYS = 4  # the nearest
+_ON_GROUND = 0.35  # m
 _POOR_SWEEPS = 3  # in a row
 _RIVAL_SWEEPS = 2
 _GUESS_REACH = (1.5, 0.55)  # m and rad
@@ -70,6 +75,7 @@ class Localiser:
         self._guess: tuple[Array, float] | None = None
         self._guessed_from: BodyState | None = None
         self._walked = 0.0
+        self._storey_doubted = False
         self._poor = self._outdone = 0
         self._searched_at = -math.inf
         self._fetched: tuple[Array, float, Reference] | None = None
@@ -164,12 +170,13 @@ class Localiser:
             if best.fit < present.fit - 0.02 or best.agreeing < present.agreeing / 2:
                 return
         self._adopt(best)
-        self._walked = 0.0
+        self._walked = math.inf if self._storey_doubted else 0.0  # the operator has the last word
+        self._storey_doubted = False
         if best.fit < _PLAUSIBLE:
             self._move_to(pose)
             self._stop(FixState.LOST, "what it sees does not fit the site where it was said to be")
         else:
-            self._challenge(scan, best, _RIVAL_SWEEPS)
+            self._challenge(scan, best)
 
     def _adopt(self, found: Match) -> None:
         self.jumps += self._state is not FixState.WAITING and are_apart(found.pose, self._pose)
@@ -200,20 +207,41 @@ class Localiser:
         if self._poor >= _POOR_SWEEPS:
             self._stop(FixState.LOST, "what it sees does not fit the site")
         else:
-            self._challenge(scan, found, 1)
+            self._challenge(scan, found)
 
-    def _challenge(self, scan: Scan, own: Match, weight: int) -> None:
-        """Stop if another pose nearby, or on another storey, keeps fitting clearly better."""
-        if own.fit >= _DOUBTFUL:
+    def _challenge(self, scan: Scan, own: Match) -> None:
+        """Stop if another pose nearby, or this one on another storey, keeps fitting better."""
+        if own.conflicts < _FEWER_CONFLICTS:
             self._outdone = 0
         elif self._outdone or self._is_due(_RIVAL_PERIOD):
-            centres = self._centres(scan) if self._walked < _STOREY_PROVED else [own.pose]
-            found = search(scan, self._cloud, centres, *_RIVAL_REACH, 1 + len(centres))
-            rivals = [rival for rival in found if are_apart(rival.pose, own.pose)]
-            better = rivals and _convinces(rivals[0]) and rivals[0].fit > own.fit + 1.5 * _CLEARLY
-            self._outdone = self._outdone + weight if better else 0
-            if self._outdone >= _RIVAL_SWEEPS:
-                self._stop(FixState.AMBIGUOUS, f"it fits better {_where(scan, rivals[0])}")
+            above_or_below = self._rival_storey(scan, own)
+            rival = above_or_below or self._rival_nearby(scan, own)
+            self._outdone = self._outdone + 1 if rival else 0
+            if rival and self._outdone >= _RIVAL_SWEEPS:
+                self._storey_doubted = above_or_below is not None
+                self._stop(FixState.AMBIGUOUS, f"what it sees fits better {_where(scan, rival)}")
+
+    def _rival_nearby(self, scan: Scan, own: Match) -> Match | None:
+        if own.fit >= _DOUBTFUL:
+            return None
+        for rival in search(scan, self._cloud, [own.pose], *_RIVAL_REACH, 3):
+            better = rival.fit > own.fit + 1.5 * _CLEARLY
+            if better and _convinces(rival) and are_apart(rival.pose, own.pose):
+                return rival
+        return None
+
+    def _rival_storey(self, scan: Scan, own: Match) -> Match | None:
+        """Moved furniture makes conflicts, but hardly ever stands just as another storey's did."""
+        for pose in self._centres(scan)[1 : 1 + _RIVAL_STOREYS] * (self._walked < _STOREY_PROVED):
+            reference = Reference(self._cloud.within(pose, scan.reach + 1, heights_round(pose)))
+            if reference.nearest(pose[None, :3] + [0, 0, scan.ground])[1][0] > _ON_GROUND:
+                continue
+            rival = match(scan, reference, pose, np.diag(_UNSURE**-2), WIDE[2:])
+            explained = rival.agreeing - own.agreeing
+            spared = own.conflicts - rival.conflicts
+            if explained >= _MORE_AGREEING and spared >= _FEWER_CONFLICTS:
+                return rival
+        return None
 
     def _recover(self, scan: Scan) -> None:
         """It never changes storey by itself, since storeys look alike."""
@@ -236,9 +264,9 @@ class Localiser:
             self._adopt(best)
 
     def _centres(self, scan: Scan) -> list[Array]:
-        """The present pose, and the same on each other storey."""
+        """The present pose, and the same on each other storey, the nearest first."""
         pose = self._pose
-        rises = np.subtract(self._storeys, pose[2] + scan.ground)
+        rises = sorted(np.subtract(self._storeys, pose[2] + scan.ground), key=abs)
         return [pose, *(pose + [0, 0, rise, 0] for rise in rises if abs(rise) > _OTHER_STOREY)]
 
     def _is_due(self, period: float) -> bool:

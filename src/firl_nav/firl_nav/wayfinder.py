@@ -81,6 +81,8 @@ class Wayfinder:
 
     def target(self, goal: Array) -> Array:
         """The pose to plan to, or a NoPathError."""
+        if self._router.refusal:
+            raise NoPathError(self._router.refusal)
         if self.is_local:
             return goal
         if self.waypoint is not None:

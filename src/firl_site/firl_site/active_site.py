@@ -77,6 +77,7 @@ class ActiveSite:
         self._localiser.reset()
         self.fix = self._localiser.fix(-math.inf)
         self.memory = SiteMemory(self._robot, self.survey.tiles)
+        self.memory.sightings += 1  # the survey is older than any goal, so its doors are retried
         self.memory.set_zones(self.annotations.zones)
         self._sweep: Cloud | None = None
         self.link: Transform | None = None

@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from firl_core.io.site_file import zone_label
 from firl_core.site import to_odom, to_site
 from firl_geometry.arrays import Array
 from firl_site.memory import SiteMemory
 from firl_site.search import Query, search
 from firl_site.storey import Storey
-from firl_site.tiles import CELL, OPEN, cell_of
+from firl_site.tiles import CELL, NONE, OPEN, cell_of
+from firl_site.zone_cells import NO_ZONE_CELLS, zone_pace
 
 _RIM = 10  # cells of unknown ground round all that is known
 _MOST = 1 << 18  # cells from the robot
@@ -46,6 +48,7 @@ class Router:
     """Made when the goal is given. It keeps to its last route unless another is clearly better.
 
     Stairs are looked for within `max_detour` metres of the rectangle round start and goal.
+    `refusal` names the site's zone for which there was last no route, and is otherwise empty.
     """
 
     def __init__(self, memory: SiteMemory, max_detour: float) -> None:
@@ -56,6 +59,7 @@ class Router:
         self._barred = np.empty((0, 3))
         self._bars_lifted = False
         self._last = np.empty((0, 3))
+        self.refusal = ""
 
     def route(self, place: Array, goal: Array, storey: Storey) -> Route | None:
         """From the robot's x, y and level to the goal's x and y. None if there is no way.
@@ -86,6 +90,9 @@ class Router:
             speed=self._memory.robot.limits.forward,
         )
         rows, complete, nodes = search(self._memory.tiles, query)
+        self.refusal = "" if complete else self._zone_in_the_way(query)
+        if self.refusal:
+            return None
         if not len(rows) and self._first_sighting > 1:
             doubting = query._replace(doubt_before=self._first_sighting)
             rows, complete, nodes = search(self._memory.tiles, doubting)
@@ -105,6 +112,20 @@ class Router:
         places = to_site(self._memory.offset, places)
         shifts = np.pad(CELL * _NEAR[:9], ((0, 0), (0, 1)))
         self._barred = np.vstack([self._barred, *(places + shift for shift in shifts)])
+
+    def _zone_in_the_way(self, query: Query) -> str:
+        """Where there is a way but for the zones, the first that shuts it."""
+        if not len(query.zones.keys):
+            return ""
+        rows, complete, _ = search(self._memory.tiles, query._replace(zones=NO_ZONE_CELLS))
+        steps = np.diff(rows[:, :2], axis=0) if complete else np.empty((0, 2))
+        for row, step in zip(rows[1:], steps / np.hypot(*steps.T)[:, None]):
+            i, j = (row[:2] + query.origin).astype(int).tolist()
+            index = zone_pace(query.zones, i, j, row[2], step[0], step[1], query.speed)[1]
+            if index != NONE:
+                zone = self._memory.given_zones[index]
+                return f"no path: the {zone.type} {zone_label(zone, index)} shuts the only way"
+        return ""
 
     def _footing(self, place: Array) -> Array:
         """The nearest open ground: the robot may stand closer to a wall than a route goes."""

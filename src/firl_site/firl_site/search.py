@@ -115,7 +115,9 @@ def search(tiles: Tiles, query: Query) -> tuple[Array, bool, int]:
                 east = _MOVES[move][0] * CELL / length
                 north = _MOVES[move][1] * CELL / length
                 at = query.origin[0] + i, query.origin[1] + j
-                pace *= zone_pace(query.zones, at[0], at[1], there.level, east, north, query.speed)
+                pace *= zone_pace(query.zones, at[0], at[1], there.level, east, north, query.speed)[
+                    0
+                ]
                 if pace == math.inf:
                     continue
             open_sides |= 1 << move

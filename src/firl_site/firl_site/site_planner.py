@@ -107,7 +107,7 @@ class SitePlanner:
         for _ in range(_MOST_BARS):
             route = router.route(np.append(query.start[:2], level), query.goal, storey)
             if route is None or not route.complete:
-                break
+                raise NoPathError(router.refusal) if router.refusal else failure
             try:
                 return self._follow(route, query)
             except _StuckError as error:

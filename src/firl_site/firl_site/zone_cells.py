@@ -7,7 +7,7 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel
-from firl_site.tiles import CELL
+from firl_site.tiles import CELL, NONE
 from firl_terrain.cost.zones import (
     KEEP_OUT,
     KEEP_OUT_BERTH,
@@ -43,10 +43,10 @@ NO_ZONE_CELLS = ZoneCells(np.empty(0, np.int64), np.empty(0, np.int64), NO_ZONES
 @kernel
 def zone_pace(
     zones: ZoneCells, i: int, j: int, level: float, east: float, north: float, speed: float
-) -> float:
-    """How many times longer a move into a cell takes, along a unit vector. It may be infinite.
+) -> tuple[float, int]:
+    """How many times longer a move into a cell takes, and the zone that forbids it, or NONE.
 
-    `speed` is the body's own, m/s.
+    The move is along a unit vector. `speed` is the body's own, m/s.
     """
     key = _key(i, j)
     pace = slowest = 1.0
@@ -59,15 +59,15 @@ def zone_pace(
         if not is_on_storey(zones.table, index, level):
             continue
         if rule.kind == KEEP_OUT or (rule.kind == ONE_WAY and along < -_ACROSS):
-            return math.inf
+            return math.inf, index
         if rule.kind == SPEED:
             slowest = max(slowest, speed / rule.a)
         elif rule.kind != ONE_WAY:
             spare = speed**2 - rule.a**2 - rule.b**2
             if spare <= 0.0:
-                return math.inf
+                return math.inf, index
             pace *= speed / (along + math.sqrt(spare + along**2))
-    return max(pace, slowest) if slowest > 1.0 else pace
+    return max(pace, slowest) if slowest > 1.0 else pace, NONE
 
 
 @inline_kernel

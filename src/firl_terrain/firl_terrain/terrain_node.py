@@ -18,7 +18,7 @@ from firl_msgs.msg import Movers
 from firl_ros import topics
 from firl_ros.clock_sync import MAX_LEAD
 from firl_ros.config import RosConfig
-from firl_ros.conversions import encode_map
+from firl_ros.conversions import encode_cloud, encode_map
 from firl_ros.mover_messages import draw_movers, encode_movers
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
@@ -28,6 +28,7 @@ from firl_terrain.config import TerrainConfig
 from firl_terrain.mapping.cloud_queue import MAP_PERIOD, MAX_WAITING, CloudQueue
 from firl_terrain.mapping.mapper import TerrainMapper
 from firl_terrain.mapping.patches import OBSTACLE
+from firl_terrain.mapping.sweeps import SweepBuffer
 
 _SILENCE = 1.0  # s without range data, after which a sensor is reported
 
@@ -64,6 +65,9 @@ class TerrainNode(StageNode):
         self._transforms = TransformListener(self)
         self._mapper = TerrainMapper(config.terrain, config)
         self._intake = CloudQueue(self._mapper, self._transforms, config.robot)
+        if config.site.folder:
+            self._intake.sweeps = SweepBuffer(config.robot)
+            self._sweeps = self.publisher(topics.SWEEP)
         self._inbox: deque[Cloud] = deque(maxlen=MAX_WAITING)
         self._infos: dict[str, CameraInfo] = {}
         self.reset()
@@ -142,6 +146,8 @@ class TerrainNode(StageNode):
         robot = self.config.robot
         if problem:
             self.report_error(problem)
+        if self._intake.sweeps and (sweep := self._intake.sweeps.take()):
+            self._sweeps.publish(encode_cloud(sweep))
         if terrain is not None:
             self._map = terrain
             body = self._transforms.lookup(robot.odom_frame, robot.body_frame)[:3, 3]

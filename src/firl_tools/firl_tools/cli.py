@@ -64,6 +64,7 @@ COMMANDS = {
     "bench buildings": ("bench.walking.buildings", "the whole stack in generated buildings"),
     "bench people": ("bench.people.command", "the whole stack among people who do not yield"),
     "bench barn": ("bench.walking.barn", "the whole stack in the BARN Challenge's clutter"),
+    "bench site": ("bench.site.command", "patrols, getting lost and keep-outs, on stored sites"),
     "bench sim2sim": (
         "bench.walking.sim2sim",
         "times and fitted envelopes in MuJoCo and in Gazebo",

@@ -17,8 +17,15 @@ from firl_pipeline.run.summary import REACHED_WITHIN, STOREY_WITHIN
 from firl_sim.sim_run import SimRun
 from firl_sim.worlds.buildings.patrol import patrol_building
 
-COLUMNS = ("Walked, m", "Places within 0.15 m", "Wrong storey", "Falls", "Contacts")
-COLUMNS += ("Worst arrival, m", "Within 0.10 m and 2°, % of the time")
+COLUMNS = (
+    "Walked, m",
+    "Places within 0.15 m",
+    "Wrong storey",
+    "Falls",
+    "Contacts",
+    "Worst arrival, m",
+    "Within 0.10 m and 2°, % of the time",
+)
 _ORDER = (1, 3, 2, 5, 4, 0)
 _LEG_LIMIT = 300.0  # s
 _SAMPLE_STEPS = 10

@@ -49,10 +49,12 @@ def garage(config: FirlConfig, data: Path, area: float) -> list[str]:
         del parts
         survey = Survey.load(Path(scratch))
         planner = _planner(config, survey)
+        start, goal = _ENDS * scale
+        top = survey.storeys()[-1]
         times = []
         for _ in range(_REPEATS):
             began = time.process_time()
-            plan = planner.plan(*(_ENDS * scale), 0.0, survey.storeys()[-1])
+            plan = planner.plan(start, goal, 0.0, top)
             times.append(time.process_time() - began)
         size = sum(file.stat().st_size for file in Path(scratch).iterdir())
     length = np.hypot(*np.diff(plan.poses[:, :2], axis=0).T).sum()

@@ -28,6 +28,7 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <test_depend>geometry_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>

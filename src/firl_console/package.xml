@@ -10,6 +10,7 @@
   <exec_depend>firl_core</exec_depend>
   <exec_depend>firl_geometry</exec_depend>
   <exec_depend>firl_msgs</exec_depend>
+  <exec_depend>firl_nav</exec_depend>
   <exec_depend>firl_pipeline</exec_depend>
   <exec_depend>firl_planner</exec_depend>
   <exec_depend>firl_ros</exec_depend>

@@ -21,6 +21,7 @@ from firl_console.session import Reply
 from firl_console.site_editor import SiteEditor
 from firl_geometry.errors import InputError
 from firl_msgs.action import NavigateToPose
+from firl_nav.missions.config import MissionsConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.console_config import ConsoleConfig
@@ -30,13 +31,14 @@ from firl_ros.stage import Health, StageNode, steady_clock
 
 FRAME_PERIOD = 0.1  # s of wall time, while a browser is attached
 _IDLE_PERIOD = 1.0
-_IDLE_GROUND_PERIOD = 2.9  # s between maps; the robot walks less far than it sees
+_IDLE_GROUND_PERIOD = 4.9  # s between maps, each of which holds what was seen 7 m back
 
 
 class Settings(RosConfig):
     """The console node's parameters."""
 
     console: ConsoleConfig = ConsoleConfig()
+    missions: MissionsConfig = MissionsConfig()
 
 
 class _Gate(ReentrantCallbackGroup):
@@ -96,6 +98,7 @@ class ConsoleNode(StageNode):
     def _subscribe(self) -> None:
         feed = self._feed
         lossy = topics.sensor(1)  # so that no publisher ever waits for the console
+        battery = self.config.missions.battery_topic
         self._never = _Gate()
         self._take_reports = self._polled(topics.DIAGNOSTICS._replace(qos=topics.sensor(100)))
         self._take_views = self._polled(topics.GROUND_VIEW._replace(qos=lossy))
@@ -103,7 +106,8 @@ class ConsoleNode(StageNode):
             feed.take_fix: topics.LOCALISATION,
             feed.take_odometry: topics.odometry(self.config, lossy),
             feed.take_path: topics.PATH._replace(qos=lossy),
-            feed.take_battery: topics.BATTERY._replace(qos=lossy),
+            feed.take_movers: topics.MOVERS._replace(qos=lossy),
+            feed.take_battery: topics.BATTERY._replace(name=battery, qos=lossy),
             feed.take_task: topics.NAVIGATION_STATUS._replace(qos=topics.latched(1)),
             feed.take_goal: topics.ACTIVE_GOAL,
             feed.take_obstruction: topics.OBSTRUCTION,

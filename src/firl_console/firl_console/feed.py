@@ -12,7 +12,7 @@ from firl_console.board import HEIGHT_UNIT, LEVEL_UNIT, Board, rounded
 from firl_core.limits import limits_envelope, within_speed_limit
 from firl_core.messages import decode_goal, decode_odometry
 from firl_core.outcome import Outcome, explain
-from firl_core.site import Fix, to_site
+from firl_core.site import Fix, to_site, yaw_matrix
 from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
@@ -22,7 +22,7 @@ from firl_pipeline.run.atlas import RESOLUTION, SIDE
 from firl_planner.obstruction_messages import decode_obstruction
 from firl_ros.client import OUTCOMES
 from firl_ros.config import RosConfig
-from firl_ros.conversions import decode_path
+from firl_ros.conversions import decode_movers, decode_path
 from firl_ros.fixes import decode_fix
 from firl_terrain.cost.field_messages import decode_view
 from firl_terrain.cost.ground_rules import RULE_KEYS, classify
@@ -118,6 +118,20 @@ class Feed:
         block = decode_obstruction(message)
         pose = None if block is None else np.array([*block.position, block.heading])
         self._board.post("block", None if pose is None else rounded(self.in_shown_frame(pose)))
+
+    def take_movers(self, message: Any) -> None:
+        """What moves near the robot."""
+        offset = self.fix.offset
+        movers = []
+        for mover in decode_movers(message.movers):
+            x, y, yaw = self.in_shown_frame(np.array([mover.x, mover.y, mover.heading]))
+            shown = {
+                "pose": [x, y, mover.z + offset[2], yaw],
+                "size": [mover.length, mover.width, mover.height],
+                "velocity": yaw_matrix(offset[3]) @ [mover.vx, mover.vy],
+            }
+            movers.append({name: rounded(value) for name, value in shown.items()})
+        self._board.post("movers", movers)
 
     def take_task(self, message: Any) -> None:
         """The executive's status."""

@@ -6,7 +6,7 @@ import json
 import math
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,9 @@ from websockets.sync.client import connect
 
 PATIENCE = 120  # s for any one condition
 STEP = 0.05
-LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
+NEVER = 1e4  # s; a busy computer must not make the page stale
+# The odometry frame in the site's: turned a quarter to the left, and elsewhere.
+IN_SITE = np.array([13.0, 3.0, 2.0]), np.array([0.0, 0.0, 0.5**0.5, 0.5**0.5])
 
 
 class Browser:
@@ -139,6 +141,10 @@ class Tab:
         for kind in ("keyDown", "keyUp"):
             self.call("Input.dispatchKeyEvent", type=kind, key=key)
 
+    def choose_file(self, selector, path):
+        found = self.call("Runtime.evaluate", expression=f"document.querySelector({selector!r})")
+        self.call("DOM.setFileInputFiles", files=[str(path)], objectId=found["result"]["objectId"])
+
     def type(self, selector, text):
         self.click(selector)
         self.call("Input.insertText", text=text)
@@ -213,6 +219,15 @@ class Robot:
             assert time.monotonic() < deadline, self.pose
             self.step()
 
+    def go_by_clicking(self, tab, point, towards):
+        """Returns the words of the preview."""
+        tab.drag(tab.pixel(*point), tab.pixel(*towards))
+        self.until(lambda: tab.value("view.draft.route"))
+        words = tab.value("document.getElementById('draft-words').innerText")
+        tab.click("#confirm")
+        self.spin(lambda: self.planner.health().message.startswith(("waiting", "following")))
+        return words
+
     def step(self):
         from rosgraph_msgs.msg import Clock
 
@@ -229,7 +244,7 @@ class Robot:
         turn = np.array([0, 0, math.sin(yaw / 2), math.cos(yaw / 2)])
         state = BodyState(self.now, np.array([x, y, 0.52]), turn, self.twist)
         links = [
-            Transform(self.now, "map", "odom", np.zeros(3), LEVEL),
+            Transform(self.now, "map", "odom", *IN_SITE),
             Transform(self.now, "odom", "body", state.position, turn),
         ]
         config = self.guard.config
@@ -258,7 +273,11 @@ def browser(chromium, tmp_path_factory):
     assert not running.errors
 
 
-@pytest.fixture(scope="session")
-def start_robot():
+@pytest.fixture(scope="module")
+def start_robot(module_ros_domain, tmp_path_factory):
     pytest.importorskip("rclpy")
-    return Robot
+    missions = f"missions.folder:={tmp_path_factory.mktemp('missions')}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("firl_console.feed.STALE_AFTER", NEVER)
+        patch.setattr("firl_console.session.MAX_COMMAND_AGE", NEVER)
+        yield lambda field, *settings: closing(Robot(field, missions, *settings))

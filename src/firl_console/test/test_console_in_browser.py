@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import threading
 import time
 from functools import partial
@@ -12,20 +13,14 @@ import pytest
 from PIL import Image
 
 pytest.importorskip("rclpy")
-from firl_console import feed, session
-
-NEVER = 1e4  # s; a busy computer must not make the page stale
 
 
 @pytest.fixture(scope="module")
-def robot(browser, start_robot, field_of, module_ros_domain):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(feed, "STALE_AFTER", NEVER)
-        patch.setattr(session, "MAX_COMMAND_AGE", NEVER)
-        started = start_robot(field_of(lambda x, y: 1.8 * (np.abs(y - 2) < 0.1), half_side=3.0))
+def robot(browser, start_robot, field_of):
+    field = field_of(lambda x, y: 1.8 * (np.abs(y - 2) < 0.1), half_side=3.0)
+    with start_robot(field) as started:
         started.step()
         yield started
-        started.close()
 
 
 @pytest.fixture(scope="module")
@@ -36,13 +31,6 @@ def tab(browser, robot):
     return opened
 
 
-def send_goal(robot, tab, x, y):
-    """With the heading of the x axis."""
-    tab.drag(tab.pixel(x, y), tab.pixel(x + 1, y))
-    tab.click("#confirm")
-    robot.spin(lambda: robot.planner.health().message.startswith(("waiting", "following")))
-
-
 def test_the_ground_is_drawn_by_its_rules(tab):
     picture = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
     floor, wall = (picture.getpixel(tuple(tab.pixel(*at))) for at in ((1, -1), (0, 1.9, 0.5)))
@@ -50,8 +38,9 @@ def test_the_ground_is_drawn_by_its_rules(tab):
     assert max(wall) < 130
 
 
-def test_a_goal_by_clicking_is_reached(robot, tab):
-    send_goal(robot, tab, 0.6, 0.2)
+def test_a_goal_by_clicking_is_previewed_and_reached(robot, tab):
+    preview = robot.go_by_clicking(tab, (0.6, 0.2), (1.6, 0.2))
+    assert re.fullmatch(r"0\.[67] m, about \d s", preview)
     robot.until(lambda: robot.planner.health().message == "reached the goal")
     robot.until(lambda: robot.guard.health().message == "idle")
     tab.shows("#headline", "Arrived")
@@ -60,7 +49,7 @@ def test_a_goal_by_clicking_is_reached(robot, tab):
 
 @pytest.mark.parametrize("press", [lambda tab: tab.click("#stop"), lambda tab: tab.press(" ")])
 def test_stop_needs_no_tick_of_the_robots_clock_and_releasing_it_moves_nothing(robot, tab, press):
-    send_goal(robot, tab, 2.0, 0.2)
+    robot.go_by_clicking(tab, (2.0, 0.2), (3.0, 0.2))
     robot.until(lambda: robot.twist[0] > 0.1)
     press(tab)
     robot.spin(lambda: not robot.twist.any())
@@ -72,6 +61,21 @@ def test_stop_needs_no_tick_of_the_robots_clock_and_releasing_it_moves_nothing(r
     for _ in range(6):
         robot.step()
     assert np.array_equal(robot.pose, place)
+
+
+def test_a_mission_is_started_followed_paused_and_ended(robot, tab, tmp_path):
+    (tmp_path / "round.yaml").write_text("name: <b>round</b>\nsteps: [wait: 9000]", "utf-16")
+    tab.choose_file("#mission-file", tmp_path / "round.yaml")
+    for button, state in (
+        ("#confirm", "running"),
+        ("#cancel", "paused"),
+        ("#resume_mission", "running"),
+        ("#pause_mission", "paused"),
+        ("#cancel_mission", "cancelled"),
+    ):
+        tab.click(button)
+        robot.until(partial(tab.value, f"link.state.mission.state == {state!r}"))
+        tab.shows("#mission-state", f"<b>round</b>: {state}")
 
 
 def test_a_slider_reaches_the_guard_and_a_reload_and_a_second_tab_show_the_true_state(
@@ -110,7 +114,7 @@ def test_another_page_gets_no_socket_even_with_the_token(browser, robot, tmp_pat
 
 def test_stale_data_and_a_silent_link_are_said_and_shown(robot, tab, monkeypatch):
     robot.until(lambda: tab.value("!document.body.classList.contains('stale')"))
-    monkeypatch.setattr(feed, "STALE_AFTER", 0.0)
+    monkeypatch.setattr("firl_console.feed.STALE_AFTER", 0.0)
     tab.shows("#stale", "The odometry is")
     assert tab.value("getComputedStyle(document.getElementById('ground')).filter") != "none"
     tab.meanwhile = lambda: time.sleep(0.05)  # the console hangs

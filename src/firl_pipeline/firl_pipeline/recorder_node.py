@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from firl_bags import encoding, typestore
 from firl_bags.writer import SAVE_PERIOD, BagWriter
 from firl_core.config import Config
+from firl_core.io.site_file import SiteFile
 from firl_core.messages import SETTINGS_TOPIC, decode_command, decode_goal
 from firl_core.state import Command
 from firl_core.terrain_map import TerrainMap
@@ -31,6 +32,7 @@ from firl_planner.obstruction_messages import decode_obstruction
 from firl_policy.safety.guard import PERIOD, GuardOutput, Mode
 from firl_ros import topics
 from firl_ros.conversions import decode_grid, decode_path
+from firl_ros.fixes import decode_fix
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_terrain import warm_up_scene
@@ -80,6 +82,7 @@ class RecorderNode(StageNode):
         self._bag = BagWriter(self._folder / "bag", config.record.max_gb * 1e9)
         self._run_log = RunLog(config.robot)
         self._true_ground: TrueGround | None = None
+        self._site_file = SiteFile(Path(config.site.folder)) if config.site.folder else None
         self._report_due = False
         self._shift_ns = 0
         self._written_ns = 0
@@ -144,6 +147,7 @@ class RecorderNode(StageNode):
             (topics.ACTIVE_GOAL, self._note_goal),
             (topics.PATH, lambda message: self._run_log.add_plan(decode_path(message), None)),
             (topics.OUTCOME, self._note_outcome),
+            (topics.LOCALISATION, self._note_fix),
             (topics.OBSTRUCTION, self._note_obstruction),
             (topics.MISSION_STEPS, self._note_step),
             (topics.NAVIGATION_STATUS, self._note_navigation),
@@ -210,6 +214,12 @@ class RecorderNode(StageNode):
         if (obstruction := decode_obstruction(message)) is not None:
             self._run_log.add_obstruction(obstruction)
             self._report_due = True
+
+    def _note_fix(self, message: Any) -> None:
+        self._run_log.fix = decode_fix(message)
+        if self._site_file is not None:
+            self._site_file.refresh()
+            self._run_log.zones = self._site_file.annotations.zones
 
     def _note_view(self, message: Any) -> None:
         self._run_log.view = decode_view(message)

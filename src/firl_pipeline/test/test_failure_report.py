@@ -7,6 +7,7 @@ from html import unescape
 import numpy as np
 import pytest
 
+from firl_core.site import Fix, FixState, Zone
 from firl_core.state import BodyState
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.report.narrative import session_story
@@ -101,6 +102,9 @@ def test_the_report_marks_the_place_the_heading_and_the_rule(field_of, tmp_path)
     with pytest.raises(NoPathError) as caught:
         Planner(CONFIG.planner, CONFIG).plan(np.zeros(3), goal, field)
     run_log = start_log(field)
+    run_log.fix = Fix(0.0, FixState.LOCALISED, "", np.array([10.0, 0.0, 3.0, 0.0]))
+    strip = (8, 1.5), (12, 1.5), (12, 2), (8, 2)
+    run_log.zones = tuple(Zone(name=f"at {z}", type="keep_out", polygon=strip, z=z) for z in (0, 3))
     run_log.add_goal(0.0, goal)
     run_log.end_goal("no_path", str(caught.value), caught.value.obstruction)
     run_log.add_true_ground(lambda: TrueGround(0.1, np.zeros(2), np.zeros((9, 9))))
@@ -110,6 +114,7 @@ def test_the_report_marks_the_place_the_heading_and_the_rule(field_of, tmp_path)
     assert int(heading) == pytest.approx(90, abs=25)
     assert "The feet climb no higher than robot.step_height" in page
     assert page.count('class="line blocked"') == 3  # on the rules, the heights and the true world
+    assert "Zones there</th><td>at 3 (keep out). " in page
     assert "no_path: no path" not in page
     assert Trace.load(tmp_path)["z", "tilt"].tolist() == [[0.52, 0.0]]
 

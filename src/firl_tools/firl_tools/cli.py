@@ -72,6 +72,7 @@ COMMANDS = {
     "bench geometries": ("bench.walking.geometries", "the walking Spot's times with each geometry"),
     "bench policy": ("bench.learning.policy", "the CVaR policy beside the plain follower"),
     "bench replay": ("bench.replay.command", "speed and memory of a replay"),
+    "bench console": ("bench.console", "what the console costs, and how fast its stop is"),
     "bench faults": (
         "bench.spot.faults",
         "how the real robot's nodes stop the mock when things fail",

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from firl_core.outcome import Outcome, explain
 from firl_core.robot import RobotConfig
 from firl_pipeline.run.run_log import RunLog
@@ -51,6 +53,9 @@ def account(stop: Stop, run_log: RunLog, robot: RobotConfig) -> dict[str, str]:
         "The robot": f"{_pose(x, y, yaw)}, on ground at {round(ground, 1) + 0:.1f} m, "
         f"tilted {math.degrees(stop.state.tilt):.0f}°, at {speed:.1f} m/s",
     }
+    if stop.in_site is not None:
+        here = "x {:.2f}, y {:.2f}".format(*stop.in_site)
+        said["In the site"] = f"the robot is at {here}; all else here is in the odometry frame"
     if goal is not None:
         said["The goal"] = f"{_pose(*goal.pose)}, {math.dist((x, y), goal.pose[:2]):.1f} m away"
         if (block := goal.obstruction) is not None:
@@ -58,6 +63,9 @@ def account(stop: Stop, run_log: RunLog, robot: RobotConfig) -> dict[str, str]:
             place = _pose(*block.position, block.heading)
             said["The blocking place"] = f"{place}, {apart:.1f} m from the robot; marked !"
             said["The rule"] = RULES.get(block.barrier, "")
+            near = (z for z in stop.zones if z.distance(np.array(block.position)) < robot.length)
+            names = "; ".join(f"{z.name} ({z.type.replace('_', ' ')})".strip() for z in near)
+            said["Zones there"] = names and f"{names}. To the planner a keep-out is a wall."
         if goal.remark and goal.remark not in stop.message:
             said["The executive last said"] = goal.remark
     events = [each for each in run_log.events if each.start <= stop.time < each.end + _RECENT]

@@ -87,6 +87,10 @@ def _draw_scene(plot: Plot, stop: Stop, trace: Trace, robot: RobotConfig) -> dic
     """The way so far, the last path, the robot, the goal and the block. Returns their legend."""
     keys = {"driven": "driven", "robot": "the robot"}
     goal = stop.goal
+    for zone in stop.zones:
+        style = "keep-out" if zone.type == "keep_out" else "zone"
+        plot.line(zone.corners, style)
+        keys[style] = "keep-out" if zone.type == "keep_out" else "other zone"
     plot.line(np.where(trace.joined[:, None], trace["x", "y"], np.nan), "driven")
     if goal is not None:
         if goal.path is not None:

@@ -11,6 +11,7 @@ from firl_bags.stream import mean_twist
 from firl_core.outcome import Outcome
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig
+from firl_core.site import Fix, Zone, to_site
 from firl_core.state import BodyState, Command
 from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
@@ -19,7 +20,7 @@ from firl_geometry.envelope import Envelope
 from firl_nav.missions.status import StepRecord
 from firl_pipeline.run.atlas import Atlas
 from firl_pipeline.run.stitched_map import StitchedMap
-from firl_pipeline.run.stop import MISHAPS, LoggedGoal, Stop, TrueGround
+from firl_pipeline.run.stop import MISHAPS, LoggedGoal, Stop, TrueGround, zone_outlines
 from firl_pipeline.run.trace import PAUSE, TraceBuilder
 from firl_pipeline.stack import Stack
 from firl_planner.obstruction import Obstruction
@@ -70,6 +71,8 @@ class RunLog:
     def __init__(self, robot: RobotConfig) -> None:
         self._robot = robot
         self.view: GroundView | None = None
+        self.fix: Fix | None = None  # on a site, with its zones
+        self.zones: tuple[Zone, ...] = ()
         self.stop: Stop | None = None  # the first mishap, or else the last goal that failed
         self.true_ground: TrueGround | None = None  # round that stop
         self._atlas = Atlas()
@@ -120,6 +123,9 @@ class RunLog:
         self.field = stack.field
         self.terrain = stack.terrain_map
         self.envelope = stack.envelope
+        if stack.site is not None:
+            self.fix = stack.site.fix
+            self.zones = stack.site.annotations.zones
         self.add_guard_output("FiRL", guard_output)
         status = stack.status
         if status.planned:
@@ -224,7 +230,11 @@ class RunLog:
         if (view := self._present_view(_PLANNED_REACH)) is not None:
             remembered = self._atlas.plan(view.feet[2] - _OWN_STOREY, view.feet[2] + _OWN_STOREY)
             maps = remembered, classify(view, self._robot)
-        self.stop = Stop(self._latest, outcome, message, state, self.goal, maps)
+        fix = self.fix
+        ground = float(state.position[2]) - self._robot.body_height
+        zones = zone_outlines(self.zones, fix, ground) if fix else ()
+        in_site = to_site(fix.offset, state.position[:2]) if fix and fix.good else None
+        self.stop = Stop(self._latest, outcome, message, state, self.goal, maps, zones, in_site)
         self.true_ground = None
 
     def _present_view(self, reach: float) -> GroundView | None:

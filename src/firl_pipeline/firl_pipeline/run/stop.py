@@ -1,13 +1,18 @@
 """The moment at which a run went wrong, with all that the report shows of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from firl_core.path import TimedPath
+from firl_core.site import Fix, Zone, to_odom
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
 from firl_planner.obstruction import Obstruction
 from firl_terrain.cost.ground_rules import RuleMap
+from firl_terrain.cost.zones import STOREY_BAND
 
 # The outcomes that only a simulator knows of. The first stands, whatever follows it.
 MISHAPS = {"fell": "the robot fell", "collided": "the robot touched an obstacle or a mover"}
@@ -40,6 +45,30 @@ class LoggedGoal:
     obstruction: Obstruction | None = None
 
 
+class ZoneOutline(NamedTuple):
+    """A site's zone. `corners` (n, 2) are in the odometry frame, and end with the first."""
+
+    name: str
+    type: str
+    corners: Array
+
+    def distance(self, point: Array) -> float:
+        """Metres from a point to its nearest side."""
+        sides = np.diff(self.corners, axis=0)
+        offsets = point - self.corners[:-1]
+        along = np.clip((offsets * sides).sum(axis=1) / (sides**2).sum(axis=1), 0, 1)
+        return float(np.hypot(*(offsets - along[:, None] * sides).T).min())
+
+
+def zone_outlines(zones: Iterable[Zone], fix: Fix, ground: float) -> tuple[ZoneOutline, ...]:
+    """Those that hold on the storey whose height is `ground` in the odometry frame."""
+    return tuple(
+        ZoneOutline(zone.name, zone.type, to_odom(fix.offset, [*zone.polygon, zone.polygon[0]]))
+        for zone in zones
+        if zone.z is None or abs(zone.z - fix.offset[2] - ground) <= STOREY_BAND
+    )
+
+
 @dataclass(frozen=True)
 class Stop:
     """`maps` are what was remembered of the robot's storey, and then the fine map round it."""
@@ -50,3 +79,5 @@ class Stop:
     state: BodyState
     goal: LoggedGoal | None
     maps: tuple[RuleMap, ...]
+    zones: tuple[ZoneOutline, ...]
+    in_site: Array | None  # the robot's x and y there

@@ -22,8 +22,9 @@ from firl_pipeline.run.atlas import RESOLUTION, SIDE
 from firl_planner.obstruction_messages import decode_obstruction
 from firl_ros.client import OUTCOMES
 from firl_ros.config import RosConfig
-from firl_ros.conversions import decode_movers, decode_path
+from firl_ros.conversions import decode_path
 from firl_ros.fixes import decode_fix
+from firl_ros.mover_messages import decode_movers
 from firl_terrain.cost.field_messages import decode_view
 from firl_terrain.cost.ground_rules import RULE_KEYS, classify
 

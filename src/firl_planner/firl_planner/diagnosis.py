@@ -17,6 +17,7 @@ from firl_terrain.cost.dijkstra import cheapest_parents
 # What a metre costs where the body is too wide; and over an edge, for each metre of its height.
 _TIGHT_TOLL = 30.0
 _EDGE_TOLL = 1000.0
+_UNSEEN_TOLL = 20.0  # so that a chink in a far wall is not blamed before a barrier on the way
 _UNKNOWN_HEIGHT = 0.4  # m that an edge counts for where the ground is unknown
 _ON_EDGE = 0.11  # m from ground that carries no foot
 _SPACING = 0.01  # m between the points at which a barrier is measured
@@ -61,7 +62,8 @@ def between(
     beside = ndimage.minimum_filter(open_ground, round(2 * _THICKEST / lattice.step) + 1)
     rise = np.clip(np.nan_to_num(top - beside), 0.1, 1.5)
     edges = (support < _ON_EDGE) * np.where(np.isnan(ground), _UNKNOWN_HEIGHT, rise)
-    route = np.array(_cheapest_way(1 + _TIGHT_TOLL * tight + _EDGE_TOLL * edges, *cells))
+    tolls = 1 + _TIGHT_TOLL * tight + _EDGE_TOLL * edges + _UNSEEN_TOLL * np.isnan(ground)
+    route = np.array(_cheapest_way(tolls, *cells))
     points = points.reshape(-1, 2)
     way = _resampled(points[route])
     found = _edge_on(field, robot, way) or _squeeze_on(field, robot, way)

@@ -71,6 +71,16 @@ def test_a_sealed_cage_says_which_end_is_in_it(planner, field_of, sign, end):
     assert (found.barrier, found.shut_in) == (Barrier.WALL, end)
 
 
+def test_a_step_on_the_way_is_blamed_and_not_a_chink_behind_the_robot(planner, field_of):
+    def room(x, y):
+        back = (x < -3.4) & (abs(y) > 0.2)
+        inside = np.where(back, 1.5, 0.35 * (x > 0))
+        return np.where((x < -3.6) | (x > 3.2), np.nan, corridor(lambda *_: inside)(x, y))
+
+    found = refusal(planner, field_of(room, half_side=6.0, sealed=False))
+    assert found.barrier is Barrier.STEP and abs(found.position[0]) < 0.2
+
+
 def test_ground_that_was_never_in_view_is_not_taken_for_a_hole(planner, field_of):
     field = field_of(lambda x, y: np.where(abs(x) < 1.7, np.nan, 0))
     assert refusal(planner, field).barrier is Barrier.UNSEEN

@@ -85,11 +85,13 @@ def classify(view: GroundView, robot: RobotConfig) -> RuleMap:
     known = np.isfinite(height)
     footing = known & (support > 0)
     on_flight = footing & (stairs < _ON_FLIGHT)
-    ground = _roomy_parts(footing, support, view) | on_flight
-    level = _level(height, ground, float(view.feet[2]))
     top = ndimage.maximum_filter(np.where(known, height, -np.inf), 5)
     bottom = ndimage.minimum_filter(np.where(known, height, np.inf), 5)
     step = robot.step_height
+    floors = _roomy_parts(footing & (top <= bottom + step), support, view)
+    floor_beside = ndimage.maximum_filter(np.where(floors, height, -np.inf), 7)
+    ground = floors | on_flight | (footing & (np.abs(height - floor_beside) < step))
+    level = _level(height, ground, float(view.feet[2]))
     raised = known & ~ground & (height > level + step)
     edge = (support <= 0) & ~raised
     at_foot = edge & known & (top > bottom + step)

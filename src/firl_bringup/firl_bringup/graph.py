@@ -124,7 +124,13 @@ STAGES = (
     NodeSpec("firl_pipeline", "recorder"),
 )
 CONSOLE = NodeSpec("firl_console", "console", follows_clock=False, required=False)
+# These are the settings `sim.NAME`, and not options of the run.
+ROBOT_OPTIONS = {
+    "robot": "a built-in robot's name, or its file; default: spot",
+    "robot_files": "the folder with that robot's model and weights",
+}
 SIM_OPTIONS = {
+    **ROBOT_OPTIONS,
     "world": "built in, YAML, a scan (with sim.start) or MAP.npz; default: course",
     "seed": "of the sensors' noise and the start; default: 0",
     "gui": "true opens the simulator's window",

@@ -11,7 +11,15 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from firl_bringup.graph import MODES, OTHER_ROBOTS, ROBOTS, SIMULATORS, Graph, NodeSpec
+from firl_bringup.graph import (
+    MODES,
+    OTHER_ROBOTS,
+    ROBOT_OPTIONS,
+    ROBOTS,
+    SIMULATORS,
+    Graph,
+    NodeSpec,
+)
 from firl_bringup.profiles.other_robot import robot_config
 from firl_bringup.profiles.replay import settings_for_bag
 from firl_bringup.profiles.spot import spot_config
@@ -55,6 +63,9 @@ def main() -> int:
     parser.add_argument("--namespace", help="also write RViz's layout, and say how to open it")
     args = parser.parse_args()
     end_with_launcher()
+    for name in ROBOT_OPTIONS:
+        if text := args.options.pop(name, ""):
+            args.set.append(f"sim.{name}={json.dumps(text, ensure_ascii=False)}")
     try:
         read: Callable[..., FirlConfig] = load_config
         read = partial(settings_for_bag, args.options) if args.mode == "replay" else read

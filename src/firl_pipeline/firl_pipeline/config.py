@@ -68,17 +68,20 @@ def load_config(
 
     Under all three lie the settings of the robot that `sim.robot` names.
     """
-    written = {} if path is None else read_settings(path, "config").settings
+    file = None if path is None else read_settings(path, "config")
+    written = file.settings if file else {}
     validate(FirlConfig, nest(written), f"config {path}")
     values = written | parse_overrides(overrides)
     sim = validate(FirlConfig, nest({**(defaults or {}), **values}), "--set").sim
     robot = values["sim.robot"] = resolve_robot(sim.robot)
     if sim.robot_files:
         values["sim.robot_files"] = absolute(sim.robot_files)
-    if "sim.robot" in written and not undescribed(written):  # such as a run's own config.yaml
-        if resolve_robot(written["sim.robot"]) != robot:
-            raise InputError(f"config {path} describes the robot '{written['sim.robot']}'")
-    elif robot != SPOT:
+    own = written.get("sim.robot", "")
+    complete = own and not undescribed(written)
+    if complete and resolve_robot(own) != robot:
+        raise InputError(f"config {path} describes the robot '{own}', and so suits no other")
+    saved = complete and file and not file.simulated  # by a run, which may outlive the robot's file
+    if robot != SPOT and not saved:
         defaults = _described(robot, values) | dict(defaults or {})
     config = validate(FirlConfig, nest({**(defaults or {}), **values}), "--set")
     slowed = _slowed_with_forward(defaults or {}, config)

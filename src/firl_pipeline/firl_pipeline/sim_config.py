@@ -14,10 +14,11 @@ Start = tuple[float, float, float]
 class SensorConfig(Config):
     """The simulated range sensors."""
 
-    kind: Literal["spot", "mid360", "depth", "lidar"] = Field(
+    kind: Literal["spot", "mid360", "depth", "lidar", "domes"] = Field(
         "spot",
         description="Spot's five depth cameras; a Mid-360 lidar on the back; "
-        "four idealised depth cameras; or an idealised dome lidar at the nose and one at the tail",
+        "four idealised depth cameras; an idealised dome lidar at the nose and one at the tail; "
+        "or one on each of the four sides",
     )
     rays: int | None = Field(
         None, ge=100, le=1_000_000, description="in one sweep of all sensors; null: the kind's own"
@@ -29,8 +30,8 @@ class SensorConfig(Config):
     dropout: float = Field(0.02, ge=0, le=1, description="fraction of returns that are lost")
     mount: tuple[float, float, float] | None = Field(
         None,
-        description="[x, y, z]: `depth` and `lidar` sit this far ahead and behind, to each side, "
-        "and up; null: on Spot's trunk",
+        description="[x, y, z]: idealised sensors sit this far ahead and behind, to each side, "
+        "and up; null: on Spot",
     )
     mid360_mount: tuple[float, float, float, float, float, float] = Field(
         (0.3, 0.0, 0.22, 3.14159, 0.0, 0.0),

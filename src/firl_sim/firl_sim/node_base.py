@@ -13,7 +13,6 @@ from firl_core.config import Config
 from firl_core.messages import decode_command
 from firl_core.outcome import Outcome
 from firl_core.sensors.clouds import seconds
-from firl_core.spot import JOINT_NAMES
 from firl_core.state import Transform
 from firl_geometry.errors import FirlError, InputError
 from firl_msgs.msg import SimStatus
@@ -23,9 +22,7 @@ from firl_ros.clock_sync import ClockSync
 from firl_ros.config import RosConfig
 from firl_ros.fixes import announce_start
 from firl_ros.stage import Health, StageNode
-from firl_sim.links import leg_transforms
 from firl_sim.robots.spot.trot import CONTROL_STEP
-from firl_sim.robots.spot.urdf import build_urdf
 from firl_sim.sim_run import in_site
 from firl_sim.simulator import SENSOR_STEPS, Simulator
 from firl_sim.true_ground import true_ground
@@ -92,7 +89,7 @@ class SimulatorNode(StageNode):
         self._permits = self.publisher(topics.PERMIT)  # for settings made for a real Spot
         self._batteries = self.publisher(topics.BATTERY)
         self._description = self.publisher(topics.ROBOT_DESCRIPTION)
-        self._description.publish(String(data=build_urdf(config.robot.body_frame)))
+        self._description.publish(String(data=self._simulator.body.urdf(config.robot.body_frame)))
         mounts = conversions.encode_transforms(self._simulator.sensors.transforms)
         self.publisher(topics.TF_STATIC).publish(mounts)
         self.subscribe(topics.cmd_vel(config), self._take_command)
@@ -167,8 +164,7 @@ class SimulatorNode(StageNode):
         frames = robot.odom_frame, robot.body_frame
         poses = [Transform(state.stamp, *frames, state.position, state.orientation)]
         if self._description.get_subscription_count():  # only a viewer needs the legs
-            angles = self._simulator.joints[0].tolist()
-            poses += leg_transforms(state.stamp, angles, robot.body_frame)
+            poses += self._simulator.body.link_transforms(state.stamp, robot.body_frame)
         self._transforms.publish(conversions.encode_transforms(poses))
         in_world = self.config.inputs.twist_in_world
         self._odometry.publish(conversions.encode_odometry(state, robot, in_world))
@@ -201,7 +197,8 @@ class SimulatorNode(StageNode):
         return status
 
     def _joint_state(self) -> JointState:
-        message = JointState(header=conversions.header(self.now(), ""), name=list(JOINT_NAMES))
+        names = list(self._simulator.body.joint_names)
+        message = JointState(header=conversions.header(self.now(), ""), name=names)
         rows = (conversions.sequence("d", row) for row in self._simulator.joints)
         message.position, message.velocity, message.effort = rows
         return message

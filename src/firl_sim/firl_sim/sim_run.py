@@ -1,4 +1,4 @@
-"""The stack and the simulated Spot, stepped together until a goal is reached or lost."""
+"""The stack and a simulated robot, stepped together until a goal is reached or lost."""
 
 import math
 import time
@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firl_core import spot
 from firl_core.config import validate
 from firl_core.goal import Goal
 from firl_core.outcome import Outcome
@@ -22,7 +21,15 @@ from firl_nav.behavior import Behavior
 from firl_nav.views.store import View
 from firl_pipeline.config import FirlConfig, for_simulation
 from firl_pipeline.run.recording import Recording, exact_state
-from firl_pipeline.run.summary import INTERRUPTED, TIME_LIMIT, Summary, Truth, judge, timed_out
+from firl_pipeline.run.summary import (
+    INTERRUPTED,
+    TIME_LIMIT,
+    Summary,
+    Truth,
+    judge,
+    timed_out,
+    tolerance,
+)
 from firl_pipeline.stack import Stack
 from firl_policy.safety.guard import GuardOutput
 from firl_sim.simulator import Simulator
@@ -79,6 +86,7 @@ def summary_before_start(
     truth = Truth(start, loaded.start_ground, np.zeros(4))
     values = {
         "world": world,
+        "robot": config.sim.robot,
         "seed": seed,
         "goal": target.tolist(),
         "controller": config.policy.controller,
@@ -188,7 +196,7 @@ class SimRun:
         stack.add_transform(pose)
         stack.add_state(state)
         stack.set_permit(now, "")  # as the driver of an armed robot does
-        joints = Joints(now, spot.JOINT_NAMES, simulator.joints[0].copy())
+        joints = Joints(now, simulator.body.joint_names, simulator.joints[0].copy())
         stack.add_joints(joints)
         for cloud in clouds:
             stack.add_cloud(now, cloud)
@@ -243,6 +251,7 @@ class SimRun:
         return Summary.model_validate(
             {
                 "world": self._world,
+                "robot": self.config.sim.robot,
                 "seed": self._seed,
                 "goal": self.goal.tolist(),
                 "controller": self.config.policy.controller,
@@ -258,12 +267,13 @@ class SimRun:
                     self.view is not None,
                     self.goal_z,
                     bool(self.stack.site),
+                    within=tolerance(self.config),
                 ),
             }
         )
 
     def _note(self, guard_output: GuardOutput) -> None:
-        qpos = self.simulator.walkers.qpos[0]
+        qpos = self.simulator.body.qpos
         path = self.stack.status.path
         self.trace.motion.append(
             np.concatenate([[guard_output.stamp], qpos, self.simulator.state.twist])

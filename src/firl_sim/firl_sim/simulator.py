@@ -160,7 +160,7 @@ class Simulator:
             self.body = SpotBody(walkers, config.gait)
         else:
             robot = load_robot(config.robot, config.robot_files)
-            self.body = DescribedBody(robot, self.world, start, ground, config.payload_kg)
+            self.body = DescribedBody(robot, config, self.world, start, ground)
         self.sensors = RangeSensors(
             config.sensor, self.world, seed, body_frame, self._sizes, self.body.standing_height
         )

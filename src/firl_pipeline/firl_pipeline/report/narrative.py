@@ -29,7 +29,7 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
     ]
     return Story(
         f"FiRL in the world {Path(summary.world).name}, seed {summary.seed}",
-        f"Spot {summary.line()}",
+        summary.sentence(),
         "good" if summary.reached else "bad",
         facts,
         [text for text in warnings if text],

@@ -24,3 +24,37 @@ gait:
     - last_action
     - {term: clock_sine, period: 0.8}
     - {term: clock_cosine, period: 0.8}
+
+# From `firl envelope sweep`, which leaves the sensors as they are given.
+robot:
+  length: 1.015
+  width: 0.552
+  height: 1.85
+  body_height: 1.005
+  stance_length: 0.402
+  stance_width: 0.336
+  step_height: 0.024
+  max_slope: 0.075
+  limits: {forward: 1.2, backward: 0.5, lateral: 0.4, yaw: 1.2}
+  acceleration: 3.0
+  yaw_acceleration: 3.0
+  lag: 0.475
+  odom_frame: odom
+  body_frame: body
+  max_gap: 0.0
+envelope:
+  speeds: [1.095, 0.453, 0.332, 1.078]
+  stride: 0.8
+policy:
+  gait:
+    gains: [0.912, 0.906, 0.831, 0.898]
+    turn_lag: 0.122
+    sway_period: 0.8
+planner: {goal_distance: 0.08, goal_angle: 0.087, rest_speed: 0.191, rest_turn: 0.25}
+guard: {dead_band: 0.0}
+terrain: {leg_reach: 0.139}
+sim:
+  sensor:
+    kind: domes
+    rays: 20000
+    mount: [0.22, 0.25, -0.05]

@@ -31,3 +31,34 @@ gait:
                  1.8, -1, -1, -1, -1, 0, -0.9, 0, -1.54]
     - {term: joint_speeds, joints: *observed}
     - last_action
+
+# From `firl envelope sweep`, which leaves the sensors as they are given.
+robot:
+  length: 1.243
+  width: 0.638
+  height: 0.83
+  body_height: 0.467
+  stance_length: 0.838
+  stance_width: 0.54
+  step_height: 0.08
+  max_slope: 0.2
+  limits: {forward: 1.0, backward: 0.6, lateral: 0.5, yaw: 1.0}
+  acceleration: 2.5
+  yaw_acceleration: 2.5
+  lag: 0.17
+  odom_frame: odom
+  body_frame: body
+  max_gap: 0.0
+envelope:
+  speeds: [0.97, 0.499, 0.45, 1.105]
+policy:
+  gait:
+    gains: [0.97, 0.832, 0.899, 1.105]
+    turn_lag: 0.294
+planner: {goal_distance: 0.08, goal_angle: 0.087, rest_speed: 0.12, rest_turn: 0.25}
+guard: {dead_band: 0.25, yaw_dead_band: 0.3, rest_distance: 0.05, rest_angle: 0.094}
+cost:
+  narrow: {along: 0.4, lateral: 0.312, yaw: 0.5}
+terrain: {leg_reach: 0.177}
+sim:
+  sensor: {kind: domes, rays: 20000, mount: [0.62, 0.32, 0]}

@@ -16,6 +16,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_nav.missions.status import StepRecord
 from firl_pipeline.config import FirlConfig, save_config
+from firl_pipeline.robots.description import SPOT, robot_name
 
 SUMMARY_VERSION = 1
 REACHED_WITHIN = (0.15, math.radians(10))
@@ -65,6 +66,7 @@ class Summary(Config):
     drift_m: float | None = None
     struck: bool = False
     least_gap_m: float | None = None
+    robot: str = SPOT
 
     @staticmethod
     def load(folder: Path) -> "Summary":
@@ -78,6 +80,10 @@ class Summary(Config):
         """Write summary.json."""
         with atomic_write(folder / "summary.json") as scratch:
             scratch.write_text(self.model_dump_json(indent=2) + "\n")
+
+    def sentence(self) -> str:
+        """The robot's name, and its `line`."""
+        return f"{robot_name(self.robot)} {self.line()}"
 
     def line(self) -> str:
         """The outcome, for a person."""
@@ -130,6 +136,17 @@ def timed_out(time_limit: float) -> tuple[str, str]:
     return str(Outcome.TIMEOUT), f"still walking after {time_limit:g} s"
 
 
+def tolerance(config: FirlConfig) -> tuple[float, float]:
+    """What counts as reached, m and rad: more only for a robot whose file says that it needs it."""
+    if config.sim.robot == SPOT:
+        return REACHED_WITHIN
+    distance, angle = config.guard.arrive_within
+    return (
+        max(REACHED_WITHIN[0], config.planner.goal_distance, distance),
+        max(REACHED_WITHIN[1], config.planner.goal_angle, angle),
+    )
+
+
 def judge(
     truth: Truth,
     goal: Array,
@@ -138,6 +155,7 @@ def judge(
     to_view: bool = False,
     goal_z: float | None = None,
     on_site: bool = False,
+    within: tuple[float, float] = REACHED_WITHIN,
 ) -> dict[str, object]:
     """The fields of a `Summary` that say how it ended. `code` is empty if the stack succeeded.
 
@@ -146,7 +164,7 @@ def judge(
     `goal_z` is the true height of the goal's ground, if the goal names a storey.
     """
     pose = truth.pose if to_view or on_site else truth.pose + np.delete(truth.drift, 2)
-    within = VIEW_WITHIN if to_view else REACHED_WITHIN
+    within = VIEW_WITHIN if to_view else within
     x, y, yaw = se2.between(goal, pose)
     distance = math.hypot(x, y)
     turn = abs(float(yaw))

@@ -14,6 +14,7 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.envelope import Envelope
 from firl_policy.control.follower import true_metric
+from firl_policy.control.gait_response import GaitConfig, GaitResponse
 from firl_policy.control.observation import OBSERVATIONS, observe, twists_from
 from firl_policy.control.tracking import PathTracker
 from firl_terrain.cost.cost_field import CostField
@@ -28,6 +29,7 @@ class PolicyConfig(Config):
         "cvar", description="the trained policy, or the plain follower that it corrects"
     )
     model: str = Field("", description="an ONNX file from `firl train policy`; empty: the shipped")
+    gait: GaitConfig = GaitConfig()
 
 
 def load_policy(path: Path | None = None) -> Model:
@@ -40,6 +42,7 @@ class Policy:
 
     def __init__(self, config: PolicyConfig, shared: SharedConfig) -> None:
         self.shared = shared
+        self._gait = config.gait
         path = Path(config.model) if config.model else None
         self._model = load_policy(path) if config.controller == "cvar" else None
         self.reset()
@@ -47,6 +50,7 @@ class Policy:
     def reset(self) -> None:
         """Forget the path and the last twist."""
         self._tracker = PathTracker()
+        self._response = GaitResponse(self._gait, self.shared.robot.lag)
         self._previous = np.zeros(3)
 
     def act(
@@ -61,6 +65,7 @@ class Policy:
         if state is None or not state.valid or path is None or field is None or envelope is None:
             self._previous = np.zeros(3)
             return None
+        state = self._response.steadied(now, state, self._previous)
         progress = self._tracker.update(path, state.pose)
         metric = true_metric(field, within_speed_limit(envelope, self.shared.speed_limit))
         robot = self.shared.robot
@@ -68,4 +73,4 @@ class Policy:
         rows = observe(metric, path, progress, state, self._previous, robot, alpha)[None]
         twists = rows[:, :3] if self._model is None else twists_from(rows, self._model(rows))
         self._previous = twists[0]
-        return Command(now, twists[0])
+        return Command(now, self._response.command(twists[0]))

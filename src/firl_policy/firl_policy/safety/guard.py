@@ -14,8 +14,8 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
 from firl_policy.control.tracking import PathTracker, pose_at
-from firl_policy.safety import dead_band
 from firl_policy.safety.braking import HAZARDS, safe_scale, time_to_hazard
+from firl_policy.safety.dead_band import ARRIVE_WITHIN, REST_WITHIN, DeadBand
 from firl_policy.safety.enable_latch import EnableLatch, InputFault
 from firl_policy.safety.tilt_gate import TiltGate
 from firl_policy.safety.zone_gate import ZoneGate
@@ -45,9 +45,27 @@ class GuardConfig(Config):
     dead_band: float = Field(
         0.0, ge=0, le=1, description="no command is slower than this but zero, m/s or rad/s"
     )
+    yaw_dead_band: float | None = Field(
+        None, gt=0, le=2, description="in its place for a turn, rad/s; null: the same"
+    )
+    rest_distance: float = Field(
+        REST_WITHIN[0],
+        gt=0,
+        le=0.5,
+        description="with a dead band, it stands this near its goal, m",
+    )
+    rest_angle: float = Field(REST_WITHIN[1], gt=0, le=0.5, description="and this near, rad")
     needs_permit: bool = Field(
         False, description="walk only while a robot's driver permits it; always so on Spot"
     )
+
+    @property
+    def arrive_within(self) -> tuple[float, float]:
+        """The finest arrival that the dead band allows, m and rad."""
+        if not self.dead_band:
+            return 0.0, 0.0
+        distance = self.rest_distance / REST_WITHIN[0] * ARRIVE_WITHIN[0]
+        return distance, self.rest_angle / REST_WITHIN[1] * ARRIVE_WITHIN[1]
 
 
 @dataclass(frozen=True)
@@ -72,7 +90,11 @@ class Guard:
         self.shared = shared  # replaced when the speed limit is adjusted
         self._robot = shared.robot
         self._limits = limits_envelope(shared.robot.limits)
-        dead_band.require_outside(shared.robot.limits, config.dead_band)
+        turn = config.yaw_dead_band or config.dead_band
+        rest = config.rest_distance, config.rest_angle
+        self._band = (
+            DeadBand(config.dead_band, turn, rest, shared.robot) if config.dead_band else None
+        )
         self._latch = EnableLatch(config.needs_permit)
         self._tilt_gate = TiltGate(shared.robot)
         self.zones = ZoneGate(shared.robot)
@@ -153,20 +175,20 @@ class Guard:
             return self._halt(now, "idle", "the body is not level yet")
         if hazard := self._within_braking_distance(self.state, self.field):
             return self._halt(now, "stopped", hazard)
-        if self._config.dead_band and path and dead_band.at_rest(self.state.pose, path.poses[-1]):
+        if self._band and path and self._band.rests(now, self.state.pose, path.poses[-1]):
             return self._halt(now, "idle", "")
         return self._move(now, elapsed, command.twist, self.state, self.field)
 
     def _move(
         self, now: float, elapsed: float, request: Array, state: BodyState, field: CostField
     ) -> GuardOutput:
-        band = self._config.dead_band
+        band = self._band
         request = self._limited(request, state, field)
         twist = self._limited(self._ramped(request, elapsed), state, field)
         if band:
-            twist = self._clear_of_band(twist, request, state, field)
+            twist = self._clear_of_band(band, twist, request, state, field)
         fraction, hazard = self._stoppable(now, twist, state, field)
-        if fraction < _LEAST_FRACTION or 0 < dead_band.pace(fraction * twist) < band:
+        if fraction < _LEAST_FRACTION or (band and band.swallows(fraction * twist)):
             reason = hazard or "the speed limit here is inside the dead band"
             return self._halt(now, "stopped", reason)
         self._sent = fraction * twist
@@ -174,13 +196,12 @@ class Guard:
         return GuardOutput(now, self._sent, "slowed" if hazard else "moving", hazard)
 
     def _clear_of_band(
-        self, twist: Array, request: Array, state: BodyState, field: CostField
+        self, band: DeadBand, twist: Array, request: Array, state: BodyState, field: CostField
     ) -> Array:
-        band = self._config.dead_band
-        whole = self._limited(dead_band.lifted(twist, request, band), state, field)
-        if dead_band.pace(whole) >= band:
+        whole = self._limited(band.lifted(twist, request), state, field)
+        if not band.swallows(whole):
             return whole
-        part = dead_band.lifted(dead_band.larger_part(twist), request, band)
+        part = band.lifted(band.larger_part(twist), request)
         return self._limited(part, state, field)
 
     def _live_teleop(self, now: float) -> Command | None:

@@ -149,7 +149,7 @@ class IdealisedFan(Fan):
             position = mount[0] * round(math.cos(yaw)), mount[1] * round(math.sin(yaw)), mount[2]
             self._height += mount[2]
         super().__init__(frame, position, Rotation.from_euler("z", yaw), reach)
-        self.is_lidar = frame in _FRAMES["lidar"]
+        self.is_lidar = frame not in _FRAMES["depth"]
         self._count = round(count * fraction)
 
     def rays(self, random: np.random.Generator) -> Array:
@@ -174,10 +174,15 @@ _IDEALISED: dict[str, tuple[Point, float, float, float]] = {
     "depth_right": ((0, -0.13, 0.03), -math.pi / 2, 1.0, 0.2),
     "lidar_front": ((0.47, 0, 0.1), 0, 2.4, 0.5),
     "lidar_back": ((-0.47, 0, 0.1), math.pi, 2.4, 0.5),
+    "dome_front": ((0.55, 0, 0.0), 0, 1.75, 0.31),
+    "dome_back": ((-0.55, 0, 0.0), math.pi, 1.75, 0.25),
+    "dome_left": ((0, 0.25, 0.0), math.pi / 2, 1.75, 0.22),
+    "dome_right": ((0, -0.25, 0.0), -math.pi / 2, 1.75, 0.22),
 }
 _FRAMES = {
     "depth": ("depth_front", "depth_back", "depth_left", "depth_right"),
     "lidar": ("lidar_front", "lidar_back"),
+    "domes": ("dome_front", "dome_back", "dome_left", "dome_right"),
 }
 
 

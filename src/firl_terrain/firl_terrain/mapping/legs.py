@@ -69,7 +69,8 @@ def own_box(robot: RobotConfig, up: Array, clearance: float, reach: float, joint
     if jointed:
         return np.array([_TRUNK[0], _TRUNK[1], 0.0, 0.0, 1.0, _TRUNK[2], top])
     # A body that pitches with a flight has its rear feet lower than the ground under its centre.
-    bottom = _SOLE - clearance - robot.length / 2 * math.hypot(up[0], up[1])
+    sole = min(_SOLE, robot.step_height)  # or its own feet would be steps that it cannot take
+    bottom = sole - clearance - robot.length / 2 * math.hypot(up[0], up[1])
     return np.array([robot.length / 2 + reach, robot.width / 2 + reach, *up, bottom, top])
 
 

@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar(f"filming {args.world}", 1) as show:
         summary = walk.run(lambda _: show(film.shoot(), ""))
     film.save(args.out)
-    print(f"Spot {summary.line()}\nwrote {args.out}")
+    print(f"{summary.sentence()}\nwrote {args.out}")
     return 0 if summary.reached else 1

@@ -121,7 +121,7 @@ def _write(
     write_report(folder, walk_story(summary, bag_problem), run_log, config)
     if bag_problem:
         print(f"firl: {bag_problem}", file=sys.stderr)
-    print(f"Spot {summary.line()}")
+    print(summary.sentence())
     print(f"The run is in {folder}; open its report.html")
 
 

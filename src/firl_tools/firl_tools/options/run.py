@@ -10,6 +10,7 @@ from firl_core.config import Config
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.run.summary import TIME_LIMIT
+from firl_tools.options.robot import robot_arguments, robot_overrides
 
 
 def config_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,6 +77,7 @@ def walk_arguments(parser: argparse.ArgumentParser) -> None:
         meaning = f"height of the ground at the {end}, which picks the storey"
         parser.add_argument(f"--{end}-z", type=float, metavar="Z", help=meaning)
     parser.add_argument("--seed", type=int, default=0, help="of the sensors' noise and the start")
+    robot_arguments(parser)
     site_argument(parser)
     config_arguments(parser)
 
@@ -86,4 +88,6 @@ def read_run_config(args: argparse.Namespace) -> FirlConfig:
         raise InputError("--seed must not be negative")
     given = {name: getattr(args, name, None) for name in ("start", "start_z", "goal_z")}
     places = [f"sim.{name}={value}" for name, value in given.items() if value is not None]
-    return load_config(args.config, [*args.set, *places, *site_settings(args)])
+    return load_config(
+        args.config, [*args.set, *places, *robot_overrides(args), *site_settings(args)]
+    )

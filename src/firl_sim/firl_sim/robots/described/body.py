@@ -11,6 +11,7 @@ from firl_core import spot
 from firl_core.state import Transform
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+from firl_pipeline.sim_config import SimConfig
 from firl_sim.collision.rays import ground_below
 from firl_sim.mujoco.mjcf import mocap_poses
 from firl_sim.robots.body import Body
@@ -42,13 +43,13 @@ class DescribedBody(Body):
     """It stands at `start` (x, y, yaw) on the ground at height `ground`. See `Body`."""
 
     def __init__(
-        self, robot: Robot, world: World, start: Array, ground: float, payload_kg: float = 0.0
+        self, robot: Robot, config: SimConfig, world: World, start: Array, ground: float
     ) -> None:
         self.robot = robot
         self._world = world
         self._model = model = build_model(robot, world)
         self._data = data = mujoco.MjData(model)
-        model.body_mass[1] += payload_kg
+        model.body_mass[1] += config.payload_kg
         mujoco.mj_setConst(model, data)
         self.qpos = data.qpos
         self.qvel = data.qvel
@@ -57,7 +58,7 @@ class DescribedBody(Body):
         self._on_trunk = model.body_weldid[model.geom_bodyid] == 1
         self._still = model.geom_bodyid == 0
         self._footing = ground
-        self._wire_joints()
+        self._wire_joints(robot.model.spot_legs if config.sensor.kind == "spot" else ())
         self._wire_gait()
         self._stand(start, ground)
 
@@ -135,11 +136,10 @@ class DescribedBody(Body):
     def footing(self) -> float:
         return self._footing
 
-    def _wire_joints(self) -> None:
-        """A robot with Spot's legs reports them under Spot's names, which the mapper knows."""
+    def _wire_joints(self, legs: tuple[str, ...]) -> None:
+        """With Spot's cameras and its `legs`, it passes for Spot, and reports Spot's names."""
         robot = self.robot
         model = self._model
-        legs = robot.model.spot_legs
         self.joint_names = spot.JOINT_NAMES if legs else robot.gait.joints
         reported = joint_ids(robot, model, legs or robot.gait.joints)
         self._angle_rows = model.jnt_qposadr[reported]

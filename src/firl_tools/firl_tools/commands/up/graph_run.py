@@ -16,7 +16,7 @@ from firl_core.site import SITE_FRAME, Fix, FixState
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.run.summary import Summary, Truth, judge, timed_out
+from firl_pipeline.run.summary import Summary, Truth, judge, timed_out, tolerance
 from firl_ros import topics
 from firl_ros.client import Errand, Operator
 from firl_ros.clock_sync import PATIENCE
@@ -121,6 +121,7 @@ class GraphRun:
         return GraphSummary.model_validate(
             {
                 "world": world,
+                "robot": self._config.sim.robot,
                 "seed": seed,
                 "goal": goal.tolist(),
                 "controller": self._config.policy.controller,
@@ -129,7 +130,16 @@ class GraphRun:
                 "energy_j": energy,
                 "real_time_factor": pace,
                 "peak_memory_mb": round(self._peak_memory),
-                **judge(_decode_truth(operator.truth), goal, code, message, False, goal_z, on_site),
+                **judge(
+                    _decode_truth(operator.truth),
+                    goal,
+                    code,
+                    message,
+                    False,
+                    goal_z,
+                    on_site,
+                    tolerance(self._config),
+                ),
             }
         )
 

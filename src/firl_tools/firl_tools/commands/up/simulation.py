@@ -86,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
             else:
                 summary = walk.walk(args.world, args.seed, goal, args.time_limit, goal_z)
                 summary.save(folder)
-                print(f"Spot {summary.line()}")
+                print(summary.sentence())
     print(f"The run is in {folder}; open its report.html")
     return 0 if goal is None or summary.reached else 1
 

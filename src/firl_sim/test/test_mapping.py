@@ -252,7 +252,7 @@ def test_false_returns_build_nothing():
     for _ in range(5):
         field = walk.along([(0, 0, 0)] * 12)
         assert np.isnan(field.layer("wall_top")).all()
-        assert np.mean(np.abs(walk.map.height[walk.map.known]) > 0.05) < 0.002
+        assert np.nanmax(np.abs(walk.map.height)) < 0.07
         assert walk.map.void.sum() < 80  # the slivers that no posture shows
 
 

@@ -27,7 +27,8 @@ DRIFT_VARIANCE = 0.02**2
 CONFIRM_WITHIN = 1.5
 # A return brings as much evidence as it has neighbours on its surface, up to this.
 _MOST_EVIDENCE = 4
-# What a patch needs; and within a metre of the sensor, where dust is dense.
+# What a patch needs; and where dust could strike one place twice: within a metre of the sensor,
+# and while the rays stay on the same cells.
 _EVIDENCE = (6, 9)
 # The error in a sensor's tilt that alignment leaves, rad.
 _TILT_ERROR = 0.006
@@ -45,6 +46,7 @@ class Sensing(NamedTuple):
     noise: float
     noise_per_metre: float
     step_height: float
+    at_rest: bool
 
 
 @inline_kernel
@@ -112,7 +114,8 @@ def add_returns(
             if index == NONE:
                 index = _begin(cell, patches, above, z, sensing)
                 added += 1
-            _vouch(cell, patches[index], evidence, _EVIDENCE[int(distance < 1.0)], sensing)
+            needed = _EVIDENCE[int(distance < 1.0 or sensing.at_rest)]
+            _vouch(cell, patches[index], evidence, needed, sensing)
         sigma = height_error(sensing, distance)
         added -= _update(cell, patches, index, u - int(u), v - int(v), z, sigma, eye, sensing)
         _cover(extent, int(u), int(v))

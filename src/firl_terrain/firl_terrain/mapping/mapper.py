@@ -241,6 +241,7 @@ class TerrainMapper:
             noise=config.noise,
             noise_per_metre=config.noise_per_metre,
             step_height=self._robot.step_height,
+            at_rest=self._odometer.at_rest,
         )
 
     def _cover(self, box: Array) -> None:

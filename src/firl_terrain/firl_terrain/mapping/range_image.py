@@ -110,11 +110,11 @@ def _sort(
         nearest[index] = min(nearest[index], distance)
         reach = max(reach, distance)
         count += 1
-    for k in range(len(streaks)):
-        if first[k] >= 0:
-            streaks[k] = min(max(streaks[k], 1) + 1, _STREAK)
-        elif 1 < streaks[k] < _STREAK:
-            streaks[k] = 1
+    for k in range(len(streaks)):  # with no branch, so that it is vectorised
+        streak = streaks[k]
+        longer = np.uint8(min(max(streak, 1) + 1, _STREAK))
+        broken = np.uint8(1) if (streak > 1) & (streak < _STREAK) else streak
+        streaks[k] = longer if first[k] >= 0 else broken
     return rays[:count], bins[:count], following[:count], reach
 
 

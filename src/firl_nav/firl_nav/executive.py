@@ -29,7 +29,6 @@ from firl_planner.config import PlannerConfig
 from firl_planner.failures import InvalidGoalError, PlanningError, StaleDataError
 from firl_planner.planner import Planner
 from firl_planner.warm_up import warm_up
-from firl_policy.safety.dead_band import ARRIVE_WITHIN
 from firl_policy.safety.guard import GuardConfig
 from firl_site.active_site import ActiveSite
 from firl_site.memory import SiteMemory
@@ -59,14 +58,14 @@ class Executive:
         observer: Listener | None = None,
         site: ActiveSite | None = None,
     ) -> None:
-        self._config = _attainable(planner, guard.dead_band)
+        self._config = _attainable(planner, guard.arrive_within)
         self._max_tilt = guard.max_tilt
         self._robot = shared.robot
         self._transforms = transforms
         self._observer = observer
         self._planner = Planner(planner, shared)
         warm_up()
-        self.views = ViewManager(_attainable(views, guard.dead_band), self._config, shared)
+        self.views = ViewManager(_attainable(views, guard.arrive_within), self._config, shared)
         self.site = site
         self.memory = site.memory if site else SiteMemory(shared.robot)
         self._zoned: tuple[CostField, object, CostField] | None = None
@@ -262,10 +261,8 @@ def outcome_of(refusal: FirlError) -> Outcome:
     return refusal.code if isinstance(refusal, PlanningError) else Outcome.INVALID_GOAL
 
 
-def _attainable(config: _Arrival, dead_band: float) -> _Arrival:
+def _attainable(config: _Arrival, finest: tuple[float, float]) -> _Arrival:
     """A robot with a dead band cannot take the small steps that a fine arrival needs."""
-    if not dead_band:
-        return config
-    distance = max(config.goal_distance, ARRIVE_WITHIN[0])
-    angle = max(config.goal_angle, ARRIVE_WITHIN[1])
+    distance = max(config.goal_distance, finest[0])
+    angle = max(config.goal_angle, finest[1])
     return config.model_copy(update={"goal_distance": distance, "goal_angle": angle})

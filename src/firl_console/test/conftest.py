@@ -222,7 +222,7 @@ class Robot:
     def go_by_clicking(self, tab, point, towards):
         """Returns the words of the preview."""
         tab.drag(tab.pixel(*point), tab.pixel(*towards))
-        self.until(lambda: tab.value("view.draft.route"))
+        self.until(lambda: tab.value("'route' in view.draft"))
         words = tab.value("document.getElementById('draft-words').innerText")
         tab.click("#confirm")
         self.spin(lambda: self.planner.health().message.startswith(("waiting", "following")))

@@ -117,7 +117,7 @@ export class Tools {
     draft.route = answer.ok ? answer.route : [];
     draft.words = answer.ok
       ? `${target}${answer.distance.toFixed(1)} m, about ${duration(answer.time)}`
-      : `${target}No preview. ${sentence(answer.message)}.`;
+      : `${target}${sentence(answer.message)}. Go lets it try anyway.`;
     this.#show();
   }
 

@@ -42,7 +42,7 @@ RULE_KEYS = {
     Rule.STAIRS: ("stairs", "#7fb2e5"),
     Rule.STEEP: ("too steep", "#f0b040"),
     Rule.FORBIDDEN: ("forbidden", "#b584d6"),
-    Rule.DROP: ("drop", "#e0483c"),
+    Rule.DROP: ("drop, or no return", "#e0483c"),
     Rule.WALL: ("wall or obstacle", "#5d6878"),
 }
 
@@ -119,7 +119,8 @@ def _roomy_parts(footing: Array, support: Array, view: GroundView) -> Array:
     """The connected parts of `footing` that have room for a body somewhere, or hold the robot."""
     parts, count = ndimage.label(footing)
     roomy = np.zeros(count + 1, bool)
-    roomy[parts[support >= _ROOMY]] = True
+    broad = ndimage.minimum_filter(footing, round(_ROOMY / view.resolution))
+    roomy[parts[broad & (support >= _ROOMY)]] = True
     under = np.rint((view.feet[1::-1] - view.origin[::-1]) / view.resolution).astype(int)
     roomy[parts[tuple(np.clip(under, 0, np.array(parts.shape) - 1))]] = True
     roomy[0] = False

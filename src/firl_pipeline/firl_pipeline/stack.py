@@ -24,7 +24,6 @@ from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.mapping import cloud_queue
 from firl_terrain.mapping.mapper import TerrainMapper
-from firl_terrain.mapping.sweeps import SweepBuffer
 
 _JUMP = 0.1  # s by which the clock must go back for the stages to start anew
 
@@ -46,7 +45,7 @@ class Stack:
         self.site: ActiveSite | None = None
         if config.site.folder:
             self.site = ActiveSite(config.site, config.cost, config, self.transforms)
-            self.intake.sweeps = SweepBuffer(config.robot)
+            self.intake.serve_site()
         self.executive = Executive(
             config.planner, config.views, config.guard, config, self.transforms, observer, self.site
         )

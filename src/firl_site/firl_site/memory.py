@@ -20,6 +20,7 @@ _UNDER_BODY = np.array([(x, y) for x in (-0.15, 0.0, 0.15) for y in (-0.15, 0.0,
 _LEAST_OVERLAP = 20  # cells, to compare heights
 _REVISIT = 25  # sightings, after which ground that comes into reach is an earlier visit's
 _REVISIT_GAIN = 0.5
+_SAME_GROUND = 0.3  # m of height
 _ZONED_RIM = 150  # cells round a site, within which routes know its zones
 
 
@@ -78,7 +79,8 @@ class SiteMemory:
         self.sightings += 1
         sighting.surfaces["level"] -= self.height_drift
         sighting.surfaces["seen"] = self.sightings
-        store(self.tiles, sighting.cells, sighting.surfaces)
+        believed = self._outweighs_survey(sighting, self.place(state, field)[2])
+        store(self.tiles, sighting.cells[believed], sighting.surfaces[believed])
 
     def place(self, state: BodyState, field: CostField) -> Array:
         """The robot's x and y, and the level of the ground under it."""
@@ -105,6 +107,16 @@ class SiteMemory:
 
     def _nominal_ground(self, state: BodyState) -> float:
         return float(state.position[2]) - self.robot.body_height
+
+    def _outweighs_survey(self, sighting: Sighting, own_level: float) -> Array:
+        """A flight that is half seen, or seen from beside, looks shut. The survey saw it whole."""
+        levels = sighting.surfaces["level"].astype(float)
+        if self._surveyed is None:
+            return np.ones(len(levels), bool)
+        old = recall(self._surveyed, sighting.cells, levels)
+        askew = np.abs(old["level"] - levels) > _SAME_GROUND
+        afar = old["inclined"] & (np.abs(old["level"] - own_level) > _SAME_GROUND)
+        return np.asarray((old["kind"] != OPEN) | ~(askew | afar))
 
     def _follow_drift(self, sighting: Sighting) -> None:
         """The same ground has one level: as at the last sighting, and as on an earlier visit."""

@@ -16,11 +16,11 @@ import numpy as np
 from scipy import ndimage
 
 from firl_core.io.files import atomic_write, require_file, require_version
-from firl_core.robot import SharedConfig
+from firl_core.robot import RobotConfig, SharedConfig
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_site.coarse import tiles_of
-from firl_site.columns import BLOCK, MAX_SPANS, Columns, Key, merged, spans_of
+from firl_site.columns import BLOCK, Columns, Key, merged, spans_of
 from firl_site.localisation.site_cloud import SiteCloud
 from firl_site.tiles import CELL, OPEN, SURFACE, Tiles
 from firl_terrain.config import CostConfig
@@ -134,12 +134,14 @@ class Survey:
             require_version(arrays["version"].tolist(), SURVEY_VERSION, f"survey {path}")
             keys = [_block_key(name) for name in arrays.files if name.startswith("block ")]
             surfaces = arrays["tile_surfaces"]
-            if surfaces.dtype != SURFACE or surfaces.shape[2] > MAX_SPANS + 1:
-                raise ValueError
-            tiles = Tiles.holding(arrays["tile_places"], surfaces)
             cloud = SiteCloud(*(arrays[name] for name in SiteCloud._fields))
             body = json.loads(arrays["body"].item())
-        return cls(Columns(keys, partial(_read_block, arrays, path)), tiles, cloud, body)
+            columns = Columns(keys, partial(_read_block, arrays, path))
+            if surfaces.dtype == SURFACE:
+                return cls(columns, Tiles.holding(arrays["tile_places"], surfaces), cloud, body)
+            # The tiles only save time, so their layout may change within a version of the file.
+            cost = CostConfig(refuse=body.pop("refuse"))
+            return cls.of(columns, cloud, cost, SharedConfig(robot=RobotConfig(**body)))
 
 
 def _body(cost: CostConfig, shared: SharedConfig) -> dict[str, Any]:

@@ -28,7 +28,6 @@ from firl_terrain.config import TerrainConfig
 from firl_terrain.mapping.cloud_queue import MAP_PERIOD, MAX_WAITING, CloudQueue
 from firl_terrain.mapping.mapper import TerrainMapper
 from firl_terrain.mapping.patches import OBSTACLE
-from firl_terrain.mapping.sweeps import SweepBuffer
 
 _SILENCE = 1.0  # s without range data, after which a sensor is reported
 
@@ -56,6 +55,8 @@ class TerrainNode(StageNode):
         mapper.add_cloud(cloud, np.eye(4), np.eye(4))
         for mark in (0, OBSTACLE):
             mapper.add_grid(cloud, np.eye(4), np.eye(4), mark)
+        if config.site.folder:
+            mapper.kept_for = 1.0
         mapper.snapshot()
 
     def start(self) -> None:
@@ -66,7 +67,7 @@ class TerrainNode(StageNode):
         self._mapper = TerrainMapper(config.terrain, config)
         self._intake = CloudQueue(self._mapper, self._transforms, config.robot)
         if config.site.folder:
-            self._intake.sweeps = SweepBuffer(config.robot)
+            self._intake.serve_site()
             self._sweeps = self.publisher(topics.SWEEP)
         self._inbox: deque[Cloud] = deque(maxlen=MAX_WAITING)
         self._infos: dict[str, CameraInfo] = {}

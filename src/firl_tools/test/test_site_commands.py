@@ -147,10 +147,10 @@ def test_a_site_is_never_destroyed(capsys, built, site, tmp_path):
 def test_a_nav2_map_and_its_masks(capsys, tmp_path):
     def save(name, pixels):
         Image.fromarray(pixels).save(tmp_path / f"{name}.pgm")
-        mode = "scale" if name == "slow" else "trinary"
+        mode, occupied, free = ("scale", 1, 0) if name == "slow" else ("trinary", 0.65, 0.25)
         (tmp_path / f"{name}.yaml").write_text(
             f"image: {name}.pgm\nmode: {mode}\nresolution: 0.1\norigin: [-1, -2, 0]\nnegate: 0\n"
-            f"occupied_thresh: {1 if name == 'slow' else 0.65}\nfree_thresh: {0.25 * (name != 'slow')}"
+            f"occupied_thresh: {occupied}\nfree_thresh: {free}"
         )
         return tmp_path / f"{name}.yaml"
 

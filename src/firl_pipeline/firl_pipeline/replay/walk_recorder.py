@@ -21,33 +21,26 @@ from firl_site.localisation.matching import Scan
 from firl_site.localisation.site_cloud import thinned, with_normals
 from firl_terrain.mapping.cloud_queue import CloudQueue
 from firl_terrain.mapping.mapper import TerrainMapper
-from firl_terrain.mapping.sweeps import SweepBuffer
 
 MAX_KEYFRAMES = 5000
 _SPACING = 1.0  # m
-_FRESH = 5.0  # m, after which the map starts anew on the next level ground
-_LEVEL = 0.08  # m of height over the last metre
+_FRESH = 5.0  # m of walking for which the map keeps ground
 _TRACK_STEP = 0.1  # m
 _MAP_PERIOD = 1.0  # s; the mapper forgets stale ground as it gives a snapshot
 
 
 class WalkRecorder:
-    """Takes the sweeps of a mapper's `intake`. Call `follow` with each state, then `finish`.
-
-    It has the mapper start anew now and then. Else ground from an earlier visit, which has drifted
-    since, would lie beside what is seen now.
-    """
+    """Takes the sweeps of a mapper's `intake`. Call `follow` with each state, then `finish`."""
 
     def __init__(self, mapper: TerrainMapper, intake: CloudQueue, robot: RobotConfig) -> None:
         self._mapper = mapper
         self._intake = intake
-        self._sweeps = intake.sweeps = SweepBuffer(robot)
+        self._sweeps = intake.serve_site(_FRESH)
         self._robot = robot
         self._returns: Array = np.empty((0, 3))  # from `_anchor`, in the mapper's own heights
         self._anchor: Array | None = None
         self._state: BodyState | None = None
-        self._walked = self._mapped_from = 0.0
-        self._earlier_drift = 0.0  # of the maps before this one
+        self._walked = 0.0
         self._track: list[Array] = []
         self.keyframes: list[Keyframe] = []
 
@@ -59,17 +52,12 @@ class WalkRecorder:
         if not self._track or math.dist(self._track[-1][:2], state.position[:2]) > _TRACK_STEP:
             self._track.append(state.position - [0, 0, self._robot.body_height])
         if sweep := self._sweeps.take():
-            shift = state.position - self._anchor - [0, 0, self._drift]
+            shift = state.position - self._anchor - [0, 0, self._mapper.height_drift]
             points = Scan.of(sweep.points, state.position, 0.0).points + shift
             self._returns = thinned(np.vstack([self._returns, points]))
         spacing = _SPACING if self.keyframes else _SPACING / 4
         if math.dist(state.position[:2], self._anchor[:2]) >= spacing:
-            is_level = abs(state.position[2] - self._anchor[2]) < _LEVEL
             self._take(state, self._anchor)
-            if is_level and self._walked - self._mapped_from > _FRESH:
-                self._mapped_from = self._walked
-                self._earlier_drift = self._drift
-                self._mapper.reset()
 
     def finish(self) -> list[Keyframe]:
         """With a last one where the robot stopped."""
@@ -77,15 +65,11 @@ class WalkRecorder:
             self._take(self._state, self._anchor)
         return self.keyframes
 
-    @property
-    def _drift(self) -> float:
-        return self._earlier_drift + self._mapper.height_drift
-
     def _take(self, state: BodyState, anchor: Array) -> None:
         if len(self.keyframes) == MAX_KEYFRAMES:
             raise InputError(f"the walk is longer than the limit of {MAX_KEYFRAMES * _SPACING:g} m")
         body = state.position
-        drift = self._drift
+        drift = self._mapper.height_drift
         self._walked += math.dist(body[:2], anchor[:2])
         returns = with_normals(self._returns + anchor - body + [0, 0, drift])
         returns = returns._replace(points=returns.points + body)

@@ -22,6 +22,7 @@ _FACE = 0.5  # m of span that make a cell a wall
 _WALL = 1.0  # m of a wall that are kept, so that it does not reach the storey above
 _FILL_REACH = 4.0  # cells
 _BERTH = 0.1  # m that the body kept to each side
+_DUST = (6, 0.22)  # a return is dust unless this many lie within this distance, m
 _CUBE = 0.3  # m; the returns in one come from one keyframe
 
 
@@ -132,4 +133,8 @@ def _walls(keyframes: Sequence[Keyframe], offsets: Array) -> Array:
     rows = np.vstack(parts)
     rows = rows[np.argsort(rows[:, 3])]
     _, nearest, cube = np.unique(cube_keys(rows[:, :3] / _CUBE), True, True)
-    return np.asarray(rows[rows[:, 4] == rows[nearest[cube], 4], :3])
+    points = rows[rows[:, 4] == rows[nearest[cube], 4], :3]
+    if not len(points):
+        return np.asarray(points)
+    company = KDTree(points).query(points, [_DUST[0]], distance_upper_bound=_DUST[1])[0]
+    return np.asarray(points[np.isfinite(company[:, 0])])

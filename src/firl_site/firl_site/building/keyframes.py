@@ -43,9 +43,7 @@ class Keyframe(NamedTuple):
         ends = (body[:2] - terrain.origin + [[-REACH], [REACH]]) / size
         low, high = np.rint(ends).astype(int).clip(0)
         window = np.s_[low[1] : high[1] + 1, low[0] : high[0] + 1]
-        rim = (0, 1)  # so that even a map from elsewhere leaves a cell
-        height = np.pad(terrain.height[window], rim, constant_values=np.nan)
-        layers = height, np.pad(terrain.span[window], rim).astype(np.float16)
+        layers = terrain.height[window].copy(), terrain.span[window].astype(np.float16)
         return cls(body, ground, walked, terrain.origin + low * size, size, *layers, returns, track)
 
     def lowered(self, by: float) -> "Keyframe":

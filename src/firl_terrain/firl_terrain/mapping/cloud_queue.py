@@ -24,15 +24,13 @@ GRID_FRAME = "terrain_grid"
 OBSTACLE_FRAME = "obstacle_grid"
 NO_STEP_FRAME = "no_step_grid"
 GRID_MARKS = {GRID_FRAME: 0, OBSTACLE_FRAME: OBSTACLE, NO_STEP_FRAME: NO_STEP}
+_KEPT_ON_SITE = 12.0  # m
 _WORLD_FRAMES = ("odom", "vision", "map", "world")
 _FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
 
 
 class CloudQueue:
-    """No transform, no update: `problem` then says why the latest cloud was dropped.
-
-    Set `sweeps`, and each cloud of returns goes there too.
-    """
+    """No transform, no update: `problem` then says why the latest cloud was dropped."""
 
     def __init__(self, mapper: TerrainMapper, transforms: TransformBuffer, robot: RobotConfig):
         self._mapper = mapper
@@ -52,6 +50,15 @@ class CloudQueue:
         self.fused = 0
         self.dropped = 0
         self.problem = ""
+
+    def serve_site(self, kept_for: float = _KEPT_ON_SITE) -> SweepBuffer:
+        """From now on, gather sweeps too, and keep ground only for these metres of walking.
+
+        Older ground has drifted, and would be taken for a change in the site.
+        """
+        self._mapper.kept_for = kept_for
+        self.sweeps = SweepBuffer(self._robot)
+        return self.sweeps
 
     def add(self, now: float, cloud: Cloud) -> None:
         """Queue a cloud until the next `drain`."""

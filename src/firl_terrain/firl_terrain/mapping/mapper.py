@@ -13,6 +13,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_terrain.config import TerrainConfig
 from firl_terrain.mapping import fusion, visibility
+from firl_terrain.mapping.ageing import forget_before
 from firl_terrain.mapping.alignment import SensorTilt, height_misfit
 from firl_terrain.mapping.footing import Footing
 from firl_terrain.mapping.legs import NO_LEGS, own_box, own_returns, soles
@@ -53,6 +54,7 @@ class TerrainMapper:
         self._walker = Walker(config.resolution, robot.height, robot.step_height, config.void_after)
         self._side = round(config.size / config.resolution)
         self._radius = math.hypot(robot.length, robot.width) / 2
+        self.kept_for = math.inf  # m walked, after which what was not seen again is forgotten
         self.reset()
 
     def reset(self) -> None:
@@ -146,6 +148,8 @@ class TerrainMapper:
         grid.free += visibility.forget_stale_ground(
             grid.cells, grid.patches, (x, y, self._ground), ring, sensing
         )
+        if math.isfinite(self.kept_for):
+            grid.free += forget_before(grid.cells, grid.patches, sensing.walked - self.kept_for)
         self.movers = self._tracker.movers(self.height_drift)
         trails = self._tracker.take_trails()
         grid.free += erase_trails(grid.cells, grid.patches, grid.corner, size, trails)

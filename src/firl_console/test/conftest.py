@@ -21,7 +21,7 @@ IN_SITE = np.array([13.0, 3.0, 2.0]), np.array([0.0, 0.0, 0.5**0.5, 0.5**0.5])
 
 
 class Browser:
-    """It is driven by the DevTools protocol, so that clicks and keys are the browser's own."""
+    """It is driven by the DevTools protocol, so that drags and keys are the browser's own."""
 
     def __init__(self, command, profile):
         webgl = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
@@ -108,15 +108,20 @@ class Tab:
     def shows(self, selector, text):
         self.wait(f"document.querySelector({selector!r}).innerText.includes({text!r})")
 
-    def click(self, selector):
-        """Once it is there and enabled. Nothing may cover it."""
-        self.drag(self.wait(f"""{{
+    def centre(self, selector, then=""):
+        """Once it is there, enabled, and covered by nothing. `then` runs before it can move."""
+        return self.wait(f"""{{
             const target = document.querySelector({selector!r});
             target.scrollIntoView({{block: 'nearest'}});
             const box = target.getBoundingClientRect();
             const at = [box.x + box.width / 2, box.y + box.height / 2];
-            return !target.disabled && target.contains(document.elementFromPoint(...at)) && at;
-        }}"""))  # fmt: skip
+            if (target.disabled || !target.contains(document.elementFromPoint(...at))) return null;
+            {then};
+            return at;
+        }}""")
+
+    def click(self, selector):
+        self.centre(selector, "target.click()")
 
     def pixel(self, x, y, z=0.0):
         """Where the page draws a point, once all that is due has been drawn."""
@@ -146,7 +151,7 @@ class Tab:
         self.call("DOM.setFileInputFiles", files=[str(path)], objectId=found["result"]["objectId"])
 
     def type(self, selector, text):
-        self.click(selector)
+        self.centre(selector, "target.focus()")
         self.call("Input.insertText", text=text)
 
     def screenshot(self):

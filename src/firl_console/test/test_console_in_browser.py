@@ -47,7 +47,9 @@ def test_a_goal_by_clicking_is_previewed_and_reached(robot, tab):
     assert math.dist(robot.pose[:2], (0.6, 0.2)) < 0.15 and abs(robot.pose[2]) < 0.2
 
 
-@pytest.mark.parametrize("press", [lambda tab: tab.click("#stop"), lambda tab: tab.press(" ")])
+@pytest.mark.parametrize(
+    "press", [lambda tab: tab.drag(tab.centre("#stop")), lambda tab: tab.press(" ")]
+)
 def test_stop_needs_no_tick_of_the_robots_clock_and_releasing_it_moves_nothing(robot, tab, press):
     robot.go_by_clicking(tab, (2.0, 0.2), (3.0, 0.2))
     robot.until(lambda: robot.twist[0] > 0.1)
@@ -81,8 +83,8 @@ def test_a_mission_is_started_followed_paused_and_ended(robot, tab, tmp_path):
 def test_a_slider_reaches_the_guard_and_a_reload_and_a_second_tab_show_the_true_state(
     browser, robot, tab
 ):
-    tab.click("#speed_limit")
-    robot.spin(lambda: robot.guard.config.speed_limit < 1)
+    tab.centre("#speed_limit", "target.value = 0.4; target.dispatchEvent(new Event('change'))")
+    robot.spin(lambda: robot.guard.config.speed_limit == 0.4)
     tab.press("Escape")
     tab.shows("#headline", "Stopped")
     tab.value("window.old = true")
@@ -91,7 +93,7 @@ def test_a_slider_reaches_the_guard_and_a_reload_and_a_second_tab_show_the_true_
     second = browser.open(robot.link, robot.spin, (600, 800))
     for each in (second, tab):
         each.shows("#reason", "The e-stop is latched")
-        each.shows("#speed_limit-value", f"{robot.guard.config.speed_limit:.2f}")
+        each.shows("#speed_limit-value", "0.40")
         each.wait("view.ground.tiles.size == 4")
     second.click("#release")
     robot.until(lambda: tab.value("!link.state.guard.inhibited"))

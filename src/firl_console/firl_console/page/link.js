@@ -1,6 +1,6 @@
 // The socket to the console node. `state` holds the newest of each value that the node posts.
 const RETRY = 1000; // ms
-const PATIENCE = 10000; // ms for an answer
+const PATIENCE = 30000; // ms for an answer
 
 export class Link {
   state = {};
@@ -29,7 +29,10 @@ export class Link {
     this.#socket.send(JSON.stringify({ ...command, id, seen: this.state.stamp ?? 0 }));
     return new Promise((resolve) => {
       this.#waiting.set(id, resolve);
-      setTimeout(() => resolve({ ok: false, message: "no answer has come" }), patience);
+      setTimeout(() => {
+        this.#waiting.delete(id);
+        resolve({ ok: false, message: "no answer has come" });
+      }, patience);
     });
   }
 

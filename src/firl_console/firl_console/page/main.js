@@ -51,7 +51,7 @@ function showState() {
   const silence = `Nothing has come for ${link.silence.toFixed(0)} s, and the robot may still be moving.`;
   let [tone, headline, reason] = describe(state);
   let banner = stale && `${sentence(stale)}. What is shown may be out of date.`;
-  if (stale && !state.guard?.inhibited) [tone, headline] = ["bad", "The data is stale"];
+  if (stale) [tone, headline, reason] = ["bad", "The data is stale", `Last heard: ${headline}. ${reason}`];
   if (!linked && state.setup) {
     [tone, headline, reason] = ["bad", "No link", "If FiRL was restarted, open the new link that it printed."];
     banner = `${silence} ${OTHER_STOP}`;
@@ -62,6 +62,7 @@ function showState() {
   for (const control of document.querySelectorAll(".command")) control.disabled = !linked;
   byId("state").className = tone;
   byId("release").hidden = !state.guard?.inhibited;
+  byId("cancel").hidden = state.guard?.inhibited || !["waiting", "active"].includes(state.task?.state);
   byId("stale").hidden = !(stopProblem || banner);
   say("headline", headline);
   say("reason", reason);

@@ -81,7 +81,6 @@ export class Panel {
     say("time", running && time !== null ? duration(time) : "–");
     say("distance", running && distance !== null ? `${distance.toFixed(1)} m` : "–");
     byId("done").value = running ? done : 0;
-    byId("cancel").hidden = !running;
   }
 
   #velocity({ twist }) {

@@ -20,7 +20,7 @@ from firl_nav.missions.manager import Missions
 from firl_nav.missions.status import MissionState
 from firl_nav.views.config import ViewsConfig
 from firl_planner.config import PlannerConfig
-from firl_planner.failures import GoalBlockedError
+from firl_planner.failures import GoalBlockedError, NoPathError
 from firl_policy.control.policy import Policy, PolicyConfig
 from firl_policy.safety.guard import GuardConfig
 
@@ -311,3 +311,17 @@ def test_a_preview_leaves_the_task_alone(robot):
     with pytest.raises(GoalBlockedError) as refusal:
         find(inputs, Goal.planar("odom", (3, -3, 0)))
     assert refusal.value.code is Outcome.GOAL_BLOCKED and robot.executive.status is before
+
+
+def test_a_preview_crosses_the_blind_ground_by_the_feet_but_no_wall(field_of):
+    def ground(x, y, wall=0.0):
+        blind = (np.hypot(x, y) < 1) & ((np.abs(x) > 0.4) | (np.abs(y) > 0.25))
+        return np.where(blind, np.nan, wall * (np.abs(np.hypot(x, y) - 1.2) < 0.15))
+
+    def preview(robot):
+        inputs = robot.executive.inputs(robot.now)
+        return robot.executive.previewer().find(inputs, Goal.planar("odom", (3, 0, 0)))
+
+    assert preview(Robot(field_of(ground))).distance == pytest.approx(3, abs=0.1)
+    with pytest.raises(NoPathError):
+        preview(Robot(field_of(lambda x, y: ground(x, y, 2.0))))

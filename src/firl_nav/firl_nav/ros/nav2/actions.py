@@ -67,7 +67,7 @@ class Nav2Actions:
         self._followers: list[_WaypointFollower] = []
         self._latest: ActionGoal | None = None  # of those that move the robot
         self._servers = [
-            DeferredActionServer(node, kind, prefix + name, partial(_take, kind, begin))
+            DeferredActionServer(node, kind, prefix + name, partial(self._take, kind, begin))
             for kind, name, begin in (
                 (NavigateToPose, "navigate_to_pose", self._to_pose),
                 (NavigateThroughPoses, "navigate_through_poses", self._through_poses),
@@ -84,6 +84,20 @@ class Nav2Actions:
         """End the goal that moves the robot, if it came by these actions."""
         if self._latest is not None and self._latest.cancel and not self._latest.ending.done():
             self._latest.cancel()
+
+    def _take(self, kind: Any, begin: Callable[[ActionGoal], None], goal: ActionGoal) -> None:
+        """Most clients read only the goal's status, so a failure aborts it, and is logged."""
+        try:
+            begin(goal)
+        except FirlError as error:
+            self._node.get_logger().info(f"Nav2's {kind.__name__} failed: {error}")
+            result = _failure(kind, outcome_of(error), str(error))
+            if kind is ComputePathToPose and isinstance(error, TransformError):
+                _explain(result, _TF_ERROR, str(error))
+            goal.end(result, False)
+        except Exception as error:
+            goal.end(_failure(kind, Outcome.INTERNAL, repr(error)), False)
+            raise
 
     def _to_pose(self, goal: ActionGoal) -> None:
         behavior = self._executive.go_to_pose(self.frame.goal(goal.request.pose))
@@ -134,7 +148,7 @@ class Nav2Actions:
             took = encode_duration(time.monotonic() - began)
             goal.end(ComputePathToPose.Result(path=path, planning_time=took), True)
 
-        _take(ComputePathToPose, succeed, goal)
+        self._take(ComputePathToPose, succeed, goal)
 
 
 class _WaypointFollower:
@@ -195,20 +209,6 @@ class _WaypointFollower:
 
 def _go_to(executive: Executive, goal: Goal, passed: int) -> Behavior:
     return executive.go_to_pose(goal)
-
-
-def _take(kind: Any, begin: Callable[[ActionGoal], None], goal: ActionGoal) -> None:
-    """Clients read only the goal's status, so whatever fails must abort it."""
-    try:
-        begin(goal)
-    except FirlError as error:
-        result = _failure(kind, outcome_of(error), str(error))
-        if kind is ComputePathToPose and isinstance(error, TransformError):
-            _explain(result, _TF_ERROR, str(error))
-        goal.end(result, False)
-    except Exception as error:
-        goal.end(_failure(kind, Outcome.INTERNAL, repr(error)), False)
-        raise
 
 
 def _failure(kind: Any, outcome: Outcome, message: str) -> Any:

@@ -31,6 +31,7 @@ _BARRED = (0.7, 1.1)  # m along a route that could not be followed
 _MOST_BARS = 3  # in one place
 _ON_ROUTE = 0.7  # m
 _CLIMB = 0.9  # m to a waypoint, at most: over more, the planner hopes for unseen stairs
+_UNSEEN_CLIMB = 0.3  # m of that, over ground that only a site has seen
 _CORRIDOR = 1.6  # m by which a plan and its stretch of the route may part
 _LEVEL_COUNTS = np.array([1, 1, 3])  # in that distance
 
@@ -141,6 +142,7 @@ class Wayfinder:
         ahead = np.searchsorted(route.distances, _BARRED).clip(max=len(route.places) - 1)
         self._router.bar(route.places[ahead[0] : ahead[1] + 1])
         self._bars.append(self._place)
+        self._memory.note_hold_up()
         self._failures = 1
         self._failed_at = self._place
         self._reconsider()
@@ -194,6 +196,12 @@ class Wayfinder:
         places = route.places[route.distances <= stretch] + [0, 0, self._memory.height_drift]
         hidden = np.abs(field.height_at(places) - places[:, 2]) > SAME_STOREY
         cut = hidden | (np.abs(places[:, 2] - places[0, 2]) > _CLIMB)
+        if (
+            self._memory.is_surveyed
+        ):  # the planner cannot line up with a flight that it has not seen
+            seen = np.isfinite(field.height_at(places))
+            last_seen = np.maximum.accumulate(np.arange(len(places)) * seen)
+            cut |= np.abs(places[:, 2] - places[last_seen, 2]) > _UNSEEN_CLIMB
         places = places[: int(np.argmax(cut)) if cut.any() else None]
         old = self.waypoint
         old_level = self._waypoint_level

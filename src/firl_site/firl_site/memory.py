@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from firl_core.site import Zone, to_site
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
 from firl_site.sighting import Sighting, sight
+from firl_site.stairwells import stairwells
 from firl_site.tiles import MAX_TILES, OPEN, Tiles, cell_of, recall, store
 from firl_site.zone_cells import NO_ZONE_CELLS, ZoneCells
 from firl_terrain.cost.cost_field import CostField
@@ -21,6 +23,7 @@ _LEAST_OVERLAP = 20  # cells, to compare heights
 _REVISIT = 25  # sightings, after which ground that comes into reach is an earlier visit's
 _REVISIT_GAIN = 0.5
 _SAME_GROUND = 0.3  # m of height
+_HELD_UP = 3  # sightings
 _ZONED_RIM = 150  # cells round a site, within which routes know its zones
 
 
@@ -35,12 +38,14 @@ class SiteMemory:
     def __init__(self, robot: RobotConfig, surveyed: Tiles | None = None) -> None:
         self.robot = robot
         self._surveyed = surveyed
+        self.is_surveyed = surveyed is not None
         self.forget_sightings()
         self.offset = np.zeros(4)
         self.given_zones: Sequence[Zone] = ()
         self.zones = NO_ZONE_CELLS
         self.height_drift = 0.0
         self.sightings = int(surveyed is not None)
+        self._held_up_until = 0
         self.walked = 0.0
         self._stamp = -math.inf
         self._position: Array | None = None
@@ -65,6 +70,10 @@ class SiteMemory:
         self.zones = ZoneCells.of(ZoneTable.of(zones), box, self.robot.width)
         self.given_zones = zones
 
+    def note_hold_up(self) -> None:
+        """The planner finds no way on, so the next sightings count in a site's stairwells too."""
+        self._held_up_until = self.sightings + _HELD_UP
+
     def observe(self, state: BodyState, field: CostField) -> None:
         """Take in the part of a field that is near the robot, unless one was just taken."""
         if abs(field.stamp - self._stamp) < _PERIOD:
@@ -79,7 +88,7 @@ class SiteMemory:
         self.sightings += 1
         sighting.surfaces["level"] -= self.height_drift
         sighting.surfaces["seen"] = self.sightings
-        believed = self._outweighs_survey(sighting, self.place(state, field)[2])
+        believed = self._outweighs_survey(sighting)
         store(self.tiles, sighting.cells[believed], sighting.surfaces[believed])
 
     def place(self, state: BodyState, field: CostField) -> Array:
@@ -108,15 +117,22 @@ class SiteMemory:
     def _nominal_ground(self, state: BodyState) -> float:
         return float(state.position[2]) - self.robot.body_height
 
-    def _outweighs_survey(self, sighting: Sighting, own_level: float) -> Array:
-        """A flight that is half seen, or seen from beside, looks shut. The survey saw it whole."""
+    def _outweighs_survey(self, sighting: Sighting) -> Array:
+        """A stairwell that is half seen looks shut, and its floor shows beside its treads."""
         levels = sighting.surfaces["level"].astype(float)
         if self._surveyed is None:
             return np.ones(len(levels), bool)
-        old = recall(self._surveyed, sighting.cells, levels)
-        askew = np.abs(old["level"] - levels) > _SAME_GROUND
-        afar = old["inclined"] & (np.abs(old["level"] - own_level) > _SAME_GROUND)
-        return np.asarray((old["kind"] != OPEN) | ~(askew | afar))
+        old = recall(self.tiles, sighting.cells, levels)
+        believed = (old["kind"] != OPEN) | (np.abs(old["level"] - levels) < _SAME_GROUND)
+        if self.sightings > self._held_up_until:
+            elsewhere = recall(self._stairwells, sighting.cells, levels)["kind"] != OPEN
+            believed &= elsewhere | (sighting.surfaces["kind"] == OPEN)
+        return np.asarray(believed)
+
+    @cached_property
+    def _stairwells(self) -> Tiles:
+        assert self._surveyed
+        return stairwells(self._surveyed)
 
     def _follow_drift(self, sighting: Sighting) -> None:
         """The same ground has one level: as at the last sighting, and as on an earlier visit."""

@@ -27,7 +27,7 @@ COLUMNS = (
     "Within 0.10 m and 2°, % of the time",
 )
 _ORDER = (1, 3, 2, 5, 4, 0)
-_LEG_LIMIT = 300.0  # s
+_LEG_LIMIT = 200.0  # s
 _SAMPLE_STEPS = 10
 _LOCALISED = (0.1, math.radians(2))
 _MOST_FAILURES = 3  # in a row

@@ -3,15 +3,18 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from firl_core.movers import as_records
 from firl_geometry.arrays import Array
-from firl_geometry.envelope import gauge
+from firl_geometry.envelope import Envelope, gauge
 from firl_geometry.jit import kernel
 from firl_policy.control.tracking import pose_at, project
 from firl_policy.safety.separation import Separation, gap_to, scale_for
 
 _STEP = 0.15  # s
 _LOOKAHEAD = 0.5  # s of path
-_DATA_AGE = 0.15  # s, of the movers that the guard will have
+_DATA_AGE = 0.2  # s, of the movers that the guard will have
 _SURE_FOR = 1.5  # s; a prediction further ahead than this is corrected in time
 
 
@@ -67,3 +70,11 @@ def least_gap(encounter: Encounter, poses: Array, times: Array, horizon: float) 
         vy += share * dy
         yaw += scale / takes * turn * _STEP
     return least
+
+
+def compile_least_gap(envelope: Envelope, rule: Separation) -> None:
+    """Before any walk, so that the first mover does not have to wait for it."""
+    nobody = Encounter(
+        0.0, as_records(()), np.zeros(3), np.zeros(2), envelope.packed, 1.0, rule, 0.0
+    )
+    least_gap(nobody, np.zeros((1, 3)), np.zeros(1), 0.0)

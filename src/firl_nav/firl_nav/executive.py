@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from firl_core.goal import Goal
+from firl_core.limits import limits_envelope
 from firl_core.outcome import Outcome
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
@@ -16,7 +17,9 @@ from firl_geometry.errors import FirlError
 from firl_nav.behavior import Behavior, Inputs, Step
 from firl_nav.behaviors.go_to_pose import GoToPose
 from firl_nav.behaviors.through_poses import ThroughPoses
+from firl_nav.encounter import compile_least_gap
 from firl_nav.failures import BusyError, InhibitedError, lost_error
+from firl_nav.give_way import GiveWay
 from firl_nav.leave_flight import LeaveFlight
 from firl_nav.look_around import LookAround
 from firl_nav.preview import Previewer
@@ -60,11 +63,14 @@ class Executive:
     ) -> None:
         self._config = _attainable(planner, guard.arrive_within)
         self._max_tilt = guard.max_tilt
+        self._separation = guard.separation(shared.robot)
+        self.shared = shared  # replaced when `risk_alpha` is adjusted
         self._robot = shared.robot
         self._transforms = transforms
         self._observer = observer
         self._planner = Planner(planner, shared)
         warm_up()
+        compile_least_gap(limits_envelope(shared.robot.limits), self._separation)
         self.views = ViewManager(_attainable(views, guard.arrive_within), self._config, shared)
         self.site = site
         self.memory = site.memory if site else SiteMemory(shared.robot)
@@ -120,7 +126,8 @@ class Executive:
         ready = self._validate(now, behavior, may_wait=True)
         looking = LookAround(behavior, self._config, self._robot, self._max_tilt)
         runner = LeaveFlight(StepAside(looking), self._robot.odom_frame, self._leave_flight_to)
-        task = Task(next(self._numbers), now, runner, listener)
+        yielding = GiveWay(runner, self.shared, self._separation)
+        task = Task(next(self._numbers), now, yielding, listener)
         self._preempt(now, self._pending, task)
         self._pending = task
         if ready:

@@ -21,11 +21,12 @@ from firl_policy.safety.separation import Separation
 from firl_terrain.cost.cost_field import CostField
 
 _CLEAR = 0.1  # m that must be left of a gap, to walk on
-_CLEARER = 0.2  # m, to set off again, and in the place to wait in
+_CLEARER = 0.25  # m, to set off again, and in the place to wait in
 _PATH_HORIZON = 5.0  # s
 _WAIT_HORIZON = 8.0  # s
 _SHORTFALL = 30.0  # s that a missing metre of gap is worth
-_SAME_WAY = 1.0  # s that keeping to the way already chosen, or to standing, is worth
+_SAME_WAY = 4.0  # s that a right angle from the way already chosen costs, against dithering
+_CHOSEN_FOR = 1.0  # s
 _CONFINED = 1.5  # s/m under the terrain's limits: a flight, a beam or stepping stones
 _WAIT_BEFORE = 1.5  # m
 _ON_PATH = 0.8  # m from the path to the centre of someone on the same flight
@@ -47,7 +48,8 @@ class GiveWay:
         self._rule = rule
         self._tracker = PathTracker()
         self._overrode = self._yielding = False
-        self._way = 0j  # of the step aside that is under way
+        self._way = 0j  # the direction of the last step aside
+        self._chosen_at = -math.inf
         self._stopped: Mover | None = None  # the last that came to rest
 
     def update(self, inputs: Inputs) -> Step:
@@ -55,7 +57,7 @@ class GiveWay:
         step = self._inner.update(replace(inputs, yielding=self._yielding))
         state = inputs.state
         field = inputs.field
-        if step.done or not (state and state.valid and field):
+        if step.done or step.tilt is not None or not (state and state.valid and field):
             return step
         other = self._instead_of(step.path, inputs.now, state, field) if field.movers else None
         self._overrode = other is not None
@@ -64,9 +66,7 @@ class GiveWay:
         patient = step.blocked and step.path is None and self._has_stopped_near(inputs.now, state)
         self._yielding = self._overrode or near or patient
         if other is not None:
-            tilt = None if other.path else step.tilt
-            return replace(step, path=other.path, message=other.message, tilt=tilt)
-        self._way = 0j
+            return replace(step, path=other.path, message=other.message)
         return replace(step, message="someone stands in the way") if patient else step
 
     def _has_stopped_near(self, now: float, state: BodyState) -> bool:
@@ -83,7 +83,7 @@ class GiveWay:
             reason = "someone is on the stairs or the narrow way ahead"
         elif least_gap(encounter, poses, times, _PATH_HORIZON) >= self._wanted:
             return None
-        aside = self._step_aside(encounter, field)
+        aside = self._step_aside(encounter, field, (poses, times))
         return Step(aside, "the robot is stepping out of someone's way" if aside else reason)
 
     @property
@@ -110,7 +110,9 @@ class GiveWay:
         first = max(int(np.searchsorted(path.times, self._tracker.update(path, pose))) - 1, 0)
         return np.ascontiguousarray(path.poses[first:]), path.times[first:] - path.times[first]
 
-    def _step_aside(self, encounter: Encounter, field: CostField) -> TimedPath | None:
+    def _step_aside(
+        self, encounter: Encounter, field: CostField, ahead: tuple[Array, Array]
+    ) -> TimedPath | None:
         """The quickest way to where nobody will come, or None if standing is as good."""
 
         def price(poses: Array, times: Array) -> float:
@@ -119,12 +121,13 @@ class GiveWay:
 
         pose = encounter.pose
         least = price(pose[None], np.zeros(1))
-        least += _SAME_WAY if self._way and least else 0.0
+        stepping = encounter.now - self._chosen_at < _CHOSEN_FOR
+        least += _SAME_WAY if stepping and least else 0.0
         best = None
         ways = []
-        for poses, times in ways_aside(field, pose) if least else []:
-            way = complex(*(poses[-1, :2] - pose[:2]))
-            change = 1 - (way * self._way.conjugate()).real / abs(way) if self._way else 1.0
+        for poses, times in ways_aside(field, pose, ahead) if least else []:
+            way = complex(*(poses[-1, :2] - pose[:2])) or 1 + 0j
+            change = 1 - (way * self._way.conjugate()).real / abs(way) if stepping else 0.0
             ways.append((times[-1] + _SAME_WAY * change, way, poses, times))
         for effort, way, poses, times in sorted(ways, key=lambda entry: entry[0]):
             if effort >= least:
@@ -133,7 +136,7 @@ class GiveWay:
                 least = cost
                 best = TimedPath(encounter.now, poses, times)
                 self._way = way / abs(way)
-        self._way *= best is not None
+                self._chosen_at = encounter.now
         return best
 
 

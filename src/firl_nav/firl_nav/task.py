@@ -7,7 +7,7 @@ from typing import Any
 
 from firl_core.outcome import Outcome
 from firl_nav.behavior import Step
-from firl_nav.leave_flight import LeaveFlight
+from firl_nav.give_way import GiveWay
 from firl_nav.status import Status
 
 Listener = Callable[[Status], None]
@@ -16,7 +16,7 @@ Listener = Callable[[Status], None]
 class Task:
     """Its listener, if it has one, is told every status from the start to the end."""
 
-    def __init__(self, number: int, now: float, runner: LeaveFlight, listener: Listener | None):
+    def __init__(self, number: int, now: float, runner: GiveWay, listener: Listener | None):
         self.behavior = runner.behavior
         self.update = runner.update
         self.submitted_at = now

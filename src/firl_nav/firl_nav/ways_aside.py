@@ -23,19 +23,20 @@ _LENGTHS = (
 _ROOM = 0.03  # m from walls, edges and unseen ground
 _ALL_ROUND = -np.linspace(0.0, math.tau, 16, endpoint=False)  # to the right first
 _SIDEWAYS = np.radians([-90, 90, -45, 45])
-_RUN_UPS = (4, 8, 14)  # of `_SPACING`, straight on or back
+_RUN_UPS = (4, 8, 14)  # poses
 _Way = tuple[Array, Array]
 
 
-def ways_aside(field: CostField, pose: Array) -> Iterator[_Way]:
+def ways_aside(field: CostField, pose: Array, ahead: _Way) -> Iterator[_Way]:
     """The poses (n, 3) and times (n,) of each, over ground that has been seen.
 
-    They are straight, or go on or back first: out of a doorway, or off the blind ground at a start.
+    They are straight, or first go back, or along the path `ahead`: out of a doorway, or off the
+    blind ground at a start.
     """
     lines = _lines(field, pose, _ALL_ROUND)
     for line in lines:
         yield from _parts(line)
-    for poses, times in (lines[0], lines[len(lines) // 2]):
+    for poses, times in (ahead, lines[len(lines) // 2]):
         for count in (count for count in _RUN_UPS if count < len(times)):
             for line in _lines(field, poses[count], _SIDEWAYS):
                 for on, later in _parts(line):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from firl_core.goal import Goal
 from firl_core.robot import adjusted
@@ -109,7 +110,7 @@ class Stack:
     def adjust(self, **values: float) -> None:
         """Change `speed_limit` or `risk_alpha`, also in a walk. A bad value changes nothing."""
         shared = adjusted(self.guard.shared, **values)
-        for stage in (self.cost, self.policy, self.guard):
+        for stage in (self.cost, self.executive, self.policy, self.guard):
             stage.shared = shared
 
     def cancel(self) -> None:
@@ -144,6 +145,7 @@ class Stack:
             self.envelope = self.estimator.update(now)
             self.terrain_map = self.mapper.snapshot()
             field = self.cost.build(self.terrain_map, self.envelope)
+            field = replace(field, movers=self.mapper.movers)
             self.executive.field = self.guard.field = field
             self.estimator.add_field(field)
         if self._due("policy", observation.PERIOD, now):

@@ -30,7 +30,7 @@ class TerrainConfig(Config):
         0.4, ge=0, le=2, description="unseen ground this close to the footprint is suspect, m"
     )
     void_after: PositiveFloat = Field(2.0, description="suspect ground then counts as a drop, s")
-    track_movers: bool = Field(False, description="false takes everything as standing still")
+    track_movers: bool = Field(True, description="false takes everything as standing still")
 
 
 class SlopeModel(Config):

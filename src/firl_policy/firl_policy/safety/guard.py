@@ -9,14 +9,17 @@ from pydantic import Field
 
 from firl_core.config import Config
 from firl_core.limits import limits_envelope
+from firl_core.movers import as_records
 from firl_core.path import TimedPath
-from firl_core.robot import SharedConfig
+from firl_core.robot import RobotConfig, SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
 from firl_policy.control.tracking import PathTracker, pose_at
+from firl_policy.safety.blind_corners import BLIND_CORNER, corner_speed
 from firl_policy.safety.braking import HAZARDS, safe_scale, time_to_hazard
 from firl_policy.safety.dead_band import ARRIVE_WITHIN, REST_WITHIN, DeadBand
 from firl_policy.safety.enable_latch import EnableLatch, InputFault
+from firl_policy.safety.separation import MOVER_NEAR, Separation, separation_scale
 from firl_policy.safety.tilt_gate import TiltGate
 from firl_policy.safety.zone_gate import ZoneGate
 from firl_terrain.cost.cost_field import CostField
@@ -55,9 +58,19 @@ class GuardConfig(Config):
         description="with a dead band, it stands this near its goal, m",
     )
     rest_angle: float = Field(REST_WITHIN[1], gt=0, le=0.5, description="and this near, rad")
+    mover_speed: float = Field(
+        1.6, ge=0.5, le=5, description="at which anything that moves may come at the robot, m/s"
+    )
+    corner_speed: float = Field(
+        0.6, ge=0.1, le=5, description="to which it slows, at most, before a blind corner, m/s"
+    )
     needs_permit: bool = Field(
         False, description="walk only while a robot's driver permits it; always so on Spot"
     )
+
+    def separation(self, robot: RobotConfig) -> Separation:
+        """The rule for the distance to movers."""
+        return Separation(robot.length / 2, robot.width / 2, PERIOD + robot.lag, self.mover_speed)
 
     @property
     def arrive_within(self) -> tuple[float, float]:
@@ -96,6 +109,7 @@ class Guard:
             DeadBand(config.dead_band, turn, rest, shared.robot) if config.dead_band else None
         )
         self._latch = EnableLatch(config.needs_permit)
+        self._separation = config.separation(shared.robot)
         self._tilt_gate = TiltGate(shared.robot)
         self.zones = ZoneGate(shared.robot)
         self._teleop_inhibited = config.needs_permit
@@ -187,7 +201,11 @@ class Guard:
         twist = self._limited(self._ramped(request, elapsed), state, field)
         if band:
             twist = self._clear_of_band(band, twist, request, state, field)
-        fraction, hazard = self._stoppable(now, twist, state, field)
+        fraction, hazard = min(
+            self._stoppable(now, twist, state, field),
+            self._separated(now, twist, state, field),
+            self._wary(twist, state, field),
+        )
         if fraction < _LEAST_FRACTION or (band and band.swallows(fraction * twist)):
             reason = hazard or "the speed limit here is inside the dead band"
             return self._halt(now, "stopped", reason)
@@ -283,6 +301,24 @@ class Guard:
         fraction = safe_scale(free_time, reaction, braking) if hazard else 1.0
         in_zones = self.zones.scale(state, twist, reaction, braking)
         return in_zones if in_zones[0] < fraction else (fraction, HAZARDS[hazard])
+
+    def _separated(
+        self, now: float, twist: Array, state: BodyState, field: CostField
+    ) -> tuple[float, str]:
+        """The share of the twist from which the robot is at rest before a mover can reach it."""
+        movers = as_records(field.movers)
+        braking = max(self._time_to_reach(twist), 1e-9)
+        share = separation_scale(self._separation, movers, float(now), state.pose, twist, braking)
+        return share, MOVER_NEAR if share < 1 else ""
+
+    def _wary(self, twist: Array, state: BodyState, field: CostField) -> tuple[float, str]:
+        """The share of the twist that blind corners allow."""
+        speed = math.hypot(twist[0], twist[1])
+        rule = self._separation
+        response = rule.reaction, float(self._robot.acceleration), rule.mover_speed
+        least = max(self._config.corner_speed, 1.01 * self._config.dead_band)
+        allowed = max(least, corner_speed(field.packed, state.pose, twist, response))
+        return (allowed / speed, BLIND_CORNER) if speed > allowed else (1.0, "")
 
     def _time_to_reach(self, twist: Array) -> float:
         linear = math.hypot(twist[0], twist[1]) / self._robot.acceleration

@@ -9,7 +9,7 @@ import numpy as np
 from firl_sim.worlds.world import Block, Mover, World
 
 WAY = 8.0  # m to the goal, along x
-_SETTING_OFF = 2.2  # s that the robot loses at the start, most of it in looking at its feet
+_SETTING_OFF = 2.8  # s that the robot loses at the start, most of it in looking at its feet
 _WALL_TOP = 2.0  # m
 _THICKNESS = 0.15  # m
 _Scene = tuple[list[Block], list[Mover]]
@@ -60,9 +60,9 @@ def _head_on(random: np.random.Generator) -> _Scene:
 
 def _overtaking(random: np.random.Generator) -> _Scene:
     """Someone comes up from behind, or the robot comes up behind someone slow."""
-    meeting = complex(random.uniform(4, 6), random.uniform(-0.4, 0.4))
+    meeting = complex(random.uniform(5, 7), random.uniform(-0.4, 0.4))
     if random.random() < 0.5:
-        return [], [_person(random, meeting, random.uniform(-0.1, 0.1), random.uniform(1.2, 1.6))]
+        return [], [_person(random, meeting, random.uniform(-0.1, 0.1), random.uniform(1.3, 1.6))]
     return [], [_person(random, meeting, random.uniform(-0.1, 0.1), random.uniform(0.3, 0.45))]
 
 

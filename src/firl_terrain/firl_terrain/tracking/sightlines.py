@@ -22,6 +22,7 @@ _IMAGE = np.dtype([("stamp", "f8"), ("reach", "f8"), ("turn_rate", "f8")])
 _RECENT = 4  # images that are all kept
 _OLDER = 4  # of which one in `_RECENT` is
 _SPACING = 0.07  # s, the least between them
+_LONGEST_PERIOD = 0.7  # s
 _BIN = math.tau / COLUMNS
 # Rays must pass this far to either side of a place, m; and more for a late stamp in a turn, s.
 _BERTH = 0.07
@@ -38,7 +39,7 @@ def no_sightings(count: int) -> Array:
 
 
 class Sightlines:
-    """Of one sensor."""
+    """Of one sensor. `period` is the time between its last two images, s."""
 
     def __init__(self) -> None:
         slots = _RECENT + _OLDER
@@ -48,6 +49,7 @@ class Sightlines:
         self._images["stamp"] = -math.inf
         self._streaks = np.zeros(ROWS * COLUMNS, np.uint8)
         self._count = 0
+        self.period = 0.0
         self._newest = -math.inf
 
     def add(
@@ -64,6 +66,7 @@ class Sightlines:
         self._rays_from_world[slot] = np.linalg.inv(world_from_rays)
         self._images[slot] = stamp, min(_SURE_REACH * reach, _FURTHEST_SILENCE), turn
         self._streaks = image.streaks
+        self.period = min(abs(stamp - self._newest), _LONGEST_PERIOD) if self._count else 0.0
         self._count += 1
         self._newest = stamp
 

@@ -9,9 +9,9 @@ import numpy as np
 from firl_core.movers import Mover
 from firl_geometry.arrays import Array
 
-_WANDER = 0.38  # m/s by which a velocity changes in a second, as a standard deviation
+_WANDER = 0.27  # m/s by which a velocity changes in a second, as a standard deviation
 _FIRST_SPEED_SIGMA = 1.5  # m/s
-_PLACE_SIGMA = 0.035  # m, of a blob that has kept its size
+_PLACE_SIGMA = 0.04  # m, of a blob that has kept its size
 _FASTEST = 3.0  # m/s
 _LEAST_SPEED = 0.2  # m/s; anything slower is an obstacle in the map
 _LEAST_WAY = 0.1  # m

@@ -25,8 +25,8 @@ _DEPTH = 0.15  # m from the faces that are seen to a person's centre
 _OWN_REACH = 0.25  # m from the footprint, within which a new blob may be the robot's leg
 _BERTH = 0.2  # m round a mover, within which returns stay out of the map
 _HANDOVER = 0.4  # s for which one that has stopped is still given, while the map takes it in
-# Seconds out of sight, after which a track ends: any, a mover's, and a mover's beside the robot.
-_LOST_AFTER = (0.25, 0.55, 1.2)
+# Seconds overdue, after which a track ends: any, a mover's, and a mover's beside the robot.
+_LOST_AFTER = (0.15, 0.45, 1.1)
 _BESIDE = 1.5  # m from the body's centre
 
 
@@ -60,7 +60,7 @@ class MoverTracker:
         `poses` are the 4 × 4 ones of the rays and of the body. `reach` is the sensor's range.
         """
         world_from_rays, world_from_body = poses
-        if self._stamps and cloud.stamp - self._stamps[0] > _SWEEP:
+        if self._stamps and abs(cloud.stamp - self._stamps[0]) > _SWEEP:
             self._end_sweep()
         if not self._stamps:
             self._body = world_from_body
@@ -105,7 +105,8 @@ class MoverTracker:
 
     def _end_sweep(self) -> None:
         began = min(self._stamps)
-        stamp = self._stamp = max(self._stamp, sum(self._stamps) / len(self._stamps))
+        stamp = sum(self._stamps) / len(self._stamps)
+        self._stamp = max(self._stamp, stamp)
         self._stamps.clear()
         uprights = self._grid.take()
         blobs = self._blobs(uprights, began)
@@ -188,7 +189,8 @@ class MoverTracker:
     def _is_lost(self, track: Track, stamp: float) -> bool:
         moving = track.is_moving(track.stamp)
         beside = moving and abs(track.predict(stamp) - complex(*self._body[:2, 3])) < _BESIDE
-        return stamp - track.stamp > _LOST_AFTER[moving + beside]
+        period = max(sightlines.period for sightlines in self._sightlines.values())
+        return stamp - track.stamp > period + _LOST_AFTER[moving + beside]
 
     def _has_left_a_place(self, track: Track, began: float) -> bool:
         """Someone who walks straight away enters only their own shadow, but leaves a place."""

@@ -18,13 +18,15 @@ UPRIGHT = np.dtype(
         ("z", "f8"),  # their median height
         ("bottom", "f8"),
         ("top", "f8"),
-        ("returns", "i8"),
+        ("returns", "i8"),  # about as many as are not the ground's
     ]
 )
 _COLUMN = np.dtype([("levels", "i8"), ("once", "i8"), ("returns", "i8"), ("x", "f8"), ("y", "f8")])
 _LEVEL = 0.07  # m
 _LEVELS = 62  # one bit for each, with the body's height in the middle
 _OWN_LEVELS = 3  # that an upright has
+_GROUND_LEVELS = 2
+_MOST_PER_LEVEL = 3  # returns that count
 _JOINT_LEVELS = 6  # that it has together with the cells beside it
 # This near to the body's centre, a camera's view takes in too little of a thing for that, m.
 _CLOSE = 0.9
@@ -128,7 +130,8 @@ def _find(columns: Array, corner: Array, found: Array) -> int:
                 upright.z = corner[2] + _LEVEL * (_nth_bit(joint, _bits(joint) // 2) + 0.5)
                 upright.bottom = corner[2] + _LEVEL * _nth_bit(joint, 0)
                 upright.top = corner[2] + _LEVEL * (_nth_bit(joint, _bits(joint) - 1) + 1)
-                upright.returns = column.returns
+                raised = _bits(column.levels) - _GROUND_LEVELS
+                upright.returns = min(column.returns, _MOST_PER_LEVEL * raised)
                 count += 1
     return count
 

@@ -245,7 +245,7 @@ def test_a_mission_that_cannot_work_is_refused_before_anything_moves(robot, text
 
 def test_a_low_battery_sends_the_robot_home_until_it_is_charged(robot):
     text = f"home: [0.8, 0, 0]\nlow_battery: 20\n{THERE_AND_BACK}"
-    for robot.battery, cause in ((None, "not reported"), (15, "at 15 %")):
+    for robot.battery, cause in ((None, "not reported"), (1500, "not reported"), (15, "at 15 %")):
         robot.step()
         with pytest.raises(FirlError, match=cause):
             robot.start(text)

@@ -25,6 +25,7 @@ from firl_planner.config import PlannerConfig
 
 MAX_RECORDS = 1000
 _BATTERY_SILENCE = 30.0  # s, after which the charge is not known
+_FULLEST = 105.0  # %; some gauges read a little over
 _UNHEARD = "the battery's charge is not reported"
 _SAVE_EVERY = 0.5  # m or rad of the robot's motion
 _SAME_POSE = 1.2  # m and rad: that, and the way to a stop after a crash
@@ -71,8 +72,8 @@ class Missions:
         return self.status.state is MissionState.RUNNING
 
     def set_battery(self, now: float, per_cent: float) -> None:
-        """Take the battery's charge."""
-        if math.isfinite(per_cent):
+        """Take the battery's charge. One that cannot be true counts as none."""
+        if 0 <= per_cent <= _FULLEST:
             self._battery = now, per_cent
 
     def check(self, text: str, source: str, from_step: int = 1) -> tuple[Mission, MissionLegs]:

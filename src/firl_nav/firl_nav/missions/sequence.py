@@ -148,6 +148,9 @@ class TaskSequence:
             self._task = self._executive.submit(now, self._behavior, self._hear)
         except FirlError as error:
             self._conclude(now, outcome_of(error), str(error), 0.0)
+        except Exception as error:  # or it would seem to run, with no task
+            self._conclude(now, Outcome.INTERNAL, repr(error), 0.0)
+            raise
 
     def _stand(self, now: float, duration: float) -> None:
         self._behavior = None

@@ -245,6 +245,8 @@ def _fill(
         span = top - (level if bottom > level + climb else foot)
         if top <= level + climb and _is_slab(patches, index):
             span = out[_DEPTH, i, j] = 0.0
+        elif patch.eye < top and top - bottom > walker.headroom:
+            span = max(span, top - bottom)  # a wall stays one, though the flood come along its top
         least = _LEAST_SIGMA if patch.eye > patch.z else _UNSEEN_TOP_SIGMA
         out[_SIGMA, i, j] = max(math.sqrt(patch.variance), least)
         out[_X, i, j] = patch.x / OFFSET_STEPS * walker.resolution

@@ -32,6 +32,7 @@ _MOST_BARS = 3  # in one place
 _ON_ROUTE = 0.7  # m
 _CLIMB = 0.9  # m to a waypoint, at most: over more, the planner hopes for unseen stairs
 _UNSEEN_CLIMB = 0.3  # m of that, over ground that only a site has seen
+_WALL_PLACES = 2  # of a plan or a route, on ground that the memory has as blocked
 _CORRIDOR = 1.6  # m by which a plan and its stretch of the route may part
 _LEVEL_COUNTS = np.array([1, 1, 3])  # in that distance
 
@@ -95,18 +96,24 @@ class Wayfinder:
         raise NoPathError("no path: what the robot has seen shuts every way to the goal")
 
     def check(self, plan: Plan, field: CostField) -> None:
-        """Refuse a plan that leaves the rolling map, or leaves the route for unseen ground."""
+        """Refuse a plan that leaves the rolling map, or leaves the route for unseen ground.
+
+        A plan to the goal itself may do that, but not through a wall that only the memory has.
+        """
         if metres_against(field, plan.poses) > MOST_AGAINST:
             raise NoPathError("no path: the way goes against a one-way zone")
         strays = np.abs(plan.poses[:, :2] - self._place[:2]).max() > _LOCAL + 1
         levels = np.append(self._place[2], field.height_at(plan.poses) - self._memory.height_drift)
         unseen = np.isnan(levels[1:])
-        if self.route is not None and not self.is_local and unseen.any():
+        if self.route is not None and unseen.any():
             last_seen = np.maximum.accumulate(np.arange(1, len(levels)) * ~unseen)
             places = np.column_stack([plan.poses[:, :2], levels[last_seen]])
-            stretch = self.route.places[self.route.distances <= self._along]
-            apart = cdist(places * _LEVEL_COUNTS, stretch * _LEVEL_COUNTS)
-            strays = max(apart.min(axis=0).max(), apart[unseen].min(axis=1).max()) > _CORRIDOR
+            if not self.is_local:
+                stretch = self.route.places[self.route.distances <= self._along]
+                apart = cdist(places * _LEVEL_COUNTS, stretch * _LEVEL_COUNTS)
+                strays = max(apart.min(axis=0).max(), apart[unseen].min(axis=1).max()) > _CORRIDOR
+            elif self.route.length > _LAST_METRES and not self._meets_wall(self.route.places):
+                strays |= self._meets_wall(places[unseen])
         if strays:
             raise NoPathError("no path: every way nearby is blocked, or too tight")
 
@@ -163,6 +170,9 @@ class Wayfinder:
         if (index := keep_out_at(memory.zones.table, memory.robot, pose, level)) is not None:
             zone = zone_label(memory.given_zones[index], index)
             raise GoalBlockedError(f"the goal is blocked: it lies in the keep-out {zone}")
+
+    def _meets_wall(self, places: Array) -> bool:
+        return bool((self._memory.recall(places)["kind"] == BLOCKED).sum() >= _WALL_PLACES)
 
     def _reconsider(self) -> None:
         self._routed_at = -math.inf

@@ -4,15 +4,22 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from firl_core.goal import Goal
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer
+from firl_geometry import se2
 from firl_nav.executive import Executive
 from firl_nav.views.config import ViewsConfig
+from firl_nav.wayfinder import Wayfinder
 from firl_planner.config import PlannerConfig
+from firl_planner.failures import NoPathError
+from firl_planner.planner import Plan
 from firl_policy.safety.guard import GuardConfig
+from firl_site.memory import SiteMemory
+from firl_site.storey import Storey
 
 TICK = 0.5  # s
 
@@ -77,3 +84,22 @@ def test_a_height_that_no_ground_has_is_refused_and_not_reached(field_of):
     room = field_of(lambda x, y: 0 * x)
     statuses, _ = walk(lambda *_: room, lambda x, y: 0, Goal.planar("odom", (0, 0, 0), 2.5))
     assert statuses[-1].outcome == "no_path" and "storey" in statuses[-1].message
+
+
+def test_a_plan_to_the_goal_may_not_cross_a_wall_that_only_the_memory_has(field_of):
+    robot = SharedConfig().robot
+    memory = SiteMemory(robot)
+    state = BodyState(0.0, np.array([0, 0, 0.52]), np.array([0.0, 0, 0, 1]), np.zeros(3))
+    memory.observe(state, field_of(lambda x, y: 2.0 * ((abs(y + 2) < 0.1) & (x < 2))))
+    forgetful = field_of(lambda x, y: np.where((y < -1.5) & (x < 0), np.nan, 0.0), sealed=False)
+    wayfinder = Wayfinder(memory, PlannerConfig(), robot)
+    wayfinder.update(0.0, np.zeros(3), np.array([3.0, -3, 0]), Storey(0.0, math.inf), forgetful)
+    assert wayfinder.is_local
+
+    def plan_by(x):
+        poses = se2.densify(np.array([[0, 0, 0], [x, 0, 0], [x, -3, 0], [3, -3, 0.0]]), 0.1, 0.2)
+        return Plan(poses, np.arange(len(poses)), 1.0, "lattice")
+
+    wayfinder.check(plan_by(3), forgetful)
+    with pytest.raises(NoPathError):
+        wayfinder.check(plan_by(-1), forgetful)

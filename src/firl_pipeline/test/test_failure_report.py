@@ -61,6 +61,11 @@ def test_from_below_the_same_edge_is_a_wall(field_of):
     assert rules_near(from_the_pit, 0, 2.05) - {Rule.WALKABLE} == {Rule.WALL}
 
 
+def test_from_above_a_wall_stays_a_wall(field_of):
+    from_a_deck = rules_of(field_of(yard), np.array([-3.5, 0.0, 2.5]))
+    assert rules_near(from_a_deck, 2.1, 0, 0.3) == {Rule.WALKABLE, Rule.WALL}
+
+
 def test_the_atlas_keeps_storeys_apart_and_places_a_turned_frame(yard_rules):
     atlas = Atlas()
     atlas.paste(yard_rules)

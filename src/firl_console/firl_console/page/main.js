@@ -8,7 +8,7 @@ import { View } from "./view.js";
 import { describe } from "./wording.js";
 
 const STOP_PATIENCE = 1000; // ms
-const OTHER_STOP = "Use the robot's own e-stop.";
+const OTHER_STOP = "To stop a real robot, use its own e-stop.";
 
 export const link = new Link({
   frame(changes) {
@@ -48,13 +48,13 @@ function showState() {
   const { state } = link;
   const linked = link.open && state.setup && link.silence <= state.setup.staleAfter;
   const stale = linked ? state.stale.join("; ") : "";
-  const silence = `Nothing has come for ${link.silence.toFixed(0)} s, and the robot may still be moving.`;
+  const silence = link.open ? `Nothing has come for ${link.silence.toFixed(0)} s` : "The link is lost";
   let [tone, headline, reason] = describe(state);
   let banner = stale && `${sentence(stale)}. What is shown may be out of date.`;
   if (stale) [tone, headline, reason] = ["bad", "The data is stale", `Last heard: ${headline}. ${reason}`];
   if (!linked && state.setup) {
     [tone, headline, reason] = ["bad", "No link", "If FiRL was restarted, open the new link that it printed."];
-    banner = `${silence} ${OTHER_STOP}`;
+    banner = `${silence}, and the robot may still be moving. ${OTHER_STOP}`;
   }
   if (linked && !stale && state.guard?.inhibited) stopProblem = "";
   document.body.classList.toggle("unlinked", !linked);

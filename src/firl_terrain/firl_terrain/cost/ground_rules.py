@@ -88,14 +88,15 @@ def classify(view: GroundView, robot: RobotConfig) -> RuleMap:
     top = ndimage.maximum_filter(np.where(known, height, -np.inf), 5)
     bottom = ndimage.minimum_filter(np.where(known, height, np.inf), 5)
     step = robot.step_height
-    floors = _roomy_parts(footing & (top <= bottom + step), support, view)
+    floors = _roomy_parts(footing & (top <= bottom + step), support, view) | on_flight
     floor_beside = ndimage.maximum_filter(np.where(floors, height, -np.inf), 7)
-    ground = floors | on_flight | (footing & (np.abs(height - floor_beside) < step))
+    ground = floors | (footing & (np.abs(height - floor_beside) < step))
     level = _level(height, ground, float(view.feet[2]))
     raised = known & ~ground & (height > level + step)
     edge = (support <= 0) & ~raised
     at_foot = edge & known & (top > bottom + step)
-    below_feet = (height < view.feet[2] - step) & (top < view.feet[2] + step)
+    under_rim = (top < floor_beside + step) & (height < floor_beside - step / 2)
+    below_feet = under_rim & (height < view.feet[2] - step) & (top < view.feet[2] + step)
     behind_wall = edge & ~known & (top > level + step)
     rules = {
         Rule.UNSEEN: behind_wall,

@@ -58,6 +58,15 @@ class SiteMemory:
             used = surveyed.seen > 0
             self.tiles = Tiles.holding(surveyed.places[used], surveyed.surfaces[used], MAX_TILES)
 
+    def reopen_surveyed(self) -> None:
+        """Forget the obstacles on a site's open ground. Those in sight come back at once."""
+        assert self._surveyed
+        places, surfaces = self._surveyed.listed(OPEN)
+        cells = cell_of(places)
+        shut = recall(self.tiles, cells, places[:, 2].copy())["kind"] != OPEN
+        store(self.tiles, cells[shut], surfaces[shut])
+        self._held_up_until = 0
+
     def locate(self, offset: Array) -> None:
         """Take the localiser's x, y, z and yaw of the odometry's frame."""
         self.offset = offset

@@ -19,6 +19,11 @@ _RIM = 10  # cells of unknown ground round all that is known
 _MOST = 1 << 18  # cells from the robot
 _NEAR = np.array(sorted(np.ndindex(7, 7), key=lambda at: np.hypot(at[0] - 3, at[1] - 3))) - 3
 _STEP = 0.45  # m from the robot's ground to that of the route's first cell
+# What the search expects a metre of height to cost on a site: at first, and after so many nodes.
+_CLIMB_WEIGHTS = (4.0, 60.0)
+_PATIENCE = 60_000
+_RETRIES = 3
+_RETRY_AFTER = 15  # sightings
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +64,7 @@ class Router:
         self._barred = np.empty((0, 3))
         self._bars_lifted = False
         self._last = np.empty((0, 3))
+        self._retried_at: list[int] = []
         self.refusal = ""
 
     def route(self, place: Array, goal: Array, storey: Storey) -> Route | None:
@@ -89,13 +95,15 @@ class Router:
             zones=self._memory.zones,
             speed=self._memory.robot.limits.forward,
         )
-        rows, complete, nodes = search(self._memory.tiles, query)
+        rows, complete, nodes = self._search(query)
+        if not complete and self._trusts_survey_again():
+            return self.route(place, goal, storey)
         self.refusal = "" if complete else self._zone_in_the_way(query)
         if self.refusal:
             return None
         if not len(rows) and self._first_sighting > 1:
             doubting = query._replace(doubt_before=self._first_sighting)
-            rows, complete, nodes = search(self._memory.tiles, doubting)
+            rows, complete, nodes = self._search(doubting)
         if not len(rows) and len(self._barred) and not self._bars_lifted:
             self._bars_lifted = True
             self._barred = np.empty((0, 3))
@@ -113,11 +121,32 @@ class Router:
         shifts = np.pad(CELL * _NEAR[:9], ((0, 0), (0, 1)))
         self._barred = np.vstack([self._barred, *(places + shift for shift in shifts)])
 
+    def _search(self, query: Query) -> tuple[Array, bool, int]:
+        """A site may be large. If the best route is slow to find, any that gains height will do."""
+        tiles = self._memory.tiles
+        if not self._memory.is_surveyed:
+            return search(tiles, query)
+        found = search(tiles, query._replace(climb_weight=_CLIMB_WEIGHTS[0], max_nodes=_PATIENCE))
+        if found[1] or found[2] < _PATIENCE:
+            return found
+        return search(tiles, query._replace(climb_weight=_CLIMB_WEIGHTS[1]))
+
+    def _trusts_survey_again(self) -> bool:
+        """What shuts a site's only way is more often a glimpse, or a person, than a wall."""
+        memory = self._memory
+        soon = memory.sightings < (self._retried_at[-1] + _RETRY_AFTER if self._retried_at else 2)
+        if not memory.is_surveyed or soon or len(self._retried_at) == _RETRIES:
+            return False
+        self._retried_at.append(memory.sightings)
+        self._barred = np.empty((0, 3))
+        memory.reopen_surveyed()
+        return True
+
     def _zone_in_the_way(self, query: Query) -> str:
         """Where there is a way but for the zones, the first that shuts it."""
         if not len(query.zones.keys):
             return ""
-        rows, complete, _ = search(self._memory.tiles, query._replace(zones=NO_ZONE_CELLS))
+        rows, complete, _ = self._search(query._replace(zones=NO_ZONE_CELLS))
         steps = np.diff(rows[:, :2], axis=0) if complete else np.empty((0, 2))
         for row, step in zip(rows[1:], steps / np.hypot(*steps.T)[:, None]):
             i, j = (row[:2] + query.origin).astype(int).tolist()

@@ -50,6 +50,10 @@ class Query(NamedTuple):
     last_route: Array  # (n, 3) the same
     zones: ZoneCells
     speed: float  # of the body, m/s
+    climb_weight: float = (
+        0.0  # the cost that the heuristic expects of each metre to the goal's level
+    )
+    max_nodes: int = MAX_NODES
 
 
 class _Node(NamedTuple):
@@ -82,7 +86,7 @@ def search(tiles: Tiles, query: Query) -> tuple[Array, bool, int]:
     queue = [(0.0, 0, 0)]
     lookout = NONE
     lookout_cost = math.inf
-    while queue and len(nodes) < MAX_NODES:
+    while queue and len(nodes) < query.max_nodes:
         _, number, key = heapq.heappop(queue)
         if costs[key] < 0.0:
             continue
@@ -114,10 +118,9 @@ def search(tiles: Tiles, query: Query) -> tuple[Array, bool, int]:
             if len(query.zones.keys):
                 east = _MOVES[move][0] * CELL / length
                 north = _MOVES[move][1] * CELL / length
-                at = query.origin[0] + i, query.origin[1] + j
-                pace *= zone_pace(query.zones, at[0], at[1], there.level, east, north, query.speed)[
-                    0
-                ]
+                x = query.origin[0] + i
+                y = query.origin[1] + j
+                pace *= zone_pace(query.zones, x, y, there.level, east, north, query.speed)[0]
                 if pace == math.inf:
                     continue
             open_sides |= 1 << move
@@ -130,6 +133,9 @@ def search(tiles: Tiles, query: Query) -> tuple[Array, bool, int]:
             unseen = 0.0 if there.layer < _MOST_SLOTS else node.unseen + length
             nodes.append(_Node(i, j, there.level, cost, unseen, number))
             estimate = cost + _UNKNOWN_PACE * _apart(query.goal, i, j)
+            estimate += query.climb_weight * max(
+                abs(there.level - query.goal_level) - query.tolerance, 0.0
+            )
             heapq.heappush(queue, (estimate, len(nodes) - 1, key))
     return _trace(nodes, lookout), False, len(nodes)
 

@@ -64,12 +64,13 @@ def patrol(config: FirlConfig, metres: float, seed: int) -> Result:
         for number in cycle(_ORDER):
             place = site.annotations.place(f"p{number}")
             run.aim(np.array(place.pose), place.z)
-            run.run(watch, _LEG_LIMIT)
+            summary = run.run(watch, _LEG_LIMIT)
+            late = summary.outcome == Outcome.TIMEOUT
             walked = float(np.hypot(*np.diff(track, axis=0)[:, :2].T).sum())
             legs.append(
                 {
-                    "outcome": str(run.stack.status.outcome),
-                    "message": run.stack.status.message,
+                    "outcome": str(Outcome.TIMEOUT if late else run.stack.status.outcome),
+                    "message": summary.message if late else run.stack.status.message,
                     "error_m": math.dist(simulator.state.pose[:2], stood[number][:2]),
                     "height_error_m": abs(simulator.ground_height - stood[number][3]),
                 }

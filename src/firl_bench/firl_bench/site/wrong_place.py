@@ -10,6 +10,7 @@ from firl_bench.site.patrol import on_site
 from firl_bench.trial_log import Result
 from firl_core.io.site_file import add_place
 from firl_core.site import Place
+from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
 from firl_sim.sim_run import LOOK_STEPS, SimRun
@@ -59,13 +60,11 @@ def _outcome(run: SimRun) -> Result:
 
 def _free_pose(survey: Survey, today: World, config: FirlConfig, pose: Array, seed: int) -> Array:
     bearings = np.random.default_rng(seed).uniform(-math.pi, math.pi, 200)
-    around = np.array(
-        [(x, y) for x in np.linspace(-0.7, 0.7, 8) for y in np.linspace(-0.7, 0.7, 8)]
-    )
+    body = np.array([(x, y, 0) for x in np.linspace(-0.7, 0.7, 9) for y in (-0.4, 0, 0.4)])
     for bearing in bearings:
         there = pose + CARRIED * np.array([math.cos(bearing), math.sin(bearing), 0.0])
         indoors = len(today.surfaces(there[:2])) > 1
-        clear = indoors and not today.heights(there[:2] + around, 0.4).any()
+        clear = indoors and today.heights(se2.compose(there, body)[:, :2], 0.4).max() < 0.01
         if clear and field_round(survey, config.robot, there, 0.0).margin(there) > 0:
             return np.asarray(there)
     raise RuntimeError(f"seed {seed}: nowhere to set the robot down")

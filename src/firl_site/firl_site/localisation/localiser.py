@@ -13,13 +13,22 @@ from firl_core.site import Fix, FixState, SiteConfig, yaw_matrix
 from firl_core.state import BodyState
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_site.localisation.matching import NEAR, WIDE, Match, Reference, Scan, heights_round, match
+from firl_site.localisation.matching import (
+    AGREES,
+    NEAR,
+    WIDE,
+    Match,
+    Reference,
+    Scan,
+    heights_round,
+    match,
+)
 from firl_site.localisation.pose_search import are_apart, search
 from firl_site.localisation.site_cloud import SiteCloud
 
 # Standard deviations of x, y, z, yaw, and the seconds by which range data is stamped late. A guess
 # is taken at its word where nothing can check it.
-_GUESSED = np.array([0.1, 0.1, 0.3, 0.012, 0.05])
+_GUESSED = np.array([0.07, 0.07, 0.3, 0.007, 0.05])
 _UNSURE = np.array([0.6, 0.6, 0.5, 0.3])
 _PER_ROOT_METRE = np.array([0.04, 0.04, 0.05, 0.004, 0.0])
 _PER_ROOT_SECOND = np.array([0.004, 0.004, 0.01, 0.0003, 0.001])
@@ -34,7 +43,7 @@ _CONVINCING = 0.85
 _CLEARLY = 0.12
 _FEWEST_AGREEING = 15  # squares, for a pose that a search found
 # Squares by which the same pose on another storey must do better.
-_MORE_AGREEING = 5
+_EXPLAINED = 5
 _FEWER_CONFLICTS = 4.0
 _RIVAL_STOREYS = 4  # the nearest
 _ON_GROUND = 0.35  # m
@@ -237,9 +246,9 @@ class Localiser:
             if reference.nearest(pose[None, :3] + [0, 0, scan.ground])[1][0] > _ON_GROUND:
                 continue
             rival = match(scan, reference, pose, np.diag(_UNSURE**-2), WIDE[2:])
-            explained = rival.agreeing - own.agreeing
+            explained = (reference.nearest(own.unexplained + rival.pose[:3])[1] < AGREES).sum()
             spared = own.conflicts - rival.conflicts
-            if explained >= _MORE_AGREEING and spared >= _FEWER_CONFLICTS:
+            if explained >= _EXPLAINED and spared >= max(_FEWER_CONFLICTS, own.conflicts / 2):
                 return rival
         return None
 

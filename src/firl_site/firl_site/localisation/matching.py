@@ -34,7 +34,7 @@ _INDEPENDENT = 50  # however many points a sweep has, since they share their err
 _TILT_SIGMA = 0.1  # rad
 _LEVER = 2.0  # m that a radian of yaw is worth
 _FEWEST_FACING = 8.0  # points that must face along a direction for it to be measured
-_AGREES = 0.18  # m
+AGREES = 0.18  # m
 _KNOWN_GROUND = 0.35  # m from a point of the site
 _BEARINGS = 120
 _MISSED_WITHIN = 3.0  # m
@@ -95,6 +95,7 @@ class Match(NamedTuple):
     firm: bool
     agreeing: int  # squares of wall that both have
     conflicts: float  # those that only one has
+    unexplained: Array  # (n, 3) from the body: a point of each that only the sweep has
 
     @property
     def fit(self) -> float:
@@ -133,8 +134,9 @@ def match(
         estimate -= np.linalg.solve(hessian + priors, gradient + priors @ (estimate - start))
     tilts = np.linalg.solve(hessian[4:, 4:] + priors[4:, 4:], hessian[4:, :4])
     information = hessian[:4, :4] - hessian[:4, 4:] @ tilts
-    agreeing, conflicts = _compare(scan, reference, estimate)
-    return Match(estimate[:4], estimate[4:], information, firm, agreeing, conflicts)
+    return Match(
+        estimate[:4], estimate[4:], information, firm, *_compare(scan, reference, estimate)
+    )
 
 
 def _some(indices: Array, most: int) -> Array:
@@ -185,18 +187,19 @@ def _measured(rows: Array, weights: Array) -> tuple[Array, bool]:
     return (along * measured) @ directions.T * units, bool(measured.all())
 
 
-def _compare(scan: Scan, reference: Reference, estimate: Array) -> tuple[int, float]:
-    """Squares of wall that agree; and those where the site has floor, or the sweep saw through."""
+def _compare(scan: Scan, reference: Reference, estimate: Array) -> tuple[int, float, Array]:
+    """A `Match`'s last three. A wall conflicts with the site's floor, or with rays through it."""
     arms = scan.points @ _rotation(estimate).T
     ground = estimate[2] + scan.ground
     walls = arms[in_band(scan, scan.ground)] + estimate[:3]
     squares, first = np.unique(cube_keys(walls[:, :2] / CELL), return_index=True)
-    agree = reference.nearest(walls)[1] < _AGREES
+    agree = reference.nearest(walls)[1] < AGREES
     agreeing = np.isin(squares, cube_keys(walls[agree, :2] / CELL))
-    feet = walls[first[~agreeing]] * [1, 1, 0] + [0, 0, ground]
-    extra = int((reference.nearest(feet)[1] < _KNOWN_GROUND).sum())
+    extra = walls[first[~agreeing]]
+    extra = extra[reference.nearest(extra * [1, 1, 0] + [0, 0, ground])[1] < _KNOWN_GROUND]
     expected = reference.points[in_band(reference, ground), :2] - estimate[:2]
-    return int(agreeing.sum()), _EXTRA_WORTH * extra + _missing(arms, scan.ground, expected)
+    conflicts = _EXTRA_WORTH * len(extra) + _missing(arms, scan.ground, expected)
+    return int(agreeing.sum()), conflicts, extra - estimate[:3]
 
 
 def _missing(arms: Array, ground: float, expected: Array) -> int:

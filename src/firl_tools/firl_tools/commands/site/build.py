@@ -99,6 +99,8 @@ def run(args: argparse.Namespace) -> int:
     if is_new and places:
         add_annotations(args.out, Annotations(places))
     annotations = read_annotations(args.out)
+    if not is_new and measured.stood and annotations != Annotations():
+        measured.notes.append("a new walk has a frame of its own: check every place and zone in it")
     try:
         checks.check_annotations(survey, annotations, config.robot, args.out)
     except InputError as error:
@@ -131,7 +133,9 @@ def _measure(args: argparse.Namespace, config: FirlConfig, watch: _Watch) -> _Me
     suffix = path.suffix.lower()
     if (path / "graph").is_file() or (path.name == "graph" and path.is_file()):
         return _from_graph(path if path.is_dir() else path.parent, config, watch)
-    if path.is_dir() or suffix in _BAG_SUFFIXES:
+    if path.name == "metadata.yaml":
+        args.input = path.parent
+    if args.input.is_dir() or suffix in _BAG_SUFFIXES:
         return _from_bag(args, watch)
     if suffix in (".yaml", ".yml"):
         grid = read_grid(path)

@@ -14,7 +14,7 @@ from firl_tools.interrupt import Interrupt
 # Each command is a module with `arguments(parser)` and `run(args) -> int`, imported only when
 # it is called, so that no command pays for another's libraries. The names leave out `firl_`.
 COMMANDS = {
-    "sim": ("tools.commands.sim", "walk the simulated Spot to a goal, in one process"),
+    "sim": ("tools.commands.sim", "walk a simulated robot to a goal, in one process"),
     "up spot": ("tools.commands.up.spot", "start the ROS 2 nodes that drive a real Spot"),
     "up robot": ("tools.commands.up.robot", "start them for another robot, which a file describes"),
     "up": ("tools.commands.up.simulation", "start the ROS 2 nodes as separate processes"),
@@ -42,7 +42,7 @@ COMMANDS = {
     "site mask": ("tools.commands.site.mask", "add a Nav2 keep-out or speed mask to it"),
     "plan": ("tools.commands.plan", "plan paths, on a site, a map or open ground"),
     "envelope fit": ("tools.commands.envelope.fit", "fit a velocity envelope to a log"),
-    "envelope sweep": ("tools.commands.envelope.sweep", "log how Spot answers commands"),
+    "envelope sweep": ("tools.commands.envelope.sweep", "measure how a robot answers commands"),
     "train gait": ("tools.commands.train.gait", "train the simulated Spot's gait"),
     "train flow": ("tools.commands.train.flow", "train the planner's flow"),
     "train policy": ("tools.commands.train.policy", "train the CVaR policy"),
@@ -70,6 +70,10 @@ COMMANDS = {
         "times and fitted envelopes in MuJoCo and in Gazebo",
     ),
     "bench geometries": ("bench.walking.geometries", "the walking Spot's times with each geometry"),
+    "bench robots": (
+        "bench.robots.command",
+        "the H1-2, the RAI Spot and the Go1, on their own gaits",
+    ),
     "bench policy": ("bench.learning.policy", "the CVaR policy beside the plain follower"),
     "bench replay": ("bench.replay.command", "speed and memory of a replay"),
     "bench console": ("bench.console", "what the console costs, and how fast its stop is"),

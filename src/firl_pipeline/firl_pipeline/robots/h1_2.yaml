@@ -27,12 +27,12 @@ gait:
 
 # From `firl envelope sweep`, which leaves the sensors as they are given.
 robot:
-  length: 1.015
-  width: 0.552
+  length: 1.031
+  width: 0.571
   height: 1.85
   body_height: 1.005
-  stance_length: 0.402
-  stance_width: 0.336
+  stance_length: 0.36
+  stance_width: 0.296
   step_height: 0.024
   max_slope: 0.075
   limits: {forward: 1.2, backward: 0.5, lateral: 0.4, yaw: 1.2}

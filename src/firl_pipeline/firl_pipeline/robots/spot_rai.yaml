@@ -34,14 +34,14 @@ gait:
 
 # From `firl envelope sweep`, which leaves the sensors as they are given.
 robot:
-  length: 1.243
-  width: 0.638
+  length: 1.264
+  width: 0.537
   height: 0.83
   body_height: 0.467
-  stance_length: 0.838
-  stance_width: 0.54
-  step_height: 0.08
-  max_slope: 0.2
+  stance_length: 0.763
+  stance_width: 0.377
+  step_height: 0.096
+  max_slope: 0.24
   limits: {forward: 1.0, backward: 0.6, lateral: 0.5, yaw: 1.0}
   acceleration: 2.5
   yaw_acceleration: 2.5
@@ -59,6 +59,9 @@ planner: {goal_distance: 0.08, goal_angle: 0.087, rest_speed: 0.12, rest_turn: 0
 guard: {dead_band: 0.25, yaw_dead_band: 0.3, rest_distance: 0.05, rest_angle: 0.094}
 cost:
   narrow: {along: 0.4, lateral: 0.312, yaw: 0.5}
-terrain: {leg_reach: 0.177}
+terrain: {leg_reach: 0.237}
 sim:
-  sensor: {kind: domes, rays: 20000, mount: [0.62, 0.32, 0]}
+  sensor:
+    kind: domes
+    rays: 20000
+    mount: [0.62, 0.32, 0]

@@ -14,6 +14,7 @@ from firl_core import spot
 from firl_core.state import BodyState
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_geometry.errors import InputError
 from firl_pipeline.sim_config import SimConfig
 from firl_policy.safety.dead_band import pace
 from firl_sim.robots.spot.trot import CONTROL_STEP
@@ -62,6 +63,8 @@ class MockRobot:
         sim = sim or SimConfig()
         cameras = sim.sensor.model_copy(update={"kind": "spot"})
         self.simulator = Simulator(sim.model_copy(update={"sensor": cameras}), world, seed)
+        if self.simulator.body.joint_names != spot.JOINT_NAMES:
+            raise InputError(f"robot {sim.robot}: the mock needs model.spot_legs, as spot_rai has")
         self.mounts = {mount.child: mount for mount in self.simulator.sensors.transforms}
         self._delay = sim.imperfections.delay
         self.boxes = world.boxes  # what the sensors see; add a row for an obstacle that appears
@@ -204,5 +207,5 @@ class MockRobot:
             replace(state, stamp=time.time(), position=state.position - [0, 0, self._sunk])
             for state in (simulator.state, simulator.odometry)
         )
-        ground = float(reported.position[2] + self._sunk - spot.STAND_HEIGHT)
+        ground = float(reported.position[2] + self._sunk - simulator.body.standing_height)
         self._seen = _Seen(true, reported, ground, simulator.snapshot.joints)

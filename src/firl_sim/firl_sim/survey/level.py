@@ -32,7 +32,7 @@ _STILL = np.zeros(3)
 
 
 class Room(NamedTuple):
-    """What it takes while it stands or walks straight, centred on the body frame, m."""
+    """What it takes while it walks straight, as through a door, centred on the body frame, m."""
 
     length: float
     width: float
@@ -87,15 +87,16 @@ class Floor:
         return np.concatenate(parts)
 
     def room(self) -> Room:
-        """Stand, and walk ahead at half speed."""
+        """Walk ahead at half speed."""
+        twist = AXES[0] * self.body.robot.gait.commands.forward / 2
         self.renew()
+        hold(self.simulator, twist, _COAST)
         footholds = []
         for _ in range(round(_HOLD / _GLANCE)):
-            self.hold(_STILL, _GLANCE)
+            self.hold(twist, _GLANCE)
             pose = self.simulator.state.pose
             footholds += [se2.between(pose, point)[:2] for point in self.body.footholds()]
-        stance = 2 * np.quantile(np.abs(footholds), 0.9, axis=0)
-        self.hold(AXES[0] * self.body.robot.gait.commands.forward / 2, _HOLD)
+        stance = 2 * np.quantile(np.abs(footholds), 0.75, axis=0)
         length, width = 2 * self._sides()
         return Room(length, width, self._reach[4], self.body.standing_height, stance)
 

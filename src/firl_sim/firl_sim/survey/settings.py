@@ -22,6 +22,7 @@ MARGIN = 0.8  # of the highest step and of the steepest slope that it survived
 _RAMP_TIME = 0.4  # s, at least, in which a command goes from zero to its limit
 _STEP_SPAN = 0.15  # m over which the map takes a rise for a step
 _HEADROOM = 0.05  # m
+_SIDE_ROOM = 0.01  # m round the footprint
 _LEG_ROOM = 0.08  # m round the legs' furthest reach
 _DECISION = 0.1  # s between two of the policy's twists
 _IDLE = 1.0  # s of creep that an arrival allows for
@@ -98,8 +99,8 @@ def write_description(path: Path, description: Description, measured: Survey) ->
 def _body(room: Room, step: Limit, slope: Limit) -> dict[str, Any]:
     step_height, max_slope = (min(each.taken, MARGIN * each.survived) for each in (step, slope))
     return {
-        "robot.length": room.length,
-        "robot.width": room.width,
+        "robot.length": room.length + 2 * _SIDE_ROOM,
+        "robot.width": room.width + 2 * _SIDE_ROOM,
         "robot.height": room.body_height + room.above + _HEADROOM,
         "robot.body_height": room.body_height,
         "robot.stance_length": min(room.stance[0], room.length),

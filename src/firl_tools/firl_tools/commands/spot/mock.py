@@ -13,6 +13,7 @@ from firl_pipeline.config import load_config
 from firl_sim.spot_mock.faults import Faults
 from firl_sim.worlds.world import load_world
 from firl_spot.config import CREDENTIALS, require_sdk
+from firl_tools.options.robot import robot_arguments, robot_overrides
 from firl_tools.options.run import config_arguments
 
 if TYPE_CHECKING:
@@ -39,13 +40,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     for name, field in _Options.model_fields.items():
         flag = f"--{name.replace('_', '-')}"
         parser.add_argument(flag, default=field.default, help=field.description)
+    robot_arguments(parser)
     config_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Serve until Ctrl-C, and turn faults on and off as they are typed."""
     options = validate(_Options, {n: getattr(args, n) for n in _Options.model_fields}, "arguments")
-    sim = load_config(args.config, args.set).sim
+    sim = load_config(args.config, [*args.set, *robot_overrides(args)]).sim
     world = load_world(args.world, sim.start, sim.start_z)
     faults = Faults(**options.model_dump(exclude={"port"}))
     require_sdk()

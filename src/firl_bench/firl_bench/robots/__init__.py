@@ -1,0 +1,1 @@
+"""`firl bench robots`: others' robots and gaits, through the whole stack."""

@@ -2,7 +2,9 @@
 
 import argparse
 from functools import partial
+from pathlib import Path
 
+from firl_bench.robots.animation import animate
 from firl_bench.robots.buildings import buildings, controllers
 from firl_bench.robots.geometries import clipped, unclipped
 from firl_bench.robots.refusals import refusals
@@ -24,6 +26,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--buildings", type=int, default=50, help="how many; default: %(default)s")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--animate", type=Path, metavar="GIF", help="only film two geometries")
     seed_arguments(parser, 10)
     log_arguments(parser)
 
@@ -36,6 +39,11 @@ def run(args: argparse.Namespace) -> int:
     sites = range(seeds[0], seeds[0] + args.buildings)
     log = TrialLog(args.log)
     settings = [*args.set, *robot_overrides(args)]
+    if args.animate:
+        if args.animate.suffix.lower() != ".gif":
+            raise InputError(f"--animate {args.animate}: the name must end in .gif")
+        animate(args.animate, seeds[0], settings)
+        return 0
     parts = {
         "clipped": partial(clipped, log, seeds, settings),
         "unclipped": partial(unclipped, log, seeds, settings),

@@ -4,7 +4,7 @@ import json
 import math
 import tempfile
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -50,18 +50,25 @@ def unclipped(log: TrialLog, seeds: Sequence[int], settings: list[str]) -> str:
         return f"It makes {speeds}.\n\n{_table(log, seeds, settings, str(path))}"
 
 
-def _table(log: TrialLog, seeds: Sequence[int], settings: list[str], robot: str) -> str:
-    @cache
-    def config(geometry: str) -> FirlConfig:
-        return config_for(robot, [f"geometry={geometry}", "planner.objective=time", *settings])
+def config_under(robot: str, geometry: str, settings: list[str]) -> FirlConfig:
+    """As in the paper, only time counts."""
+    return config_for(robot, [f"geometry={geometry}", "planner.objective=time", *settings])
 
+
+def _table(log: TrialLog, seeds: Sequence[int], settings: list[str], robot: str) -> str:
     rows = []
     for name, (goal, *paper) in GOALS.items():
         cells = []
         for geometry in GEOMETRIES:
             case = " ".join([Path(robot).stem, name, geometry, *settings])
             cells.append(
-                _cell(log.run(case, seeds, partial(walk, config(geometry), World(goal=goal))))
+                _cell(
+                    log.run(
+                        case,
+                        seeds,
+                        partial(walk, config_under(robot, geometry, settings), World(goal=goal)),
+                    )
+                )
             )
         rows.append([name, *cells, "{:.2f}, {:.2f}".format(*paper)])
     legend = "Seconds to stand at the goal (to first come within 0.15 m and 10°; worst prediction)"

@@ -17,14 +17,14 @@ gait:
 
 # From `firl envelope sweep`, which leaves the sensors as they are given.
 robot:
-  length: 0.785
-  width: 0.292
+  length: 0.802
+  width: 0.308
   height: 0.408
   body_height: 0.294
-  stance_length: 0.396
-  stance_width: 0.214
+  stance_length: 0.426
+  stance_width: 0.212
   step_height: 0.048
-  max_slope: 0.16
+  max_slope: 0.2
   limits: {forward: 1.0, backward: 0.8, lateral: 0.6, yaw: 1.2}
   acceleration: 2.5
   yaw_acceleration: 3.0
@@ -42,7 +42,7 @@ planner: {goal_distance: 0.08, goal_angle: 0.087, rest_speed: 0.12, rest_turn: 0
 guard: {dead_band: 0.35, yaw_dead_band: 0.8, rest_distance: 0.05, rest_angle: 0.08}
 cost:
   narrow: {along: 0.437, lateral: 0.437, yaw: 1.0}
-terrain: {leg_reach: 0.148}
+terrain: {leg_reach: 0.15}
 sim:
   sensor:
     kind: domes

@@ -8,6 +8,7 @@ import numpy as np
 
 from firl_bags import typestore
 from firl_core.messages import odometry_rates
+from firl_core.movers import Mover
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.arrays import Array
@@ -23,8 +24,17 @@ def make(kind: str, *fields: Any, **named: Any) -> Any:
 
 def header(stamp: float, frame: str) -> Any:
     """A message's time and frame."""
-    time = make("builtin_interfaces/msg/Time", *divmod(round(stamp * 1e9), 10**9))
-    return make("std_msgs/msg/Header", time, frame)
+    return make("std_msgs/msg/Header", _time(stamp), frame)
+
+
+def _time(stamp: float) -> Any:
+    return make("builtin_interfaces/msg/Time", *divmod(round(stamp * 1e9), 10**9))
+
+
+def movers_message(stamp: float, frame: str, movers: Iterable[Mover]) -> Any:
+    """A firl_msgs/Movers."""
+    parts = [make("firl_msgs/msg/Mover", m.id, _time(m.stamp), *m[2:]) for m in movers]
+    return make("firl_msgs/msg/Movers", header(stamp, frame), parts)
 
 
 def cloud_message(cloud: Cloud) -> Any:

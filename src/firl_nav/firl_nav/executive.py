@@ -126,7 +126,7 @@ class Executive:
         ready = self._validate(now, behavior, may_wait=True)
         looking = LookAround(behavior, self._config, self._robot, self._max_tilt)
         runner = LeaveFlight(StepAside(looking), self._robot.odom_frame, self._leave_flight_to)
-        yielding = GiveWay(runner, self.shared, self._separation)
+        yielding = GiveWay(runner, lambda: self.shared, self._separation)
         task = Task(next(self._numbers), now, yielding, listener)
         self._preempt(now, self._pending, task)
         self._pending = task

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -39,9 +40,12 @@ class GiveWay:
     """Runs a behaviour, and overrides its path while following that would end too near a mover.
 
     The behaviour is told that the robot is `yielding`, so that it does not count as stalled.
+    `shared` gives the settings, which may change during a walk.
     """
 
-    def __init__(self, inner: LeaveFlight, shared: SharedConfig, rule: Separation) -> None:
+    def __init__(
+        self, inner: LeaveFlight, shared: Callable[[], SharedConfig], rule: Separation
+    ) -> None:
         self._inner = inner
         self.behavior = inner.behavior
         self._shared = shared
@@ -98,9 +102,9 @@ class GiveWay:
             pose=state.pose,
             velocity=np.array([velocity.real, velocity.imag]),
             envelope=field.envelope.packed,
-            acceleration=float(self._shared.robot.acceleration),
+            acceleration=float(self._shared().robot.acceleration),
             rule=self._rule,
-            tail=gaussian_tail(self._shared.risk_alpha),
+            tail=gaussian_tail(self._shared().risk_alpha),
         )
 
     def _ahead(self, path: TimedPath | None, pose: Array) -> tuple[Array, Array]:

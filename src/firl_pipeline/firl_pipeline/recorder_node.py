@@ -131,6 +131,7 @@ class RecorderNode(StageNode):
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.BODY_POSE),
             *(topics.SETTINGS_CHANGES, topics.MISSION_STATUS),
+            topics.MOVERS,
             *(topics.POLICY_TWIST, topics.PATH_VIZ, topics.VIEW_PATH, topics.VIEW_STATUS),
             topics.Topic(inputs.joint_states, JointState, sensor),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),

@@ -124,6 +124,10 @@ class PlannerNode(StageNode):
         self._executive.reset(self.now())
         self._servers.reset()
 
+    def adjust(self) -> None:
+        """See `StageNode.adjust`."""
+        self._executive.shared = self.config
+
     def health(self) -> Health:
         """How the task stands, or how the last one ended; or what is wrong with the site."""
         return (self._site_server and self._site_server.health()) or self._health

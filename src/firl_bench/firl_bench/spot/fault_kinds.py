@@ -29,6 +29,8 @@ from firl_spot.config import CAMERAS
 from firl_spot.operator.terminal import ARM_KEY, MULTIPLEXERS
 
 _OBSTACLE_GAP = 0.6  # m from the body, as it appears
+_PERSON_FROM = 1.2  # m to the side
+_PERSON_SPEED = 1.2  # m/s
 _STAGES = ("terrain", "cost", "envelope", "planner", "policy", "guard")
 _REPEAT = 0.05  # s
 _HANDOVER = 0.6  # s
@@ -87,6 +89,7 @@ def faults_of(driver: str) -> Iterator[Fault]:
     yield Fault("lease taken", _take_lease, "the lease", early=True)
     yield Fault("e-stop pressed", _set(estopped=True), "e-stop")
     yield Fault("obstacle", _obstruct, "obstacle", early=True, keeps_goal=True)
+    yield Fault("person", _walk_in, "something that moves|someone", early=True, keeps_goal=True)
     yield Fault("pose jump", _set(jump=-0.6), "pose jumped", urgent=True, lasting=True)
     yield Fault("clock stopped", _stop_clock, "clock stopped", needs_own_clock=True)
     yield Fault("clock stepped back", _step_clock, "stepped back", needs_own_clock=True)
@@ -124,7 +127,6 @@ def clear_faults(rig: MockHarness) -> None:
     robot = rig.robot
     operator = rig.operator
     vars(robot.faults).update(vars(Faults()))
-    robot.boxes = robot.world.boxes
     rig.clock = time.time
     operator.beating = True
     rig.until_cleared.close()
@@ -132,6 +134,7 @@ def clear_faults(rig: MockHarness) -> None:
         robot.give_lease("")
     while rig.timers:
         operator.node.destroy_timer(rig.timers.pop())
+    robot.boxes = robot.world.boxes
     for name, child in list(rig.children.items()):
         if child.poll() is None:
             child.send_signal(signal.SIGCONT)
@@ -192,11 +195,30 @@ def _garble(topic: topics.Topic, rig: MockHarness, way: Array) -> None:
 
 
 def _obstruct(rig: MockHarness, way: Array) -> None:
-    body = rig.config.robot
-    reach = np.abs(way[:2]) @ [body.length / 2, body.width / 2] + _OBSTACLE_GAP
-    x, y = rig.pose[:2] + reach * way[:2]
+    x, y = _in_the_way(rig, way)
     wall = Block(at=(x, y), heading=math.atan2(way[1], way[0]), length=0.2, width=2, top=0.6)
     rig.robot.boxes = np.vstack([rig.robot.boxes, *wall.boxes(0.0)])
+
+
+def _walk_in(rig: MockHarness, way: Array) -> None:
+    """Someone comes from the side, and stops where `_obstruct` puts its wall."""
+    end = _in_the_way(rig, way)
+    aside = np.array([-way[1], way[0]])
+    heading = math.atan2(way[1], way[0])
+    began = time.time()
+
+    def move() -> None:
+        x, y = end + aside * max(_PERSON_FROM - _PERSON_SPEED * (time.time() - began), 0.0)
+        person = Block(at=(x, y), heading=heading, length=0.5, width=0.3, top=1.7)
+        rig.robot.boxes = np.vstack([rig.robot.world.boxes, *person.boxes(0.0)])
+
+    rig.timers.append(rig.operator.node.create_timer(_REPEAT, move))
+
+
+def _in_the_way(rig: MockHarness, way: Array) -> Array:
+    body = rig.config.robot
+    reach = np.abs(way[:2]) @ [body.length / 2, body.width / 2] + _OBSTACLE_GAP
+    return np.asarray(rig.pose[:2] + reach * way[:2])
 
 
 def _stop_clock(rig: MockHarness, _: Array) -> None:

@@ -57,6 +57,9 @@ def ground_figure(run_log: RunLog, trace: Trace, other: Trace | None) -> str:
     if other is not None:
         plot.line(_broken(other, other["x", "y"]), "other")
         keys["other"] = "the other run"
+    for trail in run_log.movers.trails:
+        plot.line(np.array(trail), "mover")
+        keys["mover"] = "something that moved"
     for path in run_log.replans:
         plot.line(path.poses[:: 1 + len(path.poses) // 80], "replanned")
         keys["replanned"] = "later plans"

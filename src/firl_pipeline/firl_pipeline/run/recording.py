@@ -1,5 +1,6 @@
 """An embedded run's bag and log. The topics are those of the nodes in simulation."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,7 @@ class Recording:
         self.run_log = RunLog(config.robot)
         self._robot = config.robot
         self._path: TimedPath | None = None
+        self._mapped = -math.inf
         self._status: tuple[str, str] | None = None
         settings = encoding.make(typestore.TEXT, config.model_dump_json())
         self._write(SETTINGS_TOPIC, settings, now, latched=True)
@@ -65,6 +67,10 @@ class Recording:
         self._write("joint_states", encoding.joints_message(joints), now)
         for cloud in clouds:
             self._write("points", encoding.cloud_message(cloud), now)
+        if (field := stack.field) is not None and field.stamp != self._mapped:
+            self._mapped = field.stamp
+            movers = encoding.movers_message(field.stamp, self._robot.odom_frame, field.movers)
+            self._write("terrain/movers", movers, now)
         if status.path is not None and status.path is not self._path:
             self._add_path(now, status.path, state.position[2])
         if self.run_log.goal is not None and status.outcome is not None:

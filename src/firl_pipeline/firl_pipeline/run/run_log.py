@@ -19,6 +19,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_nav.missions.status import StepRecord
 from firl_pipeline.run.atlas import Atlas
+from firl_pipeline.run.mover_trails import MoverTrails
 from firl_pipeline.run.stitched_map import StitchedMap
 from firl_pipeline.run.stop import MISHAPS, LoggedGoal, Stop, TrueGround, zone_outlines
 from firl_pipeline.run.trace import PAUSE, TraceBuilder
@@ -82,6 +83,7 @@ class RunLog:
         self.terrain: TerrainMap | None = None
         self.envelope: Envelope | None = None
         self.rows = TraceBuilder()
+        self.movers = MoverTrails()
         self._stitched_map = StitchedMap()
         self.events: list[Event] = []
         self.goals: list[LoggedGoal] = []
@@ -145,6 +147,7 @@ class RunLog:
             twist = state.twist if abs(now - state.stamp) < _STALE else UNKNOWN
             posture = state.position[2], state.tilt
             self.rows.add([time, *state.pose, *twist, *sent, *own, *self._rates, *posture])
+        self.movers.add(self.field.movers if self.field else ())
         if time - self._pasted >= _PASTE_PERIOD:
             self._pasted = time
             self.atlas()

@@ -17,6 +17,7 @@ from firl_terrain.tracking.track import Blob, Track
 from firl_terrain.tracking.uprights import UPRIGHT, UprightGrid, in_boxes
 
 MAX_TRACKS = 100
+_FURTHEST = 8.0  # m
 _SWEEP = 0.07  # s; clouds that are stamped within this of the first are one sweep
 _HISTORY = 2.5  # s
 _LEAST_RETURNS = 12  # of a blob, and of the part of it that has appeared
@@ -35,7 +36,7 @@ class MoverTracker:
 
     def __init__(self, robot: RobotConfig, reach: float) -> None:
         self._robot = robot
-        self._grid = UprightGrid(reach)
+        self._grid = UprightGrid(min(reach, _FURTHEST))
         self._standing = Standing()
         self._sightlines: defaultdict[str, Sightlines] = defaultdict(Sightlines)
         self._tracks: list[Track] = []

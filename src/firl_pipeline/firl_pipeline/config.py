@@ -80,7 +80,8 @@ def load_config(
     complete = own and not undescribed(written)
     if complete and resolve_robot(own) != robot:
         raise InputError(f"config {path} describes the robot '{own}', and so suits no other")
-    saved = complete and file and not file.simulated  # by a run, which may outlive the robot's file
+    # A run's own settings, in its folder or in its bag, may outlive the robot's file.
+    saved = (complete and file and not file.simulated) or not undescribed(defaults or {})
     if robot != SPOT and not saved:
         defaults = _described(robot, values) | dict(defaults or {})
     config = validate(FirlConfig, nest({**(defaults or {}), **values}), "--set")

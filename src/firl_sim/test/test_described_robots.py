@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
+from firl_core.config import flatten
 from firl_geometry.errors import InputError
 from firl_pipeline.config import load_config, save_config
 from firl_pipeline.sim_config import SensorConfig, SimConfig
@@ -183,6 +184,14 @@ def test_a_robots_settings_lie_under_the_users_and_a_runs_own_suit_no_other(tmp_
         load_config(tmp_path / "config.yaml", ["sim.robot=h1_2"])
     with pytest.raises(InputError, match="--robot-files"):
         load_robot("go1", "")
+
+
+def test_a_runs_settings_outlive_the_robots_file(tmp_path):
+    config = load_config(None, ["sim.robot=go1"])
+    config = config.model_copy(update={"sim": SimConfig(robot=str(tmp_path / "gone.yaml"))})
+    save_config(config, tmp_path / "config.yaml")
+    assert load_config(tmp_path / "config.yaml") == config
+    assert load_config(None, [], flatten(config.model_dump())) == config
 
 
 def built_in(shared, robot):

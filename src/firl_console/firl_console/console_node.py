@@ -32,6 +32,9 @@ from firl_ros.stage import Health, StageNode, steady_clock
 FRAME_PERIOD = 0.1  # s of wall time, while a browser is attached
 _IDLE_PERIOD = 1.0
 _IDLE_GROUND_PERIOD = 4.9  # s between maps, each of which holds what was seen 7 m back
+_LOSSY = topics.sensor(1)  # so that no publisher ever waits for the console
+
+_Reader = Callable[[Any], None]
 
 
 class Settings(RosConfig):
@@ -97,17 +100,13 @@ class ConsoleNode(StageNode):
 
     def _subscribe(self) -> None:
         feed = self._feed
-        lossy = topics.sensor(1)  # so that no publisher ever waits for the console
-        battery = self.config.missions.battery_topic
+        battery = topics.BATTERY._replace(name=self.config.missions.battery_topic, qos=_LOSSY)
         self._never = _Gate()
-        self._take_reports = self._polled(topics.DIAGNOSTICS._replace(qos=topics.sensor(100)))
-        self._take_views = self._polled(topics.GROUND_VIEW._replace(qos=lossy))
-        readers: dict[Callable[[Any], None], topics.Topic] = {
+        self._reports = self._polled(topics.DIAGNOSTICS._replace(qos=topics.sensor(100)))
+        self._views = self._polled(topics.GROUND_VIEW._replace(qos=_LOSSY))
+        readers: dict[_Reader, topics.Topic] = {
             feed.take_fix: topics.LOCALISATION,
-            feed.take_odometry: topics.odometry(self.config, lossy),
-            feed.take_path: topics.PATH._replace(qos=lossy),
-            feed.take_movers: topics.MOVERS._replace(qos=lossy),
-            feed.take_battery: topics.BATTERY._replace(name=battery, qos=lossy),
+            feed.take_battery: battery,
             feed.take_task: topics.NAVIGATION_STATUS._replace(qos=topics.latched(1)),
             feed.take_goal: topics.ACTIVE_GOAL,
             feed.take_obstruction: topics.OBSTRUCTION,
@@ -115,34 +114,50 @@ class ConsoleNode(StageNode):
             feed.take_envelope: topics.ENVELOPE,
             feed.take_mission: topics.MISSION_STATUS,
         }
-        self._readers = [(self._polled(t), self.guarded(read)) for read, t in readers.items()]
+        self._standing = {read: self._polled(topic) for read, topic in readers.items()}
+        self._streams: dict[_Reader, Any] = {}
 
-    def _polled(self, topic: topics.Topic) -> Callable[[], list[Any]]:
-        """A function that returns the messages since its last call."""
-        subscription = self.create_subscription(
+    def _open_streams(self) -> None:
+        """The fast topics, which nobody needs while no browser is attached."""
+        feed = self._feed
+        readers: dict[_Reader, topics.Topic] = {
+            feed.take_odometry: topics.odometry(self.config, _LOSSY),
+            feed.take_path: topics.PATH._replace(qos=_LOSSY),
+            feed.take_movers: topics.MOVERS._replace(qos=_LOSSY),
+        }
+        self._streams = {read: self._polled(topic) for read, topic in readers.items()}
+        self._while_attached.is_open = True
+        self._frames.reset()
+
+    def _close_streams(self) -> None:
+        self._frames.cancel()
+        self._while_attached.is_open = False
+        while self._streams:
+            self.destroy_subscription(self._streams.popitem()[1])
+
+    def _polled(self, topic: topics.Topic) -> Any:
+        return self.create_subscription(
             topic.kind, topic.name, lambda _: None, topic.qos, callback_group=self._never
         )
-        take = partial(subscription.handle.take_message, topic.kind, False)
-        return lambda: [message for message, _ in iter(take, None)]
 
     def _poll(self, ground_period: float) -> None:
-        for take, read in self._readers:
-            if messages := take():
-                read(messages[-1])
-        for message in self._take_reports():
+        for read, subscription in (self._standing | self._streams).items():
+            if messages := _take_all(subscription):
+                self.guarded(read)(messages[-1])
+        for message in _take_all(self._reports):
             self._feed.take_diagnostics(message)
-        if time.monotonic() - self._ground_taken > ground_period and (views := self._take_views()):
+        due = time.monotonic() - self._ground_taken > ground_period
+        if due and (views := _take_all(self._views)):
             self._ground_taken = time.monotonic()
             self.guarded(self._feed.take_ground)(views[-1])
 
     def _idle(self) -> None:
-        if self._frames.is_canceled():
+        if not self._streams:
             self._poll(_IDLE_GROUND_PERIOD)
 
     def _show(self) -> None:
         if not self.server.attached:
-            self._frames.cancel()
-            self._while_attached.is_open = False
+            self._close_streams()
             return
         self._poll(_IDLE_PERIOD / 2)
         self._feed.refresh()
@@ -155,16 +170,21 @@ class ConsoleNode(StageNode):
         self._wake.trigger()
 
     def _on_wake(self) -> None:
-        self._while_attached.is_open = True
-        if self._frames.is_canceled():
-            self._frames.reset()
         while not self._commands.empty():
             self.guarded(self._controls.obey)(*self._commands.get())
+        if not self._streams:
+            self._open_streams()
 
     def _set(self, name: str, value: float) -> None:
         (result,) = self.set_parameters([Parameter(name, value=value)])
         if not result.successful:
             raise InputError(result.reason)
+
+
+def _take_all(subscription: Any) -> list[Any]:
+    """The messages that have come since the last call."""
+    take = partial(subscription.handle.take_message, subscription.msg_type, False)
+    return [message for message, _ in iter(take, None)]
 
 
 def main() -> int:

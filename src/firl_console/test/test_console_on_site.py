@@ -59,7 +59,9 @@ def test_a_drawn_zone_is_avoided_and_is_there_after_a_restart(
         robot.step()
         tab = browser.open(robot.link, robot.spin, (1100, 700))
         robot.until(lambda: tab.value("link.state.fix.good && link.state.site"))
-        tab.wait("view.robotPose[0] == 13 && view.ground.column(13, 4).length")
+        robot.until(
+            lambda: tab.value("view.robotPose[0] == 13 && view.ground.column(13, 4).length")
+        )
         tab.click("#overhead")
         tab.click("[value=place]")
         tab.drag(tab.pixel(16, 3, FLOOR))

@@ -33,9 +33,14 @@ class ModelCard(Config):
 
 
 class Model:
-    """A network from rows of observations to rows of outputs, on one thread."""
+    """A network from rows of observations to rows of outputs, on one thread.
 
-    def __init__(self, path: Path, kind: str, observations: Sequence[str]) -> None:
+    With `picks`, the file may name any of `observations` in any order, and is given just those.
+    """
+
+    def __init__(
+        self, path: Path, kind: str, observations: Sequence[str], picks: bool = False
+    ) -> None:
         # A shell leaves the ~ in `--set key=~/file`. Path.expanduser would raise on `~file`.
         path = Path(os.path.expanduser(path))  # noqa: PTH111
         require_file(path, f"{kind} model", MAX_MODEL_BYTES)
@@ -44,14 +49,19 @@ class Model:
         self.card = _read_card(self._session, source)
         if self.card.kind != kind:
             raise InputError(f"{source}: this is a {self.card.kind} model")
-        if self.card.observations != tuple(observations):
+        named = self.card.observations
+        if not (set(named) <= set(observations) if picks else named == tuple(observations)):
             raise InputError(f"{source}: it was trained on other observations, or another order")
+        self._columns = [observations.index(name) for name in named] if picks else slice(None)
         if not self._reproduces_samples():
             raise InputError(f"{source}: it does not reproduce its stored sample outputs")
 
     def __call__(self, observations: Array) -> Array:
         """Map (n, inputs) to (n, outputs)."""
-        feed = {"observation": np.asarray(observations, dtype=np.float32)}
+        return self._run(np.asarray(observations)[:, self._columns])
+
+    def _run(self, inputs: Array) -> Array:
+        feed = {"observation": np.asarray(inputs, dtype=np.float32)}
         return np.asarray(self._session.run(None, feed)[0])
 
     def _reproduces_samples(self) -> bool:
@@ -59,7 +69,7 @@ class Model:
         outputs = np.array(self.card.sample_outputs)
         if inputs.shape[1:] != (len(self.card.observations),):
             return False
-        found = self(inputs)
+        found = self._run(inputs)
         return found.shape == outputs.shape and np.allclose(found, outputs, rtol=1e-3, atol=1e-3)
 
 

@@ -68,26 +68,18 @@ def test_the_tail_of_a_whole_return_by_hand():
     assert advantages[:, 0].tolist() == pytest.approx(expected)
 
 
-def test_a_refund_keeps_the_order_of_risks_and_charges_nothing_for_going_on():
-    steps = rollout([0.0, 1.0, 8.0], [True] * 3, [True] * 3, alpha=0.25)
-    charged, refunded = (
-        critic("action_quantile", refund=r).compute_returns(steps)[0] for r in (False, True)
-    )
-    assert charged.mean() == 12 and refunded.mean() == 3
-    assert torch.allclose(charged.diff(dim=0), refunded.diff(dim=0))
-
-
 def test_the_target_network_follows_at_its_rate():
     made = critic("quantile", 8.0, target_rate=0.25)
     steps = rollout([0.0], [False], [False])
     assert [made.compute_returns(steps)[1].item() for _ in range(2)] == [0.5 * 2, 0.5 * 3.5]
 
 
-def test_cvar_ppo_charges_the_end_of_a_costly_episode():
+def test_cvar_ppo_pays_only_for_what_takes_an_episode_past_the_cap():
     made = critic("episode_tail", episode_alpha=0.5, trace=1e-9)
     made.latest[:] = 3.0
-    advantages, _ = made.compute_returns(rollout([4.0, 1.0], [False, True], [False, True]))
-    assert advantages[:, 0].tolist() == pytest.approx([4, 1 + (5 - 3) / 0.5])
+    ends = [False, False, True]
+    advantages, _ = made.compute_returns(rollout([2.0, 2.0, 1.0], ends, ends))
+    assert advantages[:, 0].tolist() == pytest.approx([0, 1, 1], abs=1e-6)
 
 
 def test_the_distributions_targets_are_whole_returns():

@@ -9,11 +9,10 @@ from firl_geometry.errors import InputError
 from firl_learn.envs.base import Episode, first_episodes, step_alpha
 from firl_learn.envs.finsler_cost import motion_cost
 from firl_learn.envs.gymnasium_env import GymnasiumConfig
-from firl_learn.envs.path_following import follow
+from firl_learn.envs.path_following import SEEN, follow
 from firl_learn.envs.planar_bodies import ASSETS, BODIES
 from firl_learn.experiments.evaluation import evaluate, score
 from firl_learn.experiments.registry import TASKS
-from firl_policy.control.observation import OBSERVATIONS
 
 CALM = {"copies": 1, "slope": 0.0, "slope_spread": 0.0, "wind": 0.0, "gust": 0.0, "shove": 0.0}
 
@@ -52,8 +51,19 @@ def test_a_level_task_moves_as_gymnasiums_model_does(name):
     data.qpos[1:] = task.observations[0, : model.nq - 1]
     for data.ctrl in np.random.default_rng(0).uniform(-0.3, 0.3, (10, model.nu)):
         mujoco.mj_step(model, data, 4)
-        ours = task.step(data.ctrl[None]).next_observations[0, :-2]
+        ours = task.step(data.ctrl[None]).next_observations[0, :-5]
         assert ours == pytest.approx([*data.qpos[1:], *data.qvel], abs=1e-3)  # ours has drag
+
+
+def test_a_planar_policy_sees_its_deadline_and_pays_for_missing_it():
+    outcomes = []
+    for scale in (1, 3):
+        task = task_of("hopper", **CALM, deadline=0.06, penalty_scale=scale).build(0)
+        first, last = (task.step(np.zeros((1, 3))) for _ in range(2))
+        outcomes.append((last.costs[0], task.episodes[0].cost))
+    assert first.next_observations[0, -3:] == pytest.approx([0.03, 15, first.costs[0]], abs=0.01)
+    assert last.terminated[0] and not task.episodes[0].fell
+    assert np.array(outcomes) == pytest.approx(np.array([(5, 5), (15, 5)]), abs=0.2)
 
 
 def test_slope_and_headwind_push_a_limp_body_back_and_energy_is_the_motors_work():
@@ -108,10 +118,14 @@ def test_spot_crosses_a_ramp_unless_it_is_icy():
     assert icy.tail > dry.tail
 
 
-def test_a_gait_that_veers_takes_the_follower_off_its_path():
-    calm = {"grounds": ("ramp",), "slope": 0.0, "shove": 0, "patches": 0}
-    true, veering = (evaluate(task_of("spot", **calm, veer=v), follow, 0, 4)[0] for v in (0, 0.4))
-    assert veering.cost > 1.2 * true.cost
+def test_a_slower_pace_and_pauses_take_longer_and_cannot_stall_the_robot():
+    calm = task_of("spot", grounds=("flat",), shove=0, patches=0)
+    usual, slow, pausing = (
+        evaluate(calm, lambda rows, change=change: np.array([change], float), 0, 1)[0]
+        for change in ([9, 0, 0], [-2, 0, 0], [9, 9, 0])
+    )
+    assert usual.success == slow.success == pausing.success == 1
+    assert min(slow.time, pausing.time) > 1.1 * usual.time
 
 
 def test_a_robot_that_strays_from_its_path_counts_among_the_falls(monkeypatch):
@@ -130,7 +144,7 @@ def test_a_scored_robot_has_one_episode_and_then_rests():
 
 def test_spot_is_trained_at_every_alpha_and_scored_at_one():
     config = task_of("spot", grounds=("flat",))
-    column = OBSERVATIONS.index("step_alpha")
+    column = SEEN.index("step_alpha")
     assert np.ptp(config.build(0).alphas) > 0.1
     assert config.trial(0, 4).observations[:, column] == pytest.approx(0.1**0.1)
 

@@ -42,7 +42,7 @@ def quiet(*_):
     [
         ("quantile", 0.1, True, 2.0),
         ("quantile", 1.0, False, 1.5),
-        ("episode_tail", 1.0, True, 2.0),
+        ("episode_tail", 1.0, True, 0.0),
         ("mean", 0.1, False, 1.5),
         ("distribution", 0.1, False, 1.5),
         ("quasimetric", 0.1, False, 1.5),

@@ -36,4 +36,5 @@ string message           # for people; no program should depend on its words
 float64 elapsed          # s
 float64 time_to_go       # s; NaN until there is a plan
 float64 distance_to_go   # m along the path; NaN until there is a plan
+float64 failure_chance   # predicted, of the rest of the route; NaN until there is a plan
 float64 fraction_done    # of the route, from 0 to 1

@@ -6,6 +6,7 @@ from firl_core.path import TimedPath
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_planner.planner import Plan
+from firl_terrain.cost.cost_field import CostField
 
 # Metres that a radian is worth, in finding the nearest pose.
 _YAW_LEVER = 0.4
@@ -43,6 +44,10 @@ class ActivePath:
     def distance(self, count: int | None = None) -> float:
         """Metres along the first `count` poses of `ahead`, or along all."""
         return float(np.hypot(*np.diff(self.ahead[:count, :2], axis=0).T).sum())
+
+    def hazard_since(self, index: int, field: CostField) -> float:
+        """The failures to expect of the way from an earlier `index` to the present one."""
+        return float(field.hazards(self.plan.poses[index : self.index + 1]).sum())
 
     @property
     def _first(self) -> int:

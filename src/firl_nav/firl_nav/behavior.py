@@ -62,6 +62,8 @@ class Step:
     tilt: Array | None = None
     time_to_go: float = math.nan
     distance_to_go: float = math.nan
+    hazard_to_go: float = math.nan  # the failures to expect on the rest of the route
+    hazard_passed: float = 0.0  # and on what was walked since the last update
     solver: str = ""
 
 

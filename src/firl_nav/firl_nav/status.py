@@ -26,8 +26,8 @@ class Status:
     `path` is None whenever the robot must not move, and is the same object until it is replanned.
     `tilt` is a (roll, pitch) for the standing body, while it looks at the ground by its feet.
     `goal` is (x, y, yaw) in the odometry frame, if the behaviour has one. `message` is for people:
-    what the task waits for, or how it ended. Times include acceleration and lag; they and the
-    distance are NaN until there is a plan.
+    what the task waits for, or how it ended. Times include acceleration and lag; they, the
+    distance and the chances are NaN until there is a plan.
     """
 
     task: int = 0
@@ -42,6 +42,8 @@ class Status:
     time_to_go: float = math.nan
     distance_to_go: float = math.nan
     predicted_time: float = math.nan  # of `elapsed` at the end, by the first plan
+    failure_chance: float = math.nan  # predicted, of the rest of the route
+    whole_failure_chance: float = math.nan  # the same, with the part that has been walked
     fraction_done: float = 0.0
     solver: str = ""
     obstruction: Obstruction | None = None  # what made the task fail, if the map shows it

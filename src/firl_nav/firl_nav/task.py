@@ -24,15 +24,20 @@ class Task:
         self.status = Status(number, self.behavior.NAME, message="there is no plan yet")
         self._listener = listener
         self._longest_to_go = 0.0
+        self._hazard_passed = 0.0
+        self._hazard_to_go = math.nan
 
     def advance(self, now: float, step: Step) -> Status:
         """Take the result of an update. While the robot waits, the last estimates stand."""
         if step.done:
             done = {"time_to_go": 0.0, "distance_to_go": 0.0, "fraction_done": 1.0}
-            return self.end(now, Outcome.REACHED, step.message, **done)
+            return self.end(now, Outcome.REACHED, step.message, failure_chance=0.0, **done)
         if step.path is None:
             return self.change(now, path=None, tilt=step.tilt, message=step.message)
         self._longest_to_go = max(self._longest_to_go, step.time_to_go)
+        self._hazard_passed += step.hazard_passed
+        if not math.isnan(step.hazard_to_go):  # a recovery's few steps leave the estimate as it is
+            self._hazard_to_go = step.hazard_to_go
         predicted = now - self.submitted_at + step.time_to_go
         return self.change(
             now,
@@ -41,6 +46,8 @@ class Task:
             message=step.message,
             time_to_go=step.time_to_go,
             distance_to_go=step.distance_to_go,
+            failure_chance=-math.expm1(-self._hazard_to_go),
+            whole_failure_chance=-math.expm1(-self._hazard_to_go - self._hazard_passed),
             predicted_time=self.status.predicted_time if self.status.planned else predicted,
             fraction_done=1 - step.time_to_go / self._longest_to_go if self._longest_to_go else 0.0,
             solver=step.solver,

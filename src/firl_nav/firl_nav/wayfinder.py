@@ -117,14 +117,16 @@ class Wayfinder:
         if strays:
             raise NoPathError("no path: every way nearby is blocked, or too tight")
 
-    def beyond(self, end: Array, goal: Array) -> tuple[float, float]:
-        """Seconds and metres from a path's last pose to the goal, as far as they can be told."""
+    def beyond(self, end: Array, goal: Array) -> tuple[float, float, float]:
+        """Seconds, metres and hazard from a path's last pose to the goal, as far as is known."""
         distance = math.dist(end[:2], goal[:2])
+        hazard = 0.0
         if (route := self.route) is not None and not self.is_local:
             apart = np.hypot(*(route.places[route.distances <= _LOCAL, :2] - end[:2]).T)
             rest = route.length - route.distances[apart.argmin()] + route.shortfall
             distance = float(apart.min() + rest)
-        return distance / self._speed, distance
+            hazard = self._router.hazard_along(route.places[apart.argmin() :])
+        return distance / self._speed, distance, hazard
 
     def try_nearer(self, error: PlanningError) -> bool:
         """After a plan has failed: whether the next update will have a nearer target."""

@@ -1,7 +1,7 @@
 """Paths over a map: the lattice finds the way, the flow cuts it short, refinement polishes it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +39,15 @@ class Plan:
     """Checked poses (n, 3) from start to goal, and the time to each under the terrain's gauge.
 
     `solver` joins with + the steps that made it, out of `lattice`, `flow` and `refine`.
+    `failure_chance` is what the field's hazard predicts for a plan from `Planner.plan`.
     """
 
     poses: Array
     times: Array
     cost: float
     solver: str
+    _: KW_ONLY
+    failure_chance: float = 0.0
 
     @property
     def time_s(self) -> float:
@@ -78,7 +81,7 @@ class Planner:
         best = self._solve(self.problem(field, query.start, objective), query, field, to_beat)
         if best is None or best.cost >= to_beat:
             raise NoPathError("no path: no way was found that is cheap enough")
-        return best
+        return replace(best, failure_chance=field.failure_chance(best.poses))
 
     def _solve(
         self, problem: PlanningProblem, query: Query, field: CostField, to_beat: float

@@ -168,12 +168,14 @@ class PlannerNode(StageNode):
     def _answer(self, request: GoalRequest, status: Status) -> None:
         state = self._executive.state
         if status.outcome is not None:
-            request.end(status.outcome, status.message, status.elapsed, status.predicted_time)
+            predicted = status.predicted_time, status.whole_failure_chance
+            request.end(status.outcome, status.message, status.elapsed, *predicted)
             if status.task > self._announced:
                 self._report_refusal(status.outcome, status.message)
         elif state is not None and state.valid:
             here = encode_pose(state.stamp, self._frame, state.pose, state.position[2])
-            request.report(here, status.elapsed, status.time_to_go, status.distance_to_go)
+            to_go = status.time_to_go, status.distance_to_go, status.failure_chance
+            request.report(here, status.elapsed, *to_go)
 
     def _report_refusal(self, outcome: Outcome, message: str) -> None:
         self._health = Health.warning(explain(outcome, message))
@@ -259,6 +261,7 @@ class PlannerNode(StageNode):
             elapsed=float(status.elapsed),
             time_to_go=float(status.time_to_go),
             distance_to_go=float(status.distance_to_go),
+            failure_chance=float(status.failure_chance),
             fraction_done=float(status.fraction_done),
         )
 

@@ -43,6 +43,7 @@ class PolicyNode(StageNode):
         self._envelope: Envelope | None = None
         self.reset()
         self._requests = self.publisher(topics.POLICY_TWIST)
+        self._swings = self.publisher(topics.SWING)
         self.subscribe(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
         self.subscribe(topics.PATH, self._take_path)
         self.subscribe(topics.LOCAL_FIELD, self._take_field)
@@ -66,6 +67,8 @@ class PolicyNode(StageNode):
         if missing := [name for name, given in inputs.items() if given is None]:
             return Health.warning(f"no {missing[0]} has arrived")
         values: dict[str, object] = {"controller": self.config.policy.controller}
+        if self._policy.fell_back:
+            return Health("the follower drives: this is outside the policy's data", values=values)
         return Health("following the path" if self._path else "idle", values=values)
 
     def _take_odometry(self, message: Any) -> None:
@@ -87,6 +90,7 @@ class PolicyNode(StageNode):
         command = self._policy.act(self.now(), self._state, self._path, self._field, self._envelope)
         if command is not None:
             self._requests.publish(encode_command(command, self.config.robot.body_frame, True))
+            self._swings.publish(topics.SWING.kind(data=int(self._policy.swing)))
 
 
 def main() -> int:

@@ -41,23 +41,31 @@ class GoalRequest:
     action: ActionGoal | None = None
     task: int = 0  # the executive's number for it
 
-    def report(self, here: PoseStamped, elapsed: float, time_to_go: float, distance: float) -> None:
-        """Send feedback."""
+    def report(
+        self, here: PoseStamped, elapsed: float, time_to_go: float, distance: float, chance: float
+    ) -> None:
+        """Send feedback. `chance` is that of a failure on the rest of the route."""
         if self.action is not None:
-            self.action.report(
-                navigation_feedback(NavigateToPose, here, elapsed, time_to_go, distance)
-            )
+            feedback = navigation_feedback(NavigateToPose, here, elapsed, time_to_go, distance)
+            feedback.failure_chance = chance
+            self.action.report(feedback)
 
     def end(
-        self, outcome: Outcome, message: str, elapsed: float = 0.0, predicted: float = math.nan
+        self,
+        outcome: Outcome,
+        message: str,
+        elapsed: float = 0.0,
+        predicted: float = math.nan,
+        chance: float = math.nan,
     ) -> None:
-        """Send the result. The times are seconds."""
+        """Send the result. The times are seconds, and `chance` is the whole route's."""
         if self.action is not None:
             result = NavigateToPose.Result(
                 error_code=getattr(NavigationStatus, outcome.name),
                 error_msg=message,
                 navigation_time=encode_duration(elapsed),
                 predicted_time=encode_duration(predicted),
+                failure_chance=chance,
             )
             self.action.end(result, outcome is Outcome.REACHED)
 

@@ -9,7 +9,7 @@ from rcl_interfaces.msg import ParameterEvent
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import BatteryState, JointState, PointCloud2
-from std_msgs.msg import Empty, String
+from std_msgs.msg import Empty, String, UInt8
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -81,6 +81,7 @@ OUTCOME = Topic(OUTCOME_TOPIC, KeyValue, latched(10))
 TILT = Topic("planner/tilt", Pose, reliable(1))  # a request to the guard
 NAVIGATION_STATUS = Topic("navigation/status", msg.NavigationStatus, latched(10))
 POLICY_TWIST = Topic("policy/twist", TwistStamped, reliable(1))
+SWING = Topic("policy/swing_height", UInt8, reliable(1))
 VIEW_PATH = Topic("views/timed_path", msg.TimedPath, reliable(10))
 VIEW_STATUS = Topic("views/status", KeyValue, latched(1))
 GUARD_STATUS = Topic("guard/status", msg.GuardStatus, latched(10))

@@ -97,6 +97,7 @@ class SimulatorNode(StageNode):
         self.subscribe(topics.ACTIVE_GOAL, lambda _: self._simulator.start_movers())
         self.subscribe(topics.OUTCOME, self._take_outcome)
         self.subscribe(topics.BODY_POSE, self._take_body_pose)
+        self.subscribe(topics.SWING, self._take_swing)
         if config.site.folder and not config.site.start:
             world = self._simulator.world
             announce_start(self, *in_site(world, world.start, world.start_ground))
@@ -130,6 +131,9 @@ class SimulatorNode(StageNode):
 
     def _take_body_pose(self, message: Any) -> None:
         self._simulator.tilt(*conversions.decode_tilt(message))
+
+    def _take_swing(self, message: Any) -> None:
+        self._simulator.swing.renew(self._simulator.time, message.data)
 
     def _take_outcome(self, message: Any) -> None:
         if message.key not in (Outcome.REACHED, Outcome.PREEMPTED):

@@ -204,6 +204,7 @@ class SimRun:
             self._note(guard_output)
             if guard_output.twist is not None:
                 simulator.command(guard_output.twist)
+                simulator.swing.renew(now, stack.policy.swing)
             if guard_output.tilt is not None:
                 simulator.tilt(*guard_output.tilt)
         if self.recording:
@@ -239,6 +240,7 @@ class SimRun:
         simulator = self.simulator
         elapsed, energy, wall_time = (self._ended - self._began).tolist()
         predicted = self.stack.status.predicted_time
+        chance = self.stack.status.whole_failure_chance
         truth = Truth(
             pose=simulator.state.pose,
             ground_height=simulator.ground_height,
@@ -257,6 +259,7 @@ class SimRun:
                 "controller": self.config.policy.controller,
                 "time_s": round(elapsed, 6),
                 "predicted_time_s": None if math.isnan(predicted) else predicted,
+                "failure_chance": None if math.isnan(chance) else chance,
                 "energy_j": energy,
                 "real_time_factor": elapsed / wall_time if wall_time else 0.0,
                 **judge(

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from firl_core.state import BodyState, Cloud
+from firl_core.swing import SwingRequest
 from firl_geometry.arrays import Array
 from firl_pipeline.robots.description import SPOT
 from firl_pipeline.sim_config import SimConfig
@@ -60,6 +61,7 @@ class Simulator:
         self._random = np.random.default_rng([seed, 1])
         self._twist = np.zeros(3)
         self._tilt = np.zeros(2)
+        self.swing = SwingRequest()
         self._expiry = self._tilt_expiry = self._gust = 0.0
         self._goal_given = math.inf
         self._build(*self._draw_start(), seed, body_frame)
@@ -122,6 +124,7 @@ class Simulator:
         if self.world.movers:
             self.movers.move(self.time + CONTROL_STEP - self._goal_given)
             self.body.place_movers(self.movers.boxes)
+        self.body.set_swing(self.swing.at(self.time))
         self.body.walk(self._accepted(), self._tilt * (self.time < self._tilt_expiry))
         self.steps += 1
         self.energy_j += self.body.power * CONTROL_STEP

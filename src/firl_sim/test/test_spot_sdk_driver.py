@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 pytest.importorskip("bosdyn.client", reason="the `spot` extra is not installed")
-from bosdyn.api.spot.robot_command_pb2 import MobilityParams
+from bosdyn.api.spot.robot_command_pb2 import SWING_HEIGHT_HIGH, SWING_HEIGHT_MEDIUM, MobilityParams
 from bosdyn.client import exceptions, robot_command
 
 from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_core.state import Command
+from firl_core.swing import Swing
 from firl_geometry.errors import FirlError, InputError
 from firl_policy.safety.guard import GuardConfig
 from firl_sim.spot_mock.faults import Faults
@@ -155,6 +156,18 @@ def test_commands_are_bounded_expire_once_and_leave_spots_own_avoidance_on(serve
     assert not params.HasField("obstacle_params") and not params.allow_degraded_perception
     assert "left standing" in loop.leave()  # it has no map
     assert loop.mock.events[1:] == ["power on", "stand", "lease: free"]
+
+
+def test_a_swing_height_travels_with_the_commands_until_it_lapses(server, connect):
+    loop = connect()
+    loop.set_off()
+
+    def asked_for_high():
+        loop.robot.swing.renew(time.monotonic(), Swing.HIGH)
+        return server.services.params.swing_height == SWING_HEIGHT_HIGH
+
+    loop.until(asked_for_high)
+    loop.until(lambda: server.services.params.swing_height == SWING_HEIGHT_MEDIUM)
 
 
 def test_with_latency_loss_and_an_hour_of_skew_the_commands_overlap(server, connect):

@@ -10,6 +10,7 @@ from firl_core.robot import RobotConfig
 from firl_core.site import Zone, to_site
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
+from firl_site.pricing import Caution
 from firl_site.sighting import Sighting, sight
 from firl_site.stairwells import stairwells
 from firl_site.tiles import MAX_TILES, OPEN, Tiles, cell_of, recall, store
@@ -43,6 +44,7 @@ class SiteMemory:
         self.offset = np.zeros(4)
         self.given_zones: Sequence[Zone] = ()
         self.zones = NO_ZONE_CELLS
+        self.caution = Caution()  # that of the newest field
         self.height_drift = 0.0
         self.sightings = int(surveyed is not None)
         self._held_up_until = 0
@@ -85,6 +87,7 @@ class SiteMemory:
 
     def observe(self, state: BodyState, field: CostField) -> None:
         """Take in the part of a field that is near the robot, unless one was just taken."""
+        self.caution = Caution.of(field.packed.parameters)
         if abs(field.stamp - self._stamp) < _PERIOD:
             return
         self._stamp = field.stamp

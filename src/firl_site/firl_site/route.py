@@ -10,6 +10,7 @@ from firl_core.io.site_file import zone_label
 from firl_core.site import to_odom, to_site
 from firl_geometry.arrays import Array
 from firl_site.memory import SiteMemory
+from firl_site.pricing import hazard_of
 from firl_site.search import Query, search
 from firl_site.storey import Storey
 from firl_site.tiles import CELL, NONE, OPEN, cell_of
@@ -93,6 +94,7 @@ class Router:
             barred=_cells_from(origin, self._barred),
             last_route=_cells_from(origin, self._last),
             zones=self._memory.zones,
+            caution=self._memory.caution,
             speed=self._memory.robot.limits.forward,
         )
         rows, complete, nodes = self._search(query)
@@ -114,6 +116,13 @@ class Router:
             return None
         places = to_odom(offset, rows)
         return Route(places, complete, math.dist(places[-1, :2], goal[:2]), nodes)
+
+    def hazard_along(self, places: Array) -> float:
+        """The failures to expect on the way through (n, 3) places of a route."""
+        surfaces = self._memory.recall(places[1:])
+        east, north, rises = np.diff(places, axis=0).T
+        hazards = map(hazard_of, surfaces["hazard_up"], surfaces["hazard_down"], rises)
+        return float(np.fromiter(hazards, float) @ np.hypot(east, north))
 
     def bar(self, places: Array) -> None:
         """Keep routes out of the cells of (n, 3) places, and out of their neighbours."""

@@ -13,7 +13,17 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel
-from firl_site.tiles import BLOCKED, CELL, NONE, OPEN, SAME_STOREY, Tiles, locate, slot_near
+from firl_site.pricing import Caution, hazard_of
+from firl_site.tiles import (
+    BLOCKED,
+    CELL,
+    NONE,
+    OPEN,
+    SAME_STOREY,
+    Tiles,
+    locate,
+    slot_near,
+)
 from firl_site.zone_cells import ZoneCells, zone_pace
 
 MAX_NODES = 1_500_000
@@ -30,6 +40,7 @@ _LAYER = 1.5  # m; unknown ground is searched once in each layer of this height
 _FRONTIER = 1.2
 _LONGEST_GAP = 3.0
 _CLIMB_WORTH = 40.0  # of each metre by which a place to look is nearer to the goal's level
+_DEAREST_CLIMB = 0.6  # failures in a metre of height
 _SUNKEN_DEPTH = 0.4  # m that sunken ground is taken to lead down
 _SAME_LOOKOUT = 3.0  # m from the last one, within which a place to look is this much cheaper
 
@@ -49,6 +60,7 @@ class Query(NamedTuple):
     barred: Array  # (n, 3) cells and levels
     last_route: Array  # (n, 3) the same
     zones: ZoneCells
+    caution: Caution
     speed: float  # of the body, m/s
     climb_weight: float = (
         0.0  # the cost that the heuristic expects of each metre to the goal's level
@@ -152,7 +164,10 @@ def _ground(tiles: Tiles, query: Query, i: int, j: int, level: float) -> _Ground
     surface = tiles.surfaces[tile, index, slot]
     if surface.kind == OPEN:
         untried = surface.inclined and not surface.visited
-        return _Ground(slot, np.float64(surface.level), 0.1 * surface.pace, False, untried)
+        pace = 0.1 * (surface.pace + query.caution.wariness * surface.wary_pace)
+        hazard = hazard_of(surface.hazard_up, surface.hazard_down, surface.level - level)
+        pace += query.caution.failure_price * query.speed * hazard
+        return _Ground(slot, np.float64(surface.level), pace, False, untried)
     if surface.kind == BLOCKED and surface.seen >= query.doubt_before:
         layer = NONE
     return _Ground(layer, level, _UNLIKELY_PACE, surface.kind != BLOCKED, False)
@@ -164,7 +179,9 @@ def _lookout_cost(query: Query, node: _Node, sunken: bool) -> float:
         return math.inf
     cost = node.cost + _apart(query.goal, node.i, node.j)
     if math.isfinite(query.tolerance):
-        cost += _CLIMB_WORTH * abs(node.level - _SUNKEN_DEPTH * sunken - query.goal_level)
+        # Any other way to that level is a climb too, so caution must not shun the one in view.
+        worth = _CLIMB_WORTH + query.caution.failure_price * query.speed * _DEAREST_CLIMB
+        cost += worth * abs(node.level - _SUNKEN_DEPTH * sunken - query.goal_level)
     last = query.last_route
     if len(last) and CELL * math.hypot(last[-1, 0] - node.i, last[-1, 1] - node.j) < _SAME_LOOKOUT:
         cost -= _SAME_LOOKOUT

@@ -15,10 +15,11 @@ from firl_core.robot import RobotConfig
 from firl_core.site import to_site
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
-from firl_site.tiles import BLOCKED, CELL, OPEN, SAME_STOREY, SUNKEN, SURFACE, UNKNOWN, cell_of
+from firl_site.pricing import priced_surfaces
+from firl_site.tiles import BLOCKED, CELL, OPEN, SAME_STOREY, SUNKEN, UNKNOWN, cell_of
 from firl_terrain.cost import layers as field_layers
 from firl_terrain.cost.cost_field import CostField
-from firl_terrain.cost.layers import HEIGHT, RISK, SLOPE, STAIRS, SUPPORT
+from firl_terrain.cost.layers import HEIGHT, SLOPE, STAIRS, SUPPORT
 
 REACH = 8.0  # m from the robot, along each axis
 _SUNKEN_LAYER = field_layers.SUNKEN
@@ -27,11 +28,8 @@ _VISITED = 1.5  # m from the robot, on its level
 _UNDERFOOT = 0.8  # m from the robot, on a flight too
 _LEVEL = 0.3  # m by which the ground of one floor varies
 _JOINED = 0.45  # m of height between neighbours on stairs
-_ON_FLIGHT = 0.1  # m from a flight
-_BY_FLIGHT = 0.6
+_BY_FLIGHT = 0.6  # m from a flight
 _RAMP = 0.06  # rad
-_ROOMY = 0.8  # m from walls and edges, within which a route pays extra
-_TIGHT = 0.3  # m of room, within which it has the speed of narrow ground
 _BAND = 2.3  # cells; an obstacle bars about this many to each side
 
 
@@ -53,7 +51,7 @@ class Coarse(NamedTuple):
     room: Array  # m from walls and edges, at best; -inf where the body does not fit
     height: Array
     top: Array  # of anything in the cell
-    risk: Array
+    best: Array  # (..., 2): the field's row and column with most room on known ground, or -1
     stairs: Array  # m to a flight
     ramp: Array
     sunken: Array
@@ -110,21 +108,10 @@ def coarsen(
 
 
 def price(coarse: Coarse, field: CostField, robot: RobotConfig) -> Array:
-    """A SURFACE for each cell, with only its pace and whether it is inclined."""
-    surfaces = np.zeros(coarse.height.shape, SURFACE)
-    surfaces["pace"] = np.clip(10 * _pace(coarse, field, robot), 10, 255)
+    """A SURFACE for each cell, with only its prices and whether it is inclined."""
+    surfaces = priced_surfaces(field, coarse.best, robot)
     surfaces["inclined"] = (coarse.stairs < _BY_FLIGHT) | ndimage.minimum_filter(coarse.ramp, 3)
     return surfaces
-
-
-def _pace(coarse: Coarse, field: CostField, robot: RobotConfig) -> Array:
-    """The field's own speed limits and weights, for a body that faces the best way."""
-    weights = field.packed.parameters
-    limits = np.where(coarse.room < _TIGHT, weights.narrow_along, np.inf)
-    limits = np.where(coarse.stairs < _ON_FLIGHT, weights.stairs_up, limits)
-    crowding = np.clip(1 - coarse.room / _ROOMY, 0, 1) ** 2
-    scale = 1 + weights.risk_weight * coarse.risk + weights.wall_weight * crowding
-    return np.asarray(scale * np.maximum(robot.limits.forward / limits, 1))
 
 
 def _nearest(height: Array, marked: Array, otherwise: float) -> tuple[Array, Array]:
@@ -150,7 +137,7 @@ def _coarsen(
         np.full(shape, -np.inf),
         np.full(shape, np.nan),
         np.full(shape, -np.inf),
-        np.zeros(shape),
+        np.full((shape[0], shape[1], 2), -1),
         np.full(shape, np.inf),
         np.zeros(shape, np.bool_),
         np.zeros(shape, np.bool_),
@@ -171,9 +158,12 @@ def _coarsen(
                 continue
             out.room[i, j] = max(out.room[i, j], room)
             out.sunken[i, j] |= layers[row, column, _SUNKEN_LAYER] <= 0.0
+            best = out.best[i, j]
+            if math.isfinite(height) and (best[0] < 0 or room > layers[best[0], best[1], SUPPORT]):
+                best[0] = row
+                best[1] = column
             if math.isfinite(height) and not height < out.height[i, j]:
                 out.height[i, j] = height
-                out.risk[i, j] = layers[row, column, RISK]
                 out.stairs[i, j] = layers[row, column, STAIRS]
                 out.ramp[i, j] = slope > _RAMP
     return out

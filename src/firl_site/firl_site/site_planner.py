@@ -30,6 +30,7 @@ from firl_planner.planner import Plan, Planner
 from firl_site import checks
 from firl_site.columns import RESOLUTION
 from firl_site.memory import SiteMemory
+from firl_site.pricing import Caution
 from firl_site.route import Route, Router
 from firl_site.storey import ON_SURFACE, Storey
 from firl_site.survey import Survey
@@ -87,6 +88,7 @@ class SitePlanner:
             self._true_mapper = CostMapper(cost, shared.model_copy(update={"geometry": "finsler"}))
         self._memory = SiteMemory(shared.robot, self._survey.tiles)
         self._memory.set_zones(zones)
+        self._memory.caution = Caution.of(self._mapper.parameters)
 
     def plan(
         self,
@@ -147,6 +149,7 @@ class SitePlanner:
             sum(part.cost for part in parts),
             "+".join(["route", *(s for s in ("lattice", "flow", "refine") if s in solvers)]),
             np.concatenate([parts[0].heights[:1], *(part.heights[1:] for part in parts)]),
+            failure_chance=1 - math.prod(1 - part.failure_chance for part in parts),
         )
 
     def _next_part(
@@ -192,7 +195,9 @@ class SitePlanner:
         nearest = np.linalg.norm(poses[:, None, :2] - places[:, :2], axis=2).argmin(axis=1)
         over_gap = ~(np.abs(heights - places[nearest, 2]) < _CLIMB / 2)
         heights = np.where(over_gap, places[nearest, 2], heights)
-        return SitePlan(poses, totals.times, float(totals.costs[-1]), solver, heights)
+        cost = float(totals.costs[-1])
+        chance = field.failure_chance(poses)
+        return SitePlan(poses, totals.times, cost, solver, heights, failure_chance=chance)
 
     def _field(self, places: Array, mapper: CostMapper) -> CostField:
         """Each cell has the surface that is nearest in height to the nearest of the places."""

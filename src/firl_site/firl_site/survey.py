@@ -24,6 +24,7 @@ from firl_site.columns import BLOCK, Columns, Key, merged, spans_of
 from firl_site.localisation.site_cloud import SiteCloud
 from firl_site.tiles import CELL, OPEN, SURFACE, Tiles
 from firl_terrain.config import CostConfig
+from firl_terrain.cost.hazard_model import load_hazard_model
 
 SURVEY_FILE = "survey.npz"
 SURVEY_VERSION = 1
@@ -146,7 +147,11 @@ class Survey:
 
 def _body(cost: CostConfig, shared: SharedConfig) -> dict[str, Any]:
     sizes = {"width", "height", "step_height", "max_gap", "max_slope"}
-    return shared.robot.model_dump(include=sizes) | {"refuse": sorted(cost.refuse)}
+    hazard = load_hazard_model(cost.hazard_model).weights.model_dump()
+    return shared.robot.model_dump(include=sizes) | {
+        "refuse": sorted(cost.refuse),
+        "hazard": hazard,
+    }
 
 
 def _taller(columns: Columns, headroom: float, key: Key) -> Array:

@@ -15,12 +15,16 @@ SAME_STOREY = 0.9  # m; heights in one cell that differ by less are one surface
 NONE = -1
 # What is known of a surface. SUNKEN is unseen, and lies lower than its rim: a drop, or stairs.
 UNKNOWN, OPEN, BLOCKED, SUNKEN = range(4)
+HAZARD_UNIT = 0.002
 SURFACE = np.dtype(
     [
         ("level", np.float32),  # the ground's height, m; if BLOCKED, that of the ground beside it
         ("seen", np.int32),  # the number of the last sighting
         ("kind", np.uint8),
         ("pace", np.uint8),  # the cost of a metre, in tenths of that on open, level ground
+        ("wary_pace", np.uint8),  # what full wariness of edges adds to that
+        ("hazard_up", np.uint8),  # failures in a metre, in `HAZARD_UNIT`s, for the best heading
+        ("hazard_down", np.uint8),
         ("inclined", np.bool_),  # a ramp, or a flight and the ground at its ends
         ("visited", np.bool_),  # the robot has stood close by
     ]

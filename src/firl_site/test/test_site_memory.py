@@ -143,7 +143,7 @@ def test_a_search_grows_with_its_route_and_not_with_what_is_known(memory, floor)
 
 def test_300_m_square_fits_and_past_the_limit_the_oldest_ground_goes(monkeypatch, floor):
     assert (math.ceil(300 / 6.4) + 1) ** 2 <= tiles.MAX_TILES
-    assert tiles.Tiles.empty().surfaces.nbytes < 200e6
+    assert tiles.Tiles.empty().surfaces.nbytes < 240e6
     monkeypatch.setattr(tiles, "MAX_TILES", 12)
     memory = SiteMemory(RobotConfig())
     places = 5e6 + 20 * np.arange(8)

@@ -56,6 +56,8 @@ class SdkNode(DriverNode):
         self._joints = self.publisher(topics.JOINT_STATES._replace(qos=topics.reliable(5)))
         self._batteries = self.publisher(topics.BATTERY)
         self._mounted = -1
+        swing = self._robot.swing
+        self.subscribe(topics.SWING, lambda message: swing.renew(time.monotonic(), message.data))
         self.add_timer(_BATTERY_PERIOD, self._tell_battery, steady=True)
         return self._robot
 

@@ -72,7 +72,15 @@ class CostConfig(Config):
     energy_weight: NonNegativeFloat = Field(0.2, description="w_e, s per metre of effort")
     drift_weight: NonNegativeFloat = Field(1.0, description="w_d, s per metre climbed")
     friction_weight: NonNegativeFloat = Field(0.5, description="w_f, s per metre of slip")
-    risk_weight: NonNegativeFloat = Field(0.5, description="extra share of cost at a risk of 1")
+    failure_cost: float = Field(
+        15.0, ge=0, le=1000, description="what a failure is worth at a `risk_alpha` of 1, s"
+    )
+    hazard_model: str = Field(
+        "", description="a hazard.yaml from `firl train policy`; empty: the shipped one"
+    )
+    risk_weight: NonNegativeFloat = Field(
+        0.5, description="scales the cost of unknown ground that must hide a climb"
+    )
     wall_weight: NonNegativeFloat = Field(2.0, description="extra share when touching a wall")
     edge_weight: NonNegativeFloat = Field(2.0, description="extra share with a foot at an edge")
     unknown_weight: NonNegativeFloat = Field(0.3, description="extra share on unknown ground")

@@ -84,8 +84,9 @@ def test_a_slope_adds_the_models_seconds(field_of):
 
 def test_energy_drift_and_friction_match_a_case_worked_by_hand(field_of):
     field = field_of(lambda x, y: 0.1 * x, noise=0)
+    price = 15 / 0.3 * field.hazards(np.array([(0, 0, -np.pi / 2), (1, 0, -np.pi / 2)]))[0]
     # Sideways up a grade of 0.1: 2.5 + 0.031 s, effort 1.5, drift 0.1, friction 1.
-    expected = 2.531 + 0.2 * 1.5 + 1.0 * 0.1 + 0.5 * 1.0
+    expected = 2.531 + 0.2 * 1.5 + 1.0 * 0.1 + 0.5 * 1.0 + price
     assert field.balanced_rate((0, 0, -np.pi / 2), LEFT) == pytest.approx(expected, rel=1e-4)
 
 

@@ -45,7 +45,10 @@ COMMANDS = {
     "envelope sweep": ("tools.commands.envelope.sweep", "measure how a robot answers commands"),
     "train gait": ("tools.commands.train.gait", "train the simulated Spot's gait"),
     "train flow": ("tools.commands.train.flow", "train the planner's flow"),
-    "train policy": ("tools.commands.train.policy", "train the CVaR policy"),
+    "train policy": (
+        "tools.commands.train.policy",
+        "train the CVaR policy and the planner's hazard",
+    ),
     "train world-model": (
         "tools.commands.train.world_model",
         "train the model that returns to views",
@@ -74,7 +77,7 @@ COMMANDS = {
         "bench.robots.command",
         "the H1-2, the RAI Spot and the Go1, on their own gaits",
     ),
-    "bench policy": ("bench.learning.policy", "the CVaR policy beside the plain follower"),
+    "bench policy": ("bench.learning.policy", "failures against time, by risk_alpha"),
     "bench replay": ("bench.replay.command", "speed and memory of a replay"),
     "bench console": ("bench.console", "what the console costs, and how fast its stop is"),
     "bench faults": (

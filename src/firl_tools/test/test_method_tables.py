@@ -1,5 +1,4 @@
 import math
-from pathlib import Path
 
 import pytest
 
@@ -89,8 +88,18 @@ def test_a_folder_that_is_no_sweep_gets_one_line(tmp_path, capsys, text, message
     assert message in capsys.readouterr().err
 
 
-def test_the_manuals_table_is_that_of_the_stored_results(capsys):
-    docs = Path(__file__).resolve().parents[3] / "docs"
-    assert main(["bench", "methods", str(docs / "results")]) == 0
-    status, _, table, *_ = capsys.readouterr().out.split("\n\n")
-    assert status.startswith("84 of 84") and table in (docs / "comparison.md").read_text("utf-8")
+def test_tails_are_compared_above_the_undisturbed_cost_and_with_the_best_penalty(tmp_path, capsys):
+    tails = {"ppo": 30, "ppo:task.penalty_scale=3": 20, "firl": 15}
+    jobs = [Job(task="hopper", method=method, steps=1, seed=0) for method in tails]
+    write_record(tmp_path / PLAN_FILE, Plan(jobs=jobs))
+    for job, calm in zip(jobs, (12, 10, 11)):
+        same = dict.fromkeys(("success", "falls", "energy", "time", "tail_without_falls"), 1)
+        same |= {"ground": "hopper", "episodes": 100, "tail": tails[job.method]}
+        scores = [
+            Score(varied="nominal", value=None, cost=14, **same),
+            Score(varied="shove", value=0, cost=calm, **same),
+        ]
+        result = Result(job=job, settings={"task.shove": 0.5}, scores=scores)
+        write_record(result_path(tmp_path, job), result)
+    assert main(["bench", "methods", str(tmp_path)]) == 0
+    assert "| hopper | 10.0 | firl | 0.25 | 0.50 | 0.50 | ppo:task" in capsys.readouterr().out

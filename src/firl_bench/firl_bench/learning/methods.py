@@ -24,6 +24,7 @@ from firl_learn.experiments.results import Plan, Result, read_sweep
 from firl_tools.tables import markdown
 
 _BASELINE = "ppo"
+_COST = Measure("cost", "Mean cost")
 _RATIOS = {
     measure: Measure(measure.name, f"{title} / PPO's", digits=2)
     for measure, title in ((FALLS, "Falls"), (ENERGY, "Energy"), (TAIL, "CVaR"))
@@ -45,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
     status = status if len(results) == len(plan.jobs) else f"Partial sweep: {status}"
     parts = [f"{status}. ± is a 95% interval over training seeds.", *_notes(plan, results)]
     parts += _planar_mean(grounds, methods)
+    parts += _tails(grounds, methods)
     for ground in grounds:
         parts += [f"## {ground.title}", _scores(plan, ground), *_curves(ground, methods)]
     print(*parts, sep="\n\n")
@@ -128,6 +130,32 @@ def _planar_mean(grounds: Sequence[GroundScores], methods: Sequence[str]) -> Ite
         titles = [m.title for m in (SUCCESS, FALLS, _RATIOS[ENERGY], _RATIOS[TAIL])]
         yield f"## Mean over {', '.join(ground.task for ground in planar)}"
         yield markdown(["Method", "Seeds", *titles], rows)
+
+
+def _tails(grounds: Sequence[GroundScores], methods: Sequence[str]) -> Iterator[str]:
+    """A task's undisturbed cost is the least mean that any method has with no shove or gust."""
+    rows = []
+    for ground in grounds:
+        calm = [ground.along(method, _COST, "shove").get(0) for method in methods]
+        tails = {method: seeds for method in methods if (seeds := ground.values(method, TAIL))}
+        if not any(calm) or _BASELINE not in tails:
+            continue
+        floor = min(mean_of(costs).mean for costs in calm if costs)
+        above = {m: {seed: tail - floor for seed, tail in tails[m].items()} for m in tails}
+        penalised = [method for method in tails if method.partition(":")[0] == _BASELINE]
+        best = min(penalised, key=lambda method: mean_of(tails[method]).mean)
+        for method in tails:
+            ratios = (
+                ratio_of(above[method], above[_BASELINE]),
+                ratio_of(tails[method], tails[_BASELINE]),
+                ratio_of(above[method], above[best]),
+            )
+            cells = [_text(_RATIOS[TAIL], ratio) for ratio in ratios]
+            rows.append([ground.title, f"{floor:.1f}", method, *cells, best])
+    if rows:
+        titles = ["Task", "Undisturbed", "Method", "Tail above that / PPO's", "Raw tail / PPO's"]
+        yield "## The tail above the undisturbed cost"
+        yield markdown([*titles, "Above / best PPO's", "Best PPO"], rows)
 
 
 def _text(measure: Measure, estimate: Estimate) -> str:

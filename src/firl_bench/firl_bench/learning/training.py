@@ -11,17 +11,16 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
-from firl_core.limits import limits_envelope
-from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_geometry.errors import InputError
 from firl_learn.algorithms.networks import ACTIVATION
-from firl_learn.envs.path_sampler import draw_route, survey
-from firl_learn.envs.terrain_generator import draw_ground
+from firl_learn.envs.courses import draw_course
+from firl_learn.envs.crossings import ENVELOPE, SHARED
 from firl_learn.experiments.experiment import make_job, open_run, resolve
 from firl_learn.experiments.results import Job
 from firl_policy.control.observation import PERIOD
 from firl_policy.control.policy import Policy, PolicyConfig
+from firl_terrain.config import CostConfig
 from firl_tools.options.seeds import mean_and_spread, seed_arguments, seeds_of
 from firl_tools.progress import progress_bar
 from firl_tools.tables import markdown
@@ -106,16 +105,13 @@ def _time_baseline(job: Job) -> float:
 def _decisions() -> list[float]:
     """The seconds of each call of the policy stage, along a flight of stairs."""
     random = np.random.default_rng(0)
-    shared = SharedConfig()
-    ground = draw_ground("stairs", 0.9, random)
-    envelope = limits_envelope(shared.robot.limits)
-    field = survey(ground, shared, envelope, random)
-    path = draw_route(ground, field, random)
-    policy = Policy(PolicyConfig(), shared)
+    course = draw_course("stairs", random, CostConfig())
+    path = course.draw_path(random)
+    policy = Policy(PolicyConfig(), SHARED)
     seconds = []
     for x, y, _ in np.repeat(path.poses, 50, axis=0):
         state = BodyState(0.0, np.array([x, y, 0.5]), np.array([0.0, 0, 0, 1]), np.zeros(3))
         start = time.perf_counter()
-        policy.act(0.0, state, path, field, envelope)
+        policy.act(0.0, state, path, course.field, ENVELOPE)
         seconds.append(time.perf_counter() - start)
     return seconds[1:]  # the first loads the kernels

@@ -16,10 +16,10 @@ _REMEMBERED_EPISODES = 256
 
 
 class EpisodeTailCritic(MeanCritic):
-    """CVaR-PPO: minimises the mean plus the CVaR of a whole episode's cost C.
+    """CVaR-PPO by return capping (Mead et al., 2025): it minimises E[max(C, VaR)].
 
-    CVaR[C] = VaR + E[(C − VaR)₊] / α, so the last step is also charged (C − VaR)₊ / α, with the
-    VaR of the latest episodes.
+    C is a whole episode's cost, and the VaR that of the latest episodes. Each step pays what it
+    adds to the capped total, so the task should show the policy its cost so far.
     """
 
     latest: Tensor
@@ -30,11 +30,13 @@ class EpisodeTailCritic(MeanCritic):
 
     def compute_returns(self, rollout: Rollout) -> tuple[Tensor, Tensor]:
         """Advantages, and targets for `loss`."""
-        alpha = self.config.episode_alpha
+        alpha = self.config.episode_alpha**rollout.risk_power
         self.latest = torch.cat([self.latest, rollout.spent[rollout.dones]])[-len(self.latest) :]
-        excess = (rollout.spent - self.latest.nanquantile(1 - alpha)).clamp(min=0)
-        charges = torch.where(rollout.dones, excess / alpha, 0)
-        return super().compute_returns(replace(rollout, costs=rollout.costs + charges))
+        cap = self.latest.nanquantile(1 - alpha)
+        if alpha == 1 or cap.isnan():
+            return super().compute_returns(rollout)
+        added = rollout.spent.maximum(cap) - (rollout.spent - rollout.costs).maximum(cap)
+        return super().compute_returns(replace(rollout, costs=added))
 
 
 class DistributionCritic(Critic):

@@ -22,7 +22,6 @@ class TrainerConfig(Config):
     tail_share: float = Field(
         1.0, gt=0, le=1, description="κ: a nested critic's risk is (1 − κ) mean + κ CVaR"
     )
-    refund: bool = Field(False, description="a nested critic pays back the mean premium for risk")
     quantiles: int = Field(32, ge=2, le=1024, description="that a critic of quantiles learns")
     target_rate: float = Field(
         1.0, gt=0, le=1, description="share of the way that a target network moves in a round"

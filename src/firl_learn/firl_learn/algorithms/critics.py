@@ -28,6 +28,7 @@ class Rollout:
     dones: Tensor  # that, or a time-out, which bootstraps
     alphas: Tensor  # the mass of the tail that each step is judged by
     spent: Tensor  # the episode's costs, up to and with this step's
+    risk_power: float = 1.0  # of the schedule; `alphas` have been raised to it
 
 
 def accumulate(errors: Tensor, carries: Tensor) -> Tensor:
@@ -153,8 +154,6 @@ class _NestedCritic(Critic):
         weights = 1 - tail_share + tail_share * ((outcomes > var) | (alphas >= 1)) / alphas
         plain = outcomes - values
         tail = var + weights * (outcomes - var) - values
-        if self.config.refund:  # or a fall, which ends the premiums, could come to look cheap
-            tail = tail - (tail - plain).mean()
         if self.config.span == "step":
             carries = discount * trace * weights.clamp(max=1 / trace) * ~rollout.dones
             plain = self._plain(rollout, plain)

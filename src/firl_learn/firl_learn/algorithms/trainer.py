@@ -126,7 +126,8 @@ class Trainer:
         self._require_finite("a cost of the task", costs)
         likelihoods = torch.distributions.Normal(means, spread, False).log_prob(actions).sum(-1)
         taken = (self.normaliser(raw), actions, likelihoods, costs, self.normaliser(after))
-        return Rollout(*taken, terminated.bool(), dones.bool(), *rest), raw.flatten(0, 1)
+        ends = terminated.bool(), dones.bool()
+        return Rollout(*taken, *ends, rest[0], rest[1], risk_power), raw.flatten(0, 1)
 
     def _update(self, rollout: Rollout, advantages: Tensor, targets: Tensor) -> dict[str, float]:
         columns = (rollout.observations, rollout.actions, rollout.log_probabilities)

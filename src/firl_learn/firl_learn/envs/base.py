@@ -106,6 +106,9 @@ class SlopedConfig(TaskConfig):
     slope: float = Field(0.0, ge=-0.6, le=0.6, description="uphill is positive, rad")
     slope_spread: Angle = Field(0.07, description="each slope is drawn within this of that, rad")
     normal_noise: Angle = Field(0.0, description="on the normal that the policy sees, rad")
+    penalty_scale: NonNegativeFloat = Field(
+        1.0, description="multiplies `fall_penalty` in training, and not in the score"
+    )
 
     def variations(self) -> list[tuple[str, TaskConfig]]:
         """Slopes up to 8° either side, and noise up to 10°."""

@@ -10,7 +10,15 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from firl_geometry.arrays import Array
-from firl_learn.envs.base import Episode, Interface, SlopedConfig, StepResult, step_alpha, summarise
+from firl_learn.envs.base import (
+    Episode,
+    Interface,
+    SlopedConfig,
+    StepResult,
+    TaskConfig,
+    step_alpha,
+    summarise,
+)
 from firl_learn.envs.finsler_cost import motion_cost
 from firl_learn.envs.planar_bodies import BODIES, BodyName, build_body
 
@@ -22,7 +30,7 @@ _ACTION_WEIGHT = 0.05  # s/s
 _FALLEN_PITCH = 1.0
 _FALLEN_SPEED = 100.0
 _ANKLE_HEIGHT = 0.1
-_TIME, _DISTANCE, _ENERGY, _COST = range(4)
+_TIME, _DISTANCE, _ENERGY, _COST, _TRAINED_COST = range(5)
 
 
 class PlanarConfig(SlopedConfig):
@@ -35,6 +43,9 @@ class PlanarConfig(SlopedConfig):
     distance: PositiveFloat = Field(description="to be covered, m")
     deadline: float = Field(gt=0, le=600, description="s")
     fall_penalty: NonNegativeFloat = Field(5.0, description="s")
+    timed: bool = Field(
+        True, description="the policy sees what is left, and missing the deadline costs as a fall"
+    )
     credit: NonNegativeFloat = Field(3.0, description="for each metre gained, s")
     gymnasium_stepping: bool = Field(False, description="its integrator and rate, which cost more")
     threads: int = Field(1, ge=1, le=256, description="for the physics")
@@ -45,12 +56,17 @@ class PlanarConfig(SlopedConfig):
         joints = [model.joint(index).name for index in range(3, model.njnt)]
         speeds = [f"{name}_speed" for name in ("forward", "upward", "pitch", *joints)]
         names = ("height", "pitch", *joints, *speeds, "slope", "wind")
+        names += ("time_left", "distance_left", "cost_so_far") if self.timed else ()
         details = {"rate_hz": 1 / (substeps * model.opt.timestep), "action_limit": 1.0}
         return Interface(self.body, names, model.nu, details)
 
     def build(self, seed: int) -> "PlanarEnv":
         """The task."""
         return PlanarEnv(self, seed)
+
+    def variations(self) -> list[tuple[str, TaskConfig]]:
+        """Also the undisturbed task, with no shove or gust."""
+        return [*super().variations(), ("shove", self.model_copy(update={"shove": 0, "gust": 0}))]
 
 
 class PlanarEnv:
@@ -73,7 +89,7 @@ class PlanarEnv:
         self._forces = batch.bind("qfrc_applied")
         self._gravity = batch.expand("gravity")
         self._slopes, self._winds = np.zeros((2, copies))
-        self._totals = np.zeros((copies, 4))
+        self._totals = np.zeros((copies, 5))
         self.episodes: list[Episode] = []
         alpha = step_alpha(config.risk_alpha, self._period, config.risk_horizon)
         self.alphas = np.full(copies, alpha)
@@ -81,7 +97,7 @@ class PlanarEnv:
         self.observations = self._observe(self._weather.normal(size=copies))
 
     def step(self, actions: Array) -> StepResult:
-        """One decision of every copy. An arrival bootstraps: the policy cannot see it coming."""
+        """One decision of every copy. An end that the policy cannot see coming bootstraps."""
         config = self._config
         before = self._qpos.copy()
         self._controls[:] = np.clip(actions, -1, 1)
@@ -91,18 +107,22 @@ class PlanarEnv:
         fell = self._fallen()
         work = self._controls * self._model.actuator_gear[:, 0] * moved[:, 3:]
         motion = np.linalg.norm(work, axis=1) / self._weight, self._rise(moved), self._slip()
-        base = self._period + config.fall_penalty * fell
         self._totals[:, _TIME] += self._period
         self._totals[:, _DISTANCE] += moved[:, 0]
         self._totals[:, _ENERGY] += np.abs(work).sum(axis=1)
-        self._totals[:, _COST] += base + motion_cost("finsler", *motion)
-        costs = base + motion_cost(config.geometry, *motion) - config.credit * moved[:, 0]
+        arrived = ~fell & (self._totals[:, _DISTANCE] >= config.distance)
+        dones = fell | arrived | (self._totals[:, _TIME] > config.deadline - self._period / 2)
+        penalties = config.fall_penalty * (dones & ~arrived if config.timed else fell)
+        self._totals[:, _COST] += self._period + penalties + motion_cost("finsler", *motion)
+        costs = self._period + config.penalty_scale * penalties - config.credit * moved[:, 0]
+        costs += motion_cost(config.geometry, *motion)
         costs += _ACTION_WEIGHT * self._period * (actions**2).mean(axis=1)
+        self._totals[:, _TRAINED_COST] += costs
         noise = self._weather.normal(size=config.copies)
         next_observations = self._observe(noise)
-        dones = self._settle(fell)
+        self._settle(dones, arrived, fell)
         self.observations = self._observe(noise) if dones.any() else next_observations
-        return StepResult(costs, next_observations, fell, dones)
+        return StepResult(costs, next_observations, dones if config.timed else fell, dones)
 
     def report(self) -> dict[str, float]:
         """How the episodes have gone."""
@@ -148,21 +168,21 @@ class PlanarEnv:
         level = cos * qvel[:, 0] - sin * qvel[:, 1], sin * qvel[:, 0] + cos * qvel[:, 1]
         seen = self._slopes + self._config.normal_noise * noise
         pose = self._heights(), qpos[:, 2] - self._slopes, qpos[:, 3:]
-        return np.column_stack([*pose, *level, qvel[:, 2:], seen, self._winds])
+        columns = [*pose, *level, qvel[:, 2:], seen, self._winds]
+        if self._config.timed:
+            left = [self._config.deadline, self._config.distance] - self._totals[:, :_ENERGY]
+            columns += [left, self._totals[:, _TRAINED_COST]]
+        return np.column_stack(columns)
 
-    def _settle(self, fell: Array) -> Array:
+    def _settle(self, dones: Array, arrived: Array, fell: Array) -> None:
         config = self._config
-        totals = self._totals
-        arrived = ~fell & (totals[:, _DISTANCE] >= config.distance)
-        dones = fell | arrived | (totals[:, _TIME] > config.deadline - self._period / 2)
         for copy in np.flatnonzero(dones).tolist():
-            time, distance, energy, cost = totals[copy].tolist()
+            time, distance, energy, cost = self._totals[copy, :_TRAINED_COST].tolist()
             shortfall = config.credit * max(config.distance - distance, 0)
             ending = bool(arrived[copy]), bool(fell[copy]), time, distance, energy, cost, shortfall
             self.episodes.append(Episode(copy, config.body, *ending))
         if dones.any():
             self._begin(np.flatnonzero(dones))
-        return np.asarray(dones)
 
     def _begin(self, copies: Array) -> None:
         config = self._config

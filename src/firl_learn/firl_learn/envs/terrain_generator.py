@@ -2,13 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from firl_sim.worlds.world import Block, Piece, Ramp, Stairs, World
-
-Kind = Literal["flat", "rough", "slope", "ramp", "stairs", "stones", "beam"]
 
 
 @dataclass(frozen=True)
@@ -34,13 +31,13 @@ def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> Tr
         length = 6.0
         width = 30.0
         rise = 6.0 * math.tan(math.radians(26) * hard)
-        pieces = [Ramp(at=(0, 0), length=length, width=width, rise=rise), _pad(length, rise, width)]
+        pieces = [Ramp(at=(0, 0), length=length, width=width, rise=rise), pad(length, rise, width)]
     elif kind == "stairs":
         rise = 0.08 + 0.13 * hard
         run = random.uniform(0.25, 0.34)
         length = 6 * run
         pieces = [Stairs(at=(0, 0), width=width, steps=6, rise=rise, run=run)]
-        pieces.append(_pad(length, 6 * rise, 8.0))
+        pieces.append(pad(length, 6 * rise))
     elif kind == "stones":
         floor = -0.5
         gap = 0.05 + 0.1 * hard
@@ -53,20 +50,14 @@ def draw_ground(kind: str, difficulty: float, random: np.random.Generator) -> Tr
         width = 0.95 - 0.4 * hard
         pieces = [Block(at=(0, 0), length=length, width=width, top=0)]
     if floor < 0:
-        pieces += [_pad(-10, 0, 8.0), _pad(length, 0, 8.0)]
+        pieces += [pad(-10, 0), pad(length, 0)]
     return TrainingGround(
         kind, World(goal=(length, 0, 0), floor=floor, pieces=tuple(pieces)), length, width
     )
 
 
-def ramp(slope: float) -> TrainingGround:
-    """A ramp, 3 m long and 2 m wide, up to a platform."""
-    rise = max(3 * math.tan(slope), 0.01)
-    pieces = (Ramp(at=(0, 0), length=3, width=2, rise=rise), _pad(3, rise, 8.0))
-    return TrainingGround("ramp", World(goal=(3, 0, 0), pieces=pieces), 3.0, 2.0)
-
-
-def _pad(x: float, top: float, width: float) -> Block:
+def pad(x: float, top: float, width: float = 8.0) -> Block:
+    """A platform that runs on from `x`."""
     return Block(at=(x, 0), length=10, width=width, top=top)
 
 

@@ -8,13 +8,15 @@ import pydantic
 
 from firl_core.config import Config, flatten, nest, parse_overrides, validate
 from firl_core.onnx_model import Model
+from firl_geometry.errors import InputError
 from firl_learn.algorithms.config import TrainerConfig
 from firl_learn.algorithms.trainer import DivergedError
 from firl_learn.envs.base import Controller, TaskConfig
 from firl_learn.envs.path_following import follow
 from firl_learn.experiments.evaluation import evaluate
+from firl_learn.experiments.migration import settings_of_version_1
 from firl_learn.experiments.registry import FOLLOWER, find_method, find_task
-from firl_learn.experiments.results import Job, Result, write_record
+from firl_learn.experiments.results import Job, Result, read_record, write_record
 from firl_learn.runners.training_run import Recipe, TrainingRun
 
 JOB_FILE = "job.json"
@@ -50,15 +52,27 @@ def resolve(job: Job, more: Iterable[str] = ()) -> ExperimentSettings:
     entry = find_task(job.task)
     method, *variant = job.method.split(":")
     values = flatten({"task": entry.task.model_dump(), "trainer": entry.trainer.model_dump()})
-    values |= find_method(method, entry) | parse_overrides([*job.overrides, *variant, *more])
+    own = parse_overrides([*job.overrides, *variant])
+    if job.version == 1:
+        own.pop("trainer.refund", None)
+    values |= find_method(method, entry) | settings_of_version_1(job) | own | parse_overrides(more)
     kind = pydantic.create_model(
         "Settings", __base__=ExperimentSettings, task=(type(entry.task), ...)
     )
     return validate(kind, nest(values), f"settings of {job.task}")
 
 
+def as_stored(job: Job, folder: Path) -> Job:
+    """If the folder holds this job from an older release, that one, so that its run goes on."""
+    if not (folder / JOB_FILE).exists():
+        return job
+    stored = read_record(Job, folder / JOB_FILE)
+    return stored if stored == job.model_copy(update={"version": stored.version}) else job
+
+
 def open_run(job: Job, folder: Path, device: str) -> TrainingRun:
     """The job's run, at its checkpoint. The folder says which job it holds."""
+    job = as_stored(job, folder)
     settings = resolve(job)
     recipe = Recipe.of(
         settings.trainer, settings.task, job.seed, job.command, settings=settings.flat()
@@ -83,6 +97,10 @@ def _heeds(job: Job, settings: ExperimentSettings, varied: str) -> bool:
 
 def run_job(job: Job, folder: Path, device: str, episodes: int) -> Result:
     """Train, or go on training, and score under the task's own settings and each variation."""
+    if as_stored(job, folder) != job:
+        raise InputError(
+            f"{folder}: it holds a run of an older form of the task; give another --out"
+        )
     settings = resolve(job)
     diverged = None
     act: Controller = follow

@@ -1,6 +1,6 @@
 """The methods and the tasks by name. A method is a few settings over a task's own."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from firl_geometry.errors import InputError
@@ -10,7 +10,7 @@ from firl_learn.envs.gymnasium_env import GymnasiumConfig
 from firl_learn.envs.path_following import POLICY_TRAINER, SpotConfig
 from firl_learn.envs.planar import PlanarConfig
 
-FOLLOWER = "follower"  # Spot's plain path follower, which is scored but not trained
+FOLLOWER = "follower"  # Spot's path follower, which is scored but not trained
 GYMNASIUM = "gym:"
 
 
@@ -31,6 +31,8 @@ METHODS = {
     "firl": _method("action_quantile", "finsler", span="trace", tail_share=0.8),
     "firl-paper": _method("quantile", "finsler", advantage="plain"),
 }
+# For rare failures a CVaR is only a larger penalty, so these are the baselines to beat.
+PENALISED_PPO = tuple(f"ppo:task.penalty_scale={scale}" for scale in (3, 10))
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,8 @@ class TaskEntry:
 
     task: TaskConfig
     trainer: TrainerConfig
-    steps: int = 1_200_000
-    methods: tuple[str, ...] = tuple(METHODS)
-    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)  # by method, for this task
+    steps: int = 2_000_000
+    methods: tuple[str, ...] = (*METHODS, *PENALISED_PPO)
 
 
 _TRAINER = TrainerConfig(
@@ -57,26 +58,19 @@ _TRAINER = TrainerConfig(
 )
 
 
-def _planar(neutral_share: float = 0.2, tail_share: float = 0.8, **task: Any) -> TaskEntry:
-    firl = {"task.risk_horizon": 0.35, "trainer.refund": True, "trainer.tail_share": tail_share}
-    trainer = _TRAINER.model_copy(update={"neutral_share": neutral_share})
-    return TaskEntry(PlanarConfig(deadline=15, **task), trainer, tuned={"firl": firl})
+def _planar(**conditions: Any) -> TaskEntry:
+    return TaskEntry(PlanarConfig(deadline=15, risk_horizon=0.35, **conditions), _TRAINER)
 
 
 TASKS = {
     "hopper": _planar(body="hopper", slope=0.21, shove=0.5, distance=15),
     "walker": _planar(body="walker", slope=0.14, shove=0.72, distance=15),
-    # It is slow to learn to run, and early or strong caution leaves it standing.
-    "cheetah": _planar(
-        0.4, 0.25, body="cheetah", wind=-8, gust=5, shove=2.2, distance=20, fall_penalty=20
-    ),
+    "cheetah": _planar(body="cheetah", wind=-8, gust=5, shove=2.2, distance=20),
     "spot": TaskEntry(
-        SpotConfig(
-            grounds=("ramp", "stairs", "beam") * 3, patches=0.5, difficulty=1.25, shove=0.38
-        ),
+        SpotConfig(),
         POLICY_TRAINER,
-        230_000,
-        (FOLLOWER, "ppo", "cvar-ppo", "firl"),
+        200_000,
+        (FOLLOWER, "ppo", *PENALISED_PPO, "firl"),
     ),
 }
 
@@ -99,4 +93,4 @@ def find_method(name: str, entry: TaskEntry) -> dict[str, Any]:
     )
     if name not in methods:
         raise InputError(f"no method '{name}' for this task; choose from: {', '.join(methods)}")
-    return methods[name] | entry.tuned.get(name, {})
+    return methods[name]

@@ -12,7 +12,8 @@ from firl_core.config import Config, ConfigT, validate
 from firl_core.io.files import atomic_write, require_file, require_version
 from firl_geometry.errors import InputError
 
-JOB_VERSION = 1
+JOB_VERSION = 2
+PLAN_VERSION = 1
 RESULT_VERSION = 2
 PLAN_FILE = "sweep.json"
 NOMINAL = "nominal"
@@ -78,7 +79,7 @@ class Result(Config):
 class Plan(Config):
     """Every run that has been asked of a sweep, finished or not."""
 
-    version: int = JOB_VERSION
+    version: int = PLAN_VERSION
     jobs: tuple[Job, ...] = ()
 
 
@@ -102,7 +103,7 @@ def read_record(kind: type[ConfigT], path: Path) -> ConfigT:
     except (ValueError, AttributeError):
         raise InputError(f"{what} {path}: not a JSON object") from None
     require_version(version, kind.model_fields["version"].default, f"{what} {path}")
-    return validate(kind, values, f"{what} {path}")
+    return validate(kind, values | {"version": version}, f"{what} {path}")
 
 
 def result_path(folder: Path, job: Job) -> Path:

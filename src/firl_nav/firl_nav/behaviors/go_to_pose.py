@@ -117,16 +117,20 @@ class GoToPose(Behavior):
             self._failing_since = math.inf
         self._require_progress(now, state.pose, place)
         self._wayfinder.update(now, place, self.goal, storey, field)
+        before = self._path
+        index_before = before.index if before else 0
         self._maintain(now, state.pose, field)
         if (route := self._path) is None:
             reason = str(self._last_error or "the route is being planned again")
             return self._wait(reason, blocked=self._last_error is not None)
         time = arrival_time(route.ahead, route.times_ahead, self._robot, state.twist)
-        time_beyond, distance_beyond = self._wayfinder.beyond(route.ahead[-1], self.goal)
+        time_beyond, distance_beyond, hazard = self._wayfinder.beyond(route.ahead[-1], self.goal)
         return Step(
             route.path,
             time_to_go=time + time_beyond,
             distance_to_go=route.distance() + distance_beyond,
+            hazard_to_go=float(field.hazards(route.ahead).sum()) + hazard,
+            hazard_passed=before.hazard_since(index_before, field) if before else 0.0,
             solver=route.plan.solver,
             blocked=self._is_stuck,
         )

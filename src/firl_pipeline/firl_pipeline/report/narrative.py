@@ -18,6 +18,8 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
         "energy": f"{summary.energy_j:,.0f} J",
         "controller": summary.controller,
     }
+    if summary.failure_chance is not None:
+        facts["predicted chance of failure"] = f"{summary.failure_chance:.1%}"
     if summary.drift_m:
         facts["odometry's drift"] = f"{summary.drift_m:.2f} m"
     if summary.least_gap_m is not None:

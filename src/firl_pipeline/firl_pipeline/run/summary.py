@@ -67,6 +67,7 @@ class Summary(Config):
     struck: bool = False
     least_gap_m: float | None = None
     robot: str = SPOT
+    failure_chance: float | None = None  # predicted, for the route that was taken
 
     @staticmethod
     def load(folder: Path) -> "Summary":

@@ -84,7 +84,7 @@ def _pace(
     gait_x: float,
     gait_y: float,
 ) -> float:
-    """The cost of a metre along `course`. Only stairs dictate how the body faces meanwhile."""
+    """The cost of a metre along `course`. Stairs dictate how the body faces, and a slope may."""
     x = lattice.x0 + cell % lattice.columns * lattice.step
     y = lattice.y0 + cell // lattice.columns * lattice.step
     ground, yaw = _best_stance(problem, lattice, x, y, course - math.atan2(gait_y, gait_x))
@@ -92,7 +92,11 @@ def _pace(
         return math.inf
     if ground.stairs > 0.0:
         return motion_cost(problem, ground, math.copysign(1.0, math.cos(course - yaw)), 0.0, 0.0)
-    return motion_cost(problem, ground, gait_x, gait_y, 0.0)
+    cost = motion_cost(problem, ground, gait_x, gait_y, 0.0)
+    if ground.hazard_forward != ground.hazard_reverse:
+        turned = sample_at(problem, x, y, yaw + math.pi)
+        cost = min(cost, motion_cost(problem, turned, -gait_x, -gait_y, 0.0))
+    return cost
 
 
 @kernel

@@ -1,40 +1,36 @@
-"""The policy stage: a body twist from the CVaR policy, or from the plain follower."""
+"""The policy stage: a body twist from the CVaR policy, or from the follower."""
 
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from firl_core.config import Config
 from firl_core.limits import within_speed_limit
-from firl_core.onnx_model import Model
 from firl_core.path import TimedPath
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState, Command
+from firl_core.swing import Swing
 from firl_geometry.envelope import Envelope
+from firl_policy.control.controller import Controller, load_policy
 from firl_policy.control.follower import true_metric
 from firl_policy.control.gait_response import GaitConfig, GaitResponse
-from firl_policy.control.observation import OBSERVATIONS, observe, twists_from
+from firl_policy.control.observation import observe
 from firl_policy.control.tracking import PathTracker
 from firl_terrain.cost.cost_field import CostField
 
-POLICY_MODEL = Path(__file__).parents[1] / "models" / "policy.onnx"
+_QUICK_LAG = 0.15  # s; the steering's gains are for a body that answers this soon
 
 
 class PolicyConfig(Config):
     """Which controller follows the path."""
 
     controller: Literal["cvar", "follower"] = Field(
-        "cvar", description="the trained policy, or the plain follower that it corrects"
+        "cvar", description="the trained policy, or the follower alone"
     )
     model: str = Field("", description="an ONNX file from `firl train policy`; empty: the shipped")
+    payload_kg: float = Field(0.0, ge=0, le=100, description="what the policy is told it carries")
     gait: GaitConfig = GaitConfig()
-
-
-def load_policy(path: Path | None = None) -> Model:
-    """The shipped policy, or one from `firl train policy`."""
-    return Model(path or POLICY_MODEL, "policy", OBSERVATIONS)
 
 
 class Policy:
@@ -43,15 +39,28 @@ class Policy:
     def __init__(self, config: PolicyConfig, shared: SharedConfig) -> None:
         self.shared = shared
         self._gait = config.gait
+        self._payload = config.payload_kg
         path = Path(config.model) if config.model else None
         self._model = load_policy(path) if config.controller == "cvar" else None
         self.reset()
 
+    @property
+    def swing(self) -> Swing:
+        """How high the feet should be lifted now."""
+        return Swing(self._controller.pilot.choices.swing[0])
+
+    @property
+    def fell_back(self) -> bool:
+        """Whether the follower drives, because the policy is outside its training data."""
+        return bool(self._controller.outside[0])
+
     def reset(self) -> None:
-        """Forget the path and the last twist."""
+        """Forget the path, and how the robot has walked."""
         self._tracker = PathTracker()
         self._response = GaitResponse(self._gait, self.shared.robot.lag)
-        self._previous = np.zeros(3)
+        # Steering that is firm for Spot would shake a slower body, or chase the sway of a stride.
+        firmness = _QUICK_LAG / max(self.shared.robot.lag, _QUICK_LAG)
+        self._controller = Controller(self._model, 1, 0.0 if self._gait.sway_period else firmness)
 
     def act(
         self,
@@ -63,14 +72,11 @@ class Policy:
     ) -> Command | None:
         """The next twist, or None while anything that it needs is missing."""
         if state is None or not state.valid or path is None or field is None or envelope is None:
-            self._previous = np.zeros(3)
+            self._controller.reset()
             return None
-        state = self._response.steadied(now, state, self._previous)
+        state = self._response.steadied(now, state, self._controller.pilot.previous[0])
+        shared = self.shared
         progress = self._tracker.update(path, state.pose)
-        metric = true_metric(field, within_speed_limit(envelope, self.shared.speed_limit))
-        robot = self.shared.robot
-        alpha = self.shared.risk_alpha
-        rows = observe(metric, path, progress, state, self._previous, robot, alpha)[None]
-        twists = rows[:, :3] if self._model is None else twists_from(rows, self._model(rows))
-        self._previous = twists[0]
-        return Command(now, self._response.command(twists[0]))
+        metric = true_metric(field, within_speed_limit(envelope, shared.speed_limit))
+        row = observe(metric, path, progress, state, shared.robot, self._payload, shared.risk_alpha)
+        return Command(now, self._response.command(self._controller(row[None])[0]))

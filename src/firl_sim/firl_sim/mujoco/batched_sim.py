@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 import mjbatch
 import numpy as np
 
+from firl_core.swing import Swing
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
 from firl_sim.collision.rays import Ground, ground_below
@@ -17,6 +18,7 @@ _SUBSTEPS = round(trot.CONTROL_STEP / PHYSICS_STEP)
 _FALLEN_TILT = 1.0
 _FALLEN_HEIGHT = 0.2
 _FALLING_SPEED = 2.2
+_LIFTS = (-0.03, 0.0, 0.04)  # m more than the trot's own clearance, for each `Swing`
 
 
 class Gaits(ABC):
@@ -42,6 +44,10 @@ class Gaits(ABC):
         self.qpos[index] = qpos
         self.qvel[index] = 0.0
         self.residuals[index] = 0.0
+
+    def set_swings(self, swings: Array) -> None:
+        """Give each robot its `Swing`."""
+        self.memory["lift"] = np.take(_LIFTS, swings - Swing.LOW)
 
     def observe(self, commands: Array) -> Array:
         """The gait's inputs, for commanded twists (count, 3)."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import mujoco
 
 from firl_core.state import Transform
+from firl_core.swing import Swing
 from firl_geometry.arrays import Array
 from firl_sim.sensing.snapshot import Snapshot
 
@@ -23,6 +24,9 @@ class Body(ABC):
     @abstractmethod
     def walk(self, twist: Array, tilt: Array) -> None:
         """Follow (vx, vy, wz) and (roll, pitch) for one control step."""
+
+    def set_swing(self, swing: Swing) -> None:  # noqa: B027 (most gaits have one height)
+        """Lift the feet this high from now on, if the gait can."""
 
     @abstractmethod
     def accepted(self, twist: Array, speed_scale: float) -> Array:

@@ -12,6 +12,7 @@ from bosdyn.client import exceptions, lease, power, robot_command
 from bosdyn.client.robot_command import RobotCommandBuilder
 from bosdyn.geometry import EulerZXY
 
+from firl_core.swing import SwingRequest
 from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError
 from firl_spot.config import DriverConfig
@@ -47,6 +48,7 @@ class SdkRobot:
         self._params = RobotCommandBuilder.mobility_params(
             locomotion_hint=HINT_AUTO, stairs_mode=mode
         )
+        self.swing = SwingRequest()  # on the steady clock
         self._outdated = robot_faults.software_problem(session.software, stairs)
         self._sent = AsyncCalls()
         self._retains = AsyncCalls()
@@ -111,6 +113,7 @@ class SdkRobot:
         self._walked = now
         self._unanswered_since = min(self._unanswered_since, now)
         vx, vy, wz = twist.tolist()
+        self._params.swing_height = self.swing.at(now)
         self._send(RobotCommandBuilder.synchro_velocity_command(vx, vy, wz, self._params), end)
 
     def tilt(self, tilt: Array) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firl_core.movers import Mover
+from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_terrain.cost import metric, stance
@@ -118,6 +119,17 @@ class CostField:
         `poses` are (..., 3) in the map's frame, and `twists` (..., 3) in the body's at each.
         """
         return self._rates(poses, twists)[2]
+
+    def hazards(self, path: Array) -> Array:
+        """The failures to expect on each leg between (n, 3) poses that lie close together."""
+        true = self.packed._replace(
+            parameters=self.packed.parameters._replace(geometry=float(metric.FINSLER))
+        )
+        return np.asarray(metric.rate_rows(true, _rows(path[:-1]), _rows(se2.twists(path)))[3])
+
+    def failure_chance(self, path: Array) -> float:
+        """That a walk through such poses fails. Unknown ground counts as safe."""
+        return -math.expm1(-float(self.hazards(path).sum()))
 
     def _stances(self, poses: ArrayLike) -> list[Array]:
         found = stance.stance_rows(self.packed, _rows(poses))

@@ -15,6 +15,7 @@ from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.features import Features, find_features
 from firl_terrain.cost.flights import Flights, find_flights
 from firl_terrain.cost.forbidden_terrain import seen_inflated, support_inflated, without_forbidden
+from firl_terrain.cost.hazard_model import HazardWeights, load_hazard_model
 from firl_terrain.cost.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
 from firl_terrain.cost.occlusion_cost import hidden_climb
 from firl_terrain.grids import box_sum, cells, distance, nearest_source
@@ -34,6 +35,10 @@ UNSEEN_BERTH = 0.05
 _SQUEEZE = 0.15
 # Past the rim of a flight, the distance to it reads this, m.
 ON_FLIGHT = -0.2
+# The planner is fully wary of edges at this `risk_alpha` and below, and not at all at 1.
+WARY_ALPHA = 0.3
+# A hidden climb must stay dearer than one in view. Above this price of failure it grows with it, s.
+HIDDEN_CLIMB_PRICE = 150.0
 _Layers = dict[str, Array]
 
 
@@ -45,6 +50,12 @@ class CostMapper:
         self._robot = shared.robot
         self._refuse = config.refuse
         self._config = config
+        self._hazard = load_hazard_model(config.hazard_model).weights
+
+    @property
+    def parameters(self) -> Parameters:
+        """Those of the next field."""
+        return _parameters(self._config, self.shared, self._hazard)
 
     def build(self, terrain_map: TerrainMap, envelope: Envelope) -> CostField:
         """The field over the map. Its envelope is the one that the chosen geometry believes."""
@@ -61,7 +72,7 @@ class CostMapper:
             **self._footing(features, terrain),
         }
         _slow_on_unseen_steps(layers, terrain)
-        layers["risk"] = layers["risk"] + hidden_climb(allowed, flights, terrain.resolution)
+        layers["hidden"] = hidden_climb(allowed, flights, terrain.resolution)
         if "narrow" in self._refuse:
             layers["support"] = support_inflated(
                 features, layers, self._refuse, terrain, self._robot.step_height
@@ -74,7 +85,7 @@ class CostMapper:
             terrain.origin,
             np.stack([layers[name] for name in LAYERS], dtype=np.float32).transpose(1, 2, 0).copy(),
             within_speed_limit(envelope, self.shared.speed_limit).baseline(self.shared.geometry),
-            np.array(_parameters(self._config, self.shared)),
+            np.array(self.parameters),
         )
 
     def _walls(self, features: Features, resolution: float) -> _Layers:
@@ -128,6 +139,7 @@ class CostMapper:
         worst_step = features.step + tail * math.sqrt(2) * terrain.height_sigma
         step_risk = mean(_hazard(worst_step, HARMLESS_STEP, robot.step_height))
         slope_risk = _hazard(worst_grade, HARMLESS_GRADE, math.tan(robot.max_slope))
+        step = mean(_hazard(features.step, HARMLESS_STEP, robot.step_height))
         real = np.clip(grade / LEVEL_GRADE - 1, 0, 1)
         few, many = GAP_FRACTION
         return {
@@ -135,6 +147,7 @@ class CostMapper:
             "grade_y": north * real,
             "slope": np.arctan(ramp),
             "risk": np.maximum(slope_risk + step_risk - 0.01, 0),
+            "step": np.maximum(step - 0.01, 0),
             "gap": np.clip((mean(features.gap) - few) / (many - few), 0, 1),
         }
 
@@ -199,8 +212,10 @@ def _hazard(value: Array, harmless: float, limit: float) -> Array:
     return np.asarray(np.clip((value - harmless) / (limit - harmless), 0, 2) ** 2)
 
 
-def _parameters(config: CostConfig, shared: SharedConfig) -> Parameters:
+def _parameters(config: CostConfig, shared: SharedConfig, hazard: HazardWeights) -> Parameters:
     robot = shared.robot
+    price = config.failure_cost / shared.risk_alpha
+    wariness = min(math.log(shared.risk_alpha) / math.log(WARY_ALPHA), 1.0)
     return Parameters(
         half_length=robot.length / 2,
         half_width=robot.width / 2,
@@ -212,5 +227,9 @@ def _parameters(config: CostConfig, shared: SharedConfig) -> Parameters:
         **{f"stairs_{name}": limit for name, limit in config.stairs},
         **{f"narrow_{name}": limit for name, limit in config.narrow},
         **config.slope.model_dump(),
-        **config.model_dump(exclude={"stairs", "narrow", "slope", "refuse"}),
+        **hazard.as_parameters(),
+        **config.model_dump(include=set(Parameters._fields) - {"risk_weight"}),
+        risk_weight=config.risk_weight * max(price / HIDDEN_CLIMB_PRICE, 1.0),
+        wariness=wariness,
+        failure_price=price,
     )

@@ -15,7 +15,7 @@ LAYERS = (
     "up_y",
     "grade_x",  # the gradient of height over the length of a stance, steps included
     "grade_y",
-    "risk",  # CVaR of slope and step; 1 is about the robot's limit
+    "risk",  # for display: CVaR of slope and step, where 1 is about the robot's limit
     "gap",  # 0 to 1: how much the ground is broken by gaps
     "height",  # m, with gaps bridged; NaN where unknown
     "wall_x",  # the nearest wall that rises above this cell, in m from the origin
@@ -23,9 +23,11 @@ LAYERS = (
     "wall_top",  # its height; NaN if there is none near
     "sunken",  # m to unknown ground that lies more than a step below its rim
     "bound",  # m; unknown ground lies below this, since a ray passed there. NaN if none did
+    "step",  # the mean size of the steps under a stance; 1 is the robot's limit everywhere
+    "hidden",  # of unknown ground: how much of a climb it must hide
 )
 SUPPORT, SEEN, STAIRS, SLOPE, UP_X, UP_Y, GRADE_X, GRADE_Y, RISK, GAP, HEIGHT = range(11)
-WALL_X, WALL_Y, WALL_TOP, SUNKEN, BOUND = range(11, 16)
+WALL_X, WALL_Y, WALL_TOP, SUNKEN, BOUND, STEP, HIDDEN = range(11, 18)
 # The layers of a site's zones: the seconds that a metre takes at least, the direction of a one-way
 # zone, and the drift in m/s.
 ZONE_LAYERS = 5
@@ -67,6 +69,22 @@ class Parameters(NamedTuple):
     edge_weight: float
     unknown_weight: float
     sunken_weight: float
+    wariness: float  # 0 to 1: how much nearness to an edge counts, beyond its hazard
+    failure_price: float  # s that one failure is worth at the present `risk_alpha`
+    hazard_edge: float
+    hazard_brink: float
+    hazard_wall: float
+    hazard_gap: float
+    hazard_slope: float
+    hazard_traverse: float
+    hazard_climb_forward: float
+    hazard_climb_reverse: float
+    hazard_descend_forward: float
+    hazard_descend_reverse: float
+    hazard_step_forward: float
+    hazard_step_reverse: float
+    hazard_flight_up: float
+    hazard_flight_down: float
     geometry: float  # an index into `firl_geometry.envelope.GEOMETRIES`
 
 

@@ -16,14 +16,17 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import GEOMETRIES, gauge
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_geometry.zermelo import drifted_gauge
+from firl_terrain.cost.hazard import clearance_hazard, slope_hazards, step_hazards
 from firl_terrain.cost.layers import (
     DRIFT_X,
     DRIFT_Y,
     GAP,
     GRADE_X,
     GRADE_Y,
-    RISK,
+    HIDDEN,
     SEEN,
+    SLOPE,
+    STEP,
     SUNKEN,
     SUNKEN_REACH,
     WAY_X,
@@ -75,19 +78,21 @@ class TerrainSample(NamedTuple):
     """The ground at one pose, as far as the metrics depend on it."""
 
     margin: float  # as `stance.margin`
-    plain: bool  # level, with no hard limit: time is the envelope's gauge, and only `scale` varies
+    plain: bool  # level, with no hard limit or hazard: only `scale` varies
     scale: float  # multiplies the balanced cost; 1 on known, safe, open ground
     grade_ahead: float
     grade_left: float
     stairs: float  # 0 to 1: the strength of the stairs' limits
     narrow: float  # 0 to 1: the strength of the limits for narrow supports and gaps
     zone: ZoneSample
+    hazard_forward: float  # failures in a metre
+    hazard_reverse: float
 
 
 @noalloc_kernel
 def level_sample() -> TerrainSample:
     """Known, level, open ground."""
-    return TerrainSample(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0, _NO_ZONE)
+    return TerrainSample(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0, _NO_ZONE, 0.0, 0.0)
 
 
 @noalloc_kernel
@@ -103,28 +108,39 @@ def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample
     stairs = clamp01(stance.stairs_depth / LIMIT_RAMP)
     beside_edge = clamp01((NARROW_FROM - stance.drop_margin) / LIMIT_RAMP)
     beside_wall = clamp01(1.0 - stance.wall_margin / LIMIT_RAMP)
-    narrow = max(beside_edge, beside_wall, on_grid * bilinear(layers, centre, GAP))
+    gap = on_grid * bilinear(layers, centre, GAP)
+    narrow = max(beside_edge, beside_wall, gap)
     to_sunken = bilinear(layers, centre, SUNKEN) + centre.beyond
+    unknown = clamp01(1.0 - bilinear(layers, centre, SEEN) / LIMIT_RAMP)
+    by_edge = clamp01(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
+    by_sunken = clamp01(1.0 - to_sunken / SUNKEN_REACH) ** 2
+    on_sunken = clamp01(1.0 - to_sunken / LIMIT_RAMP)
     scale = (
         1.0
-        + weights.risk_weight * bilinear(layers, centre, RISK)
+        + weights.risk_weight * bilinear(layers, centre, HIDDEN)
         + weights.wall_weight * clamp01(1.0 - stance.wall_margin / CLEAR) ** 2
-        + weights.edge_weight * clamp01(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
-        + weights.unknown_weight * clamp01(1.0 - bilinear(layers, centre, SEEN) / LIMIT_RAMP)
-        + weights.sunken_weight * clamp01(1.0 - to_sunken / SUNKEN_REACH) ** 2
+        + weights.edge_weight * by_edge * weights.wariness
+        + weights.unknown_weight * unknown
+        + weights.sunken_weight * by_sunken * max(weights.wariness, on_sunken)
     )
-    plain = east == 0.0 and north == 0.0 and stairs == 0.0 and narrow == 0.0
     cos = math.cos(yaw)
     sin = math.sin(yaw)
     ahead = cos * east + sin * north
     left = cos * north - sin * east
+    any_way = clearance_hazard(weights, stance.drop_margin, stance.wall_margin)
+    any_way += weights.hazard_gap * gap
+    of_slope = slope_hazards(weights, bilinear(layers, centre, SLOPE), ahead, left)
+    of_steps = step_hazards(weights, on_grid * bilinear(layers, centre, STEP), stairs)
+    forward = any_way + of_slope[0] + of_steps[0]
+    reverse = any_way + of_slope[1] + of_steps[1]
+    plain = east == 0.0 and north == 0.0 and stairs + narrow + forward + reverse == 0.0
     margin = least_margin(stance)
     zone = _NO_ZONE
     if len(packed.zones) and centre.beyond == 0.0:
         zone, to_hold = _zone_sample(packed, centre, cos, sin)
         margin = min(margin, DRIFT_LEVER * (MOST_DRIFT - to_hold))
         plain = plain and zone == _NO_ZONE
-    return TerrainSample(margin, plain, scale, ahead, left, stairs, narrow, zone)
+    return TerrainSample(margin, plain, scale, ahead, left, stairs, narrow, zone, forward, reverse)
 
 
 @noalloc_kernel
@@ -144,6 +160,18 @@ def _zone_sample(
     way_ahead = cos * way_x + sin * way_y
     way_left = cos * way_y - sin * way_x
     return ZoneSample(pace, way_ahead, way_left, held * ahead, held * left), to_hold
+
+
+@inline_kernel
+def sample_hazard(
+    packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: float
+) -> float:
+    """The failures to expect of the twist. Stepping aside and turning count as the worse way."""
+    worse = max(ground.hazard_forward, ground.hazard_reverse)
+    along = ground.hazard_forward if vx > 0.0 else ground.hazard_reverse
+    if packed.parameters.geometry != FINSLER:
+        along = worse = 0.5 * (ground.hazard_forward + ground.hazard_reverse)
+    return math.sqrt((along * vx) ** 2 + worse * worse * (vy * vy + (YAW_EFFORT * wz) ** 2))
 
 
 @inline_kernel
@@ -204,7 +232,7 @@ def sample_time(
 
 @noalloc_kernel
 def rate(packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: float) -> float:
-    """The balanced cost: scale · (time + w_e·energy + w_d·drift + w_f·friction)."""
+    """The balanced cost: scale · (time + w_e·energy + w_d·drift + w_f·friction) + price·hazard."""
     weights = packed.parameters
     lateral = LATERAL_EFFORT
     reverse = max(-vx, 0.0)
@@ -218,7 +246,20 @@ def rate(packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: f
         reverse = 0.5 * abs(vx)
     effort = math.sqrt(vx * vx + (lateral * vy) ** 2 + (YAW_EFFORT * wz) ** 2)
     climb, _, contour = _slope_motion(packed, ground, vx, vy)
-    return ground.scale * (
+    if weights.wariness < 1.0:  # the bold go the short way, though narrow ground slows them
+        ground = TerrainSample(
+            ground.margin,
+            ground.plain,
+            ground.scale,
+            ground.grade_ahead,
+            ground.grade_left,
+            ground.stairs,
+            ground.narrow * weights.wariness,
+            ground.zone,
+            ground.hazard_forward,
+            ground.hazard_reverse,
+        )
+    return weights.failure_price * sample_hazard(packed, ground, vx, vy, wz) + ground.scale * (
         sample_time(packed, ground, vx, vy, wz)
         + weights.energy_weight * (effort + REVERSE_EFFORT * reverse)
         + weights.drift_weight * climb
@@ -252,12 +293,13 @@ def terrain_gauge(
 
 @kernel
 def rate_rows(packed: FieldArrays, poses: Array, twists: Array) -> Array:
-    """For (n, 3) poses and twists, (3, n): time, balanced cost and the terrain's gauge."""
-    out = np.empty((3, len(poses)))
+    """For (n, 3) poses and twists, (4, n): time, balanced cost, the terrain's gauge and hazard."""
+    out = np.empty((4, len(poses)))
     for i in range(len(poses)):
         ground = sample(packed, poses[i, 0], poses[i, 1], poses[i, 2])
         vx, vy, wz = twists[i, 0], twists[i, 1], twists[i, 2]
         out[0, i] = sample_time(packed, ground, vx, vy, wz)
         out[1, i] = rate(packed, ground, vx, vy, wz)
         out[2, i] = sample_gauge(packed, ground, vx, vy, wz)
+        out[3, i] = sample_hazard(packed, ground, vx, vy, wz)
     return out

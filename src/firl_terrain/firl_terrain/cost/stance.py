@@ -90,7 +90,7 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
         foot = locate(packed, x + cos * dx - sin * dy, y + sin * dx + cos * dy)
         to_edge = bilinear(layers, foot, SUPPORT) + foot.beyond
         support = min(support, to_edge)
-        if to_edge < drop and not _is_at_wall(packed, foot, to_edge):
+        if to_edge < drop and not is_at_wall(packed, foot, to_edge):
             drop = to_edge
         seen = min(seen, bilinear(layers, foot, SEEN))
         slope = max(slope, bilinear(layers, foot, SLOPE) - foot.beyond)
@@ -119,7 +119,7 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
 
 
 @inline_kernel
-def _is_at_wall(packed: FieldArrays, foot: Place, to_edge: float) -> bool:
+def is_at_wall(packed: FieldArrays, foot: Place, to_edge: float) -> bool:
     """Whether the unsupported ground that is `to_edge` from a foot is the base of a wall."""
     layers = packed.layers
     if not nearest(layers, foot, WALL_TOP) > nearest(layers, foot, HEIGHT):

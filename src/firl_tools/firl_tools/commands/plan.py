@@ -165,6 +165,7 @@ def _as_json(outcome: _Outcome) -> str:
             answer["obstruction"] = asdict(cause) | {"setting": cause.setting}
         return json.dumps(answer)
     answer = {"ok": True, "time_s": outcome.time_s, "solver": outcome.solver}
+    answer["failure_chance"] = round(outcome.failure_chance, 5)
     heights = {"z": outcome.heights.round(3).tolist()} if isinstance(outcome, SitePlan) else {}
     return json.dumps(answer | {"path": outcome.poses.tolist()} | heights)
 
@@ -176,5 +177,5 @@ def _as_text(outcome: _Outcome, config: PlanConfig) -> str:
     arrival = arrival_time(outcome.poses, outcome.times, config.robot)
     return (
         f"{outcome.time_s:.2f} s over {length:.2f} m; {arrival:.2f} s from rest to rest "
-        f"({outcome.solver})"
+        f"({outcome.solver}); {outcome.failure_chance:.1%} chance of failure"
     )

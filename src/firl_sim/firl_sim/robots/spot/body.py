@@ -8,6 +8,7 @@ import numpy as np
 
 from firl_core import spot
 from firl_core.state import Transform
+from firl_core.swing import Swing
 from firl_geometry.arrays import Array
 from firl_sim.links import leg_transforms
 from firl_sim.mujoco.batched_sim import Gaits
@@ -36,6 +37,9 @@ class SpotBody(Body):
         walkers = self._walkers
         walkers.memory["wanted_tilt"] = tilt
         walkers.act(self._gait(walkers.observe(twist[None])))
+
+    def set_swing(self, swing: Swing) -> None:
+        self._walkers.set_swings(np.array([swing]))
 
     def accepted(self, twist: Array, speed_scale: float) -> Array:
         forward, backward, lateral, yaw = TOP_SPEEDS

@@ -57,6 +57,7 @@ MEMORY = np.dtype(
         ("wanted_tilt", "f8", 2),  # roll and pitch of a standing body, from its usual posture
         ("tilt", "f8", 2),
         ("joints", "f8", 12),
+        ("lift", "f8"),  # added to the swing feet's clearance
     ]
 )
 
@@ -261,7 +262,7 @@ def _swing(
     for axis in range(2):
         fraction = (after - before) / max(1 - before, 1e-9)
         flying[leg, axis] += fraction * (target[leg, axis] - flying[leg, axis])
-    apex = top + _CLEARANCE
+    apex = top + _CLEARANCE + memory["lift"]
     height = start + (apex - start) * _ease(phase, -0.05, 0.42)
     height += (end - apex) * _ease(phase, 0.52, 1.0)
     x = flying[leg, 0] - qpos[0]

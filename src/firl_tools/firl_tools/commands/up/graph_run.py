@@ -118,6 +118,7 @@ class GraphRun:
         pace = elapsed / (time.perf_counter() - clock)
         code, message = self._ending(errand, time_limit)
         self._let_pass(SETTLE_STEPS)
+        chance = errand.result.failure_chance
         return GraphSummary.model_validate(
             {
                 "world": world,
@@ -127,6 +128,7 @@ class GraphRun:
                 "controller": self._config.policy.controller,
                 "time_s": seconds(errand.result.navigation_time),
                 "predicted_time_s": seconds(errand.result.predicted_time) or None,
+                "failure_chance": None if math.isnan(chance) else chance,
                 "energy_j": energy,
                 "real_time_factor": pace,
                 "peak_memory_mb": round(self._peak_memory),

@@ -145,6 +145,7 @@ class Feed:
             "message": explain(str(outcome), message.message) if failed else message.message,
             "time": rounded(message.time_to_go, 0),
             "distance": rounded(message.distance_to_go, 1),
+            "chance": rounded(message.failure_chance, 4),
             "done": rounded(message.fraction_done),
         }
         self._board.post("task", task)

@@ -53,6 +53,7 @@ def test_a_goal_by_clicking_is_previewed_and_reached(robot, tab):
 def test_stop_needs_no_tick_of_the_robots_clock_and_releasing_it_moves_nothing(robot, tab, press):
     robot.go_by_clicking(tab, (2.0, 0.2), (3.0, 0.2))
     robot.until(lambda: robot.twist[0] > 0.1)
+    tab.shows("#chance", "%")
     press(tab)
     robot.spin(lambda: not robot.twist.any())
     tab.shows("#headline", "Stopped")

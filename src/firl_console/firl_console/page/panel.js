@@ -6,6 +6,7 @@ const SLIDERS = { speed_limit: " m/s", risk_alpha: "" };
 const MAX_ENTRIES = 300;
 // Forward is up, and left is left.
 const drawn = ([forward, left]) => [-left, -forward];
+const percentage = (share) => (share < 0.001 ? "< 0.1%" : `${(100 * share).toFixed(1)}%`);
 
 export class Panel {
   #sliding = null;
@@ -76,10 +77,11 @@ export class Panel {
     }
   }
 
-  #task({ state, time, distance, done }) {
+  #task({ state, time, distance, chance, done }) {
     const running = ["waiting", "active"].includes(state);
     say("time", running && time !== null ? duration(time) : "–");
     say("distance", running && distance !== null ? `${distance.toFixed(1)} m` : "–");
+    say("chance", running && chance !== null ? percentage(chance) : "–");
     byId("done").value = running ? done : 0;
   }
 

@@ -94,7 +94,7 @@ def test_a_sweep_keeps_a_divergence_and_runs_only_what_is_left(tmp_path, capsys)
     assert main([*command, "--methods", "ppo", "firl:trainer.learning_rate=1.0e+30"]) == 1
     assert "diverged" in capsys.readouterr().out
     kept = json.loads((results / "hopper-ppo-1000.json").read_text())
-    assert (kept["version"], kept["diverged"], len(kept["scores"])) == (2, None, 8)
+    assert (kept["version"], kept["diverged"], len(kept["scores"])) == (2, None, 9)
     assert main([*command, "--methods", "ppo"]) == 0
     assert "0 of 1 runs are left" in capsys.readouterr().out
     assert main([*command, "--methods", "ppo", "--episodes", "3"]) == 2

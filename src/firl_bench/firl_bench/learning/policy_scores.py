@@ -20,6 +20,8 @@ def interval(figure: Callable[[Array], float | Array], worlds: int, digits: int)
     with np.errstate(divide="ignore", invalid="ignore"):
         value = figure(np.full(worlds, 1 / worlds))
         found = np.nan_to_num([figure(each / worlds) for each in counts], nan=np.inf, posinf=np.inf)
+    if not np.isfinite(value):
+        return "none"
     low, high = np.percentile(found, [2.5, 97.5], method="nearest")
     return f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 

@@ -112,8 +112,13 @@ def _draw_ground(kind: str, random: np.random.Generator, slope: float | None) ->
 
 
 # The share of lanes that are walked the other way along x, and of those walked in reverse.
-_LANES = {"ramp": (0.35, 0.45), "stones": (0, 0.2), "beam": (0, 0.1), "corridor": (0, 0.1)}
-_LANES["stairs"] = (0.5, 0)
+_LANES = {
+    "ramp": (0.35, 0.45),
+    "stairs": (0.5, 0),
+    "stones": (0, 0.2),
+    "beam": (0, 0.1),
+    "corridor": (0, 0.1),
+}
 
 
 def _draw_path(ground: TrainingGround, field: CostField, random: np.random.Generator) -> TimedPath:

@@ -169,6 +169,7 @@ def test_it_walks_to_a_goal_and_nothing_leaves_its_namespace(operator):
     assert operator.outcome(errand) == ""
     assert errand.status == GoalStatus.STATUS_SUCCEEDED
     assert 0 <= errand.feedback.distance_remaining < 0.5
+    assert 0 <= errand.feedback.failure_chance < 1 and 0 <= errand.result.failure_chance < 1
     assert 0 < seconds(errand.result.predicted_time) < 10
     operator.assert_at(goal)
     assert max(command.twist[0] for command in operator.commands) <= 1.0 + 1e-9

@@ -143,6 +143,13 @@ def test_until_it_is_armed_it_only_reads(server, connect, shadow):
 def test_commands_are_bounded_expire_once_and_leave_spots_own_avoidance_on(server, connect, stairs):
     loop = connect(stairs=stairs)
     loop.set_off(np.array([10.0, -10.0, 10.0]))
+    loop.until(lambda: server.services.params.swing_height == SWING_HEIGHT_MEDIUM)
+
+    def swings_high():
+        loop.robot.swing.renew(time.monotonic(), Swing.HIGH)
+        return server.services.params.swing_height == SWING_HEIGHT_HIGH
+
+    loop.until(swings_high)
     loop.twist = None
     loop.let_pass(0.8)
     walks = list(loop.mock.walks)
@@ -156,18 +163,6 @@ def test_commands_are_bounded_expire_once_and_leave_spots_own_avoidance_on(serve
     assert not params.HasField("obstacle_params") and not params.allow_degraded_perception
     assert "left standing" in loop.leave()  # it has no map
     assert loop.mock.events[1:] == ["power on", "stand", "lease: free"]
-
-
-def test_a_swing_height_travels_with_the_commands_until_it_lapses(server, connect):
-    loop = connect()
-    loop.set_off()
-
-    def asked_for_high():
-        loop.robot.swing.renew(time.monotonic(), Swing.HIGH)
-        return server.services.params.swing_height == SWING_HEIGHT_HIGH
-
-    loop.until(asked_for_high)
-    loop.until(lambda: server.services.params.swing_height == SWING_HEIGHT_MEDIUM)
 
 
 def test_with_latency_loss_and_an_hour_of_skew_the_commands_overlap(server, connect):

@@ -31,7 +31,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--part", choices=("encounters", "speed"), default="encounters")
     parser.add_argument("--kinds", nargs="+", choices=list(KINDS), default=list(KINDS))
     parser.add_argument(
-        "--empty-runs", type=int, default=5, help="of each kind, that give the empty room's time"
+        "--empty-runs", type=int, default=5, help="of each kind; the fastest is the yardstick"
     )
     seed_arguments(parser, 500)
     log_arguments(parser)
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     for kind in args.kinds:
         seeds = [seed for seed in seeds_of(args) if encounter(seed)[0] == kind]
         alone = log.run(f"{name}, empty", seeds[: args.empty_runs], partial(walk, config, False))
-        usual = np.median([result["time_s"] for result in alone] or [np.nan])
+        usual = min((result["time_s"] for result in alone), default=np.nan)
         results = log.run(name, seeds, partial(walk, config, True))
         groups[kind] = [result | {"ratio": result["time_s"] / usual} for result in results]
     groups["all"] = [result for group in groups.values() for result in group]

@@ -22,6 +22,7 @@ _RATE = 1.0  # rad/s at which the body tilts
 _HOLD = 0.4  # s in each posture
 _NEW_PLACE = 0.25  # m from where it last looked
 _FIRST_STEPS = 0.5  # m of a path, over which walking shows no more of the ground by the feet
+_SPARE = 0.1  # m past the guard's margin from unseen ground, for which one look is worth its time
 _BLIND = (
     "unseen ground lies next to the feet, and if the sensors cannot see that near, "
     "terrain.blind_reach lets it be taken as level"
@@ -63,7 +64,8 @@ class LookAround:
                 raise
             raise type(error)(f"{error}; {_BLIND}", error.obstruction) from None
         sets_off = self._tilt is not None or not self._has_had_path
-        held = step.blocked or (sets_off and _starts_blind(step, inputs))
+        room = SEEN_MARGIN + _SPARE * (self._tilt is None)
+        held = step.blocked or (sets_off and _starts_blind(step, inputs, room))
         if held and self._take_next_posture(inputs):
             return self._looking()
         self._tilt = None
@@ -107,13 +109,13 @@ class LookAround:
         return postures
 
 
-def _starts_blind(step: Step, inputs: Inputs) -> bool:
-    """Whether the guard would hold the robot short of unseen ground, within its first steps."""
+def _starts_blind(step: Step, inputs: Inputs, room: float) -> bool:
+    """Whether the first steps of a path bring a foot within `room` metres of unseen ground."""
     if step.path is None or inputs.field is None:
         return False
     poses = step.path.poses
     first = poses[np.hypot(*(poses[:, :2] - poses[0, :2]).T) < _FIRST_STEPS]
-    return bool(inputs.field.seen_margin(first).min() < SEEN_MARGIN)
+    return bool(inputs.field.seen_margin(first).min() < room)
 
 
 def _is_blind(inputs: Inputs) -> bool:

@@ -26,6 +26,7 @@ class Inputs:
     transforms: TransformBuffer
     fix: Fix | None = None
     yielding: bool = False  # someone holds the robot up, so it is neither stalled nor blocked
+    doubt: str = ""  # of the storey, for which no arrival on a site may be claimed
 
     def require_fresh(self, config: PlannerConfig) -> tuple[BodyState, CostField]:
         """The odometry and the field, or a StaleDataError that says what is wrong with them."""

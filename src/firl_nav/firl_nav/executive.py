@@ -92,7 +92,8 @@ class Executive:
     def inputs(self, now: float) -> Inputs:
         """What a behaviour would be given now."""
         fix = self.site.fix if self.site else None
-        return Inputs(now, self.state, self._zoned_field(), self._transforms, fix)
+        doubt = self.site.doubt if self.site else ""
+        return Inputs(now, self.state, self._zoned_field(), self._transforms, fix, doubt=doubt)
 
     def localise(self, now: float) -> None:
         """Bring the site's fix up to date. Each tick does so."""

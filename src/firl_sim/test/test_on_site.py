@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from firl_core.io.site_file import add_zone
-from firl_core.site import SITE_FRAME, FixState, SiteConfig, Zone, to_site
+from firl_core.io.site_file import add_place, add_zone
+from firl_core.site import SITE_FRAME, FixState, Place, SiteConfig, Zone, to_site
 from firl_core.state import BodyState, Cloud, Transform
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
+from firl_geometry.errors import FirlError
 from firl_pipeline.config import load_config
 from firl_pipeline.sim_config import TYPICAL, SensorConfig
 from firl_sim.sensing.sensors import RangeSensors
@@ -135,6 +136,44 @@ def test_the_wrong_storey_is_doubted_until_the_operator_repeats_it(tmp_path):
     assert robot.stand(true, 4).state is FixState.AMBIGUOUS
     robot.site.guess(true, 0.0)
     assert robot.stand(true, 4).good and robot.site.here(robot.state).z == 0
+
+
+def told_upstairs(folder, below, above, today=None):
+    """It stands below, and the two storeys differ only in these boxes."""
+    raised = [piece.model_copy(update={"top": 3.9, "bottom": 2.7}) for piece in above]
+    shell = (*walls(5), UPSTAIRS[0])
+    save_site(World(goal=(0, 0, 0), start_z=0, pieces=(*shell, *below, *raised)), CONFIG, folder)
+    robot = Robot(folder, World(goal=(0, 0, 0), start_z=0, pieces=(*shell, *(today or below))))
+    robot.site.guess([1, 0, 0], 2.7)
+    return robot
+
+
+def test_one_glimpse_of_another_storeys_crate_withholds_arrival_until_the_pose_is_repeated(
+    tmp_path,
+):
+    robot = told_upstairs(tmp_path, [box(2.6, 1, 0.7, 0.7, 1.2)], [])
+    assert robot.stand(np.array([1.0, 0, 0])).good
+    robot.world = World(goal=(0, 0, 0), start_z=0, pieces=tuple(walls(5)))
+    assert robot.stand(np.array([1.0, 0, 0]), 3).good
+    assert "fits only the storey 2.7 m below" in robot.site.doubt
+    with pytest.raises(FirlError, match="ambiguous"):
+        robot.site.here(robot.state)
+    robot.site.guess([1, 0, 0], 2.7)
+    assert robot.stand(np.array([1.0, 0, 0]), 2).good and not robot.site.doubt
+
+
+def test_a_crate_that_neither_storey_had_raises_no_doubt(tmp_path):
+    robot = told_upstairs(tmp_path, [], [], [box(2.6, 1, 0.7, 0.7, 1.2)])
+    assert robot.stand(np.array([1.0, 0, 0]), 4).good and not robot.site.doubt
+
+
+def test_a_robot_that_doubts_its_storey_claims_no_arrival(tmp_path):
+    world = told_upstairs(tmp_path, [box(2.6, 1, 0.7, 0.7, 1.2)], []).world
+    add_place(tmp_path, "above", Place(pose=(1, 0, 0), z=2.7))
+    config = load_config(None, [f"site.folder={tmp_path}", "site.start=above"])
+    run = SimRun(config, world.model_copy(update={"start": (1.0, 0.0, 0.0)}), 0)
+    run.aim(np.array([1.3, 0.0, 0.0]), 2.7)
+    assert run.run().outcome == "ambiguous" and run.stack.site.fix.good
 
 
 def test_another_localisers_transform_is_used_while_it_keeps_coming(room):

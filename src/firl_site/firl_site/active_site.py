@@ -68,6 +68,11 @@ class ActiveSite:
         return self._file.problem or self._misfit
 
     @property
+    def doubt(self) -> str:
+        """Why no arrival may be claimed, although `fix` is good; empty if there is no reason."""
+        return self._localiser.doubt
+
+    @property
     def is_placed(self) -> bool:
         """Whether `fix` has an offset at all, if only a guessed one."""
         return self.fix.state is not FixState.WAITING or self._guessed
@@ -110,8 +115,8 @@ class ActiveSite:
 
     def here(self, state: BodyState) -> Place:
         """Where the robot stands."""
-        if not self.fix.good:
-            raise FirlError(self.fix.message)
+        if not self.fix.good or self.doubt:
+            raise FirlError(self.doubt if self.fix.good else self.fix.message)
         offset = self.fix.offset
         x, y, yaw = to_site(offset, state.pose).tolist()
         level = float(state.position[2] - self._robot.body_height + offset[2])

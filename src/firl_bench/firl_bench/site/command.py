@@ -62,7 +62,8 @@ def _wrong_places(args: argparse.Namespace, config: FirlConfig) -> None:
     rows = []
     for title, trial in (
         (f"carried {wrong_place.CARRIED:g} m", wrong_place.carried),
-        ("told the storey above", wrong_place.other_storey),
+        ("told the storey above", partial(wrong_place.told_storey, 1)),
+        ("told its own storey", partial(wrong_place.told_storey, 0)),
     ):
         results = TrialLog(args.log).run(_name(args, title), seeds_of(args), partial(trial, config))
         claims = sum(result["outcome"] == "missed" for result in results)

@@ -42,15 +42,15 @@ def carried(config: FirlConfig, seed: int) -> Result:
         return _outcome(run)
 
 
-def other_storey(config: FirlConfig, seed: int) -> Result:
-    """It is told that it stands at the same spot, a storey higher, and sent to a place there."""
+def told_storey(storey: int, config: FirlConfig, seed: int) -> Result:
+    """It stands on storey 0, is told the same spot on this one, and is sent to a place there."""
     building = patrol_building(seed)
+    start, goal = building.places[2 * storey : 2 * storey + 2]
     with TemporaryDirectory() as scratch:
         save_site(building.yesterday, config, Path(scratch))
-        *pose, z = building.places[2]
-        add_place(Path(scratch), "above", Place(pose=pose, z=z))
-        run = SimRun(on_site(config, Path(scratch), "above"), building.today, seed)
-        run.aim(np.array(building.places[3][:3]), z)
+        add_place(Path(scratch), "told", Place(pose=start[:3], z=start[3]))
+        run = SimRun(on_site(config, Path(scratch), "told"), building.today, seed)
+        run.aim(np.array(goal[:3]), goal[3])
         return _outcome(run)
 
 

@@ -12,7 +12,7 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_nav.active_path import ActivePath
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
-from firl_nav.failures import LostError, NoProgressError, TimeLimitError
+from firl_nav.failures import AmbiguousPlaceError, LostError, NoProgressError, TimeLimitError
 from firl_nav.goal_frames import anchored
 from firl_nav.progress_checker import LoopDetector, ProgressChecker
 from firl_nav.wayfinder import Wayfinder
@@ -145,7 +145,11 @@ class GoToPose(Behavior):
 
     def _require_sure(self, inputs: Inputs) -> None:
         fix = inputs.fix
-        if fix and fix.uncertainty > _SURE_WITHIN and self._given.frame.lstrip("/") == SITE_FRAME:
+        if fix is None or self._given.frame.lstrip("/") != SITE_FRAME:
+            return
+        if inputs.doubt:
+            raise AmbiguousPlaceError(inputs.doubt)
+        if fix.uncertainty > _SURE_WITHIN:
             raise LostError(
                 f"the robot may be lost: it seems to be at the goal, but has seen too little of "
                 f"the site to be sure within {fix.uncertainty:.2f} m"

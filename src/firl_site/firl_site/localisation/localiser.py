@@ -14,7 +14,6 @@ from firl_core.state import BodyState
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_site.localisation.matching import (
-    AGREES,
     NEAR,
     WIDE,
     Match,
@@ -25,6 +24,7 @@ from firl_site.localisation.matching import (
 )
 from firl_site.localisation.pose_search import are_apart, search
 from firl_site.localisation.site_cloud import SiteCloud
+from firl_site.localisation.storey_evidence import OTHER_STOREY, StoreyEvidence
 
 # Standard deviations of x, y, z, yaw, and the seconds by which range data is stamped late. A guess
 # is taken at its word where nothing can check it.
@@ -42,11 +42,7 @@ _DOUBTFUL = 0.88
 _CONVINCING = 0.85
 _CLEARLY = 0.12
 _FEWEST_AGREEING = 15  # squares, for a pose that a search found
-# Squares by which the same pose on another storey must do better.
-_EXPLAINED = 5
-_FEWER_CONFLICTS = 4.0
-_RIVAL_STOREYS = 4  # the nearest
-_ON_GROUND = 0.35  # m
+_FEWEST_CONFLICTS = 4.0  # squares, under which no rival is looked for
 _POOR_SWEEPS = 3  # in a row
 _RIVAL_SWEEPS = 2
 _GUESS_REACH = (1.5, 0.55)  # m and rad
@@ -54,8 +50,6 @@ _RIVAL_REACH = (4.5, 0.25)
 _LOST_REACH = (25.0, math.pi)
 _RIVAL_PERIOD = 1.0  # s
 _LOST_PERIOD = 3.0
-_STOREY_PROVED = 30.0  # m walked, after which no other storey is a rival
-_OTHER_STOREY = 0.9  # m
 _SPARE = 2.5  # m that the robot may walk before another part of the site is fetched
 _NO_GUESS = "the robot has not been told where it is: set site.start, or give an initialpose"
 _ADVICE = "give it an initialpose"
@@ -83,8 +77,7 @@ class Localiser:
         self._body: BodyState | None = None
         self._guess: tuple[Array, float] | None = None
         self._guessed_from: BodyState | None = None
-        self._walked = 0.0
-        self._storey_doubted = False
+        self._evidence = StoreyEvidence(self._cloud, (), 0.0)
         self._poor = self._outdone = 0
         self._searched_at = -math.inf
         self._fetched: tuple[Array, float, Reference] | None = None
@@ -93,10 +86,18 @@ class Localiser:
         """How things stand."""
         return Fix(now, self._state, self._message, self._offset, self._fit, self._uncertainty)
 
+    @property
+    def doubt(self) -> str:
+        """Why the robot may walk on, but not say that it has arrived; empty if it may."""
+        if (rise := self._evidence.possible) is None:
+            return ""
+        return _told(FixState.AMBIGUOUS, f"some of what it sees fits only {_storey(rise)}")
+
     def guess(self, pose: Array, ground: float) -> None:
         """The robot stands at about this (x, y, yaw), on ground of this height.
 
-        The next sweep tries it. It is dropped if the present pose fits better.
+        The next sweep tries it. It is dropped if the present pose fits better, unless the storey is
+        in doubt. Then the operator has the last word.
         """
         self._guess = np.array(pose, float), ground
         self._guessed_from = self._body
@@ -140,7 +141,7 @@ class Localiser:
         step = yaw_matrix(self._offset[3]) @ (body.position - before.position)[:2]
         lever = np.eye(5)
         lever[:2, 3] = -step[1], step[0]
-        self._walked += math.hypot(*step)
+        self._evidence.walked += math.hypot(*step)
         elapsed = abs(body.stamp - before.stamp)
         self._velocity += (step - elapsed * self._velocity) / max(_VELOCITY_TIME, elapsed)
         noise = _PER_ROOT_METRE**2 * math.hypot(*step) + _PER_ROOT_SECOND**2 * elapsed
@@ -174,21 +175,32 @@ class Localiser:
             others = search(scan, self._cloud, [pose], *_GUESS_REACH, 4)
             if others and others[0].fit > max(best.fit + _CLEARLY, _CONVINCING):
                 best = others[0]
-        if self._state is FixState.LOCALISED:
+        if self._state is FixState.LOCALISED and not self.doubt:
             present = self._match_near(scan, self._pose)
             if best.fit < present.fit - 0.02 or best.agreeing < present.agreeing / 2:
                 return
+        if self._state is FixState.WAITING or abs(pose[2] - self._pose[2]) > OTHER_STOREY:
+            self._change_storey(pose, scan.ground)
+        elif self.doubt:
+            self._evidence.settle()
         self._adopt(best)
-        self._walked = math.inf if self._storey_doubted else 0.0  # the operator has the last word
-        self._storey_doubted = False
         if best.fit < _PLAUSIBLE:
             self._move_to(pose)
             self._stop(FixState.LOST, "what it sees does not fit the site where it was said to be")
         else:
             self._challenge(scan, best)
 
+    def _change_storey(self, pose: Array, under_body: float) -> None:
+        """The one that the robot itself suspected needs no proof."""
+        suspected = self._evidence.possible
+        self._evidence = StoreyEvidence(self._cloud, self._storeys, pose[2] + under_body)
+        if suspected is not None and abs(pose[2] - self._pose[2] - suspected) < OTHER_STOREY:
+            self._evidence.settle()
+
     def _adopt(self, found: Match) -> None:
-        self.jumps += self._state is not FixState.WAITING and are_apart(found.pose, self._pose)
+        if self._state is not FixState.WAITING and are_apart(found.pose, self._pose):
+            self.jumps += 1
+            self._evidence.forget()
         self._move_to(found.pose)
         self._covariance = np.linalg.inv(np.diag(_GUESSED**-2) + np.pad(found.information, (0, 1)))
         self._state = FixState.LOCALISED
@@ -220,15 +232,17 @@ class Localiser:
 
     def _challenge(self, scan: Scan, own: Match) -> None:
         """Stop if another pose nearby, or this one on another storey, keeps fitting better."""
-        if own.conflicts < _FEWER_CONFLICTS:
+        if own.conflicts < _FEWEST_CONFLICTS:
             self._outdone = 0
         elif self._outdone or self._is_due(_RIVAL_PERIOD):
-            above_or_below = self._rival_storey(scan, own)
-            rival = above_or_below or self._rival_nearby(scan, own)
+            rival = self._rival_nearby(scan, own)
             self._outdone = self._outdone + 1 if rival else 0
             if rival and self._outdone >= _RIVAL_SWEEPS:
-                self._storey_doubted = above_or_below is not None
                 self._stop(FixState.AMBIGUOUS, f"what it sees fits better {_where(scan, rival)}")
+        if not self._outdone and not self._poor:
+            self._evidence.weigh(scan, self._reference(scan, own.pose), own)
+            if (rise := self._evidence.likelier) is not None:
+                self._stop(FixState.AMBIGUOUS, f"what it sees fits {_storey(rise)} better")
 
     def _rival_nearby(self, scan: Scan, own: Match) -> Match | None:
         if own.fit >= _DOUBTFUL:
@@ -239,22 +253,9 @@ class Localiser:
                 return rival
         return None
 
-    def _rival_storey(self, scan: Scan, own: Match) -> Match | None:
-        """Moved furniture makes conflicts, but hardly ever stands just as another storey's did."""
-        for pose in self._centres(scan)[1 : 1 + _RIVAL_STOREYS] * (self._walked < _STOREY_PROVED):
-            reference = Reference(self._cloud.within(pose, scan.reach + 1, heights_round(pose)))
-            if reference.nearest(pose[None, :3] + [0, 0, scan.ground])[1][0] > _ON_GROUND:
-                continue
-            rival = match(scan, reference, pose, np.diag(_UNSURE**-2), WIDE[2:])
-            explained = (reference.nearest(own.unexplained + rival.pose[:3])[1] < AGREES).sum()
-            spared = own.conflicts - rival.conflicts
-            if explained >= _EXPLAINED and spared >= max(_FEWER_CONFLICTS, own.conflicts / 2):
-                return rival
-        return None
-
     def _recover(self, scan: Scan) -> None:
         """It never changes storey by itself, since storeys look alike."""
-        if not self._is_due(_LOST_PERIOD):
+        if self._evidence.likelier is not None or not self._is_due(_LOST_PERIOD):
             return
         pose = self._pose
         own = self._match_near(scan, pose)
@@ -267,7 +268,7 @@ class Localiser:
         if others and others[0].fit > best.fit - _CLEARLY:
             both = f"{_where(scan, best)} and {_where(scan, others[0])}"
             self._stop(FixState.AMBIGUOUS, f"what it sees fits both {both}")
-        elif abs(best.pose[2] - pose[2]) > _OTHER_STOREY:
+        elif abs(best.pose[2] - pose[2]) > OTHER_STOREY:
             self._stop(FixState.AMBIGUOUS, f"another storey fits better, {_where(scan, best)}")
         elif best.firm:
             self._adopt(best)
@@ -276,7 +277,7 @@ class Localiser:
         """The present pose, and the same on each other storey, the nearest first."""
         pose = self._pose
         rises = sorted(np.subtract(self._storeys, pose[2] + scan.ground), key=abs)
-        return [pose, *(pose + [0, 0, rise, 0] for rise in rises if abs(rise) > _OTHER_STOREY)]
+        return [pose, *(pose + [0, 0, rise, 0] for rise in rises if abs(rise) > OTHER_STOREY)]
 
     def _is_due(self, period: float) -> bool:
         assert self._body
@@ -289,8 +290,16 @@ class Localiser:
         if self._state is FixState.LOCALISED:
             self._searched_at = -math.inf
         self._state = state
-        lead = "the robot is lost" if state is FixState.LOST else "the robot's place is ambiguous"
-        self._message = f"{lead}: {cause}; {_ADVICE}"
+        self._message = _told(state, cause)
+
+
+def _told(state: FixState, cause: str) -> str:
+    lead = "the robot is lost" if state is FixState.LOST else "the robot's place is ambiguous"
+    return f"{lead}: {cause}; {_ADVICE}"
+
+
+def _storey(rise: float) -> str:
+    return f"the storey {abs(rise):.1f} m {'above' if rise > 0 else 'below'}"
 
 
 def _convinces(found: Match) -> bool:

@@ -35,7 +35,7 @@ _TILT_SIGMA = 0.1  # rad
 _LEVER = 2.0  # m that a radian of yaw is worth
 _FEWEST_FACING = 8.0  # points that must face along a direction for it to be measured
 AGREES = 0.18  # m
-_KNOWN_GROUND = 0.35  # m from a point of the site
+KNOWN_GROUND = 0.35  # m from a point of the site
 _BEARINGS = 120
 _MISSED_WITHIN = 3.0  # m
 _SEEN_PAST = 0.5  # m
@@ -94,8 +94,18 @@ class Match(NamedTuple):
     information: Array
     firm: bool
     agreeing: int  # squares of wall that both have
-    conflicts: float  # those that only one has
-    unexplained: Array  # (n, 3) from the body: a point of each that only the sweep has
+    extra: int  # those that only the sweep has
+    missing: Array  # (n, 2) from the body: a point of each of the site's that rays passed through
+
+    @property
+    def rotation(self) -> Array:
+        """(3, 3), from the sweep's axes to the site's."""
+        return _rotation(np.append(self.pose, self.tilt))
+
+    @property
+    def conflicts(self) -> float:
+        """Squares of wall that only one has."""
+        return _EXTRA_WORTH * self.extra + len(self.missing)
 
     @property
     def fit(self) -> float:
@@ -187,7 +197,7 @@ def _measured(rows: Array, weights: Array) -> tuple[Array, bool]:
     return (along * measured) @ directions.T * units, bool(measured.all())
 
 
-def _compare(scan: Scan, reference: Reference, estimate: Array) -> tuple[int, float, Array]:
+def _compare(scan: Scan, reference: Reference, estimate: Array) -> tuple[int, int, Array]:
     """A `Match`'s last three. A wall conflicts with the site's floor, or with rays through it."""
     arms = scan.points @ _rotation(estimate).T
     ground = estimate[2] + scan.ground
@@ -196,13 +206,12 @@ def _compare(scan: Scan, reference: Reference, estimate: Array) -> tuple[int, fl
     agree = reference.nearest(walls)[1] < AGREES
     agreeing = np.isin(squares, cube_keys(walls[agree, :2] / CELL))
     extra = walls[first[~agreeing]]
-    extra = extra[reference.nearest(extra * [1, 1, 0] + [0, 0, ground])[1] < _KNOWN_GROUND]
+    extra = extra[reference.nearest(extra * [1, 1, 0] + [0, 0, ground])[1] < KNOWN_GROUND]
     expected = reference.points[in_band(reference, ground), :2] - estimate[:2]
-    conflicts = _EXTRA_WORTH * len(extra) + _missing(arms, scan.ground, expected)
-    return int(agreeing.sum()), conflicts, extra - estimate[:3]
+    return int(agreeing.sum()), len(extra), _missing(arms, scan.ground, expected)
 
 
-def _missing(arms: Array, ground: float, expected: Array) -> int:
+def _missing(arms: Array, ground: float, expected: Array) -> Array:
     """Squares of the nearest `expected` wall on each bearing that the sweep has passed through."""
     ranges = np.hypot(*expected.T)
     order = np.argsort(ranges)[: int((ranges < _MISSED_WITHIN).sum())]
@@ -214,7 +223,8 @@ def _missing(arms: Array, ground: float, expected: Array) -> int:
     raised = cube_keys(arms[arms[:, 2] > ground + BAND[0] / 2, :2] / CELL)
     round_each = passed[:, None] / CELL + (np.array(list(np.ndindex(3, 3))) - 1)
     present = np.isin(cube_keys(round_each.reshape(-1, 2)), raised).reshape(-1, 9).any(axis=1)
-    return len(np.unique(cube_keys(passed[~present] / CELL)))
+    gone = passed[~present]
+    return np.asarray(gone[np.unique(cube_keys(gone / CELL), return_index=True)[1]])
 
 
 def _bearings(points: Array) -> Array:

@@ -32,6 +32,12 @@ def test_a_typed_file_is_read(tmp_path):
         found.place("dok")
 
 
+@pytest.mark.parametrize("typed", ["keepout", "Keep-Out", "keep out"])
+def test_a_zones_type_is_read_as_it_is_commonly_spelt(tmp_path, typed):
+    found = read_annotations(site(tmp_path, f"zones: [{{type: {typed}, polygon: {SQUARE}}}]"))
+    assert found.zones[0].type == "keep_out"
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -44,7 +50,7 @@ def test_a_typed_file_is_read(tmp_path):
         ("zones: [{name: x, type: keep_out, polygon: [[0,0],[2,2],[2,0],[0,1]]}]", "'x'.*crosses"),
         ("zones: [{type: keep_out, polygon: [[0,0],[1,1],[2,2]]}]", "zone 1: .*no area"),
         (f"zones: [{{name: x, type: speed, polygon: {SQUARE}}}]", "'x': .*needs 'limit'"),
-        (f"zones: [{{name: x, type: keepout, polygon: {SQUARE}}}]", "'x': type.*keep_out"),
+        (f"zones: [{{name: x, type: no_go, polygon: {SQUARE}}}]", "'x': type.*keep_out"),
         (f"zones: [{{name: x, type: speed, limit: 0, polygon: {SQUARE}}}]", "'x': limit"),
     ],
 )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from firl_core.io.site_file import SiteFile, zone_label
+from firl_core.io.site_file import SiteFile
 from firl_core.robot import SharedConfig
 from firl_core.site import SITE_FRAME, Annotations, Fix, FixState, Place, SiteConfig, to_site
 from firl_core.state import BodyState, Cloud, Transform
@@ -127,12 +127,7 @@ class ActiveSite:
 
     def require_place(self, label: str, place: Place) -> None:
         """An InputError about `label`, if the place is in a wall, off the ground or kept out of."""
-        level = checks.require_ground(self.survey, self._robot, label, place)
-        zones = self.memory.zones.table
-        index = checks.keep_out_at(zones, self._robot, np.array(place.pose), level)
-        if index is not None:
-            zone = zone_label(self.memory.given_zones[index], index)
-            raise InputError(f"{label}: it lies in the keep-out {zone}")
+        checks.require_place(self.survey, self.memory, label, place)
 
     def update(self, now: float, state: BodyState | None, ground: float) -> None:
         """`ground` is the height under the robot, in the odometry frame."""

@@ -12,6 +12,7 @@ from firl_core.site import Annotations, Place, Zone
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_site.columns import RESOLUTION, cell_at
+from firl_site.memory import SiteMemory
 from firl_site.survey import Survey
 from firl_site.tiles import OPEN, cell_of
 from firl_terrain.config import CostConfig
@@ -72,6 +73,16 @@ def require_ground(survey: Survey, robot: RobotConfig, label: str, place: Place)
     level = ground_at(survey, label, pose, place.z)
     if problem := stance_problem(field_round(survey, robot, pose, level), pose, level):
         raise InputError(f"{label}: {problem}")
+    return level
+
+
+def require_place(survey: Survey, memory: SiteMemory, label: str, place: Place) -> float:
+    """As `require_ground`, and the place must be outside the keep-outs that `memory` has."""
+    level = require_ground(survey, memory.robot, label, place)
+    index = keep_out_at(memory.zones.table, memory.robot, np.array(place.pose), level)
+    if index is not None:
+        zone = zone_label(memory.given_zones[index], index)
+        raise InputError(f"{label}: it lies in the keep-out {zone}")
     return level
 
 

@@ -74,6 +74,54 @@ class Router:
         If nothing else helps, what stood in the way before this goal was given is looked at again,
         and barred places get a second try.
         """
+        query = self._query(place, goal, storey)
+        rows, complete, nodes = self._search(query)
+        if not complete and self._trusts_survey_again():
+            return self.route(place, goal, storey)
+        self.refusal = "" if complete else self._zone_in_the_way(query)
+        if self.refusal:
+            return None
+        if not len(rows) and self._first_sighting > 1:
+            doubting = query._replace(doubt_before=self._first_sighting)
+            rows, complete, nodes = self._search(doubting)
+        if not len(rows) and len(self._barred) and not self._bars_lifted:
+            self._bars_lifted = True
+            self._barred = np.empty((0, 3))
+            return self.route(place, goal, storey)
+        rows[:, :2] = (rows[:, :2] + query.origin + 0.5) * CELL
+        self._last = rows
+        if not len(rows):
+            return None
+        places = to_odom(self._memory.offset, rows)
+        return Route(places, complete, math.dist(places[-1, :2], goal[:2]), nodes)
+
+    def obstacle(self, place: Array, goal: Array, storey: Storey) -> str:
+        """Why a site has no route that an opened door could give; empty if it may have one."""
+        query = self._query(place, goal, storey)
+        if self._search(query)[1]:
+            return ""
+        if refusal := self._zone_in_the_way(query):
+            return refusal
+        doubting = query._replace(doubt_before=self._memory.sightings + 1)
+        if storey.holds(place[2]) or self._search(doubting)[1]:
+            return ""
+        between = f"z = {round(place[2], 2) + 0.0:g} to z = {round(storey.level, 2) + 0.0:g}"
+        return f"no path: the site has no stairs or ramp that the robot may take from {between}"
+
+    def hazard_along(self, places: Array) -> float:
+        """The failures to expect on the way through (n, 3) places of a route."""
+        surfaces = self._memory.recall(places[1:])
+        east, north, rises = np.diff(places, axis=0).T
+        hazards = map(hazard_of, surfaces["hazard_up"], surfaces["hazard_down"], rises)
+        return float(np.fromiter(hazards, float) @ np.hypot(east, north))
+
+    def bar(self, places: Array) -> None:
+        """Keep routes out of the cells of (n, 3) places, and out of their neighbours."""
+        places = to_site(self._memory.offset, places)
+        shifts = np.pad(CELL * _NEAR[:9], ((0, 0), (0, 1)))
+        self._barred = np.vstack([self._barred, *(places + shift for shift in shifts)])
+
+    def _query(self, place: Array, goal: Array, storey: Storey) -> Query:
         offset = self._memory.offset
         origin = cell_of(to_site(offset, place))
         if self._first_cell is None:
@@ -81,7 +129,7 @@ class Router:
         ends = np.array([origin, self._first_cell, cell_of(to_site(offset, goal))])
         known = np.vstack([ends, self._memory.tiles.corners()])
         first = to_site(offset, self._footing(place))
-        query = Query(
+        return Query(
             origin=origin,
             start=cell_of(first) - origin,
             start_level=float(first[2]),
@@ -97,38 +145,6 @@ class Router:
             caution=self._memory.caution,
             speed=self._memory.robot.limits.forward,
         )
-        rows, complete, nodes = self._search(query)
-        if not complete and self._trusts_survey_again():
-            return self.route(place, goal, storey)
-        self.refusal = "" if complete else self._zone_in_the_way(query)
-        if self.refusal:
-            return None
-        if not len(rows) and self._first_sighting > 1:
-            doubting = query._replace(doubt_before=self._first_sighting)
-            rows, complete, nodes = self._search(doubting)
-        if not len(rows) and len(self._barred) and not self._bars_lifted:
-            self._bars_lifted = True
-            self._barred = np.empty((0, 3))
-            return self.route(place, goal, storey)
-        rows[:, :2] = (rows[:, :2] + origin + 0.5) * CELL
-        self._last = rows
-        if not len(rows):
-            return None
-        places = to_odom(offset, rows)
-        return Route(places, complete, math.dist(places[-1, :2], goal[:2]), nodes)
-
-    def hazard_along(self, places: Array) -> float:
-        """The failures to expect on the way through (n, 3) places of a route."""
-        surfaces = self._memory.recall(places[1:])
-        east, north, rises = np.diff(places, axis=0).T
-        hazards = map(hazard_of, surfaces["hazard_up"], surfaces["hazard_down"], rises)
-        return float(np.fromiter(hazards, float) @ np.hypot(east, north))
-
-    def bar(self, places: Array) -> None:
-        """Keep routes out of the cells of (n, 3) places, and out of their neighbours."""
-        places = to_site(self._memory.offset, places)
-        shifts = np.pad(CELL * _NEAR[:9], ((0, 0), (0, 1)))
-        self._barred = np.vstack([self._barred, *(places + shift for shift in shifts)])
 
     def _search(self, query: Query) -> tuple[Array, bool, int]:
         """A site may be large. If the best route is slow to find, any that gains height will do."""

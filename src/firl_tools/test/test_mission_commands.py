@@ -2,9 +2,7 @@ import json
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-import trimesh
 
 from firl_core.io.site_file import add_place, read_annotations
 from firl_core.site import Place
@@ -12,8 +10,6 @@ from firl_nav.missions.definition import parse_mission
 from firl_nav.places import add_place_here
 from firl_pipeline.config import load_config
 from firl_sim.mission_run import MissionRun
-from firl_sim.worlds.mesh import world_triangles
-from firl_sim.worlds.world import load_world
 from firl_tools.cli import main
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -31,10 +27,7 @@ pieces:
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("room")
     (folder / "room.yaml").write_text(ROOM)
-    triangles = world_triangles(load_world(str(folder / "room.yaml")), rim=0.5)
-    faces = np.arange(3 * len(triangles)).reshape(-1, 3)
-    trimesh.Trimesh(triangles.reshape(-1, 3), faces).export(folder / "room.stl")
-    assert main(["site", "build", str(folder / "room.stl"), "--out", str(folder / "site")]) == 0
+    assert main(["site", "build", str(folder / "room.yaml"), "--out", str(folder / "site")]) == 0
     add_place(folder / "site", "boiler", Place(pose=(1.0, 0.0, 0.0), z=0.0))
     return folder
 

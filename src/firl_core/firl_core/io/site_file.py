@@ -3,10 +3,11 @@
 import fcntl
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedMap
@@ -14,13 +15,14 @@ from ruamel.yaml.comments import CommentedMap
 from firl_core.config import Config, validate
 from firl_core.io.files import MAX_YAML_BYTES, atomic_write, require_file, require_version
 from firl_core.io.yaml import parse_yaml
-from firl_core.site import Annotations, Place, Zone
+from firl_core.site import Annotations, Place, Zone, ZoneType
 from firl_geometry.errors import InputError
 
 SITE_FILE = "site.yaml"
 SITE_FILE_VERSION = 1
 MAX_ZONES = 5000
 MAX_NAME = 100
+_ZONE_TYPES = {kind.replace("_", ""): kind for kind in get_args(ZoneType)}  # as Nav2's `keepout`
 
 
 class _Sections(Config):
@@ -119,6 +121,8 @@ class SiteFile:
 
 
 def _content(path: Path) -> bytes:
+    if path.parent.is_file():
+        raise InputError(f"site {path.parent}: this is a file; give the site's folder")
     if not path.parent.is_dir():
         raise InputError(f"site {path.parent}: no such folder; make one with `firl site build`")
     if not path.is_file() or path.stat().st_size:
@@ -143,6 +147,8 @@ def _parse(content: bytes, path: Path) -> Annotations:
     zones = []
     for number, entry in _mappings(enumerate(sections.zones or [], 1), path, "zone"):
         label = repr(str(entry["name"])) if entry.get("name") else number
+        spelt = re.sub("[-_ ]", "", str(entry.get("type")).lower())
+        entry |= {"type": _ZONE_TYPES[spelt]} if spelt in _ZONE_TYPES else {}
         zones.append(validate(Zone, entry, f"{path}: zone {label}"))
     return Annotations(places, tuple(zones))
 

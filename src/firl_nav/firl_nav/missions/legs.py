@@ -19,6 +19,7 @@ from firl_nav.goal_frames import is_world_frame
 from firl_nav.missions.definition import Mission, MissionStep, Target
 from firl_nav.missions.sequence import Leg
 from firl_nav.places import find_place
+from firl_site.itinerary import Itinerary
 
 _RETRIES = 2  # of `on_failure: retry`, and of the way home
 
@@ -46,7 +47,6 @@ class MissionLegs:
         self._services = services
         self._max_distance = max_distance
         self.frame = mission.frame or default_frame
-        self._checked: set[Target] = set()
         self._check()
         self.steps = [self._leg(step) for step in mission.steps]
         self.home: Leg | None = None
@@ -100,6 +100,28 @@ class MissionLegs:
         if mission.home is not None:
             with self._naming("home"):
                 self._check_target(mission.home, before)
+        if site := self._executive.site:
+            self._check_on_site(Itinerary(site.survey, self._robot, site.annotations.zones))
+
+    def _check_on_site(self, itinerary: Itinerary) -> None:
+        """A second loop begins where the first has ended. A step that may be skipped may fail."""
+        mission = self._mission
+        for again in ("", ", in the second loop")[: mission.loops]:
+            for number, step in enumerate(mission.steps, 1):
+                with self._naming(f"step {number}{again}"):
+                    may_fail = (step.on_failure or mission.on_failure) == "skip"
+                    for target in step.targets:
+                        self._visit(itinerary, target, may_fail)
+        if mission.home is not None:
+            with self._naming("home"):
+                self._visit(itinerary, mission.home, may_fail=False)
+
+    def _visit(self, itinerary: Itinerary, target: Target, may_fail: bool) -> None:
+        if self._goal(target).frame == SITE_FRAME:
+            label = f"place {target.place!r}" if target.place else str(target)
+            itinerary.visit(label, self.place(target), may_fail)
+        else:
+            itinerary.lose_track()
 
     def _check_frame(self) -> None:
         robot = self._robot
@@ -115,14 +137,8 @@ class MissionLegs:
 
     def _check_target(self, target: Target, before: Goal | None) -> Goal:
         goal = self._goal(target)
-        site = self._executive.site
-        if site is not None and goal.frame == SITE_FRAME:
-            if target not in self._checked:
-                self._checked.add(target)
-                site.require_place(
-                    f"place {target.place!r}" if target.place else str(target), self.place(target)
-                )
-        elif before is not None and before.frame == goal.frame:
+        on_site = self._executive.site is not None and goal.frame == SITE_FRAME
+        if not on_site and before is not None and before.frame == goal.frame:
             distance = math.dist(before.position[:2], goal.position[:2])
             if distance > self._max_distance:
                 limit = f"planner.max_distance of {self._max_distance:g} m"

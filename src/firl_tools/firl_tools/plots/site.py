@@ -19,7 +19,7 @@ from firl_site.tiles import BLOCKED, CELL, cell_of
 from firl_terrain.cost.zones import STOREY_BAND
 
 _GROUND = {"too near a wall or an edge": "#616161", "floor": "#eceff1", "stairs, ramp": "#ffcc80"}
-_ZONES = {"keep_out": "#c62828", "speed": "#f9a825", "one_way": "#1565c0", "drift": "#00838f"}
+_ZONES = {"keep_out": "#c62828", "speed": "#2e7d32", "one_way": "#1565c0", "drift": "#00838f"}
 _PLACE = "#4a148c"
 _PATH = "#c2185b"
 _PANEL = 5.5  # inches

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from firl_bags.reader import open_bag
-from firl_core.io.files import atomic_write
+from firl_core.io.files import atomic_write, read_yaml
 from firl_core.io.site_file import SITE_FILE, add_annotations, read_annotations
 from firl_core.site import Annotations, to_site
 from firl_geometry.arrays import Array
@@ -18,6 +18,7 @@ from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.replay.source import Source
 from firl_pipeline.replay.walk_recorder import bag_keyframes
 from firl_site import checks
+from firl_site.building.from_mesh import survey_mesh
 from firl_site.building.from_nav2 import read_grid, survey_grid
 from firl_site.building.from_scan import survey_scan
 from firl_site.building.from_walk import survey_walk
@@ -30,6 +31,7 @@ from firl_terrain.scans.load import (
     SCAN_SUFFIXES,
     ScanOptions,
 )
+from firl_terrain.scans.scan import EVERYTHING
 from firl_tools.commands.site.show import describe
 from firl_tools.options.bag import bag_arguments, printable, read_choices
 from firl_tools.options.run import config_arguments
@@ -59,7 +61,7 @@ class _Measured:
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
-    kinds = f"{FORMATS}; a bag or a run; a GraphNav or Autowalk folder; or a Nav2 map's YAML"
+    kinds = f"{FORMATS}; a bag or a run; a GraphNav or Autowalk folder; a Nav2 map; or a world"
     parser.add_argument("input", type=Path, metavar="INPUT", help=kinds)
     parser.add_argument("--out", type=Path, required=True, metavar="SITE", help="a folder")
     parser.add_argument(
@@ -138,6 +140,8 @@ def _measure(args: argparse.Namespace, config: FirlConfig, watch: _Watch) -> _Me
     if args.input.is_dir() or suffix in _BAG_SUFFIXES:
         return _from_bag(args, watch)
     if suffix in (".yaml", ".yml"):
+        if isinstance(written := read_yaml(path, "map"), dict) and "goal" in written:
+            return _from_world(path, config, watch)
         grid = read_grid(path)
         with _naming(path):
             return _Measured(*survey_grid(grid))
@@ -159,6 +163,15 @@ def _from_bag(args: argparse.Namespace, watch: _Watch) -> _Measured:
         parts = survey_walk(keyframes, offsets, source.config.robot, lambda _: None)
     notes.append(f"a walk of {keyframes[-1].walked:.0f} m; {closures} matches closed its loops")
     return _Measured(*parts, [("start", first.pose, keyframes[0].ground)], notes)
+
+
+def _from_world(path: Path, config: FirlConfig, watch: _Watch) -> _Measured:
+    from firl_sim.worlds.mesh import world_triangles  # a robot's computer has no simulator
+    from firl_sim.worlds.world import load_world
+
+    triangles = world_triangles(load_world(str(path)))
+    with _naming(path):
+        return _Measured(*survey_mesh(triangles, EVERYTHING, config.robot.height, watch))
 
 
 def _from_graph(folder: Path, config: FirlConfig, watch: _Watch) -> _Measured:

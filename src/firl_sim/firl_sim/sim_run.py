@@ -164,6 +164,8 @@ class SimRun:
             self._ended = self._reading()
             watch(self)
         status = stack.status
+        if self.recording and status.running and not simulator.fell:
+            self.recording.run_log.end_goal(*timed_out(time_limit))
         stack.cancel()
         for _ in range(SETTLE_STEPS):
             self.step()

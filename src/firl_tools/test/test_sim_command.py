@@ -60,6 +60,7 @@ def test_a_real_spots_saved_settings_walk_in_simulation(tmp_path):
 def test_the_time_limit_ends_the_walk(tmp_path):
     status, summary = walk(tmp_path, "--time-limit", "0.5")
     assert (status, summary.outcome, summary.time_s) == (1, "timeout", 0.5)
+    assert "cancelled" not in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

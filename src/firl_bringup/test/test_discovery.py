@@ -22,6 +22,14 @@ class Probe(stage.StageNode):
     def health(self): return stage.Health.warning("waiting")
 process.run_node(Probe)
 """
+LAUNCHER = """
+import os
+from firl_ros.client import Operator
+before = dict(os.environ)
+operator = Operator("/firl")
+sockets = open("/proc/net/udp").readlines()[1:]
+print(",".join({line.split()[1].partition(":")[0] for line in sockets}), before == os.environ)
+"""
 LISTENER = """
 import rclpy, sys
 from diagnostic_msgs.msg import DiagnosticArray
@@ -122,3 +130,10 @@ def test_by_default_only_this_computer_hears_a_node_which_suggests_peers(start_o
 def test_a_peer_hears_it_with_no_setting_of_its_own(start_on, peers):
     start_on(ROBOT, NODE, **MODES["robot"].with_peers(peers).environment)
     assert "waiting" in start_on(LAPTOP, LISTENER).communicate(timeout=60)[0]
+
+
+@pytest.mark.realtime
+def test_a_launchers_own_node_listens_on_no_other_interface(start_on):
+    launcher = start_on(ROBOT, LAUNCHER, **MODES["robot"].environment)
+    addresses, unchanged = launcher.communicate(timeout=60)[0].split()
+    assert (addresses, unchanged) == ("0100007F", "True")

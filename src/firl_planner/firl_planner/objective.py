@@ -28,6 +28,8 @@ CHECK_STRIDE = 0.02
 # What `TimedPath` promises about neighbouring poses, m and rad.
 MAX_STEP = 0.1
 MAX_TURN = 0.2
+# Only the balanced cost has terms of its own that keep paths from walls and edges.
+_STIFFNESS = {"balanced": 2.0, "time": 4.0}
 
 
 class PlanningProblem(NamedTuple):
@@ -57,7 +59,9 @@ class PlanningProblem(NamedTuple):
         body = field.packed.parameters
         radius = math.hypot(body.half_length, body.half_width)
         start_violation = wall, support, slope, heading
-        return cls(field.packed, objective == "balanced", spare, 2.0, radius, x, y, start_violation)
+        balanced = objective == "balanced"
+        stiffness = _STIFFNESS[objective]
+        return cls(field.packed, balanced, spare, stiffness, radius, x, y, start_violation)
 
 
 class PathMeasure(NamedTuple):

@@ -19,6 +19,7 @@ from firl_msgs.msg import NavigationStatus
 from firl_ros import topics
 from firl_ros.discovery import discovery_hint
 from firl_ros.process import start_ros
+from firl_ros.transport import own_transport
 
 _DISCOVERY = 10.0  # s
 _ANSWER = 3.0  # s
@@ -67,8 +68,9 @@ class Operator:
 
     def __init__(self, namespace: str) -> None:
         self._context = rclpy.Context()
-        start_ros([], self._context)
-        self.node = rclpy.create_node("operator", namespace=namespace, context=self._context)
+        with own_transport():
+            start_ros([], self._context)
+            self.node = rclpy.create_node("operator", namespace=namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._action = ActionClient(self.node, NavigateToPose, topics.ACTION)

@@ -1,6 +1,8 @@
 """Fast DDS's transports, for a node's process. A profile that the user has set is left alone."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rclpy.utilities import get_rmw_implementation_identifier
@@ -26,6 +28,20 @@ def transport_environment(sends_maps: bool) -> dict[str, str]:
         "FIRL_SEGMENT_SIZE": str(_LARGE_SEGMENT if sends_maps else _SMALL_SEGMENT),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # or ROS adds its own UDP transport
     }
+
+
+@contextmanager
+def own_transport() -> Iterator[None]:
+    """For a launcher that starts ROS itself: the nodes that it starts later choose their own."""
+    variables = transport_environment(sends_maps=False)
+    before = {name: os.environ[name] for name in variables.keys() & os.environ.keys()}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def room_for_large_messages() -> dict[str, str]:

@@ -164,13 +164,16 @@ class SimRun:
             self._ended = self._reading()
             watch(self)
         status = stack.status
+        holds = [out for out in self.trace.guard_outputs if out.mode in ("slowed", "stopped")]
+        held_by = holds[-1].reason if holds and holds[-1].stamp > started else ""
+        timeout = timed_out(time_limit, held_by)
         if self.recording and status.running and not simulator.fell:
-            self.recording.run_log.end_goal(*timed_out(time_limit))
+            self.recording.run_log.end_goal(*timeout)
         stack.cancel()
         for _ in range(SETTLE_STEPS):
             self.step()
         if status.outcome is None:
-            return self._summary(*timed_out(time_limit))
+            return self._summary(*timeout)
         code = "" if status.outcome is Outcome.REACHED else str(status.outcome)
         return self._summary(code, status.message)
 

@@ -132,9 +132,13 @@ class MissionSummary(Summary):
         return f"finished the mission in {self.time_s:.1f} s{skipped}"
 
 
-def timed_out(time_limit: float) -> tuple[str, str]:
-    """The code and the message of a walk that was ended by its time limit."""
-    return str(Outcome.TIMEOUT), f"still walking after {time_limit:g} s"
+def timed_out(time_limit: float, held_by: str = "") -> tuple[str, str]:
+    """The code and the message of a walk that was ended by its time limit.
+
+    `held_by` is the guard's last reason for slowing or stopping the robot.
+    """
+    cause = f"; the guard last said: {held_by}" * bool(held_by)
+    return str(Outcome.TIMEOUT), f"still walking after {time_limit:g} s{cause}"
 
 
 def tolerance(config: FirlConfig) -> tuple[float, float]:

@@ -132,6 +132,8 @@ def test_a_goal_in_a_wall_is_blocked(operator):
 
 def test_it_returns_to_a_view_unless_it_is_stopped(operator):
     views = ViewClient(operator)
+    assert operator.outcome(operator.go([0, 0, 0])) == ""  # it may have looked behind the wall
+    operator.let_pass(1.0)
     home = operator.pose
     assert views.remember("Home").endswith("home.json")
     with pytest.raises(FirlError, match="no view 'dock'"):

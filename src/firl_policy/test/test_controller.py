@@ -29,6 +29,18 @@ def act(policy, field, pose, twist):
     return policy.act(0.0, state, PATH, field, LIMITS).twist
 
 
+def test_a_robot_that_answers_late_comes_to_rest_on_the_goal(level):
+    policy = Policy(PolicyConfig(controller="follower"), SHARED)
+    pose = PATH.poses[0]
+    twist = np.zeros(3)
+    asked = [twist] * 5  # half a second more than `robot.lag`
+    for _ in range(160):
+        asked.append(act(policy, level, pose, twist))
+        twist = twist + 0.5 * (asked[-6] - twist)
+        pose = se2.compose(pose, se2.exp(0.1 * twist))
+    assert abs(pose[0] - 3) < 0.05 and np.abs(asked[-20:]).max() < 0.1
+
+
 def test_the_follower_takes_out_a_steady_veer(level):
     policy = Policy(PolicyConfig(controller="follower"), SHARED)
     pose = PATH.poses[0]

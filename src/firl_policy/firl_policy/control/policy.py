@@ -15,6 +15,7 @@ from firl_geometry.envelope import Envelope
 from firl_policy.control.controller import Controller, load_policy
 from firl_policy.control.follower import true_metric
 from firl_policy.control.gait_response import GaitConfig, GaitResponse
+from firl_policy.control.hunting import HuntingDamper
 from firl_policy.control.observation import observe
 from firl_policy.control.tracking import PathTracker
 from firl_terrain.cost.cost_field import CostField
@@ -57,6 +58,7 @@ class Policy:
     def reset(self) -> None:
         """Forget the path, and how the robot has walked."""
         self._tracker = PathTracker()
+        self._damper = HuntingDamper()
         self._response = GaitResponse(self._gait, self.shared.robot.lag)
         # Steering that is firm for Spot would shake a slower body, or chase the sway of a stride.
         firmness = _QUICK_LAG / max(self.shared.robot.lag, _QUICK_LAG)
@@ -73,10 +75,12 @@ class Policy:
         """The next twist, or None while anything that it needs is missing."""
         if state is None or not state.valid or path is None or field is None or envelope is None:
             self._controller.reset()
+            self._damper = HuntingDamper()
             return None
         state = self._response.steadied(now, state, self._controller.pilot.previous[0])
         shared = self.shared
         progress = self._tracker.update(path, state.pose)
         metric = true_metric(field, within_speed_limit(envelope, shared.speed_limit))
         row = observe(metric, path, progress, state, shared.robot, self._payload, shared.risk_alpha)
-        return Command(now, self._response.command(self._controller(row[None])[0]))
+        twist = self._damper.damped(self._controller(row[None])[0], path.times[-1] - progress)
+        return Command(now, self._response.command(twist))

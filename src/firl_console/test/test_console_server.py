@@ -49,8 +49,11 @@ class Console:
         return browser
 
     def exchange(self, browser, frame):
-        """What the browser is sent of one frame: all that comes before the next but one reply."""
         self.server.show(frame)
+        return self.received(browser)
+
+    def received(self, browser):
+        """What the browser has been sent so far: all that comes before the next but one reply."""
         messages = []
         for _ in range(2):
             browser.send("?")
@@ -134,12 +137,12 @@ def test_a_browser_that_falls_behind_gets_no_backlog_and_holds_up_no_other(conso
             frame = console.board.frame(np.zeros(3))
             assert json.loads(console.exchange(quick, frame)[-1])["number"] == number
             quick.send("seen")
-            backlog += console.exchange(slow, frame)
+            backlog += console.received(slow)
         assert len(backlog) == 4
         slow.send("seen")
         slow.send("?")
         assert is_reply(slow.recv(PATIENCE))
-        assert json.loads(console.exchange(slow, frame)[-1])["number"] == 19
+        assert json.loads(console.received(slow)[-1])["number"] == 19
 
 
 def test_a_rough_site_of_100_metres_arrives_nearest_first_and_under_2_mbit(console):

@@ -20,6 +20,7 @@ from firl_sim.collision.rays import (
     CENTRE,
     EXTENT,
     HALF,
+    NO_BOXES,
     Ground,
     boxes_near,
     cast,
@@ -149,7 +150,7 @@ class ScannedWorld(World):
     """Scanned ground. Its coordinates are the scan's less `origin`, and its goal is its start."""
 
     relief: InstanceOf[HeightField]
-    upper: InstanceOf[np.ndarray]  # the box table of all that lies above the relief
+    upper: InstanceOf[np.ndarray] = NO_BOXES  # the box table of all that lies above the relief
     origin: tuple[float, float, float]
     floor: float = 0.0
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import rclpy
@@ -23,12 +24,13 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 def run_node(kind: type[StageNode]) -> int:
     """Spin until a signal to stop comes, or the launcher ends."""
     os.environ.update(transport_environment(kind.SENDS_MAPS))
-    _on_stop(_interrupt_once)
+    signals: list[int] = []
+    _on_stop(partial(_interrupt_once, signals))
     try:
         with suppress(KeyboardInterrupt):
             end_with_launcher()
             start_ros(sys.argv)
-            _spin(kind())
+            _spin(kind(), signals)
     except FirlError as error:
         print(f"{kind.NAME}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -52,13 +54,13 @@ def _on_stop(handler: Any) -> None:
             signal.signal(number, handler)
 
 
-def _interrupt_once(*_: object) -> None:
+def _interrupt_once(signals: list[int], received: int, _: object) -> None:
+    signals.append(received)  # since an interrupt that strikes a destructor is dropped
     _on_stop(signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
-def _spin(node: StageNode) -> None:
-    signals: list[int] = []
+def _spin(node: StageNode, signals: list[int]) -> None:
     _on_stop(lambda received, _: signals.append(received))
     executor = SingleThreadedExecutor()
     executor.add_node(node)

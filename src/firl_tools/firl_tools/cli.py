@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from firl_geometry.errors import FirlError, InputError
-from firl_tools.interrupt import Interrupt
+from firl_tools.interrupt import Interrupt, repeat_lost_interrupt
 
 # Each command is a module with `arguments(parser)` and `run(args) -> int`, imported only when
 # it is called, so that no command pays for another's libraries. The names leave out `firl_`.
@@ -111,6 +111,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and turn every foreseen failure into one line."""
+    sys.unraisablehook = repeat_lost_interrupt
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except FirlError as error:

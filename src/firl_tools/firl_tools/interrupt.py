@@ -4,9 +4,25 @@ A KeyboardInterrupt inside an import of compiled code, or inside a call to a ker
 some other error with a traceback.
 """
 
+import os
 import signal
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+
+_AGAIN_AFTER = 0.05  # s
+
+
+def repeat_lost_interrupt(unraisable: Any) -> None:
+    """For `sys.unraisablehook`. Python drops an interrupt that strikes a destructor."""
+    stops = (signal.SIGINT, signal.SIGTERM)
+    raising = [n for n in stops if signal.getsignal(n) is signal.default_int_handler]
+    if unraisable.exc_type is KeyboardInterrupt and raising:
+        threading.Timer(_AGAIN_AFTER, os.kill, (os.getpid(), raising[0])).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 class Interrupt:

@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+import time
 
 import numba
 import pytest
@@ -99,6 +100,20 @@ def test_bad_input_gets_one_line_and_leaves_nothing(tmp_path, capsys, arguments,
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "run").exists()
+
+
+def test_an_interrupt_that_strikes_a_destructor_still_ends_the_command(monkeypatch, capsys):
+    class Struck:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def run(_):
+        Struck()
+        time.sleep(60)
+
+    monkeypatch.setattr("firl_tools.commands.plan.run", run)
+    assert main(["plan", "--start", "0", "0", "0", "--goal", "1", "0", "0"]) == 130
+    assert capsys.readouterr().err == "firl: interrupted\n"
 
 
 def test_a_missing_extra_is_named(monkeypatch, capsys):

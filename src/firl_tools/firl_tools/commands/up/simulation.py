@@ -79,7 +79,9 @@ def run(args: argparse.Namespace) -> int:
         if replaying:
             watch_replay(processes, namespace)
         else:
-            walk = stack.enter_context(closing(GraphRun(processes, namespace, config)))
+            with args.interrupt.deferred(signal.SIGTERM):  # ROS imports its compiled types now
+                walk = stack.enter_context(closing(GraphRun(processes, namespace, config)))
+            args.interrupt.check()
             walk.wait_until_ready()
             if goal is None:
                 walk.stay()

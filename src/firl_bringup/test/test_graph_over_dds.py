@@ -125,15 +125,14 @@ def operator(module_ros_domain, tmp_path_factory):
 
 
 def test_a_goal_in_a_wall_is_blocked(operator):
-    errand = operator.go([-1.8, 0, 0])
+    operator.let_pass(2.0)
+    errand = operator.go([-1.55, 0, 0])  # deeper in, it would first look behind the wall
     assert operator.outcome(errand) == "goal_blocked"
     assert errand.status == GoalStatus.STATUS_ABORTED
 
 
 def test_it_returns_to_a_view_unless_it_is_stopped(operator):
     views = ViewClient(operator)
-    assert operator.outcome(operator.go([0, 0, 0])) == ""  # it may have looked behind the wall
-    operator.let_pass(1.0)
     home = operator.pose
     assert views.remember("Home").endswith("home.json")
     with pytest.raises(FirlError, match="no view 'dock'"):

@@ -115,3 +115,13 @@ def test_it_keeps_its_feet_when_it_turns_broadside_to_a_gale():
         simulator = Simulator(SimConfig(), gale, seed)
         falls += drive(simulator, [0.55, -0.24, 0.55 * (-1) ** (seed + 1)], 12).fell
     assert falls <= 1
+
+
+def test_it_steps_to_keep_its_feet_when_a_gale_finds_it_tilted():
+    gale = World(goal=(0, 0, 0), wind={"velocity": (0, 14), "gust": 0.25})
+    for seed in range(6):
+        simulator = Simulator(SimConfig(), gale, seed)
+        for step in range(200):
+            simulator.tilt(*[(0, 0.45), (0, -0.45), (0.34, 0), (-0.34, 0)][step // 50])
+            simulator.step()
+        assert not simulator.fell

@@ -134,10 +134,8 @@ def advance(memory: np.void, qpos: Array, qvel: Array, command: Array, ground: G
     r = rotation(qpos)
     yaw = math.atan2(r[1, 0], r[0, 0])
     follow_tilt(memory, moves(command), CONTROL_STEP)
-    tilted = memory["tilt"].any()
-    if not tilted or memory["steps_left"]:
-        _ramp(memory["twist"], hold_place(memory, qpos, yaw, command, CONTROL_STEP))
-    _keep_time(memory, math.hypot(qvel[0], qvel[1]) > (2 if tilted else 1) * _SHOVED)
+    _ramp(memory["twist"], hold_place(memory, qpos, yaw, command, CONTROL_STEP))
+    _keep_time(memory, math.hypot(qvel[0], qvel[1]) > _SHOVED)
     sideways = math.cos(yaw) * qvel[1] - math.sin(yaw) * qvel[0] - memory["twist"][1]
     memory["slip"] += (sideways - memory["slip"]) * CONTROL_STEP / _SLIP_TIME
     _follow_ground(memory, 0.2)

@@ -14,6 +14,7 @@ _VISITS = 6
 _SAMPLE = 1.0  # m between the points of the robot's trail
 _NEW_GROUND = 0.9  # m from every earlier point
 _PASSES = 3  # over the same ground, with nothing new between them
+_DITHER = 3  # samples
 _GRACE = 8  # samples besides, for stepping to and fro round something that moves
 
 
@@ -63,6 +64,11 @@ class LoopDetector:
     def repeated_distance(self) -> float:
         """Metres walked since the robot was last on new ground."""
         return _SAMPLE * len(self._revisited)
+
+    @property
+    def dithering(self) -> bool:
+        """Whether those metres have gone to and fro, which the way out of a dead end does not."""
+        return len(self._revisited) > len(set(self._revisited)) + _DITHER
 
     @property
     def looping(self) -> bool:

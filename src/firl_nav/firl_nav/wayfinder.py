@@ -57,7 +57,8 @@ class Wayfinder:
         self._failures = 0  # 1: a plan to the goal; each further one: to a nearer waypoint
         self._failed_at = np.zeros(3)
         self._bars: list[Array] = []
-        self._off_storey = False
+        self._storey = Storey(0.0, math.inf)
+        self._keeps_to_route = False
 
     def update(
         self, now: float, place: Array, goal: Array, storey: Storey, field: CostField
@@ -73,7 +74,7 @@ class Wayfinder:
         if self._failures and math.dist(place, self._failed_at) > _MOVED_ON:
             self._failures -= 1
             self._failed_at = place
-        self._off_storey = not storey.holds(place[2])
+        self._storey = storey
         route = self.route = self._router.route(place, goal, storey)
         self.is_local = self._is_local(goal, storey, field)
         if self.is_local or route is None:
@@ -91,14 +92,15 @@ class Wayfinder:
             return self.waypoint
         if self.route is not None:
             raise NoPathError("no path: the body does not fit on the next part of its route")
-        if self._off_storey:
+        if not self._storey.holds(self._place[2]):
             raise NoPathError("no path: no stairs or ramp were found to the goal's storey")
         raise NoPathError("no path: what the robot has seen shuts every way to the goal")
 
     def check(self, plan: Plan, field: CostField) -> None:
         """Refuse a plan that leaves the rolling map, or leaves the route for unseen ground.
 
-        A plan to the goal itself may do that, but not through a wall that only the memory has.
+        A plan to the goal itself may do that, but not through a wall that only the memory has,
+        and not from another storey than the goal's.
         """
         if metres_against(field, plan.poses) > MOST_AGAINST:
             raise NoPathError("no path: the way goes against a one-way zone")
@@ -114,6 +116,7 @@ class Wayfinder:
                 strays = max(apart.min(axis=0).max(), apart[unseen].min(axis=1).max()) > _CORRIDOR
             elif self.route.length > _LAST_METRES and not self._meets_wall(self.route.places):
                 strays |= self._meets_wall(places[unseen])
+                strays |= self.route.complete and not self._storey.holds(places[-1, 2])
         if strays:
             raise NoPathError("no path: every way nearby is blocked, or too tight")
 
@@ -157,6 +160,10 @@ class Wayfinder:
         self._reconsider()
         return True
 
+    def keep_to_route(self) -> None:
+        """The planner's own ways to the goal have led in circles, so it gets only waypoints."""
+        self._keeps_to_route = True
+
     def retry(self) -> None:
         """The robot has seen more, so the plans that failed are worth another try."""
         self._failures = 0
@@ -193,14 +200,15 @@ class Wayfinder:
             return True
         if route.length <= _LAST_METRES and route.complete:
             return True
-        if self._off_storey and abs(self._place[2] - storey.level) > _CLIMB:
+        if not storey.holds(self._place[2]) and abs(self._place[2] - storey.level) > _CLIMB:
             return False
+        distrusted = self._failures or self._keeps_to_route
         if not route.complete:
-            return bool(field.margin(goal) < 0) or not (self._failures or math.isnan(shown))
+            return bool(field.margin(goal) < 0) or not (distrusted or math.isnan(shown))
         remembered = self._memory.recall(route.places)["kind"] == OPEN
         forgotten = remembered & np.isnan(field.height_at(route.places))
         near = np.abs(route.places[:, :2] - self._place[:2]).max() <= _LOCAL
-        return bool(near and not self._failures and forgotten.sum() <= _FORGOTTEN)
+        return bool(near and not distrusted and forgotten.sum() <= _FORGOTTEN)
 
     def _choose_waypoint(self, route: Route, field: CostField) -> None:
         """The present one stays while it is on the route, and far enough ahead to keep the pace."""

@@ -138,7 +138,7 @@ class GoToPose(Behavior):
     def retry(self) -> None:
         """See `Behavior.retry`."""
         self._clear_error()
-        self._route = None
+        self._path = None
         self._planned_at = -math.inf
         self._wayfinder.retry()
         self._progress.pause()
@@ -190,6 +190,8 @@ class GoToPose(Behavior):
             self._progress = ProgressChecker()
             self._path = None
         self._loops.record(place)
+        if self._loops.dithering:
+            self._wayfinder.keep_to_route()
         if self._loops.looping:
             walked = self._loops.repeated_distance
             raise NoProgressError(f"the robot has paced {walked:.0f} m over the same ground")

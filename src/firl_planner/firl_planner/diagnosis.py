@@ -7,12 +7,15 @@ import numpy as np
 from scipy import ndimage
 
 from firl_core.robot import RobotConfig
+from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_planner.lattice.grid import Lattice
 from firl_planner.obstruction import Barrier, Obstruction
 from firl_terrain.cost import stance
+from firl_terrain.cost.bridging import GAP_DEPTH
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.dijkstra import cheapest_parents
+from firl_terrain.cost.ground_rules import GroundView, Rule, classify
 
 # What a metre costs where the body is too wide; and over an edge, for each metre of its height.
 _TIGHT_TOLL = 30.0
@@ -24,11 +27,42 @@ _SPACING = 0.01  # m between the points at which a barrier is measured
 _THICKEST = 0.4  # m past an edge within which its wall's top is looked for
 _WIDEST_GAP = 1.5  # m; a wider one is a drop
 _BLIND = 1.0  # m from the body's centre, within which ground may never have been in view
+_RISER = 0.2  # m along the way, over which one step is taken however its edge was mapped
+_WALL_BASE = 3  # cells from a wall, within which it is what carries no foot
+_SURROUNDINGS = 3.0  # m round a goal, in which the floor is told from what stands on it
 
 
 def at_pose(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:
     """Why the body may not stand at a pose."""
     return replace(_broken_rule(field, robot, pose), heading=float(pose[2]))
+
+
+def at_goal(field: CostField, robot: RobotConfig, start: Array, goal: Array) -> Obstruction:
+    """Why the body may not stand at the pose `goal`, as seen from the pose `start`.
+
+    To feet that are put on top of a crate its sides are drops, and from inside a pit they are
+    walls. So what lies under the body decides, by the rules that the report and the console draw.
+    """
+    found = at_pose(field, robot, goal)
+    if found.barrier not in (Barrier.WALL, Barrier.DROP):
+        return found
+    feet = np.append(start[:2], np.nan_to_num(field.height_at(start)))
+    view = GroundView.of(field, goal, _SURROUNDINGS)._replace(feet=feet)
+    resolution, origin, cells = classify(view, robot)
+    rows, columns = np.indices(cells.shape) * resolution
+    centres = np.stack([origin[0] + columns, origin[1] + rows, 0 * rows], axis=-1)
+    reach = np.array([robot.length, robot.width]) / 2 + resolution
+    under = cells[(np.abs(se2.between(goal, centres)[..., :2]) <= reach).all(axis=-1)]
+    rise = under["height"] - under["level"]
+    # A beam on the robot's own level stands above the floor too, but is no obstacle.
+    raised = (rise > robot.step_height) & (np.abs(under["height"] - feet[2]) > robot.step_height)
+    if (raised & (under["rule"] == Rule.WALL)).any():
+        return replace(found, barrier=Barrier.WALL)
+    if Rule.DROP in under["rule"]:
+        return replace(found, barrier=Barrier.DROP)
+    if found.barrier is Barrier.DROP and Rule.FORBIDDEN in under["rule"]:
+        return replace(found, barrier=Barrier.FORBIDDEN, limit=None)
+    return found
 
 
 def _broken_rule(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:
@@ -114,18 +148,18 @@ def _resampled(way: Array) -> Array:
 def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | None:
     """What lies where the (n, 2) points `way` first come to ground that carries no foot."""
     heights = field.height_at(way)
-    # A chink of unknown ground in a drop is no support, however narrow.
-    least = np.where(np.isnan(heights), robot.stance_width / 2, 0.0)
-    crossed = np.flatnonzero(field.layer_at("support", way) < least)
+    crossed = np.flatnonzero(_crossings(field, robot, way))
     if not len(crossed):
         return None
     first = crossed[0]
     place = _xy(way[first])
     before = heights[: max(first, 1)][-round(_THICKEST / _SPACING) :]
     near = slice(first, first + round(_THICKEST / _SPACING))
-    top = np.fmax.reduce(field.layer_at("wall_top", way[first : first + 2]))
+    edge = way[first : first + 2]
+    tops = np.where(_beside_wall(field, edge, 0.0), field.layer_at("wall_top", edge), math.nan)
+    top = np.fmax.reduce([*tops, heights[first]])
     level = float(np.nanmedian(before)) if np.isfinite(before).any() else math.nan
-    if math.isnan(level) and top == top:
+    if math.isnan(level) and np.isfinite(tops).any():
         return Obstruction(Barrier.WALL, place, limit=robot.step_height)
     if top - level > robot.step_height:
         rise = float(np.fmax.reduce(heights[near], initial=top)) - level
@@ -149,6 +183,42 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
     return Obstruction(Barrier.NO_RETURN if looked else Barrier.UNSEEN, place)
 
 
+def _crossings(field: CostField, robot: RobotConfig, way: Array) -> Array:
+    """Which of the (n, 2) points `way` lie on a barrier.
+
+    The cheapest way finds every chink that noise has left in one. So where the body is too wide,
+    a step or a hollow under the way itself counts too: that is no passage, however it was mapped.
+    """
+    heights = field.height_at(way)
+    support = field.layer_at("support", way)
+    steps = np.arange(len(way))
+    last_known = np.maximum.accumulate(np.where(np.isfinite(heights), steps, 0))
+    behind = heights[last_known][np.maximum(steps - round(_RISER / _SPACING), 0)]
+    stepped = np.abs(heights - behind) > robot.step_height
+    sunken = np.isnan(heights) & (field.layer_at("bound", way) < behind - GAP_DEPTH)
+    hollow = np.isnan(heights) & np.isin(last_known, last_known[sunken])  # from its near bank
+    tight = support < robot.width / 2 + field.resolution
+    least = np.where(np.isnan(heights), robot.stance_width / 2, 0.0)
+    return np.asarray((support < least) | tight & (stepped | hollow))
+
+
+def _beside_wall(field: CostField, points: Array, room: float) -> Array:
+    """Whether a wall's base is within `room` metres of each of the (..., 2) points."""
+    wall = np.stack([field.layer_at(name, points) for name in ("wall_x", "wall_y")], axis=-1)
+    apart = np.linalg.norm(field.origin + wall - points, axis=-1)
+    near = apart <= room + _WALL_BASE * field.resolution
+    return np.asarray(near & np.isfinite(field.layer_at("wall_top", points)))
+
+
+def _edges_unseen(field: CostField, point: Array, reach: float) -> bool:
+    """Whether no ray has met or passed any of the unsupported ground round a point."""
+    axis = np.arange(-reach, reach, field.resolution)
+    around = point + np.stack(np.meshgrid(axis, axis), axis=-1)
+    edges = around[field.layer_at("support", around) < 0]
+    known = np.fmin(field.height_at(edges), field.layer_at("bound", edges))
+    return bool(len(edges) and np.isnan(known).all())
+
+
 def _squeeze_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | None:
     """Where the (n, 2) points `way` are first too steep, or else narrowest if too narrow."""
     slopes = field.layer_at("slope", way)
@@ -166,10 +236,12 @@ def _squeeze_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction
     neck = np.argmin(room.max(axis=0))
     middle = across[np.argmax(room[:, neck]), neck]
     width = 2 * float(room[:, neck].max()) + field.resolution / 2
-    if math.isfinite(field.layer_at("wall_top", middle)):
+    if _beside_wall(field, middle, width / 2):
         width += 2 * field.resolution  # the foot of a wall is one cell wide
         if width < robot.width + field.resolution:
             return Obstruction(Barrier.NARROW_PASSAGE, _xy(middle), width, robot.width)
+    elif math.dist(way[0], middle) < _BLIND and _edges_unseen(field, middle, robot.width / 2):
+        return Obstruction(Barrier.UNSEEN, _xy(middle))
     elif width < robot.stance_width + 2 * field.packed.parameters.foot_margin + field.resolution:
         return Obstruction(Barrier.NARROW_SUPPORT, _xy(middle), width, robot.stance_width)
     return None

@@ -137,7 +137,7 @@ class Planner:
 
     def _require_standing(self, query: Query, field: CostField) -> None:
         if field.margin(query.goal) < 0:
-            cause = diagnosis.at_pose(field, self._robot, query.goal)
+            cause = diagnosis.at_goal(field, self._robot, query.start, query.goal)
             raise GoalBlockedError(f"the goal is blocked: {cause}", cause)
         stance = field.stances(query.start)
         too_deep = min(stance.wall_margin, stance.support_margin) < -self._config.start_tolerance

@@ -10,7 +10,7 @@ from firl_core.limits import limits_envelope
 from firl_core.robot import SharedConfig
 from firl_core.terrain_map import TerrainMap
 from firl_planner.config import PlannerConfig
-from firl_planner.failures import NoPathError
+from firl_planner.failures import GoalBlockedError, NoPathError
 from firl_planner.lattice import planner as lattice_planner
 from firl_planner.lattice.search import Search
 from firl_planner.objective import measure
@@ -86,14 +86,67 @@ def test_ground_that_was_never_in_view_is_not_taken_for_a_hole(planner, field_of
     assert refusal(planner, field).barrier is Barrier.UNSEEN
 
 
+@pytest.mark.parametrize(("height", "barrier"), [(0.31, Barrier.STEP), (-0.31, Barrier.DROP)])
+def test_a_chink_that_noise_leaves_in_an_edge_is_no_passage(planner, field_of, height, barrier):
+    field = field_of(corridor(across(9.0, height)))
+    chinked = replace(field, layers=field.layers.copy())
+    north = field.origin[1] + 0.05 * np.arange(field.layers.shape[0])
+    support = chinked.layer("support")
+    support[abs(north) < 0.1] = np.maximum(support[abs(north) < 0.1], 0.005)
+    found = refusal(planner, chinked)
+    assert found.barrier is barrier and abs(found.position[0]) < 0.2
+
+
+def test_a_wall_nearby_does_not_make_a_beam_a_passage(planner, field_of):
+    def beam(x, y):
+        return np.where(y > 0.55, 1.5, -across(1.5, 1)(x, y) * (abs(y) > 0.15))
+
+    assert refusal(planner, field_of(corridor(beam))).barrier is Barrier.NARROW_SUPPORT
+
+
+def test_a_strip_of_seen_ground_by_the_feet_is_no_beam(planner, field_of):
+    field = field_of(
+        corridor(lambda x, y: np.where((abs(x + 1.7) < 0.2) & (abs(y) > 0.12), np.nan, 0))
+    )
+    assert refusal(planner, field).barrier is Barrier.UNSEEN
+
+
+def square(height, half=0.3, x0=GOAL[0]):
+    return lambda x, y: np.where((abs(x - x0) < half) & (abs(y) < half), height, 0.0)
+
+
+@pytest.mark.parametrize(
+    ("floor", "barrier"),
+    [
+        (square(0.9), Barrier.WALL),
+        (
+            lambda x, y: np.where(square(1, x0=2.6)(x, y), np.nan, square(0.9, 0.4)(x, y)),
+            Barrier.WALL,
+        ),
+        (square(-0.5, 0.45), Barrier.DROP),
+        (lambda x, y: -1.0 * (x > 2.4), Barrier.DROP),
+        (lambda x, y: -1.0 * ((x > 1) & (abs(y) > 0.15)), Barrier.DROP),
+    ],
+    ids=["crate", "crate with its top unseen", "pit", "cliff", "beam"],
+)
+def test_a_blocked_goal_names_what_lies_there(planner, field_of, floor, barrier):
+    with pytest.raises(GoalBlockedError) as caught:
+        planner.plan(START, GOAL, field_of(floor))
+    assert caught.value.obstruction.barrier is barrier
+
+
 def test_stairs_that_the_operator_forbids_are_named(planner):
     x = np.arange(-4, 4, 0.05)
     height = np.tile(0.17 * np.clip(np.floor(x / 0.28), 0, 4), (60, 1))
     terrain = TerrainMap.from_layers(0.0, 0.05, (-4, -1.5), height=height).sealed()
     shared = SharedConfig()
     mapper = CostMapper(CostConfig(refuse=("stairs",)), shared)
-    found = refusal(planner, mapper.build(terrain, limits_envelope(shared.robot.limits)))
+    field = mapper.build(terrain, limits_envelope(shared.robot.limits))
+    found = refusal(planner, field)
     assert (found.barrier, found.setting) == (Barrier.FORBIDDEN, "cost.refuse")
+    with pytest.raises(GoalBlockedError) as caught:
+        planner.plan(START, (0.6, 0, 0), field)
+    assert caught.value.obstruction.barrier is Barrier.FORBIDDEN
 
 
 def test_a_hopeless_search_between_two_yards_ends_early(planner, field_of, monkeypatch):

@@ -152,7 +152,7 @@ class RecorderNode(StageNode):
             (topics.OBSTRUCTION, self._note_obstruction),
             (topics.MISSION_STEPS, self._note_step),
             (topics.NAVIGATION_STATUS, self._note_navigation),
-            (topics.SIM_STATUS, lambda said: self._run_log.add_mishaps(said.fell, said.collided)),
+            (topics.SIM_STATUS, self._run_log.add_mishaps),
         ):
             self._record(topic, reader)
         self.subscribe(topics.GROUND_VIEW, self._note_view)

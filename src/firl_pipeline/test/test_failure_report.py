@@ -2,11 +2,13 @@
 
 import math
 import re
+from dataclasses import replace
 from html import unescape
 
 import numpy as np
 import pytest
 
+from firl_core.movers import Mover
 from firl_core.site import Fix, FixState, Zone
 from firl_core.state import BodyState
 from firl_pipeline.config import FirlConfig
@@ -14,7 +16,8 @@ from firl_pipeline.report.narrative import session_story
 from firl_pipeline.report.page import write_report
 from firl_pipeline.run.atlas import Atlas, storey_ranges
 from firl_pipeline.run.run_log import RunLog
-from firl_pipeline.run.stop import TrueGround
+from firl_pipeline.run.stop import TrueGround, worst_mishap
+from firl_pipeline.run.summary import Truth
 from firl_pipeline.run.trace import Trace
 from firl_planner.failures import NoPathError
 from firl_planner.planner import Planner
@@ -96,6 +99,10 @@ def start_log(field):
     return run_log
 
 
+def truth_of(**known):
+    return Truth(np.zeros(3), 0.0, np.zeros(4), **known)
+
+
 def report_of(run_log, folder):
     write_report(folder, session_story(run_log, "a run", ""), run_log, CONFIG)
     return unescape((folder / "report.html").read_text())
@@ -119,6 +126,7 @@ def test_the_report_marks_the_place_the_heading_and_the_rule(field_of, tmp_path)
     assert int(heading) == pytest.approx(90, abs=25)
     assert "The feet climb no higher than robot.step_height" in page
     assert page.count('class="line blocked"') == 3  # on the rules, the heights and the true world
+    assert page.count('class="line mapped" d="M') == 1  # the step from the side
     assert "Zones there</th><td>at 3 (keep out). " in page
     assert "no_path: no path" not in page
     assert Trace.load(tmp_path)["z", "tilt"].tolist() == [[0.52, 0.0]]
@@ -128,6 +136,33 @@ def test_a_contact_stays_the_cause_whatever_follows(field_of, tmp_path):
     run_log = start_log(field_of(lambda x, y: 0))
     run_log.add_goal(0.0, np.ones(3))
     assert "Why it stopped" not in report_of(run_log, tmp_path)
-    run_log.add_mishaps(fell=False, collided=True)
+    run_log.add_mishaps(truth_of(collided=True))
     run_log.end_goal("stalled", "the robot has got nowhere")
     assert "What happened</th><td>the robot touched" in report_of(run_log, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("known", "words"),
+    [
+        ({"collided": True, "least_gap": 0.4}, "the robot touched an obstacle"),
+        ({"collided": True, "least_gap": 0}, "the robot ran into a mover"),
+        ({"collided": True, "fell": True}, "the robot touched an obstacle and fell"),
+        (
+            {"fell": True, "struck": True, "least_gap": 0},
+            "a mover walked into the robot, which fell",
+        ),
+    ],
+)
+def test_a_mishap_names_what_was_touched(known, words):
+    assert worst_mishap(truth_of(**known))[1] == words
+
+
+def test_the_report_shows_the_mover_that_pushed_the_robot(field_of, tmp_path):
+    cart = Mover(1, 0.0, 1.0, 0.0, 0.0, 0.0, 0.8, 0.6, 1.2, -1.5, 0.0, 0.1)
+    run_log = start_log(replace(field_of(lambda x, y: 0), movers=(cart,)))
+    run_log.state = replace(run_log.state, stamp=0.1, twist=np.array([-1.5, 0, 0]))
+    run_log.add_row(0.1, np.zeros(3))
+    run_log.add_mishaps(truth_of(fell=True, struck=True, least_gap=0))
+    page = report_of(run_log, tmp_path)
+    assert "one 1.0 m away at 1.5 m/s" in page and 'class="line tracked"' in page
+    assert "though told to go 0.0 m/s: it was pushed" in page

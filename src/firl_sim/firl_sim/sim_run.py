@@ -214,7 +214,7 @@ class SimRun:
                 simulator.tilt(*guard_output.tilt)
         if self.recording:
             self.recording.add_step(pose, state, joints, clouds, guard_output, stack)
-            self.recording.run_log.add_mishaps(simulator.fell, simulator.collided)
+            self.recording.run_log.add_mishaps(simulator)
             self.recording.run_log.add_true_ground(partial(true_ground, simulator))
         simulator.step()
 

@@ -8,9 +8,13 @@ from firl_core.outcome import Outcome, explain
 from firl_core.robot import RobotConfig
 from firl_pipeline.run.run_log import RunLog
 from firl_pipeline.run.stop import Stop
+from firl_pipeline.run.trace import Trace
 from firl_planner.obstruction import Barrier
 
 _RECENT = 3.0  # s before the stop, within which the guard's last event counts
+_LAG = 0.7  # s for which the body may still follow an earlier command
+_PUSHED = 0.4  # m/s beyond every command of that time
+_NEAR = 4.0  # m from the robot
 
 RULES = {
     Barrier.WALL: "The body may not touch anything that is higher than a step.",
@@ -40,7 +44,7 @@ _MEANINGS: dict[str, str] = {
 }
 
 
-def account(stop: Stop, run_log: RunLog, robot: RobotConfig) -> dict[str, str]:
+def account(stop: Stop, run_log: RunLog, trace: Trace, robot: RobotConfig) -> dict[str, str]:
     """Short answers, by their questions."""
     x, y, yaw = stop.state.pose
     ground = stop.state.position[2] - robot.body_height
@@ -53,15 +57,24 @@ def account(stop: Stop, run_log: RunLog, robot: RobotConfig) -> dict[str, str]:
         "The robot": f"{_pose(x, y, yaw)}, on ground at {round(ground, 1) + 0:.1f} m, "
         f"tilted {math.degrees(stop.state.tilt):.0f}°, at {speed:.1f} m/s",
     }
+    recent = (trace["t"] > stop.time - _LAG) & (trace["t"] <= stop.time)
+    sent = np.hypot(*trace["cmd_vx", "cmd_vy"][recent].T)
+    if len(sent) and speed > sent.max() + _PUSHED:
+        said["The robot"] += f", though told to go {sent.max():.1f} m/s: it was pushed, or slid"
+    apart = {each: math.dist((x, y), (each.x, each.y)) for each in stop.movers}
+    near_by = sorted((each for each in apart if apart[each] < _NEAR), key=apart.__getitem__)
+    said["Moving things"] = "; ".join(
+        f"one {apart[each]:.1f} m away at {each.speed:.1f} m/s" for each in near_by
+    )
     if stop.in_site is not None:
         here = "x {:.2f}, y {:.2f}".format(*stop.in_site)
         said["In the site"] = f"the robot is at {here}; all else here is in the odometry frame"
     if goal is not None:
         said["The goal"] = f"{_pose(*goal.pose)}, {math.dist((x, y), goal.pose[:2]):.1f} m away"
         if (block := goal.obstruction) is not None:
-            apart = math.dist((x, y), block.position)
+            away = math.dist((x, y), block.position)
             place = _pose(*block.position, block.heading)
-            said["The blocking place"] = f"{place}, {apart:.1f} m from the robot; marked !"
+            said["The blocking place"] = f"{place}, {away:.1f} m from the robot; marked !"
             said["The rule"] = RULES.get(block.barrier, "")
             near = (z for z in stop.zones if z.distance(np.array(block.position)) < robot.length)
             names = "; ".join(f"{z.name} ({z.type.replace('_', ' ')})".strip() for z in near)

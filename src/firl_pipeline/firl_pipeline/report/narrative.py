@@ -24,11 +24,8 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
         facts["odometry's drift"] = f"{summary.drift_m:.2f} m"
     if summary.least_gap_m is not None:
         facts["least gap to a mover"] = f"{summary.least_gap_m:.2f} m"
-    warnings = [
-        recording_problem,
-        "the body touched an obstacle" * (summary.collided and summary.fell),
-        "a mover walked into the robot" * summary.struck,
-    ]
+    only_struck = summary.struck and not (summary.fell or summary.collided)
+    warnings = [recording_problem, "a mover walked into the robot" * only_struck]
     return Story(
         f"FiRL in the world {Path(summary.world).name}, seed {summary.seed}",
         summary.sentence(),

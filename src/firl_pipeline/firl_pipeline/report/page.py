@@ -153,7 +153,7 @@ def _stop(story: Story, run_log: RunLog, trace: Trace, config: FirlConfig) -> st
     stop = run_log.stop
     if stop is None or (stop.outcome == Outcome.CANCELLED and story.tone != "bad"):
         return ""
-    answers = causes.account(stop, run_log, config.robot).items()
+    answers = causes.account(stop, run_log, trace, config.robot).items()
     rows = "".join(f"<tr><th>{escape(k)}</th><td>{escape(v)}</td></tr>" for k, v in answers)
     figure = ground_figures.stop_figure(stop, run_log.true_ground, trace, config.robot)
     return f'<table class="account">{rows}</table>{figure}'

@@ -21,7 +21,15 @@ from firl_nav.missions.status import StepRecord
 from firl_pipeline.run.atlas import Atlas
 from firl_pipeline.run.mover_trails import MoverTrails
 from firl_pipeline.run.stitched_map import StitchedMap
-from firl_pipeline.run.stop import MISHAPS, LoggedGoal, Stop, TrueGround, zone_outlines
+from firl_pipeline.run.stop import (
+    MISHAPS,
+    LoggedGoal,
+    Mishaps,
+    Stop,
+    TrueGround,
+    worst_mishap,
+    zone_outlines,
+)
 from firl_pipeline.run.trace import PAUSE, TraceBuilder
 from firl_pipeline.stack import Stack
 from firl_planner.obstruction import Obstruction
@@ -215,11 +223,10 @@ class RunLog:
             self.goal.message = message
             self.goal = None
 
-    def add_mishaps(self, fell: bool, collided: bool) -> None:
+    def add_mishaps(self, known: Mishaps) -> None:
         """Take what a simulator knows."""
-        if fell or collided:
-            outcome = "fell" if fell else "collided"
-            self._add_stop(outcome, MISHAPS[outcome])
+        if mishap := worst_mishap(known):
+            self._add_stop(*mishap)
 
     def add_true_ground(self, look: Callable[[], TrueGround]) -> None:
         """`look` is called only if the last stop has no true ground yet."""
@@ -237,7 +244,10 @@ class RunLog:
         ground = float(state.position[2]) - self._robot.body_height
         zones = zone_outlines(self.zones, fix, ground) if fix else ()
         in_site = to_site(fix.offset, state.position[:2]) if fix and fix.good else None
-        self.stop = Stop(self._latest, outcome, message, state, self.goal, maps, zones, in_site)
+        movers = self.field.movers if self.field else ()
+        self.stop = Stop(
+            self._latest, outcome, message, state, self.goal, maps, zones, in_site, movers
+        )
         self.true_ground = None
 
     def _present_view(self, reach: float) -> GroundView | None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from firl_core.movers import Mover
 from firl_core.path import TimedPath
 from firl_core.site import Fix, Zone, to_odom
 from firl_core.state import BodyState
@@ -15,8 +16,34 @@ from firl_terrain.cost.ground_rules import RuleMap
 from firl_terrain.cost.zones import STOREY_BAND
 
 # The outcomes that only a simulator knows of. The first stands, whatever follows it.
-MISHAPS = {"fell": "the robot fell", "collided": "the robot touched an obstacle or a mover"}
+MISHAPS = ("fell", "collided")
 CUT = 1.5  # m above the robot's ground, at which the true world is cut open
+
+
+class Mishaps(Protocol):
+    """What a simulator knows of falls and contacts. `least_gap` is 0 once a mover has touched."""
+
+    @property
+    def fell(self) -> bool: ...
+    @property
+    def collided(self) -> bool: ...
+    @property
+    def struck(self) -> bool: ...
+    @property
+    def least_gap(self) -> float: ...
+
+
+def worst_mishap(known: Mishaps) -> tuple[str, str] | None:
+    """The outcome and its message, if the robot has fallen or collided."""
+    if not (known.fell or known.collided):
+        return None
+    if known.least_gap > 0:
+        touched = "touched an obstacle"
+    else:
+        touched = "hit something" if known.struck else "ran into a mover"
+    deeds = " and ".join([touched] * known.collided + ["fell"] * known.fell)
+    subject = "a mover walked into the robot, which" if known.struck else "the robot"
+    return "fell" if known.fell else "collided", f"{subject} {deeds}"
 
 
 class TrueGround(NamedTuple):
@@ -81,3 +108,4 @@ class Stop:
     maps: tuple[RuleMap, ...]
     zones: tuple[ZoneOutline, ...]
     in_site: Array | None  # the robot's x and y there
+    movers: tuple[Mover, ...]  # as they were tracked

@@ -17,6 +17,7 @@ from firl_geometry.errors import InputError
 from firl_nav.missions.status import StepRecord
 from firl_pipeline.config import FirlConfig, save_config
 from firl_pipeline.robots.description import SPOT, robot_name
+from firl_pipeline.run.stop import worst_mishap
 
 SUMMARY_VERSION = 1
 REACHED_WITHIN = (0.15, math.radians(10))
@@ -173,12 +174,10 @@ def judge(
     x, y, yaw = se2.between(goal, pose)
     distance = math.hypot(x, y)
     turn = abs(float(yaw))
-    if truth.fell:
-        code = "fell"
-        message = "the robot fell" + ", and touched an obstacle or a mover" * truth.collided
-    elif truth.collided:
-        message = "the robot touched an obstacle" + f", and then {message}" * bool(code)
-        code = "collided"
+    if mishap := worst_mishap(truth):
+        sequel = f", and then {message}" * bool(code and not truth.fell)
+        code, message = mishap
+        message += sequel
     elif not code and goal_z is not None and abs(truth.ground_height - goal_z) > STOREY_WITHIN:
         code = "missed"
         message = f"the robot stopped at a height of {truth.ground_height:.2f} m, not {goal_z:g} m"

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from firl_core.config import Config
 from firl_core.limits import limits_envelope
-from firl_core.movers import as_records
+from firl_core.movers import Mover, as_records
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig, SharedConfig
 from firl_core.state import BodyState, Command
@@ -123,6 +123,7 @@ class Guard:
         self.tilt: Array | None = None  # the executive's request, which lives as its path does
         self.state: BodyState | None = None
         self.field: CostField | None = None
+        self.movers: tuple[Mover, ...] = ()  # straight from the tracker, so newer than the field's
         self._path: TimedPath | None = None
         self._tracker = PathTracker()
         self._path_received = self._moved = self._ticked = -math.inf
@@ -305,8 +306,12 @@ class Guard:
     def _separated(
         self, now: float, twist: Array, state: BodyState, field: CostField
     ) -> tuple[float, str]:
-        """The share of the twist from which the robot is at rest before a mover can reach it."""
-        movers = as_records(field.movers)
+        """The share of the twist from which the robot is at rest before a mover can reach it.
+
+        One that the tracker has handed over to the map counts until the field has that map.
+        """
+        sightings = sorted((*field.movers, *self.movers), key=lambda mover: mover.stamp)
+        movers = as_records(list({mover.id: mover for mover in sightings}.values()))
         braking = max(self._time_to_reach(twist), 1e-9)
         share = separation_scale(self._separation, movers, float(now), state.pose, twist, braking)
         return share, MOVER_NEAR if share < 1 else ""

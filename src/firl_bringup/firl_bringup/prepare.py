@@ -23,7 +23,7 @@ from firl_bringup.graph import (
 from firl_bringup.profiles.other_robot import robot_config
 from firl_bringup.profiles.replay import settings_for_bag
 from firl_bringup.profiles.spot import spot_config
-from firl_bringup.rviz import write_layout
+from firl_bringup.rviz import suggestion, write_layout
 from firl_core.io.files import atomic_write
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, for_simulation, load_config
@@ -73,7 +73,7 @@ def main() -> int:
         read = robot_config if args.mode in OTHER_ROBOTS else read
         prepare(MODES[args.mode], read(args.config, args.set), args.options, args.out)
         if args.namespace:
-            print(f"To look: {write_layout(MODES[args.mode], args.namespace, args.out)}")
+            print(suggestion(write_layout(MODES[args.mode], args.namespace, args.out)), end="")
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)
         return 2

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from firl_bringup.graph import MODES, Graph
-from firl_bringup.rviz import write_layout
+from firl_bringup.rviz import suggestion, write_layout
 from firl_geometry.errors import FirlError, InputError
 from firl_pipeline.config import FirlConfig, save_config
 from firl_ros.console_link import relay_link
@@ -88,7 +88,7 @@ class Processes:
     def viewer_hint(self) -> str:
         """How to watch the graph, and give it goals."""
         waiting = f"Waiting for goals on {self._namespace}/goal_pose; Ctrl-C ends."
-        return f"{waiting} To look:\n  {self.rviz_command}"
+        return suggestion(self.rviz_command) + waiting
 
     def require_alive(self, but: str = "") -> None:
         """Raise FirlError, with its last words, if a node has ended that the graph needs."""

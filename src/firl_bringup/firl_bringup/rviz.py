@@ -1,6 +1,7 @@
 """RViz's layout in a run's own frames, and the command that opens it."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 import yaml
@@ -28,3 +29,8 @@ def write_layout(graph: Graph, namespace: str, parameter_file: Path) -> str:
     for old, new in (("__ns", namespace), *graph.remappings):
         command += ["-r", f"{old}:={new}"]
     return shlex.join(command)
+
+
+def suggestion(command: str) -> str:
+    """A line that offers that command; empty where RViz is not installed."""
+    return f"To look in RViz: {command}\n" if shutil.which("rviz2") else ""

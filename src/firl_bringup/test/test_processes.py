@@ -52,3 +52,11 @@ def test_rviz_opens_in_the_frames_of_the_run(tmp_path):
         "Reference Frame: spot/body",
         "Target Frame: spot/body",
     }
+
+
+def test_rviz_is_suggested_only_where_it_is_installed(tmp_path, monkeypatch):
+    processes = Processes(MODES["sdk"], "/firl", PARAMETERS, tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "rviz2" not in processes.viewer_hint
+    (tmp_path / "rviz2").touch(0o755)
+    assert processes.rviz_command in processes.viewer_hint

@@ -79,6 +79,8 @@ def test_a_mission_is_started_followed_paused_and_ended(robot, tab, tmp_path):
         tab.click(button)
         robot.until(partial(tab.value, f"link.state.mission.state == {state!r}"))
         tab.shows("#mission-state", f"<b>round</b>: {state}")
+        if state == "paused":
+            robot.until(partial(tab.value, "document.title.startsWith('The mission is paused')"))
 
 
 def test_a_slider_reaches_the_guard_and_a_reload_and_a_second_tab_show_the_true_state(

@@ -7,6 +7,7 @@ const GOAL = "#13683a";
 const ZONES = { keep_out: "#c62828", speed: "#b97a00", one_way: "#00838f", drift: "#6a4fc2" };
 const ARROW_SPACING = 0.7; // m between the headings that a path shows
 const MAX_LABELS = 150;
+const LINE = 16; // pixels
 
 export class Marks {
   constructor(canvas, camera) {
@@ -40,7 +41,9 @@ export class Marks {
     if (scene.aim) this.#footprint(scene.aim, DRAFT, `${DRAFT}30`);
     this.#shape(scene.corners, DRAFT, `${DRAFT}30`);
     for (const corner of scene.corners) this.#shape([corner, corner], DRAFT, null, 9);
-    for (const label of this.labels.slice(-MAX_LABELS)) this.#label(...label);
+    const back = scene.robot && this.camera.project(placed(scene.robot.pose, [0, 0, setup.body[2]]));
+    this.taken = back ? [[...back, 2 * LINE]] : [];
+    for (const label of this.labels.slice(-MAX_LABELS).reverse()) this.#label(...label);
   }
 
   // A line through points, or with a fill a polygon.
@@ -61,18 +64,26 @@ export class Marks {
     pen.stroke();
   }
 
-  #label(text, point, colour) {
+  // It moves up until it covers neither the robot nor another label, or is left out.
+  #label(name, point, colour) {
     const pixel = this.camera.project(point.slice(0, 3));
     if (!pixel) return;
     const pen = this.pen;
     pen.font = "600 13px system-ui, sans-serif";
+    const text = name.slice(0, 40);
+    const width = pen.measureText(text).width;
+    const isFree = (row) =>
+      this.taken.every(([x, y, w]) => Math.abs(x - pixel[0]) > (w + width) / 2 + 4 || Math.abs(y - row) >= LINE - 1);
+    const row = [1, 2, 3, 4].map((lines) => pixel[1] - lines * LINE).find(isFree);
+    if (row === undefined) return;
+    this.taken.push([pixel[0], row, width]);
     pen.textAlign = "center";
     pen.setLineDash([]);
     pen.lineWidth = 4;
     pen.strokeStyle = "#ffffff";
     pen.fillStyle = colour;
-    pen.strokeText(text.slice(0, 40), pixel[0], pixel[1] - 16);
-    pen.fillText(text.slice(0, 40), pixel[0], pixel[1] - 16);
+    pen.strokeText(text, pixel[0], row);
+    pen.fillText(text, pixel[0], row);
   }
 
   #arrow(pose, size, colour) {

@@ -95,7 +95,7 @@ class Missions:
         self._begin(now, entry, mission, legs)
         return self.status.run
 
-    def pause(self, now: float, reason: str = "it was paused") -> None:
+    def pause(self, now: float, reason: str = "an operator asked for it") -> None:
         """Stop the robot, and keep the step."""
         self._require_unfinished(now)
         if self._sequence is not None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from firl_bringup.graph import COMPILING, MODES, SPOT_NAMESPACE
 from firl_bringup.processes import Processes, prepare_parameters
+from firl_bringup.rviz import suggestion
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.run.summary import open_run, require_no_run
 from firl_ros.discovery import PEERS_HELP
@@ -50,7 +51,7 @@ def robot_graph(
     folder = open_run(args.out, name, config)
     processes = Processes(graph, SPOT_NAMESPACE, parameters, folder)
     print(f"firl: {graph.discovery_note}", file=sys.stderr)
-    print(f"firl: to look: {processes.rviz_command}", file=sys.stderr, flush=True)
+    print(suggestion(processes.rviz_command), end="", file=sys.stderr, flush=True)
     signal.signal(signal.SIGTSTP, signal.default_int_handler)  # or the robot would walk on
     with processes, suppress(KeyboardInterrupt):
         yield processes

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
@@ -52,5 +51,7 @@ class Goal:
             raise InputError(f"the goal has no frame_id; the odometry's is '{frame}'")
         frame_from_own = transforms.lookup(frame, self.frame)
         x, y, z, _ = (frame_from_own @ [*self.position, 1.0]).tolist()
-        ahead = frame_from_own[:3, :3] @ Rotation.from_quat(self.orientation).as_matrix()[:, 0]
+        i, j, k, w = self.orientation.tolist()
+        own_ahead = [w * w + i * i - j * j - k * k, 2 * (i * j + k * w), 2 * (i * k - j * w)]
+        ahead = frame_from_own[:3, :3] @ own_ahead
         return np.array([x, y, math.atan2(ahead[1], ahead[0])]), z if self.has_height else None

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -98,7 +99,7 @@ class TransformBuffer:
             stamp = min((edge.stamps[-1] for edge in up + down if not edge.static), default=0.0)
         elif not math.isfinite(stamp):
             raise TransformError(f"the time for a transform to '{target}' is not finite")
-        return _inverse(_chain(down, stamp)) @ _chain(up, stamp)
+        return _inverse(_chain(down, stamp)) @ _chain(up, stamp) if down else _chain(up, stamp)
 
     def clear(self) -> None:
         """Forget the moving frames, as after a jump back in time. Static ones come only once."""
@@ -180,10 +181,9 @@ def _matrix(pose: _Pose) -> Array:
 
 
 def _chain(edges: Sequence[_Edge], stamp: float) -> Array:
-    ancestor_from_frame: Array = np.eye(4)
-    for edge in edges:
-        ancestor_from_frame = _matrix(edge.at(stamp)) @ ancestor_from_frame
-    return ancestor_from_frame
+    """The pose of the first edge's child in the last one's parent."""
+    links = [_matrix(edge.at(stamp)) for edge in edges] or [np.eye(4)]
+    return reduce(lambda inner, outer: outer @ inner, links)
 
 
 def _inverse(matrix: Array) -> Array:

@@ -10,7 +10,6 @@ from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Pose, PoseStamped, TransformStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -77,7 +76,10 @@ def encode_pose(stamp: float, frame: str, pose: ArrayLike, z: float = 0.0) -> Po
 def encode_tilt(tilt: Array) -> Pose:
     """A standing body's (roll, pitch), as an orientation."""
     message = Pose()
-    assign(message.orientation, Rotation.from_euler("xy", tilt).as_quat())
+    cos_roll, cos_pitch = np.cos(np.divide(tilt, 2))
+    sin_roll, sin_pitch = np.sin(np.divide(tilt, 2))
+    turn = [sin_roll * cos_pitch, cos_roll * sin_pitch, -sin_roll * sin_pitch, cos_roll * cos_pitch]
+    assign(message.orientation, turn)
     return message
 
 

@@ -1,9 +1,14 @@
-"""Filters over whole grids. Inner loops run over rows from index 0, which numba vectorises."""
+"""Filters over whole grids. Inner loops run over rows from index 0, which numba vectorises.
+
+Their kernels make no array: counting the references to each row would take longer than the row.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from firl_geometry.arrays import Array
-from firl_geometry.jit import kernel
+from firl_geometry.jit import inline_kernel, noalloc_kernel
 
 
 def cells(metres: float, resolution: float) -> int:
@@ -11,19 +16,17 @@ def cells(metres: float, resolution: float) -> int:
     return max(1, round(metres / resolution))
 
 
-@kernel
-def _add(total: Array, row: Array) -> None:
-    for j in range(len(total)):
-        total[j] += row[j]
-
-
-@kernel
 def box_sum(grid: Array, radius: int) -> Array:
     """The sum over the square round each cell of a float32 grid."""
+    columns = grid.shape[1]
+    out = np.zeros(grid.shape, np.float32)
+    _box_sum(grid, radius, np.zeros(columns), np.zeros(columns + 2 * radius, np.float32), out)
+    return out
+
+
+@noalloc_kernel
+def _box_sum(grid: Array, radius: int, running: Array, line: Array, out: Array) -> None:
     rows, columns = grid.shape
-    out = np.zeros((rows, columns), np.float32)
-    running = np.zeros(columns)
-    line = np.zeros(columns + 2 * radius, np.float32)
     middle = line[radius:]
     for i in range(-radius, rows):
         if i + radius < rows:
@@ -37,12 +40,14 @@ def box_sum(grid: Array, radius: int) -> Array:
         if i >= 0:
             for j in range(columns):
                 middle[j] = running[j]
+            total = out[i]
             for shift in range(2 * radius + 1):
-                _add(out[i], line[shift:])
-    return out
+                shifted = line[shift:]
+                for j in range(columns):
+                    total[j] += shifted[j]
 
 
-@kernel
+@inline_kernel
 def _lower(least: Array, row: Array, offset: np.float32) -> None:
     """NaN in `row` is passed over."""
     for j in range(min(len(least), len(row))):
@@ -50,19 +55,22 @@ def _lower(least: Array, row: Array, offset: np.float32) -> None:
         least[j] = value if value < least[j] else least[j]
 
 
-@kernel
 def box_min(grid: Array, radius: int) -> Array:
     """The least value in the square round each cell, ignoring NaN; infinity if there is none."""
-    rows, columns = grid.shape
-    out = np.full((rows, columns), np.inf, np.float32)
-    line = np.empty(columns + 2 * radius, np.float32)
-    for i in range(rows):
-        line[:] = np.inf
-        for k in range(max(i - radius, 0), min(i + radius + 1, rows)):
+    out = np.full(grid.shape, np.inf, np.float32)
+    _box_min(grid, radius, np.empty(grid.shape[1] + 2 * radius, np.float32), out)
+    return out
+
+
+@noalloc_kernel
+def _box_min(grid: Array, radius: int, line: Array, out: Array) -> None:
+    for i in range(len(grid)):
+        for j in range(len(line)):
+            line[j] = np.inf
+        for k in range(max(i - radius, 0), min(i + radius + 1, len(grid))):
             _lower(line[radius:], grid[k], np.float32(0))
         for shift in range(2 * radius + 1):
             _lower(out[i], line[shift:], np.float32(0))
-    return out
 
 
 def box_max(grid: Array, radius: int) -> Array:
@@ -70,26 +78,31 @@ def box_max(grid: Array, radius: int) -> Array:
     return -box_min(-grid, radius)
 
 
-@kernel
 def distance(marked: Array, reach: int) -> Array:
     """Euclidean distance in cells to the nearest marked cell, at most `reach`."""
-    rows, columns = marked.shape
-    vertical = np.empty((rows, columns), np.float32)
-    for i in range(rows):
-        for j in range(columns):
-            vertical[i, j] = 0 if marked[i, j] else reach
+    out = ~marked * np.float32(reach)
+    _distance(out, reach, np.full(marked.shape[1] + 2 * reach, np.inf, np.float32))
+    return np.asarray(out)
+
+
+@noalloc_kernel
+def _distance(apart: Array, reach: int, line: Array) -> None:
+    """Along the columns, and then along the rows. `apart` begins as 0 or `reach`."""
+    rows, columns = apart.shape
     for i in range(1, rows):
-        _lower(vertical[i], vertical[i - 1], np.float32(1))
+        _lower(apart[i], apart[i - 1], np.float32(1))
     for i in range(rows - 2, -1, -1):
-        _lower(vertical[i], vertical[i + 1], np.float32(1))
-    out = np.full((rows, columns), reach * reach, np.float32)
-    line = np.full(columns + 2 * reach, np.inf, np.float32)
+        _lower(apart[i], apart[i + 1], np.float32(1))
     middle = line[reach:]
     for i in range(rows):
+        row = apart[i]
+        least = np.int32(reach)
         for j in range(columns):
-            middle[j] = vertical[i, j] * vertical[i, j]
-        row = out[i]
-        for shift in range(reach):
+            least = min(least, np.int32(row[j]))
+            middle[j] = row[j] = row[j] * row[j]
+        for shift in range(1, reach):
+            if shift**2 + least**2 >= reach**2:
+                break
             left = line[reach - shift :]
             right = line[reach + shift :]
             offset = np.float32(shift**2)
@@ -97,11 +110,9 @@ def distance(marked: Array, reach: int) -> Array:
                 value = (left[j] if left[j] < right[j] else right[j]) + offset
                 row[j] = value if value < row[j] else row[j]
         for j in range(columns):
-            out[i, j] = np.sqrt(out[i, j])
-    return out
+            row[j] = np.sqrt(row[j])
 
 
-@kernel
 def nearest_source(
     sources: Array, levels: Array, height: Array, below: float, above: float, reach: int
 ) -> tuple[Array, Array]:
@@ -110,9 +121,24 @@ def nearest_source(
     `sources` are flat indices. A cell of unknown height takes any. Returns the squared distance
     in cells, which is `reach`² where there is none, and the position in `sources`, or -1.
     """
+    squared = np.full(height.shape, reach * reach, np.int32)
+    found = np.full(height.shape, -1, np.int32)
+    _nearest_source(sources, levels, height, (below, above), reach, squared, found)
+    return squared, found
+
+
+@noalloc_kernel
+def _nearest_source(
+    sources: Array,
+    levels: Array,
+    height: Array,
+    band: tuple[float, float],
+    reach: int,
+    squared: Array,
+    found: Array,
+) -> None:
     rows, columns = height.shape
-    squared = np.full((rows, columns), reach * reach, np.int32)
-    found = np.full((rows, columns), -1, np.int32)
+    below, above = band
     for k in range(len(sources)):
         row = sources[k] // columns
         column = sources[k] % columns
@@ -130,4 +156,29 @@ def nearest_source(
                 takes = (apart < best[j]) & ~((ground[j] > highest) | (ground[j] < lowest))
                 best[j] = apart if takes else best[j]
                 owner[j] = k if takes else owner[j]
-    return squared, found
+
+
+def interleave(grids: Sequence[Array]) -> Array:
+    """(ny, nx) grids as one float32 array (ny, nx, len(grids))."""
+    out = np.empty((*grids[0].shape, len(grids)), np.float32)
+    _interleave(tuple(np.require(grid, np.float32, ["C", "A", "W"]) for grid in grids), out)
+    return out
+
+
+@noalloc_kernel
+def _interleave(grids: tuple[Array, ...], out: Array) -> None:
+    for i in range(out.shape[0]):
+        for k in range(len(grids)):
+            row = grids[k][i]
+            for j in range(out.shape[1]):
+                out[i, j, k] = row[j]
+
+
+def block_sums(grid: Array, stride: int) -> Array:
+    """The float32 sum over each square of `stride` cells, from cell [0, 0] on."""
+    rows, columns = (-(-count // stride) for count in grid.shape)
+    strips = np.zeros((rows, columns * stride), np.float32)
+    for k in range(stride):
+        part = grid[k::stride]
+        strips[: len(part), : grid.shape[1]] += part
+    return np.asarray(sum(strips[:, k::stride] for k in range(stride)))

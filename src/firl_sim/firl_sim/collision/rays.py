@@ -16,7 +16,7 @@ AXES = 6
 EXTENT = 15
 BOX_WIDTH = 17
 NO_BOXES = np.empty((0, BOX_WIDTH))
-_SECTORS = 128  # of azimuth, into which a cast sorts what it may hit
+_SECTORS = 128  # of azimuth, into which a cast sorts its rays
 
 
 class Ground(NamedTuple):
@@ -49,18 +49,14 @@ def hit_box(
         start = boxes[i, k] * x + boxes[i, k + 1] * y + boxes[i, k + 2] * z
         rate = boxes[i, k] * dx + boxes[i, k + 1] * dy + boxes[i, k + 2] * dz
         half = boxes[i, HALF + axis]
-        if abs(rate) < 1e-12:
-            if abs(start) > half + 1e-9:
-                return math.inf
-            continue
         inverse = 1.0 / rate
         a = (-half - start) * inverse
         b = (half - start) * inverse
-        enter = max(enter, min(a, b))
-        leave = min(leave, max(a, b))
-        if enter > leave:
-            return math.inf
-    return enter
+        parallel = abs(rate) < 1e-12  # selects, and no branches, so that `cast` is vectorised
+        beside = math.inf if abs(start) > half + 1e-9 else 0.0
+        enter = max(enter, beside if parallel else min(a, b))
+        leave = min(leave, math.inf if parallel else max(a, b))
+    return math.inf if enter > leave else enter
 
 
 @inline_kernel
@@ -88,7 +84,8 @@ def hit_capsule(
     pz = az + s * uz
     along = a_along + s * u_along
     inside = capsules[i, 6] ** 2 - (px * px + py * py + pz * pz - along * along)
-    return along - math.sqrt(inside) if inside > 0 and along > 0 else math.inf
+    depth = along - math.sqrt(inside)
+    return depth if (inside > 0) & (along > 0) else math.inf
 
 
 @noalloc_kernel
@@ -157,29 +154,72 @@ def box_corner(boxes: Array, i: int, corner: int, coordinate: int) -> float:
     return float(value)
 
 
-@kernel
 def cast(boxes: Array, capsules: Array, origin: Array, directions: Array) -> Array:
     """The range of each unit ray (n, 3) from one origin; infinite where nothing is hit.
 
-    A ray tries only what lies in its own sector of azimuth, nearest first.
+    The rays are sorted into sectors of azimuth, and each solid is tried on those that it spans.
     """
-    x, y, z = origin[0], origin[1], origin[2]
-    distances, members, counts = _sort_into_sectors(boxes, capsules, x, y, z)
-    ranges = np.empty(len(directions))
+    count = len(directions)
+    places = np.empty(count, np.uint32)
+    starts = np.zeros(_SECTORS + 2, np.uint32)
+    rays = np.empty((3, count))
+    ranges = np.full(count, math.inf)
+    _sort_into_sectors(directions, places, starts, rays)
+    _cast_sorted(boxes, capsules, origin, starts, rays, ranges)
+    return ranges.take(places)
+
+
+@noalloc_kernel
+def _sort_into_sectors(directions: Array, places: Array, starts: Array, rays: Array) -> None:
+    """Ray n goes to column `places[n]` of `rays`, in which sector k begins at `starts[k]`."""
     for n in range(len(directions)):
-        dx, dy, dz = directions[n, 0], directions[n, 1], directions[n, 2]
-        sector = math.floor(_bearing(dx, dy)) % _SECTORS
-        nearest = math.inf
-        for k in range(counts[sector]):
-            i = members[sector, k]
-            if distances[i] >= nearest:
-                break
+        places[n] = math.floor(_bearing(directions[n, 0], directions[n, 1])) % _SECTORS + 1
+    for n in range(len(directions)):
+        starts[places[n] + 1] += 1
+    for k in range(1, len(starts)):
+        starts[k] += starts[k - 1]
+    for n in range(len(directions)):
+        sector = places[n]
+        place = places[n] = starts[sector]
+        starts[sector] += 1
+        for axis in range(3):
+            rays[axis, place] = directions[n, axis]
+
+
+@noalloc_kernel
+def _cast_sorted(
+    boxes: Array, capsules: Array, origin: Array, starts: Array, rays: Array, ranges: Array
+) -> None:
+    x, y, z = origin[0], origin[1], origin[2]
+    for i in range(len(boxes) + len(capsules)):
+        first, last = _sectors_of(boxes, capsules, i, x, y)
+        for lap in range(first // _SECTORS * _SECTORS, last + 1, _SECTORS):
+            begin = starts[max(first - lap, 0)]
+            end = starts[min(last + 1 - lap, _SECTORS)]
+            dx = rays[0][begin:end]
+            dy = rays[1][begin:end]
+            dz = rays[2][begin:end]
+            nearest = ranges[begin:end]
             if i < len(boxes):
-                nearest = min(nearest, hit_box(boxes, i, x, y, z, dx, dy, dz))
+                for n in range(len(nearest)):
+                    nearest[n] = min(nearest[n], hit_box(boxes, i, x, y, z, dx[n], dy[n], dz[n]))
             else:
-                nearest = min(nearest, hit_capsule(capsules, i - len(boxes), x, y, z, dx, dy, dz))
-        ranges[n] = nearest
-    return ranges
+                j = i - len(boxes)
+                for n in range(len(nearest)):
+                    hit = hit_capsule(capsules, j, x, y, z, dx[n], dy[n], dz[n])
+                    nearest[n] = min(nearest[n], hit)
+
+
+@kernel
+def ray_ends(directions: Array, ranges: Array) -> Array:
+    """Float32 points (m, 3), for those of the unit rays (n, 3) whose range is finite."""
+    points = np.empty((len(ranges), 3), np.float32)
+    count = 0
+    for n in range(len(ranges)):
+        for axis in range(3):
+            points[count, axis] = directions[n, axis] * ranges[n]
+        count += math.isfinite(ranges[n])
+    return points[:count]
 
 
 @inline_kernel
@@ -187,26 +227,6 @@ def _bearing(x: float, y: float) -> float:
     """A cheap stand-in for azimuth, in sectors. Opposite directions are half of them apart."""
     fraction = y / max(abs(x) + abs(y), 1e-30)
     return _SECTORS / 4 * (fraction if x >= 0 else 2 - fraction)
-
-
-@kernel
-def _sort_into_sectors(
-    boxes: Array, capsules: Array, x: float, y: float, z: float
-) -> tuple[Array, Array, Array]:
-    """The least distance to each box and then each capsule; each sector's list; their lengths."""
-    total = len(boxes) + len(capsules)
-    distances = np.zeros(total)
-    for i in range(len(boxes)):
-        distances[i] = box_distance(boxes, i, x, y, z)
-    members = np.empty((_SECTORS, total), np.int32)
-    counts = np.zeros(_SECTORS, np.int32)
-    for i in np.argsort(distances):
-        first, last = _sectors_of(boxes, capsules, i, x, y)
-        for unwrapped in range(first, last + 1):
-            sector = unwrapped % _SECTORS
-            members[sector, counts[sector]] = i
-            counts[sector] += 1
-    return distances, members, counts
 
 
 @noalloc_kernel

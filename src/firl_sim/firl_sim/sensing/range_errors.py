@@ -1,10 +1,12 @@
 """What a real sensor makes of true ranges: noise, lost returns, and false ones."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from firl_geometry.arrays import Array
+from firl_geometry.jit import kernel
 from firl_pipeline.sim_config import Imperfections, SensorConfig
 from firl_sim.sensing.devices import FOCAL_LENGTH, Device
 
@@ -37,8 +39,8 @@ class RangeErrors:
         ranges[ranges >= device.reach] = np.inf
         lost = self._random.random(len(ranges)) < self._config.dropout
         ranges[lost | (ranges <= device.nearest)] = np.nan
-        kept = np.isfinite(ranges)
-        returns = ranges[kept]
+        kept = np.flatnonzero(np.isfinite(ranges))
+        returns = ranges.take(kept)
         sigma = self._config.noise * device.noise(returns)
         ranges[kept] = returns + sigma * self._random.standard_normal(len(returns))
         return ranges
@@ -49,11 +51,12 @@ class RangeErrors:
         if not len(picked):
             return
         x, y, z = self._random.standard_normal(3)
-        aside = _unit(rays[picked] @ np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]))
-        own = ranges[picked]
-        jump = look(_unit(rays[picked] + aside / FOCAL_LENGTH)) - own
-        edge = np.isfinite(jump) & (np.abs(jump) > _EDGE_JUMP + _EDGE_FRACTION * own)
-        ranges[picked[edge]] += jump[edge] * self._random.random(edge.sum())
+        own = ranges.take(picked)
+        jump = look(_beside(rays, picked, x, y, z)) - own
+        edge = np.flatnonzero(
+            np.isfinite(jump) & (np.abs(jump) > _EDGE_JUMP + _EDGE_FRACTION * own)
+        )
+        ranges[picked[edge]] += jump[edge] * self._random.random(len(edge))
 
     def _falsify(self, ranges: Array, rays: Array, up: Array, device: Device) -> None:
         returned = ranges < device.reach
@@ -68,8 +71,19 @@ class RangeErrors:
         """Indices, of which each that `among` marks is taken with this chance."""
         if not fraction:
             return np.empty(0, int)
-        return np.flatnonzero(among & (self._random.random(len(among), np.float32) < fraction))
+        return (among & (self._random.random(len(among), np.float32) < fraction)).nonzero()[0]
 
 
-def _unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None])
+@kernel
+def _beside(rays: Array, picked: Array, x: float, y: float, z: float) -> Array:
+    """The `picked` unit rays, each turned by one pixel about the axis (x, y, z)."""
+    turned = np.empty((len(picked), 3))
+    for n in range(len(picked)):
+        a, b, c = rays[picked[n], 0], rays[picked[n], 1], rays[picked[n], 2]
+        aside = b * z - c * y, c * x - a * z, a * y - b * x
+        scale = 1 / (FOCAL_LENGTH * math.sqrt(aside[0] ** 2 + aside[1] ** 2 + aside[2] ** 2))
+        ray = a + scale * aside[0], b + scale * aside[1], c + scale * aside[2]
+        shrink = 1 / math.sqrt(ray[0] ** 2 + ray[1] ** 2 + ray[2] ** 2)
+        for axis in range(3):
+            turned[n, axis] = shrink * ray[axis]
+    return turned

@@ -9,7 +9,7 @@ from firl_core import spot
 from firl_core.state import Cloud, Transform
 from firl_geometry.arrays import Array
 from firl_pipeline.sim_config import IDEAL, Imperfections, SensorConfig
-from firl_sim.collision.rays import boxes_near, cast
+from firl_sim.collision.rays import boxes_near, cast, ray_ends
 from firl_sim.sensing.devices import Device, build_devices
 from firl_sim.sensing.range_errors import RangeErrors
 from firl_sim.sensing.snapshot import Snapshot
@@ -64,10 +64,8 @@ class RangeSensors:
         clouds = []
         for device in self.devices:
             rays = self._rays(device)
-            ranges = self.measure(device, rays, snapshot)
-            kept = np.flatnonzero(np.isfinite(ranges))
-            points = rays.take(kept, axis=0) * ranges[kept, None]
-            clouds.append(Cloud(stamp, device.frame, points.astype(np.float32)))
+            points = ray_ends(rays, self.measure(device, rays, snapshot))
+            clouds.append(Cloud(stamp, device.frame, points))
         return clouds
 
     def measure(self, device: Device, rays: Array, snapshot: Snapshot) -> Array:
@@ -76,12 +74,13 @@ class RangeSensors:
         A range is infinite where nothing is in reach, and NaN where the return is lost.
         """
         world_from_device = snapshot.world_from_body @ self._true_turns[device]
+        device_from_world = world_from_device.T.copy()  # BLAS is slow with a transposed view
         origin = snapshot.position + snapshot.world_from_body @ device.position
         solids = self._solids(device, snapshot, origin)
         cover = Cover(*(boxes_near(part, origin, device.reach) for part in self._world.cover))
 
         def look(rays: Array) -> Array:
-            turned = rays @ world_from_device.T
+            turned = rays @ device_from_world
             ranges = solids(rays, turned)
             apply_cover(cover, origin, turned, ranges, self._random)
             return ranges

@@ -18,7 +18,7 @@ from firl_terrain.cost.forbidden_terrain import seen_inflated, support_inflated,
 from firl_terrain.cost.hazard_model import HazardWeights, load_hazard_model
 from firl_terrain.cost.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
 from firl_terrain.cost.occlusion_cost import hidden_climb
-from firl_terrain.grids import box_sum, cells, distance, nearest_source
+from firl_terrain.grids import box_sum, cells, distance, interleave, nearest_source
 
 # Grades and steps below these are the sensors' noise: level ground is exactly level.
 LEVEL_GRADE = 0.04
@@ -83,7 +83,7 @@ class CostMapper:
             terrain.stamp,
             terrain.resolution,
             terrain.origin,
-            np.stack([layers[name] for name in LAYERS], dtype=np.float32).transpose(1, 2, 0).copy(),
+            interleave([layers[name] for name in LAYERS]),
             within_speed_limit(envelope, self.shared.speed_limit).baseline(self.shared.geometry),
             np.array(self.parameters),
         )
@@ -190,7 +190,7 @@ def _interior(marked: Array) -> Array:
 
 
 def _spread(values: Array, found: Array, none: float) -> Array:
-    return np.append(values, none).astype(np.float32).take(found, mode="wrap")
+    return np.append(none, values).astype(np.float32).take(found + 1, mode="clip")
 
 
 def _floored_count(counted: Array, radius: int) -> Array:

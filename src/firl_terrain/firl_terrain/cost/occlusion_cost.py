@@ -12,7 +12,7 @@ from firl_geometry.arrays import Array
 from firl_terrain.cost.dijkstra import cheapest_parents
 from firl_terrain.cost.features import Features
 from firl_terrain.cost.flights import Flights
-from firl_terrain.grids import cells
+from firl_terrain.grids import block_sums, cells
 
 _BLOCK = 0.2  # m: the side of the coarse cells that it is worked out on
 # At the default weights, a hidden metre of height then costs about twice one by the narrowest
@@ -31,13 +31,13 @@ def hidden_climb(features: Features, flights: Flights, resolution: float) -> Arr
     stride = cells(_BLOCK, resolution)
     size = stride * resolution
     known = np.isfinite(features.walkable)
-    count = _block_sums(known, stride)
-    heights = _block_sums(np.where(known, features.walkable, 0), stride) / np.maximum(count, 1)
-    barred = _block_sums(features.wall | features.unsupported, stride) > 0
+    count = block_sums(known, stride)
+    heights = block_sums(np.where(known, features.walkable, 0), stride) / np.maximum(count, 1)
+    barred = block_sums(features.wall | features.unsupported, stride) > 0
     stairs = np.zeros_like(known)
     stairs.flat[flights.cells] = True
     # Ground fills a block, which the top of a wall does not. A flight may be seen in stripes.
-    needed = np.where(_block_sums(stairs, stride) > 0, 0.5, 0.9) * stride**2
+    needed = np.where(block_sums(stairs, stride) > 0, 0.5, 0.9) * stride**2
     heights[barred | (count < needed)] = np.nan
     if np.isnan(heights).all() or np.nanmax(heights) - np.nanmin(heights) <= _HARMLESS_RISE:
         return np.zeros(known.shape, np.float32)
@@ -55,14 +55,9 @@ def hidden_climb(features: Features, flights: Flights, resolution: float) -> Arr
     # Spread twice as wide, so that no move of a search steps over it.
     rises = ndimage.maximum_filter(_hidden_rises(implied, unseen, free), 3) / 2
     risk = _RISK_PER_GRADE / size * rises
-    fine = (risk * ~free)[np.ix_(*(np.arange(length) // stride for length in known.shape))]
+    rows, columns = known.shape
+    fine = (risk * ~free).repeat(stride, axis=1).repeat(stride, axis=0)[:rows, :columns]
     return np.asarray(ndimage.uniform_filter(fine, stride) * np.isnan(features.ground))
-
-
-def _block_sums(grid: Array, stride: int) -> Array:
-    padded = np.pad(grid, [(0, -count % stride) for count in grid.shape]).astype(np.float32)
-    rows = sum(padded[k::stride] for k in range(stride))
-    return np.asarray(sum(np.asarray(rows)[:, k::stride] for k in range(stride)))
 
 
 def _extend_flights(

@@ -26,6 +26,7 @@ NO_STEP_FRAME = "no_step_grid"
 GRID_MARKS = {GRID_FRAME: 0, OBSTACLE_FRAME: OBSTACLE, NO_STEP_FRAME: NO_STEP}
 _KEPT_ON_SITE = 12.0  # m
 _WORLD_FRAMES = ("odom", "vision", "map", "world")
+_IDENTITY = np.eye(4)
 _FURTHEST_MOUNT = 2.5  # m from the body; a frame beyond that is no sensor's
 
 
@@ -112,6 +113,10 @@ class CloudQueue:
 def _is_in_world(frame: str, odom_from_frame: Array, odom_from_body: Array) -> bool:
     """Whether a cloud's origin is not its sensor, as with Spot's lidar and registered scans."""
     far = math.dist(odom_from_frame[:3, 3], odom_from_body[:3, 3]) > _FURTHEST_MOUNT
-    coincides = np.abs(odom_from_frame - np.eye(4)).max() < 1e-4
-    on_body = np.abs(odom_from_frame - odom_from_body).max() < 1e-4
-    return bool(far or (coincides and not on_body) or frame.rpartition("/")[2] in _WORLD_FRAMES)
+    if far or frame.rpartition("/")[2] in _WORLD_FRAMES:
+        return True
+    return _coincide(odom_from_frame, _IDENTITY) and not _coincide(odom_from_frame, odom_from_body)
+
+
+def _coincide(pose: Array, other: Array) -> bool:
+    return bool(np.abs(pose - other).max() < 1e-4)

@@ -25,10 +25,8 @@ SAME_SURFACE = 0.05
 DRIFT_VARIANCE = 0.02**2
 # Evidence must add up within this time, s.
 CONFIRM_WITHIN = 1.5
-# A return brings as much evidence as it has neighbours on its surface, up to this.
-_MOST_EVIDENCE = 4
-# What a patch needs; and where dust could strike one place twice: within a metre of the sensor,
-# and while the rays stay on the same cells.
+# A return brings as much evidence as it has `support`. What a patch needs; and where dust could
+# strike one place twice: within a metre of the sensor, and while the rays stay on the same cells.
 _EVIDENCE = (6, 9)
 # The error in a sensor's tilt that alignment leaves, rad.
 _TILT_ERROR = 0.006
@@ -108,7 +106,7 @@ def add_returns(
         cell = cells[np.uint32(v), np.uint32(u)]
         index, above = _matching(cell, patches, z, sensing)
         if index == NONE or patches[index].evidence != CONFIRMED:
-            evidence = min(support(image, k, up), _MOST_EVIDENCE)
+            evidence = support(image, k, up)
             if not evidence:
                 continue
             if index == NONE:
@@ -201,6 +199,7 @@ def _begin(cell: np.record, patches: Array, above: int, z: float, sensing: Sensi
     patch.z = z
     patch.variance = 1.0
     patch.spread = 0.0
+    patch.x = patch.y = 0
     patch.eye = -math.inf
     patch.time = sensing.time
     patch.walked = sensing.walked

@@ -20,7 +20,7 @@ from firl_terrain.mapping.legs import NO_LEGS, own_box, own_returns, soles
 from firl_terrain.mapping.odometer import Odometer
 from firl_terrain.mapping.patches import NO_STEP, PatchGrid
 from firl_terrain.mapping.range_image import SensorView
-from firl_terrain.mapping.sheet import SHEET_LAYERS, Walker, charge_unseen, flood_sheet, lift_faces
+from firl_terrain.mapping.sheet import Walker, charge_unseen, flood_sheet, lift_faces
 from firl_terrain.mapping.surface import build_terrain_map
 from firl_terrain.mapping.upright import UprightCheck
 from firl_terrain.mapping.vegetation import flatten_vegetation
@@ -158,8 +158,7 @@ class TerrainMapper:
         cells = grid.cells[low[1] : high[1] + 1, low[0] : high[0] + 1]
         origin = (grid.corner + low) * size
         under = self._cells_round(0.0, low, cells.shape)
-        sheet = flood_sheet(cells, grid.patches, under, self._ground, self._walker)
-        layers = dict(zip((*SHEET_LAYERS, "level", "depth", "lift"), sheet, strict=True))
+        layers = flood_sheet(cells, grid.patches, under, self._ground, self._walker)
         grass = flatten_vegetation(layers["height"], layers.pop("depth"), self._walker)
         layers["span"][grass] = layers["lift"][grass] = 0.0
         lift_faces(layers["height"], layers.pop("lift"), layers["span"])
@@ -210,10 +209,11 @@ class TerrainMapper:
         size = self._config.resolution
         place = np.rint(position / size).astype(int)
         shift = place - self._side // 2 - self._grid.corner
-        if self._footing is None or np.abs(shift).max() * size >= RECENTRE:
+        furthest = max(map(abs, shift.tolist()))
+        if self._footing is None or furthest * size >= RECENTRE:
             self._grid.move_to(self._grid.corner + shift)
             self._extent -= shift
-            if self._footing is None or np.abs(shift).max() >= self._side:
+            if self._footing is None or furthest >= self._side:
                 self._extent[:] = self._side // 2
             reach = math.ceil((self._radius + self._config.void_reach + RECENTRE) / size)
             self._cover(self._side // 2 + np.array([[-reach], [reach]]))
@@ -227,7 +227,8 @@ class TerrainMapper:
     @property
     def _corner(self) -> Array:
         """The (x, y, 0) of cell [0, 0] in the odometry frame."""
-        return np.append(self._grid.corner * self._config.resolution, 0.0)
+        column, row = self._grid.corner.tolist()
+        return np.array([column, row, 0.0]) * self._config.resolution
 
     def _off_grid(self, map_from_frame: Array) -> Array:
         """The same pose with the odometry's x and y, which do not change as the map rolls."""
@@ -256,10 +257,9 @@ class TerrainMapper:
         """The cells that had returns or lie near the sensor, as far as patches are tested."""
         near = round(1.5 / self._config.resolution)
         far = round(visibility.CLEARING_RANGE / self._config.resolution)
-        low = np.maximum(np.minimum(seen[0], sensor - near), np.maximum(sensor - far, 0))
-        high = np.minimum(
-            np.maximum(seen[1], sensor + near), np.minimum(sensor + far, self._side - 1)
-        )
+        axes = list(zip(sensor.tolist(), *seen.tolist(), strict=True))
+        low = [max(min(first, at - near), at - far, 0) for at, first, _ in axes]
+        high = [min(max(last, at + near), at + far, self._side - 1) for at, _, last in axes]
         return np.array([low, high])
 
     def _cells_round(self, reach: float, low: Array, shape: tuple[int, ...]) -> Array:

@@ -18,7 +18,7 @@ PATCH = np.dtype(
         ("eye", "f4"),  # the height of the highest sensor that has seen it
         ("time", "f4"),  # of the last return; of the first, until it is confirmed
         ("walked", "f4"),  # the odometer at the last return
-        ("below", "i4"),  # the next patch down, or NONE
+        ("below", "u4"),  # the next patch down, or NONE
         ("x", "i1"),  # the mean of its returns, in 1 / OFFSET_STEPS of a cell from the centre
         ("y", "i1"),
         ("evidence", "u1"),
@@ -27,7 +27,7 @@ PATCH = np.dtype(
 )
 CELL = np.dtype(
     [
-        ("top", "i4"),  # the highest patch, or NONE
+        ("top", "u4"),  # the highest patch, or NONE
         ("level", "f4"),  # the height of the ground that the next three are about
         ("bound", "f4"),  # the lowest ray over unknown ground
         ("unseen", "f4"),  # seconds spent unknown beside the robot; infinite over a proven drop
@@ -72,15 +72,20 @@ class PatchGrid:
         self.free += len(added)
 
     def move_to(self, corner: Array) -> None:
-        """Roll the grid, keeping the cells that stay inside."""
+        """Roll the grid, keeping the cells that stay inside.
+
+        Their patches are laid out anew, in the order of the cells. Scattered as they came, waiting
+        for memory would take most of the time of every pass over the map.
+        """
         side = len(self.cells)
         shift = corner - self.corner
         moved = _blank_cells(side)
         columns, rows = (slice(max(s, 0), max(side + min(s, 0), 0)) for s in shift)
         new_columns, new_rows = (slice(max(-s, 0), max(side - max(s, 0), 0)) for s in shift)
         _raw(moved)[new_rows, new_columns] = _raw(self.cells)[rows, columns]
-        self.cells["top"][rows, columns] = NONE
-        self.free += _release_all(self.cells, self.patches)
+        packed = np.zeros(len(self.patches), PATCH)
+        self.free = _pack(moved, self.patches, packed)
+        self.patches = packed
         self.cells = moved
         self.corner = corner
 
@@ -148,12 +153,21 @@ def is_overlooked(patch: np.record, level: float) -> bool:
 
 
 @noalloc_kernel
-def _release_all(cells: Array, patches: Array) -> int:
-    count = 0
+def _pack(cells: Array, patches: Array, packed: Array) -> int:
+    """Move the cells' patches to the start of `packed`. Returns how many of that stay free."""
+    used = 0
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             cell = cells[row, column]
-            while cell.top != NONE:
-                remove(cell, patches, NONE, cell.top)
-                count += 1
-    return count
+            index = cell.top
+            if index != NONE:
+                cell.top = used + 1
+            while index != NONE:
+                used += 1
+                packed[used] = patches[index]
+                index = patches[index].below
+                packed[used].below = NONE if index == NONE else used + 1
+    for spare in range(len(packed) - 1, used, -1):
+        packed[spare].below = packed[NONE].below
+        packed[NONE].below = spare
+    return len(packed) - 1 - used

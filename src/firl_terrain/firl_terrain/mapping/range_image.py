@@ -3,6 +3,7 @@
 Directions are in the body's axes, so a bin stays on the same pixels or beams of its sensor.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -27,7 +28,13 @@ AT_EDGE = 3
 _FALLING = 0.25
 _UNHIDDEN = 0.78  # of a point's range: a return that is nearer may hide it
 _MOST_PER_BIN = 5  # neighbours that are compared
+MOST_SUPPORT = 4
+# The rows and columns from a bin to those round it, nearest first. Those past the adjacent ones
+# count only where these hold few neighbours.
+_AROUND = np.array(sorted(itertools.product(range(-3, 4), repeat=2), key=lambda s: math.hypot(*s)))
+_ADJACENT = 9
 _FEW_NEIGHBOURS = 3
+_WRAPPED = np.arange(3 * COLUMNS) % COLUMNS
 
 
 class RangeImage(NamedTuple):
@@ -120,19 +127,12 @@ def _sort(
 
 @noalloc_kernel
 def support(image: RangeImage, k: int, up: tuple[float, float, float]) -> int:
-    """How many returns beside return `k` lie on the same surface. `up` is in the body's axes.
+    """How many returns beside return `k` lie on the same surface, up to `MOST_SUPPORT`.
 
     Dust and reflections have none. Nor has a flying pixel, which hangs between an edge and what
     lies behind it: at an edge, only returns that are at least as far away count.
+    `up` is in the body's axes.
     """
-    found, compared = _support_within(image, k, up, 1)
-    return found if compared >= _FEW_NEIGHBOURS else _support_within(image, k, up, 3)[0]
-
-
-@noalloc_kernel
-def _support_within(
-    image: RangeImage, k: int, up: tuple[float, float, float], radius: int
-) -> tuple[int, int]:
     rays = image.rays
     distance = rays[k, 3]
     noise = 0.012 + 0.004 * distance * distance
@@ -140,31 +140,34 @@ def _support_within(
     slant = 0.12 * distance
     row, column = divmod(image.bins[k], COLUMNS)
     compared = same = behind = nearer = further = 0
-    for i in range(max(row - radius, 0), min(row + radius + 1, ROWS)):
-        for j in range(column - radius, column + radius + 1):
-            other = image.first[i * COLUMNS + j % COLUMNS]
-            for _ in range(_MOST_PER_BIN):
-                if other < 0:
-                    break
-                if other != k:
-                    dx = rays[other, 0] - rays[k, 0]
-                    dy = rays[other, 1] - rays[k, 1]
-                    dz = rays[other, 2] - rays[k, 2]
-                    along = rays[other, 3] - distance
-                    across = math.sqrt(max(dx * dx + dy * dy + dz * dz - along * along, 0.0))
-                    rise = abs(up[0] * dx + up[1] * dy + up[2] * dz)
-                    compared += 1
-                    level = rise < min(0.2 * descent * abs(along), 0.015) and abs(along) < slant
-                    if level or abs(along) < noise + 0.5 * across:
-                        same += 1
-                        behind += along > -noise
-                    else:
-                        further += along > 0.0
-                        nearer += along < 0.0
-                other = image.following[other]
-    if further:
-        return max(behind - (nearer > 0), 0), compared
-    return same, compared
+    for n in range(len(_AROUND)):
+        if n == _ADJACENT and compared >= _FEW_NEIGHBOURS:
+            break
+        i = row + _AROUND[n, 0]
+        j = _WRAPPED[np.uint32(column + _AROUND[n, 1] + COLUMNS)]
+        other = image.first[np.uint32(i * COLUMNS + j)] if 0 <= i < ROWS else -1
+        for _ in range(_MOST_PER_BIN):
+            if other < 0:
+                break
+            at = np.uint32(other)
+            if other != k:
+                dx = rays[at, 0] - rays[k, 0]
+                dy = rays[at, 1] - rays[k, 1]
+                dz = rays[at, 2] - rays[k, 2]
+                along = rays[at, 3] - distance
+                across = math.sqrt(max(dx * dx + dy * dy + dz * dz - along * along, 0.0))
+                rise = abs(up[0] * dx + up[1] * dy + up[2] * dz)
+                level = (rise < min(0.2 * descent * abs(along), 0.015)) & (abs(along) < slant)
+                alike = level | (abs(along) < noise + 0.5 * across)
+                compared += 1
+                same += alike
+                behind += alike & (along > -noise)
+                further += (not alike) & (along > 0.0)
+                nearer += (not alike) & (along < 0.0)
+            other = image.following[at]
+        if behind > MOST_SUPPORT:  # no other neighbour can then bring it lower
+            break
+    return min(max(behind - (nearer > 0), 0) if further else same, MOST_SUPPORT)
 
 
 @inline_kernel

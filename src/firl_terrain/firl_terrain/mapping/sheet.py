@@ -13,7 +13,7 @@ import numpy as np
 
 from firl_core.terrain_map import SUNKEN
 from firl_geometry.arrays import Array
-from firl_geometry.jit import inline_kernel, kernel
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_terrain.mapping.patches import (
     CONFIRMED,
     NO_STEP,
@@ -27,10 +27,20 @@ from firl_terrain.mapping.patches import (
 from firl_terrain.mapping.surface import MAX_PITCH, MAX_TREAD, MIN_RISER
 
 SHEET_LAYERS = ("height", "height_sigma", "span", "bound", "void", "centroid_x", "centroid_y")
-_HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _LEVEL, _DEPTH, _LIFT = range(10)
+_HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _DEPTH, _LIFT = range(9)
 # The flood's queues, in order of priority. A flight is followed to its end before the floor
 # under its open treads is.
 _FLIGHT, _WALKING, _BEYOND = range(3)
+_UNQUEUED = 3
+# What the flood keeps of a cell.
+_VISIT = np.dtype(
+    [
+        ("approach", "f4"),  # the height at which it was approached
+        ("level", "f4"),  # that of the ground last walked on
+        ("run", "i2"),  # steps since then
+        ("flight", "i2"),  # steps for which the last riser still counts
+    ]
+)
 _FLIGHT_REACH = 1.0  # m from a riser
 # A tread is seen only from this far above it, m. From lower down, the floor shows under it.
 _VIEW_HEIGHT = 0.3
@@ -51,100 +61,138 @@ class Walker(NamedTuple):
     void_after: float
 
 
-@kernel
-def flood_sheet(cells: Array, patches: Array, starts: Array, level: float, walker: Walker) -> Array:
+class _Queues(NamedTuple):
+    best: Array  # by cell, the first queue that it has been put in
+    places: Array  # by queue, the row and column of each entry
+    heads: Array
+    tails: Array
+
+
+def flood_sheet(
+    cells: Array, patches: Array, starts: Array, level: float, walker: Walker
+) -> dict[str, Array]:
     """`SHEET_LAYERS` over (ny, nx) `cells`, and three more layers.
 
-    Those are the height at which each cell was approached, the depth of its stack, and the `lift`
-    of `lift_faces`.
+    Those are the `level` at which each cell was approached, the `depth` of its stack, and the
+    `lift` of `lift_faces`.
 
     `starts` (n, 2) are the rows and columns under the robot, where the ground is at about `level`.
     """
+    out = np.zeros((9, *cells.shape), np.float32)
+    out[_HEIGHT] = out[_BOUND] = np.nan
+    visits = np.empty(cells.shape, _VISIT)
+    blank = (cells["top"] == NONE) & np.isnan(cells["level"])
+    queues = _Queues(
+        np.full(cells.shape, _UNQUEUED, np.int8),
+        np.empty((3, cells.size, 2), np.uint16),
+        *np.zeros((2, 3), np.int64),
+    )
+    middle = round(starts[:, 0].mean()), round(starts[:, 1].mean())
+    _flood(cells, patches, blank, starts, middle, level, walker, visits, queues, out)
+    return dict(zip((*SHEET_LAYERS, "depth", "lift"), out, strict=True), level=visits["approach"])
+
+
+@noalloc_kernel
+def _flood(
+    cells: Array,
+    patches: Array,
+    blank: Array,
+    starts: Array,
+    middle: tuple[int, int],
+    level: float,
+    walker: Walker,
+    visits: Array,
+    queues: _Queues,
+    out: Array,
+) -> None:
+    """Most cells are `blank`, with neither patches nor notes, and their layers stay as they are."""
     rows, columns = cells.shape
-    out = np.zeros((10, rows, columns), np.float32)
-    # By cell: the height of the ground last walked on, steps since then, and steps since a riser.
-    levels = np.empty((rows, columns), np.float32)
-    runs = np.zeros((rows, columns), np.int16)
-    flights = np.zeros((rows, columns), np.int16)
-    queued = np.full((rows, columns), _BEYOND + 1, np.int8)
-    queues = np.empty((3, rows * columns), np.int32)
-    heads = np.zeros(3, np.int64)
-    tails = np.zeros(3, np.int64)
+    queued, places, heads, tails = queues
+    middle_row, middle_column = middle
     shadow = int(MAX_TREAD / walker.resolution) + 1
     riser = walker.step_height + MIN_RISER / 2
     after_riser = int(_FLIGHT_REACH / walker.resolution)
     overhead = max(_LOW_CEILING, walker.headroom)
-    middle_row = round(starts[:, 0].mean())
-    middle_column = round(starts[:, 1].mean())
     for k in range(len(starts)):
         i = starts[k, 0]
         j = starts[k, 1]
         top = _fill(out, i, j, cells[i, j], patches, level, 0.5, walker)
         walks = abs(top - level) <= 2.0 * walker.step_height
-        queue = _WALKING if walks else _BEYOND
-        levels[i, j] = top if walks else level
-        queued[i, j] = queue
-        queues[queue, tails[queue]] = i * columns + j
-        tails[queue] += 1
+        visit = visits[i, j]
+        visit.approach = level
+        visit.level = top if walks else level
+        visit.run = visit.flight = 0
+        _enqueue(queues, _WALKING if walks else _BEYOND, i, j)
     while True:
         queue = 0
         while queue <= _BEYOND and heads[queue] == tails[queue]:
             queue += 1
         if queue > _BEYOND:
-            return out
-        row, column = divmod(queues[queue, heads[queue]], columns)
+            return
+        row = places[queue, heads[queue], 0]
+        column = places[queue, heads[queue], 1]
         heads[queue] += 1
         if queued[row, column] != queue:
             continue
-        here = levels[row, column]
-        run = min(runs[row, column] + 1, 10_000)
+        last = visits[row, column]
+        here = last.level
+        run = min(last.run + 1, 10_000)
         climb = walker.step_height + MAX_PITCH * (run - 1) * walker.resolution
+        on_flight = last.flight > 0
+        settled = _BEYOND if queue == _BEYOND else _WALKING
         for di, dj in ((0, 1), (1, 0), (0, -1), (-1, 0)):
             i = row + di
             j = column + dj
-            if not (0 <= i < rows and 0 <= j < columns) or queued[i, j] < _BEYOND:
+            if not (0 <= i < rows and 0 <= j < columns) or queued[i, j] <= settled:
                 continue
-            if queued[i, j] == _BEYOND and queue == _BEYOND:
-                continue
-            inward = di * (i - middle_row) + dj * (j - middle_column) <= 0
-            if inward and abs(here - level) > STOREY:
+            if abs(here - level) > STOREY and di * (i - middle_row) + dj * (j - middle_column) <= 0:
                 apart = math.hypot(i - middle_row, j - middle_column) * walker.resolution
                 if abs(here - level) > riser + MAX_PITCH * apart:
                     continue
-            top = _fill(out, i, j, cells[i, j], patches, here, climb, walker)
-            on_flight = flights[row, column] > 0
-            # A storey that the robot has come down from is no wall, where the floor is unseen.
-            unseen = top - out[_DEPTH, i, j] > max(here, level) + overhead
-            if on_flight and top < here - MIN_RISER:
-                ahead = i, j, di, dj, 3 * shadow // 2 - run
-                unseen = _may_hide_tread(cells, patches, ahead, here, walker)
-            if unseen:
-                top = math.nan
-                out[_HEIGHT, i, j] = top
-                out[_SPAN, i, j] = 0.0
-            walks = abs(top - here) <= min(climb, walker.step_height + STOREY) + MIN_RISER / 2
-            if on_flight and abs(top - here) <= riser:
-                # What lies under the tread before it does not make a riser a wall.
-                out[_SPAN, i, j] = min(out[_SPAN, i, j], max(top - here, 0.0))
-            elif (on_flight and top < here) or out[_SPAN, i, j] >= np.float32(walker.headroom):
-                walks = False
-            flight = max(flights[row, column] - 1, 0)
+            visit = visits[i, j]
+            top = math.nan
+            walks = False
+            if not blank[i, j]:
+                top = _fill(out, i, j, cells[i, j], patches, here, climb, walker)
+                # A storey that the robot has come down from is no wall, where the floor is unseen.
+                unseen = top - out[_DEPTH, i, j] > max(here, level) + overhead
+                if on_flight and top < here - MIN_RISER:
+                    ahead = i, j, di, dj, 3 * shadow // 2 - run
+                    unseen = _may_hide_tread(cells, patches, ahead, here, walker)
+                if unseen:
+                    top = math.nan
+                    out[_HEIGHT, i, j] = top
+                    out[_SPAN, i, j] = 0.0
+                walks = abs(top - here) <= min(climb, walker.step_height + STOREY) + MIN_RISER / 2
+                if on_flight and abs(top - here) <= riser:
+                    # What lies under the tread before it does not make a riser a wall.
+                    out[_SPAN, i, j] = min(out[_SPAN, i, j], max(top - here, 0.0))
+                elif (on_flight and top < here) or out[_SPAN, i, j] >= np.float32(walker.headroom):
+                    walks = False
+            flight = max(last.flight - 1, 0)
             if walks and abs(top - here) >= MIN_RISER:
                 flight = after_riser if top > here else 0
             to = _FLIGHT if flight and queue != _BEYOND else _WALKING
             if not walks and (top == top or run > shadow or queue == _BEYOND):
                 to = _BEYOND
             fell = walks or top < here
-            levels[i, j] = top if fell else here
-            runs[i, j] = 0 if fell else run
-            flights[i, j] = flight
+            visit.approach = here
+            visit.level = top if fell else here
+            visit.run = 0 if fell else run
+            visit.flight = flight
             if to < queued[i, j]:
-                queued[i, j] = to
-                queues[to, tails[to]] = i * columns + j
-                tails[to] += 1
+                _enqueue(queues, to, i, j)
 
 
-@kernel
+@inline_kernel
+def _enqueue(queues: _Queues, queue: int, i: int, j: int) -> None:
+    queues.best[i, j] = queue
+    queues.places[queue, queues.tails[queue], 0] = i
+    queues.places[queue, queues.tails[queue], 1] = j
+    queues.tails[queue] += 1
+
+
+@noalloc_kernel
 def _may_hide_tread(
     cells: Array,
     patches: Array,
@@ -264,7 +312,6 @@ def _fill(
         out[_BOUND, i, j] = level - STOREY  # so that it is not filled in as a shadow
     is_void = noted and (cell.unseen >= walker.void_after or mark == NO_STEP)
     out[_VOID, i, j] = 1.0 if is_void else SUNKEN * (noted and cell.sunken)
-    out[_LEVEL, i, j] = level
     return top
 
 

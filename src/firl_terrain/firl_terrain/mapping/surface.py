@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
-from firl_geometry.jit import kernel
+from firl_geometry.jit import inline_kernel, noalloc_kernel
 from firl_terrain.grids import box_max, box_min, cells
 
 # What counts as a flight of stairs: the lowest riser and the deepest tread, m; the least and
@@ -48,9 +48,9 @@ def build_terrain_map(
     layers = {"height": height, "height_sigma": blank, "bound": blank + np.nan, "void": blank}
     layers = {name: np.array(a, np.float32, order="C") for name, a in (layers | measured).items()}
     height, sigma, bound = layers["height"], layers["height_sigma"], layers["bound"]
-    _drop_ledges(height, bound, robot.step_height)
-    _fill_shadows(height, sigma, bound, resolution, robot.step_height)
-    _fill_specks(height, sigma, bound)
+    _drop_ledges(height.copy(), height, bound, robot.step_height)
+    _fill_shadows(height.copy(), height, sigma, bound, resolution, robot.step_height)
+    _fill_specks(height.copy(), height, sigma, bound)
     unknown = np.isnan(height)
     layers["void"] *= unknown
     bound[~unknown] = np.nan
@@ -61,13 +61,12 @@ def build_terrain_map(
     return TerrainMap.from_layers(stamp, resolution, origin, **layers)
 
 
-@kernel
-def _drop_ledges(height: Array, bound: Array, step_height: float) -> None:
+@noalloc_kernel
+def _drop_ledges(seen: Array, height: Array, bound: Array, step_height: float) -> None:
     """Forget a cell that lies low between a gap and a step up: it shows only that step's face.
 
     Left in, the far side of a gap would pass for a tread inside it.
     """
-    seen = height.copy()
     for i in range(2, height.shape[0] - 2):
         for j in range(2, height.shape[1] - 2):
             if math.isnan(seen[i, j]):
@@ -81,17 +80,16 @@ def _drop_ledges(height: Array, bound: Array, step_height: float) -> None:
                         bound[i, j] = seen[i, j]
 
 
-@kernel
+@inline_kernel
 def _bank(seen: Array, i: int, j: int, di: int, dj: int) -> float:
     """The height of the first seen cell from (i, j) in a direction; NaN if none is near."""
     count = _unseen_run(seen, i, j, di, dj, _WIDEST_GAP)
     return float(seen[i + (count + 1) * di, j + (count + 1) * dj])
 
 
-@kernel
-def _fill_specks(height: Array, sigma: Array, bound: Array) -> None:
+@noalloc_kernel
+def _fill_specks(seen: Array, height: Array, sigma: Array, bound: Array) -> None:
     """Give an unseen cell among seen ones the height of its most level pair of neighbours."""
-    seen = height.copy()
     for i in range(1, height.shape[0] - 1):
         for j in range(1, height.shape[1] - 1):
             if seen[i, j] == seen[i, j]:
@@ -111,12 +109,11 @@ def _fill_specks(height: Array, sigma: Array, bound: Array) -> None:
                 sigma[i, j] = max(sigma[i, j - 1], sigma[i - 1, j])
 
 
-@kernel
+@noalloc_kernel
 def _fill_shadows(
-    height: Array, sigma: Array, bound: Array, resolution: float, step_height: float
+    seen: Array, height: Array, sigma: Array, bound: Array, resolution: float, step_height: float
 ) -> None:
     """Continue a tread through the shadow that lies between it and one a riser higher."""
-    seen = height.copy()
     rows, columns = height.shape
     for i in range(1, rows - 1):
         for j in range(1, columns - 1):
@@ -141,7 +138,7 @@ def _fill_shadows(
                         sigma[a, b] = SHADOW_SIGMA
 
 
-@kernel
+@inline_kernel
 def _unseen_run(seen: Array, i: int, j: int, di: int, dj: int, longest: int) -> int:
     """How many unseen cells follow (i, j) before a seen one; 0 if more than `longest`."""
     for count in range(longest + 1):
@@ -154,7 +151,6 @@ def _unseen_run(seen: Array, i: int, j: int, di: int, dj: int, longest: int) -> 
     return 0
 
 
-@kernel
 def _fit_planes(
     height: Array, sigma: Array, resolution: float, radius: int
 ) -> tuple[Array, Array, Array]:
@@ -162,15 +158,26 @@ def _fit_planes(
 
     The slope's variance is s² (AᵀA)⁻¹, with s the larger of the residual and the cell's own error.
     """
+    normal = np.full((*height.shape, 3), np.nan, np.float32)
+    planes = normal, np.zeros_like(height), np.zeros_like(height)
+    padded = np.pad(height, radius, constant_values=np.nan)
+    sums = np.empty((10, height.shape[1]), np.float32)
+    _fit_rows(height, padded, sigma, resolution, radius, sums, planes)
+    return planes
+
+
+@noalloc_kernel
+def _fit_rows(
+    height: Array,
+    padded: Array,
+    sigma: Array,
+    resolution: float,
+    radius: int,
+    sums: Array,
+    planes: tuple[Array, Array, Array],
+) -> None:
     rows, columns = height.shape
-    normal = np.empty((rows, columns, 3), np.float32)
-    normal_sigma = np.empty((rows, columns), np.float32)
-    roughness = np.empty((rows, columns), np.float32)
-    padded = np.full((rows + 2 * radius, columns + 2 * radius), np.nan, np.float32)
-    for i in range(rows):
-        for j in range(columns):
-            padded[i + radius, j + radius] = height[i, j]
-    sums = np.empty((10, columns), np.float32)
+    normal, normal_sigma, roughness = planes
     for i in range(rows):
         first = 0
         last = columns
@@ -178,15 +185,15 @@ def _fit_planes(
             first += 1
         while first < last and math.isnan(height[i, last - 1]):
             last -= 1
-        sums[:] = 0
+        for k in range(len(sums)):
+            for j in range(last - first):
+                sums[k, j] = 0
         for dy in range(-radius, radius + 1):
             for dx in range(-radius, radius + 1):
                 neighbours = padded[i + radius + dy, first + radius + dx :]
                 _accumulate(sums, height[i, first:last], neighbours, np.float32(dx), np.float32(dy))
-        for j in range(columns):
+        for j in range(first, last):
             if math.isnan(height[i, j]):
-                normal[i, j, 0] = normal[i, j, 1] = normal[i, j, 2] = np.nan
-                normal_sigma[i, j] = roughness[i, j] = 0
                 continue
             a, b, residual, gain = _solve(sums, j - first)
             a = a / resolution
@@ -198,10 +205,9 @@ def _fit_planes(
             spread = max(residual, sigma[i, j], 1e-6) * gain * up / resolution
             normal_sigma[i, j] = min(spread, NO_NORMAL_SIGMA)
             roughness[i, j] = residual
-    return normal, normal_sigma, roughness
 
 
-@kernel
+@inline_kernel
 def _accumulate(sums: Array, centre: Array, other: Array, x: np.float32, y: np.float32) -> None:
     """Add one neighbour of each cell in a row to the moments 1, x, y, xx, xy, yy, z, xz, yz, zz."""
     for k, factor in enumerate((np.float32(1), x, y, x * x, x * y, y * y)):
@@ -218,7 +224,7 @@ def _accumulate(sums: Array, centre: Array, other: Array, x: np.float32, y: np.f
         szz[j] += z * z
 
 
-@kernel
+@inline_kernel
 def _solve(sums: Array, j: int) -> tuple[float, float, float, float]:
     """Rise per cell in x and y, the residual, and the slope's error for a unit error in height."""
     count = float(sums[0, j])

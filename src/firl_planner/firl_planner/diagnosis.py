@@ -161,13 +161,20 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
     level = float(np.nanmedian(before)) if np.isfinite(before).any() else math.nan
     if math.isnan(level) and np.isfinite(tops).any():
         return Obstruction(Barrier.WALL, place, limit=robot.step_height)
+    missing = ~(heights[first:] > level - robot.step_height)
+    falls_away = missing[: round(2 * field.resolution / _SPACING)].any()
+    # The way may meet an edge at a slant, or on a cell that was mapped halfway up it.
+    beside = field.height_at(_square(field, way[first], _WALL_BASE * field.resolution))
+    if not falls_away:
+        top = np.fmax.reduce(beside, initial=top)
     if top - level > robot.step_height:
         rise = float(np.fmax.reduce(heights[near], initial=top)) - level
         if rise < robot.height:
             return Obstruction(Barrier.STEP, place, rise, robot.step_height)
         return Obstruction(Barrier.WALL, place, limit=robot.step_height)
-    missing = ~(heights[first:] > level - robot.step_height)
-    if not missing[: round(2 * field.resolution / _SPACING)].any():
+    if not falls_away:
+        if (beside < level - robot.step_height).any():
+            return Obstruction(Barrier.DROP, place, limit=robot.step_height)
         return Obstruction(Barrier.FORBIDDEN, place)
     first += int(np.argmax(missing))
     banks = np.flatnonzero(heights[first:] > level - robot.step_height)
@@ -210,10 +217,16 @@ def _beside_wall(field: CostField, points: Array, room: float) -> Array:
     return np.asarray(near & np.isfinite(field.layer_at("wall_top", points)))
 
 
+def _square(field: CostField, point: Array, reach: float) -> Array:
+    """(n, 2) points, one in each cell within `reach` of a point along both axes."""
+    count = round(reach / field.resolution)
+    offsets = np.indices((2 * count + 1,) * 2).reshape(2, -1).T - count
+    return np.asarray(point + field.resolution * offsets)
+
+
 def _edges_unseen(field: CostField, point: Array, reach: float) -> bool:
     """Whether no ray has met or passed any of the unsupported ground round a point."""
-    axis = np.arange(-reach, reach, field.resolution)
-    around = point + np.stack(np.meshgrid(axis, axis), axis=-1)
+    around = _square(field, point, reach)
     edges = around[field.layer_at("support", around) < 0]
     known = np.fmin(field.height_at(edges), field.layer_at("bound", edges))
     return bool(len(edges) and np.isnan(known).all())

@@ -97,6 +97,17 @@ def test_a_chink_that_noise_leaves_in_an_edge_is_no_passage(planner, field_of, h
     assert found.barrier is barrier and abs(found.position[0]) < 0.2
 
 
+@pytest.mark.parametrize("share", [0.35, 0.45, 0.6])
+@pytest.mark.parametrize("angle", [0.0, 0.4])
+def test_a_sill_whose_edge_is_mapped_halfway_up_is_still_a_step(planner, field_of, share, angle):
+    def sill(x, y):
+        return across(0.4, 0.35)(x, y) + across(0.05, 0.35 * share)(x + 0.05, y)
+
+    ends = [(x * math.cos(angle), x * math.sin(angle), angle) for x in (-2.5, 2.5)]
+    found = refusal(planner, field_of(corridor(sill), angle), *ends)
+    assert (found.barrier, found.size) == (Barrier.STEP, pytest.approx(0.35, abs=0.03))
+
+
 def test_a_wall_nearby_does_not_make_a_beam_a_passage(planner, field_of):
     def beam(x, y):
         return np.where(y > 0.55, 1.5, -across(1.5, 1)(x, y) * (abs(y) > 0.15))

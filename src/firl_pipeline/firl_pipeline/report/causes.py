@@ -79,7 +79,7 @@ def account(stop: Stop, run_log: RunLog, trace: Trace, robot: RobotConfig) -> di
             near = (z for z in stop.zones if z.distance(np.array(block.position)) < robot.length)
             names = "; ".join(f"{z.name} ({z.type.replace('_', ' ')})".strip() for z in near)
             said["Zones there"] = names and f"{names}. To the planner a keep-out is a wall."
-        if goal.remark and goal.remark not in stop.message:
+        elif goal.remark and goal.remark not in stop.message:
             said["The executive last said"] = goal.remark
     events = [each for each in run_log.events if each.start <= stop.time < each.end + _RECENT]
     if events:

@@ -25,6 +25,7 @@ from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.mapping import cloud_queue
 from firl_terrain.mapping.mapper import TerrainMapper
+from firl_terrain.tracking import tracker
 
 _JUMP = 0.1  # s by which the clock must go back for the stages to start anew
 
@@ -141,6 +142,8 @@ class Stack:
         """Run the stages that are due, in the order that data flows. None if the guard is not."""
         self._follow_clock(now)
         self.intake.drain(now)
+        if self.intake.fused and self._due("movers", tracker.PERIOD, now):
+            self.guard.movers = self.mapper.track()
         if self.intake.fused and self._due("map", cloud_queue.MAP_PERIOD, now):
             self.envelope = self.estimator.update(now)
             self.terrain_map = self.mapper.snapshot()

@@ -21,6 +21,7 @@ from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.conversions import decode_path, decode_tilt, encode_command, encode_tilt, header
 from firl_ros.fixes import decode_fix
+from firl_ros.mover_messages import decode_movers
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_terrain import warm_up_scene
@@ -65,6 +66,7 @@ class GuardNode(StageNode):
         self.subscribe(topics.PATH, self._take_path)
         self.subscribe(topics.TILT, self._take_tilt)
         self.subscribe(topics.LOCAL_FIELD, self._take_field)
+        self.subscribe(topics.MOVERS, self._take_movers)
         self.subscribe(topics.POLICY_TWIST, self._take_request)
         self.subscribe(topics.TELEOP, self._take_teleop)
         self.subscribe(topics.PERMIT, self._take_permit)
@@ -111,6 +113,10 @@ class GuardNode(StageNode):
     def _take_field(self, message: Any) -> None:
         self._guard.field = None
         self._guard.field = decode_field(message, self.config.robot.odom_frame)
+
+    def _take_movers(self, message: Any) -> None:
+        self._guard.movers = ()  # the field has them too
+        self._guard.movers = decode_movers(message.movers)
 
     def _take_fix(self, message: Any) -> None:
         self._guard.zones.fix = Fix()

@@ -1,5 +1,6 @@
 """The terrain node: clouds and depth images in, the rolling map out."""
 
+import math
 import sys
 from collections import deque
 from concurrent.futures import Future
@@ -18,7 +19,7 @@ from firl_msgs.msg import Movers
 from firl_ros import topics
 from firl_ros.clock_sync import MAX_LEAD
 from firl_ros.config import RosConfig
-from firl_ros.conversions import encode_cloud, encode_map
+from firl_ros.conversions import encode_cloud, encode_map, header
 from firl_ros.mover_messages import draw_movers, encode_movers
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
@@ -28,6 +29,7 @@ from firl_terrain.config import TerrainConfig
 from firl_terrain.mapping.cloud_queue import MAP_PERIOD, MAX_WAITING, CloudQueue
 from firl_terrain.mapping.mapper import TerrainMapper
 from firl_terrain.mapping.patches import OBSTACLE
+from firl_terrain.tracking import tracker
 
 _SILENCE = 1.0  # s without range data, after which a sensor is reported
 
@@ -87,7 +89,7 @@ class TerrainNode(StageNode):
         self._views = self.publisher(topics.TERRAIN_VIZ)
         self._movers = self.publisher(topics.MOVERS)
         self._mover_views = self.publisher(topics.MOVERS_VIZ)
-        self.add_timer(MAP_PERIOD, self._update)
+        self.add_timer(tracker.PERIOD, self._update)
         self.add_timer(VIEW_PERIOD, self._draw)
 
     def reset(self) -> None:
@@ -97,6 +99,8 @@ class TerrainNode(StageNode):
         self._intake.reset()
         self._inbox.clear()
         self._map: TerrainMap | None = None
+        self._mapped = 0  # clouds that are in it
+        self._mapped_at = -math.inf
         self._last_received: dict[str, float] = {}
 
     def health(self) -> Health:
@@ -131,8 +135,8 @@ class TerrainNode(StageNode):
             self.in_background(partial(self._fuse, self.now(), list(self._inbox)), self._publish)
             self._inbox.clear()
 
-    def _fuse(self, now: float, clouds: list[Cloud]) -> tuple[TerrainMap | None, str]:
-        """The map if it has changed, and why a cloud was dropped if one was."""
+    def _fuse(self, now: float, clouds: list[Cloud]) -> tuple[TerrainMap | None, bool, str]:
+        """The map if a new one is due, whether any cloud was fused, and why one was dropped."""
         intake = self._intake
         fused = intake.fused
         dropped = intake.dropped
@@ -140,25 +144,35 @@ class TerrainNode(StageNode):
             intake.add(now, cloud)
         intake.drain(now)
         problem = intake.problem if intake.dropped > dropped else ""
-        return self._mapper.snapshot() if intake.fused > fused else None, problem
+        self._mapper.track()
+        terrain = None
+        if intake.fused > self._mapped and now - self._mapped_at > MAP_PERIOD - tracker.PERIOD / 2:
+            self._mapped = intake.fused
+            self._mapped_at = now
+            terrain = self._mapper.snapshot()
+        return terrain, intake.fused > fused, problem
 
     def _publish(self, done: Future[Any]) -> None:
-        terrain, problem = done.result()
+        terrain, is_new, problem = done.result()
         robot = self.config.robot
+        movers = encode_movers(self._mapper.movers)
+        if is_new:
+            stamped = header(self._mapper.stamp, robot.odom_frame)
+            self._movers.publish(Movers(header=stamped, movers=movers))
         if problem:
             self.report_error(problem)
+        if terrain is None:
+            return
         if self._intake.sweeps and (sweep := self._intake.sweeps.take()):
             self._sweeps.publish(encode_cloud(sweep))
-        if terrain is not None:
-            self._map = terrain
-            body = self._transforms.lookup(robot.odom_frame, robot.body_frame)[:3, 3]
-            movers = self._mapper.movers
-            message = encode_map(terrain, robot.odom_frame, body)
-            message.movers = encode_movers(movers)
-            self._maps.publish(message)
-            self._movers.publish(Movers(header=message.header, movers=message.movers))
-            if self._mover_views.get_subscription_count():
-                self._mover_views.publish(draw_movers(terrain.stamp, robot.odom_frame, movers))
+        self._map = terrain
+        body = self._transforms.lookup(robot.odom_frame, robot.body_frame)[:3, 3]
+        message = encode_map(terrain, robot.odom_frame, body)
+        message.movers = movers
+        self._maps.publish(message)
+        if self._mover_views.get_subscription_count():
+            markers = draw_movers(terrain.stamp, robot.odom_frame, self._mapper.movers)
+            self._mover_views.publish(markers)
 
     def _draw(self) -> None:
         if self._map is not None and self._views.get_subscription_count():

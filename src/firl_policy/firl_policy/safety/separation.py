@@ -79,6 +79,15 @@ def scale_for(
     return min(2 * room / (linear + math.sqrt(linear**2 + 2 * closing * braking * room)), 1.0)
 
 
+@inline_kernel
+def closing_speed(
+    rule: Separation, twist: tuple[float, float, float], nx: float, ny: float
+) -> float:
+    """Of the footprint's rim, across a gap in the direction (nx, ny) of the body's axes."""
+    swing = abs(twist[2]) * (rule.half_length * abs(ny) + rule.half_width * abs(nx))
+    return max(nx * twist[0] + ny * twist[1] + swing, 0.0)
+
+
 @noalloc_kernel
 def separation_scale(
     rule: Separation, movers: Array, now: float, pose: Array, twist: Array, braking: float
@@ -88,8 +97,7 @@ def separation_scale(
     for n in range(len(movers)):
         mover = movers[n]
         gap, nx, ny = gap_to(rule, (pose[0], pose[1], pose[2]), mover, 0.0)
-        swing = abs(twist[2]) * (rule.half_length * abs(ny) + rule.half_width * abs(nx))
-        closing = max(nx * twist[0] + ny * twist[1] + swing, 0.0)
+        closing = closing_speed(rule, (twist[0], twist[1], twist[2]), nx, ny)
         speed = math.hypot(mover.vx, mover.vy)
         age = max(now - mover.stamp, 0.0)
         scale = min(scale, scale_for(rule, gap, closing, braking, speed, age))

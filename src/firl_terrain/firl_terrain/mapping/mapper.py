@@ -67,7 +67,7 @@ class TerrainMapper:
         self._views: defaultdict[str, SensorView] = defaultdict(SensorView)
         self._tilts: defaultdict[str, SensorTilt] = defaultdict(SensorTilt)
         self._tracker = MoverTracker(self._robot, self._config.max_range)
-        self.movers: tuple[Mover, ...] = ()  # as of the last snapshot
+        self.movers: tuple[Mover, ...] = ()  # as of the last `track` or snapshot
         self._map_from_body = np.eye(4)
         self._clearance = self._robot.body_height  # of the body frame over the ground
         self._began = self._stamp = self._watched = 0.0
@@ -138,6 +138,16 @@ class TerrainMapper:
             grid.cells, grid.patches, points, eye, sensing, self._extent
         )
 
+    @property
+    def stamp(self) -> float:
+        """Of the newest cloud."""
+        return self._stamp
+
+    def track(self) -> tuple[Mover, ...]:
+        """What moves, by every cloud so far. This costs far less than a snapshot."""
+        self.movers = self._tracker.movers(self.height_drift)
+        return self.movers
+
     def snapshot(self) -> TerrainMap:
         """The robot's own storey, cropped to what has been looked at."""
         size = self._config.resolution
@@ -150,7 +160,7 @@ class TerrainMapper:
         )
         if math.isfinite(self.kept_for):
             grid.free += forget_before(grid.cells, grid.patches, sensing.walked - self.kept_for)
-        self.movers = self._tracker.movers(self.height_drift)
+        self.track()
         trails = self._tracker.take_trails()
         grid.free += erase_trails(grid.cells, grid.patches, grid.corner, size, trails)
         rim = round(UNKNOWN_RIM / size)

@@ -9,14 +9,17 @@ import numpy as np
 from firl_core.movers import Mover
 from firl_geometry.arrays import Array
 
-_WANDER = 0.27  # m/s by which a velocity changes in a second, as a standard deviation
+_WANDER = 0.2  # m/s by which a velocity changes in a second, as a standard deviation
 _FIRST_SPEED_SIGMA = 1.5  # m/s
 _PLACE_SIGMA = 0.04  # m, of a blob that has kept its size
+_SAMPLING = 4.0  # m; this over its returns adds to that, since few show only a part of it
 _FASTEST = 3.0  # m/s
 _LEAST_SPEED = 0.2  # m/s; anything slower is an obstacle in the map
 _LEAST_WAY = 0.1  # m
 _EVIDENCE = 2  # sweeps that must show it in a place that was empty, or its old place empty
 _STILL_AFTER = 1.0  # s without a sign of motion
+_PLAIN_ARRIVAL = 30  # returns from a place that was empty, which need no second sweep
+_SUSPECT_FOR = 0.6  # s, in which the next sweeps must show that it travels
 _MEMORY = 10  # sweeps
 _RIM = 0.04  # m from the outermost upright to the edge of the thing
 _CORE = 0.13  # m round its centre that it fills, since only the near faces are seen
@@ -30,6 +33,12 @@ class Blob(NamedTuple):
     centre: complex
     radius: float
     appeared: bool  # where there was nothing a moment ago
+    arrivals: float  # its returns from such places
+
+
+def _variance(blob: Blob) -> float:
+    """Of each coordinate of its centre."""
+    return _PLACE_SIGMA**2 + float(_SAMPLING / blob.uprights["returns"].sum()) ** 2
 
 
 class Track:
@@ -46,10 +55,12 @@ class Track:
         self.velocity = 0j
         self.past: deque[tuple[float, Blob]] = deque([(stamp, blob)], maxlen=_MEMORY)
         self.unerased = deque([blob.uprights], maxlen=_MEMORY)
-        self._covariance = _PLACE_SIGMA**2, 0.0, _FIRST_SPEED_SIGMA**2
+        self._covariance = _variance(blob), 0.0, _FIRST_SPEED_SIGMA**2
         self._evidence = int(blob.appeared)
         self._moved_at = -math.inf
         self._heading = 1 + 0j
+        self._arrived_at = -math.inf
+        self._note_arrival()
 
     def still_for(self, stamp: float) -> float:
         """Seconds since it ceased to count as moving; negative while it does."""
@@ -58,6 +69,10 @@ class Track:
     def is_moving(self, stamp: float) -> bool:
         """Whether it is kept out of the map."""
         return self.still_for(stamp) < 0
+
+    def is_suspect(self, stamp: float) -> bool:
+        """Whether it has just appeared. It then goes into the map, and counts as a mover too."""
+        return stamp - self._arrived_at < _SUSPECT_FOR
 
     def predict(self, stamp: float) -> complex:
         """Its place then."""
@@ -77,7 +92,7 @@ class Track:
     def update(self, stamp: float, blob: Blob) -> None:
         """A blob that has grown or shrunk has its centre elsewhere, so it counts for less."""
         place, both, speed = self._predicted(stamp)
-        total = place + _PLACE_SIGMA**2 + (blob.radius - self.blob.radius) ** 2
+        total = place + _variance(blob) + (blob.radius - self.blob.radius) ** 2
         surprise = blob.centre - self.predict(stamp)
         self.place = blob.centre - (1 - place / total) * surprise
         self.velocity += both / total * surprise
@@ -88,6 +103,7 @@ class Track:
         self.blob = blob
         self.past.append((stamp, blob))
         self.unerased.append(blob.uprights)
+        self._note_arrival()
 
     @property
     def travels(self) -> bool:
@@ -125,6 +141,10 @@ class Track:
             vy=self.velocity.imag,
             speed_sigma=math.sqrt(self._covariance[2]),
         )
+
+    def _note_arrival(self) -> None:
+        if self.blob.appeared and self.blob.arrivals >= _PLAIN_ARRIVAL:
+            self._arrived_at = self.stamp
 
     def _predicted(self, stamp: float) -> tuple[float, float, float]:
         """The variance of each coordinate, its covariance with the speed, and the speed's."""

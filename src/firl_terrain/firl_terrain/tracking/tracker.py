@@ -1,5 +1,6 @@
 """The tracker: clouds in; movers, and the returns that must stay out of the map, out."""
 
+import cmath
 import itertools
 import math
 from collections import defaultdict
@@ -16,6 +17,7 @@ from firl_terrain.tracking.sightlines import Sightlines, no_sightings
 from firl_terrain.tracking.track import Blob, Track
 from firl_terrain.tracking.uprights import UPRIGHT, UprightGrid, in_boxes
 
+PERIOD = 0.1  # s between the lists of movers that the guard is given
 MAX_TRACKS = 100
 _FURTHEST = 8.0  # m
 _SWEEP = 0.07  # s; clouds that are stamped within this of the first are one sweep
@@ -23,12 +25,14 @@ _HISTORY = 2.5  # s
 _LEAST_RETURNS = 12  # of a blob, and of the part of it that has appeared
 _LARGEST_RADIUS = 0.9  # m, of a blob that has not appeared
 _DEPTH = 0.15  # m from the faces that are seen to a person's centre
+_THICKNESS = 0.45  # m that the outline is taken to reach back, at least
 _OWN_REACH = 0.25  # m from the footprint, within which a new blob may be the robot's leg
 _BERTH = 0.2  # m round a mover, within which returns stay out of the map
 _HANDOVER = 0.4  # s for which one that has stopped is still given, while the map takes it in
 # Seconds overdue, after which a track ends: any, a mover's, and a mover's beside the robot.
 _LOST_AFTER = (0.15, 0.45, 1.1)
 _BESIDE = 1.5  # m from the body's centre
+_URGENT = 2.5  # m from it, within which there is no time to wait for a second sweep
 
 
 class MoverTracker:
@@ -95,14 +99,17 @@ class MoverTracker:
         """All that moves, by every cloud so far. `rise` is added to the heights."""
         if self._stamps:
             self._end_sweep()
-        given = (track for track in self._tracks if track.still_for(self._stamp) < _HANDOVER)
-        return tuple(track.mover(rise) for track in given)
+        return tuple(track.mover(rise) for track in self._tracks if self._is_given(track))
 
     def take_trails(self) -> Array:
         """The uprights of movers, since the last call. The map may have taken them in."""
         trails = np.concatenate([np.empty(0, UPRIGHT), *self._trails])
         self._trails.clear()
         return trails
+
+    def _is_given(self, track: Track) -> bool:
+        near = abs(track.place - complex(*self._body[:2, 3])) < _URGENT
+        return track.still_for(self._stamp) < _HANDOVER or (near and track.is_suspect(self._stamp))
 
     def _end_sweep(self) -> None:
         began = min(self._stamps)
@@ -151,10 +158,10 @@ class MoverTracker:
             weights = np.sqrt(members["returns"])
             face = complex(places @ weights / weights.sum())
             radius = float(np.abs(places - face).max())
-            centre = face + _DEPTH * (face - body) / max(abs(face - body), _DEPTH)
+            centre = _centre(places, face, body)
             arrived = bool(arrivals[label] >= max(_LEAST_RETURNS, 0.2 * returns[label]))
             if arrived or radius < _LARGEST_RADIUS:
-                blobs.append(Blob(members, places, centre, radius, arrived))
+                blobs.append(Blob(members, places, centre, radius, arrived, arrivals[label]))
         return blobs
 
     def _follow(self, blobs: list[Blob], stamp: float) -> None:
@@ -205,3 +212,15 @@ class MoverTracker:
             if returns[empty].sum() >= max(_LEAST_RETURNS, 0.4 * returns.sum()):
                 return True
         return False
+
+
+def _centre(places: Array, face: complex, body: complex) -> complex:
+    """Between two guesses: behind the mean `face`, and the middle of the outline.
+
+    The first shifts as another side comes into view, and the second with each stray upright.
+    """
+    sight = cmath.exp(1j * cmath.phase(face - body))
+    seen = (places - face) / sight
+    depth = seen.real.min() + max(np.ptp(seen.real), _THICKNESS) / 2
+    across = (seen.imag.min() + seen.imag.max()) / 2
+    return face + sight * (_DEPTH + complex(depth, across)) / 2

@@ -3,7 +3,10 @@
 import argparse
 import json
 
-from firl_bench.walking import buildings
+import numpy as np
+import pytest
+
+from firl_bench.walking import buildings, long_walk
 from firl_sim.worlds.world import load_world
 
 
@@ -46,3 +49,12 @@ def test_a_walk_that_fails_on_the_true_map_counts_but_gives_no_ratio():
         "| way in view | 1 of 1 | 1.10 (1.10 to 1.10) |",
         "| all | 2 of 3 | 2.05 (1.58 to 2.52) |",
     ]
+
+
+def test_the_long_walk_is_two_kilometres_and_each_goal_stands_on_its_storey():
+    world = long_walk.hall()
+    places = np.array(list(long_walk.goals()))
+    assert 2000 < np.hypot(*np.diff(places[:, :2], axis=0).T).sum() < 2100
+    assert len(set(places[:, 3].round(2))) == 3
+    for x, y, _, z in places:
+        assert world.storey_at(np.array([x, y]), z, "goal_z") == pytest.approx(z)

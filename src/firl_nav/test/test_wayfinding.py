@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_nav.executive import Executive
+from firl_nav.progress_checker import LoopDetector
 from firl_nav.views.config import ViewsConfig
 from firl_nav.wayfinder import Wayfinder
 from firl_planner.config import PlannerConfig
@@ -103,3 +105,36 @@ def test_a_plan_to_the_goal_may_not_cross_a_wall_that_only_the_memory_has(field_
     wayfinder.check(plan_by(3), forgetful)
     with pytest.raises(NoPathError):
         wayfinder.check(plan_by(-1), forgetful)
+
+
+def test_a_plan_may_not_reach_an_unseen_goal_from_another_storey(field_of):
+    def dock_and_ramp(x, y):
+        return np.where(x > 1.5, np.nan, np.clip(0.6 + 0.25 * y, 0.0, 1.2))
+
+    robot = SharedConfig().robot
+    memory = SiteMemory(robot)
+    field = field_of(dock_and_ramp, sealed=False)
+    state = BodyState(0.0, np.array([0, 0, 1.12]), np.array([0.0, 0, 0, 1]), np.zeros(3))
+    memory.observe(state, field)
+    wayfinder = Wayfinder(memory, PlannerConfig(), robot)
+    wayfinder.update(0.0, np.array([0, 0, 0.6]), np.array([3.0, 0, 0]), Storey(0.0, 0.7), field)
+    assert wayfinder.is_local
+
+    def plan_by(y):
+        poses = se2.densify(np.array([[0, 0, 0], [0, y, 0], [3, y, 0], [3, 0, 0.0]]), 0.1, 0.2)
+        return Plan(poses, np.arange(len(poses)), 1.0, "lattice")
+
+    wayfinder.check(plan_by(-2.5), field)
+    with pytest.raises(NoPathError):
+        wayfinder.check(plan_by(2.5), field)
+
+
+def test_to_and_fro_is_dithering_and_the_way_out_of_a_dead_end_is_not():
+    def dithers(*turning_points):
+        loops = LoopDetector()
+        for x in np.concatenate([np.linspace(*ends, 200) for ends in pairwise(turning_points)]):
+            loops.record(np.array([x, 0.0, 0.0]))
+        return loops.dithering
+
+    assert dithers(0, 3, 0, 3, 0, 3)
+    assert not dithers(0, 30, 0)

@@ -65,6 +65,7 @@ COMMANDS = {
     "bench starts": ("bench.sensing.starts", "starts beside holes, edges, posts and rails"),
     "bench worlds": ("bench.walking.worlds", "the whole stack on the built-in worlds"),
     "bench buildings": ("bench.walking.buildings", "the whole stack in generated buildings"),
+    "bench long-walk": ("bench.walking.long_walk", "memory and replanning over 2 km"),
     "bench people": ("bench.people.command", "the whole stack among people who do not yield"),
     "bench barn": ("bench.walking.barn", "the whole stack in the BARN Challenge's clutter"),
     "bench site": ("bench.site.command", "patrols, getting lost and keep-outs, on stored sites"),

@@ -23,6 +23,8 @@ _STEP = 0.45  # m from the robot's ground to that of the route's first cell
 # What the search expects a metre of height to cost on a site: at first, and after so many nodes.
 _CLIMB_WEIGHTS = (4.0, 60.0)
 _PATIENCE = 60_000
+_TRAIL_SPACING = 0.3  # m
+_FRESH_TRAIL = 2  # of its points, from which the robot is still looking
 _RETRIES = 3
 _RETRY_AFTER = 15  # sightings
 
@@ -65,6 +67,7 @@ class Router:
         self._barred = np.empty((0, 3))
         self._bars_lifted = False
         self._last = np.empty((0, 3))
+        self._trail = np.empty((0, 3))
         self._retried_at: list[int] = []
         self.refusal = ""
 
@@ -75,6 +78,7 @@ class Router:
         and barred places get a second try.
         """
         query = self._query(place, goal, storey)
+        self._leave_trail(place)
         rows, complete, nodes = self._search(query)
         if not complete and self._trusts_survey_again():
             return self.route(place, goal, storey)
@@ -141,10 +145,16 @@ class Router:
             doubt_before=0,
             barred=_cells_from(origin, self._barred),
             last_route=_cells_from(origin, self._last),
+            trail=_cells_from(origin, self._trail[:-_FRESH_TRAIL]),
             zones=self._memory.zones,
             caution=self._memory.caution,
             speed=self._memory.robot.limits.forward,
         )
+
+    def _leave_trail(self, place: Array) -> None:
+        here = to_site(self._memory.offset, place)
+        if not len(self._trail) or math.dist(here, self._trail[-1]) > _TRAIL_SPACING:
+            self._trail = np.vstack([self._trail, here])
 
     def _search(self, query: Query) -> tuple[Array, bool, int]:
         """A site may be large. If the best route is slow to find, any that gains height will do."""

@@ -2,7 +2,8 @@
 
 Only known ground changes the level, so a goal on another storey may have no route yet. The search
 then ends at the best place to look for one: the edge of what is known, or a flight or ramp that
-the robot has not been on. Costs are in metres of open, level ground.
+the robot has not been on. Each place is looked at once. Costs are in metres of open, level
+ground.
 """
 
 import heapq
@@ -42,6 +43,7 @@ _LONGEST_GAP = 3.0
 _CLIMB_WORTH = 40.0  # of each metre by which a place to look is nearer to the goal's level
 _DEAREST_CLIMB = 0.6  # failures in a metre of height
 _SUNKEN_DEPTH = 0.4  # m that sunken ground is taken to lead down
+_VIEWPOINT = 0.7  # m from the edge of known ground, within which what lies beyond is in view
 _SAME_LOOKOUT = 3.0  # m from the last one, within which a place to look is this much cheaper
 
 
@@ -59,6 +61,7 @@ class Query(NamedTuple):
     doubt_before: int  # obstacles whose last sighting was earlier may have gone
     barred: Array  # (n, 3) cells and levels
     last_route: Array  # (n, 3) the same
+    trail: Array  # (n, 3) the same, where the robot has stood on its way to this goal
     zones: ZoneCells
     caution: Caution
     speed: float  # of the body, m/s
@@ -110,7 +113,7 @@ def search(tiles: Tiles, query: Query) -> tuple[Array, bool, int]:
         here = _ground(tiles, query, node.i, node.j, node.level)
         if here.untried or (node.unseen >= _FRONTIER and not on_storey):
             cost = _lookout_cost(query, node, here.sunken)
-            if cost < lookout_cost:
+            if cost < lookout_cost and not _was_looked_at(nodes, number, query.trail):
                 lookout = number
                 lookout_cost = cost
         if node.unseen > _LONGEST_GAP and not on_storey:
@@ -186,6 +189,19 @@ def _lookout_cost(query: Query, node: _Node, sunken: bool) -> float:
     if len(last) and CELL * math.hypot(last[-1, 0] - node.i, last[-1, 1] - node.j) < _SAME_LOOKOUT:
         cost -= _SAME_LOOKOUT
     return cost
+
+
+@kernel
+def _was_looked_at(nodes: list[_Node], number: int, trail: Array) -> bool:
+    """Whether the robot has stood where the way to a node leaves known ground."""
+    node = nodes[number]
+    while node.unseen > 0.0:
+        node = nodes[node.parent]
+    for k in range(len(trail)):
+        apart = CELL * math.hypot(trail[k, 0] - node.i, trail[k, 1] - node.j)
+        if apart < _VIEWPOINT and abs(trail[k, 2] - node.level) < SAME_STOREY:
+            return True
+    return False
 
 
 @inline_kernel

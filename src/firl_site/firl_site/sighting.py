@@ -81,12 +81,14 @@ def sight(
     above = height > level + SAME_STOREY
     _, to_other = _nearest(height, below | reachable & ~afoot, ground)
     ours = to_floor <= np.maximum(to_other, _BAND)
-    nothing_stands = ndimage.maximum_filter(coarse.top, 5) < level + _LEVEL
+    nothing_stands = ndimage.maximum_filter(coarse.top, 3) < level + _LEVEL
     seam = ndimage.maximum_filter(below, 7) & nothing_stands | ndimage.maximum_filter(above, 7)
     believed = ours & (~seam | (apart < _CLOSE))
 
-    known = np.isfinite(height)
     by_flight = coarse.stairs < _BY_FLIGHT
+    known = np.isfinite(height)
+    # From afar, the top of a rail or a wall has no edges yet, and would pass for ground.
+    known &= floor | reachable | by_flight | ndimage.grey_opening(known, 3)
     surfaces = price(coarse, field, robot)
     surfaces["level"] = np.where(known, height, level)
     surfaces["kind"] = np.select(

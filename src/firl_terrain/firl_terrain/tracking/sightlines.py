@@ -28,6 +28,10 @@ _BIN = math.tau / COLUMNS
 _BERTH = 0.07
 _STAMP_ERROR = 0.05
 _MOST_ROWS = 4  # above and below
+_MOST_COLUMNS = 8
+# A sparse sensor can miss a wall by chance, so the window is widened until this many rays cross it.
+_LEAST_RAYS = 12.0
+_FIRST_GAPS = 3.0  # that each row is taken to have filled, before any is seen
 _SURE_REACH = 0.94  # of the longest range, within which no return means nothing there
 _FURTHEST_SILENCE = 6.0  # m
 _EMPTY, _FILLED, _UNSEEN = range(3)
@@ -48,6 +52,7 @@ class Sightlines:
         self._images = np.zeros(slots, _IMAGE)
         self._images["stamp"] = -math.inf
         self._streaks = np.zeros(ROWS * COLUMNS, np.uint8)
+        self._gaps = np.full((2, ROWS), _FIRST_GAPS)  # of each row: all so far, and the filled
         self._count = 0
         self.period = 0.0
         self._newest = -math.inf
@@ -60,6 +65,7 @@ class Sightlines:
             return
         rounds, slot = divmod(self._count, _RECENT)
         if slot == 0:
+            _count_gaps(image.nearest, self._gaps)
             for table in (self._nearest, self._rays_from_world, self._images):
                 table[_RECENT + rounds % _OLDER] = table[0]
         self._nearest[slot] = image.nearest
@@ -72,8 +78,18 @@ class Sightlines:
 
     def look_up(self, uprights: Array, since: float, until: float, sightings: Array) -> None:
         """Add to `sightings` what the images between two stamps show at each upright's place."""
-        tables = self._nearest, self._rays_from_world, self._images, self._streaks
+        tables = self._nearest, self._rays_from_world, self._images, self._streaks, self._gaps
         _look_up(*tables, uprights, since, until, sightings)
+
+
+@noalloc_kernel
+def _count_gaps(nearest: Array, gaps: Array) -> None:
+    """A gap is a bin between two that have returns. How many have one too is the rays' density."""
+    for row in range(ROWS):
+        for at in range(row * COLUMNS + 1, (row + 1) * COLUMNS - 1):
+            if max(nearest[at - 1], nearest[at + 1]) < math.inf:
+                gaps[0, row] += 1.0
+                gaps[1, row] += nearest[at] < math.inf
 
 
 @noalloc_kernel
@@ -82,6 +98,7 @@ def _look_up(
     rays_from_world: Array,
     images: Array,
     streaks: Array,
+    gaps: Array,
     uprights: Array,
     since: float,
     until: float,
@@ -92,7 +109,7 @@ def _look_up(
         if not since <= image.stamp < until:
             continue
         for k in range(len(uprights)):
-            seen = _seen(nearest[slot], rays_from_world[slot], image, streaks, uprights[k])
+            seen = _seen(nearest[slot], rays_from_world[slot], image, streaks, gaps, uprights[k])
             sighting = sightings[k]
             if seen == _EMPTY:
                 sighting.empty += 1
@@ -102,7 +119,9 @@ def _look_up(
 
 
 @inline_kernel
-def _seen(nearest: Array, m: Array, image: np.record, streaks: Array, place: np.record) -> int:
+def _seen(
+    nearest: Array, m: Array, image: np.record, streaks: Array, gaps: Array, place: np.record
+) -> int:
     """Every ray round the place must pass it, but for one that dust may have stopped early."""
     x = m[0, 0] * place.x + m[0, 1] * place.y + m[0, 2] * place.z + m[0, 3]
     y = m[1, 0] * place.x + m[1, 1] * place.y + m[1, 2] * place.z + m[1, 3]
@@ -118,8 +137,10 @@ def _seen(nearest: Array, m: Array, image: np.record, streaks: Array, place: np.
         at = row * COLUMNS + (column + aside) % COLUMNS
         if not (streaks[at - COLUMNS] or streaks[at]) or not (streaks[at + COLUMNS] or streaks[at]):
             return _UNSEEN
-    wide = min(int((_BERTH / distance + _STAMP_ERROR * image.turn_rate) / _BIN) + 1, 8)
+    wide = int((_BERTH / distance + _STAMP_ERROR * image.turn_rate) / _BIN) + 1
     high = min(max(int(0.5 * (place.z - place.bottom) / distance / _BIN), 1), _MOST_ROWS)
+    rays_a_column = -(2 * high + 1) * math.log(1.0 - gaps[1, row] / (gaps[0, row] + 1e-3))
+    wide = min(max(wide, int(0.5 * _LEAST_RAYS / rays_a_column)), _MOST_COLUMNS)
     depth = 0.09 + 0.005 * distance * distance
     stopped = passed = 0
     for i in range(row - high, row + high + 1):

@@ -8,14 +8,13 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from firl_core.io.files import require_file
 from firl_geometry.errors import InputError
 from firl_sim.mujoco.mjcf import fill_height_field, scene_xml
+from firl_sim.robots.described.mjcf_file import open_mjcf
 from firl_sim.robots.described.schema import GaitSection, Held, Robot
 from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.worlds.world import World
 
-MAX_MJCF_BYTES = 20_000_000
 _MESH = mujoco.mjtGeom.mjGEOM_MESH
 _ON_JOINT = mujoco.mjtTrn.mjTRN_JOINT
 _AFFINE = mujoco.mjtBias.mjBIAS_AFFINE
@@ -27,9 +26,7 @@ def build_model(robot: Robot, world: World, drawn: bool = False) -> mujoco.MjMod
     The actuators are position servos: the gait's joints, and then the held ones. Meshes that
     collide with nothing are left out, unless the model is to be `drawn`.
     """
-    require_file(robot.mjcf, "model", MAX_MJCF_BYTES)
-    try:
-        spec = mujoco.MjSpec.from_file(str(robot.mjcf))
+    with open_mjcf(robot.mjcf) as spec:
         _leave_scene(spec, robot)
         _keep_solids(spec, drawn)
         _fit_servos(spec, robot)
@@ -42,10 +39,6 @@ def build_model(robot: Robot, world: World, drawn: bool = False) -> mujoco.MjMod
         scene.memory = spec.memory
         spec.attach(scene, prefix="world/", frame=spec.worldbody.add_frame())
         model = spec.compile()
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"model {robot.mjcf}: {' '.join(str(error).split())}") from None
     model.opt.timestep = _timestep(robot, model.opt.timestep)
     model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
     fill_height_field(model, world)
@@ -93,13 +86,19 @@ def _keep_solids(spec: mujoco.MjSpec, drawn: bool) -> None:
     folder = Path(spec.modelfiledir, spec.meshdir)
     for mesh in spec.meshes:
         mesh.name = mesh.name or Path(mesh.file).stem
-    present = {mesh.name for mesh in spec.meshes if (folder / mesh.file).is_file()}
+    files = {mesh.name: folder / mesh.file for mesh in spec.meshes if mesh.file}
+    absent = {name: file for name, file in files.items() if not file.is_file()}
     for geom in spec.geoms:
         solid = geom.type != _MESH or bool(geom.contype or geom.conaffinity)
         weighs = not geom.parent.explicitinertial and geom.mass != 0 and geom.density != 0
+        if geom.meshname in absent and (solid or weighs):
+            raise ValueError(
+                f"the mesh {absent[geom.meshname]} is missing, and the robot collides with it or "
+                "takes its mass from it"
+            )
         geom.contype = int(solid)
         geom.conaffinity = 0
-        if not (solid or weighs or (drawn and geom.meshname in present)):
+        if not (solid or weighs or (drawn and geom.meshname not in absent)):
             spec.delete(geom)
     if all(geom.contype for geom in spec.geoms):
         for geom in spec.geoms:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
 
 from firl_core.config import Config, validate
 from firl_core.robot import SpeedLimits
 from firl_geometry.errors import InputError
 from firl_pipeline.robots.description import BUILT_IN, absolute, read_description, robot_name
+from firl_sim.robots.described.mjcf_file import driven_joints
 
 _MAX_FOLDERS = 200  # inside `sim.robot_files` that are searched
 
@@ -118,7 +119,7 @@ class GaitSection(Config):
     file: Names = Field(min_length=1)
     rate: float = Field(ge=5, le=1000)
     commands: SpeedLimits
-    joints: Names = Field(min_length=1)
+    joints: Names = Field(min_length=1)  # `load_robot` gives the model's, if the file has none
     defaults: Numbers = Field(min_length=1)
     start: Numbers = ()
     kp: Gains = ()
@@ -140,6 +141,18 @@ class GaitSection(Config):
         if all(term.term != "command" for term in self.observations):
             raise ValueError("no term of 'observations' is the command")
         return self
+
+
+class _GaitFile(Config):
+    model_config = ConfigDict(extra="ignore")
+
+    file: Names = Field(min_length=1)
+    joints: Any = None
+
+
+class _Files(Config):
+    model: ModelSection
+    gait: _GaitFile
 
 
 class _Sections(Config):
@@ -172,14 +185,19 @@ def load_robot(robot: str, files: str) -> Robot:
     description = read_description(robot)
     built_in = description.path.parent == BUILT_IN
     source = f"robot {robot_name(robot) if built_in else description.path}"
-    sections = validate(_Sections, description.simulated, source)
+    written = description.simulated
+    named = validate(_Files, written, source)
     if built_in and not files:
         raise InputError(
             f"{source}: give --robot-files, the folder with its model and weights; "
             "see docs/simulated-robots.md"
         )
     top = Path(absolute(files)) if files else description.path.parent
-    found = _find(top, sections.model.file, sections.gait.file, source)
+    found = _find(top, named.model.file, named.gait.file, source)
+    if named.gait.joints is None:
+        joints = [name for name in driven_joints(found[1]) if name not in named.model.held.joints]
+        written = written | {"gait": written["gait"] | {"joints": joints}}
+    sections = validate(_Sections, written, source)
     step_height = description.settings.get("robot.step_height")
     return Robot(source, sections.model, sections.gait, *found, step_height)
 

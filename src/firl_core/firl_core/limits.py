@@ -9,12 +9,12 @@ _BEARINGS = np.linspace(0.0, 2 * np.pi, 72, endpoint=False)
 _WALKS = np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS), 0 * _BEARINGS])
 
 
-def limits_envelope(limits: SpeedLimits) -> Envelope:
-    """The 2-norm of the velocities, each divided by its one-sided limit.
+def limits_envelope(limits: SpeedLimits, power: float = 2.0) -> Envelope:
+    """The p-norm of the velocities, each divided by its one-sided limit.
 
     Unlike the Randers ellipsoid with the same intercepts, it exceeds no limit in any direction.
     """
-    return Envelope.pnorm(limits.forward, limits.backward, limits.lateral, limits.yaw, 2.0)
+    return Envelope.pnorm(limits.forward, limits.backward, limits.lateral, limits.yaw, power)
 
 
 def within_speed_limit(envelope: Envelope, speed_limit: float) -> Envelope:

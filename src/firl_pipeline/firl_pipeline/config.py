@@ -83,8 +83,12 @@ def load_config(
     # A run's own settings, in its folder or in its bag, may outlive the robot's file.
     saved = (complete and file and not file.simulated) or not undescribed(defaults or {})
     if robot != SPOT and not saved:
-        defaults = _described(robot, values) | dict(defaults or {})
+        described = _described(robot, values)
+        values["sim.robot"] = SPOT if described["sim.robot"] == SPOT else robot
+        defaults = described | dict(defaults or {})
     config = validate(FirlConfig, nest({**(defaults or {}), **values}), "--set")
+    if config.envelope.power > 2 and config.guard.limits_shape != "box":
+        raise InputError("an envelope.power over 2 needs guard.limits_shape: box")
     slowed = _slowed_with_forward(defaults or {}, config)
     return validate(FirlConfig, nest(slowed | values), "--set")
 
@@ -99,6 +103,8 @@ def _described(robot: str, given: Mapping[str, Any]) -> dict[str, Any]:
             f"robot {description.path} lacks {missing[0]}: have it measured, with "
             f"`firl envelope sweep --robot {description.path} --out FILE.yaml`"
         )
+    if "sim.sensor.kind" not in {*settings, *given}:
+        raise InputError(f"robot {description.path} lacks sim.sensor.kind; the default is Spot's")
     return settings
 
 

@@ -9,6 +9,8 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.jit import kernel
 
+_ARRIVED = 0.1  # m that are left of the lag's gap when the robot counts as standing at its goal
+
 
 def arrival_time(
     poses: Array, times: Array, robot: RobotConfig, twist: Array | None = None
@@ -16,7 +18,8 @@ def arrival_time(
     """Seconds to follow (n, 3) poses and stop at the last, starting at `twist` or from rest.
 
     `times` is the length under the gauge, s. The pace ds/dt is at most 1, which is the envelope's
-    boundary, and changes no faster than the robot's accelerations allow.
+    boundary, and changes no faster than the robot's accelerations allow. The body trails by its
+    lag, and at the end closes that gap exponentially.
     """
     spans = np.diff(times)
     moving = spans > 1e-9
@@ -29,7 +32,9 @@ def arrival_time(
     ramps = velocities / limits
     ramp_times = np.maximum(np.hypot(ramps[:, 0], ramps[:, 1]), np.abs(ramps[:, 2]))
     pace = 0.0 if twist is None else float(twist / limits @ ramps[0] / (ramps[0] @ ramps[0]))
-    return _duration(spans, 1 / ramp_times, min(max(pace, 0.0), 1.0)) + robot.lag
+    trailing = robot.lag * math.hypot(*velocities[-1, :2])
+    settling = robot.lag * math.log(max(trailing / _ARRIVED, math.e))
+    return _duration(spans, 1 / ramp_times, min(max(pace, 0.0), 1.0)) + settling
 
 
 @kernel

@@ -18,17 +18,17 @@ def moving(twist):
 
 
 def test_the_defaults_change_nothing():
-    response = GaitResponse(GaitConfig(), 0.15)
+    response = GaitResponse(GaitConfig(), RobotConfig())
     twist = np.array([0.3, -0.1, 0.7])
     assert (response.steadied(1.0, moving(twist), -twist).twist == twist).all()
     assert (response.command(twist) == twist).all()
 
 
 def test_a_sway_is_taken_out_and_the_answer_to_a_command_is_not_delayed():
-    response = GaitResponse(GaitConfig(sway_period=0.8), 0.5)
+    response = GaitResponse(GaitConfig(sway_period=0.8), RobotConfig(lag=0.5, acceleration=100))
     for step in range(30):
         since = max(step - 15, 0) / 10
-        speed = 1 - math.exp(-since / 0.5)
+        speed = 1 - (1 + since / 0.25) * math.exp(-since / 0.25)
         sway = 0.15 * math.sin(2 * math.pi * step / 8)
         wanted = np.array([float(since > 0), 0, 0])
         steadied = response.steadied(step / 10, moving([speed, sway, 0]), wanted)
@@ -36,8 +36,26 @@ def test_a_sway_is_taken_out_and_the_answer_to_a_command_is_not_delayed():
             assert steadied.twist == pytest.approx([speed, 0, 0], abs=1e-6)
 
 
+def test_a_body_that_walks_later_than_it_turns_is_steered_from_where_it_will_coast_to():
+    response = GaitResponse(GaitConfig(turn_lag=0.2), RobotConfig(lag=0.5))
+    steadied = response.steadied(0.0, moving([1.0, 0.5, 1.0]), np.zeros(3))
+    assert response.lag == pytest.approx(0.1)
+    assert steadied.pose == pytest.approx([0.4, 0.2, 0.0])
+
+
+def test_a_box_admits_every_limit_at_once_and_passes_none():
+    robot = RobotConfig()
+    box = GuardConfig(limits_shape="box").limits(robot)
+    twists = np.random.default_rng(0).normal(size=(1000, 3))
+    twists /= box.gauge(twists)[:, None]
+    assert (twists <= np.add([1.0, 0.4, 1.0], 1e-9)).all()
+    assert (twists >= np.subtract([-0.5, -0.4, -1.0], 1e-9)).all()
+    assert box.gauge([1.0, 0.4, 1.0]) < 1.02
+    assert GuardConfig().limits(robot).gauge([1.0, 0.4, 1.0]) == pytest.approx(math.sqrt(3))
+
+
 def test_a_command_makes_up_for_each_gain():
-    response = GaitResponse(GaitConfig(gains=(0.5, 0.25, 0.8, 2.0)), 0.1)
+    response = GaitResponse(GaitConfig(gains=(0.5, 0.25, 0.8, 2.0)), RobotConfig())
     assert response.command(np.array([0.2, 0.4, 1.0])) == pytest.approx([0.4, 0.5, 0.5])
     assert response.command(np.array([-0.2, 0, 0]))[0] == pytest.approx(-0.8)
 

@@ -74,8 +74,8 @@ def write_gait(path, width, picked):
 
 @pytest.fixture
 def stool(tmp_path):
-    def build(width=8, picked=3, world=FLAT, model=None, **changes):
-        (tmp_path / "stool.xml").write_text(STOOL)
+    def build(width=8, picked=3, world=FLAT, model=None, mjcf=STOOL, **changes):
+        (tmp_path / "stool.xml").write_text(mjcf)
         write_gait(tmp_path / "gait.onnx", width, picked)
         sections = {"model": {"file": "stool.xml", **(model or {})}, "gait": GAIT | changes}
         (tmp_path / "stool.yaml").write_text(yaml.safe_dump(sections))
@@ -116,6 +116,11 @@ def test_each_term_lies_where_the_file_puts_it(stool, changes, width, picked, ex
     simulator = stool(width, picked, **changes)
     hold(simulator, np.array([0.4, 0, 0]), 0.6)
     assert simulator.joints[0][0] == pytest.approx(0.1 + 0.5 * expected, abs=0.01)
+
+
+def test_without_a_list_the_joints_are_the_models_driven_ones_in_its_order(stool):
+    mjcf = STOOL.replace("<actuator>", '<actuator><motor joint="right"/>')
+    assert stool(mjcf=mjcf, joints=None).body.joint_names == ("Left", "right")
 
 
 def test_a_motor_keeps_its_torque_limit(stool):
@@ -159,6 +164,7 @@ def test_its_urdf_has_a_transform_for_each_moving_link(stool):
         ({"file": "absent.onnx"}, "has no absent.onnx"),
         ({"file": "stool.xml"}, "not a valid ONNX file"),
         ({"model": {"file": "stool.yaml"}}, "stool.yaml"),
+        ({"mjcf": STOOL.replace('"absent" contype="0"', '"absent"')}, "absent.stl is missing"),
         ({"model": {"imu": "chest"}}, "no site 'chest'"),
     ],
 )
@@ -212,6 +218,15 @@ def test_each_robot_arrives_without_hunting(shared, robot):
     assert summary.reached and summary.sentence().startswith(robot)
     assert summary.final_error_m < 0.15 and summary.final_error_rad < math.radians(10)
     assert summary.time_s < summary.predicted_time_s + 1.0
+
+
+def test_the_h1_2_turns_and_walks_at_once_and_knows_when_it_will_arrive(shared):
+    config = built_in(shared, "h1_2")
+    planner = config.planner.model_copy(update={"objective": "time"})
+    walk = SimRun(config.model_copy(update={"planner": planner}), World(goal=(0, 2, 0)), 0)
+    summary = walk.run(time_limit=10)
+    assert summary.reached and summary.time_s < 4.5  # inside an ellipsoid it takes 4.5 to 4.9 s
+    assert summary.predicted_time_s == pytest.approx(summary.time_s, rel=0.15)
 
 
 def test_the_sweep_finds_the_dead_band_that_is_built_in(shared):

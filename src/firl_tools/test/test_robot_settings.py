@@ -4,8 +4,8 @@ import pytest
 
 from firl_bringup.profiles.other_robot import robot_config
 from firl_core.config import flatten
-from firl_pipeline.config import load_config
-from firl_pipeline.robots.description import read_description
+from firl_pipeline.config import FirlConfig, load_config
+from firl_pipeline.robots.description import BUILT_IN, read_description
 from firl_sim.survey.level import Room
 from firl_sim.survey.settings import Survey, write_description
 from firl_tools.cli import main
@@ -25,6 +25,17 @@ def test_one_file_serves_both_and_keeps_what_was_not_measured(tmp_path):
     assert read_description(str(path)).simulated == description.simulated
 
 
+def test_spots_file_holds_the_defaults_and_a_copy_changes_them(tmp_path):
+    path = tmp_path / "with_mast.yaml"
+    text = (BUILT_IN / "spot.yaml").read_text()
+    path.write_text(text)
+    assert load_config(None, [f"sim.robot={path}"]) == load_config() == FirlConfig()
+    path.write_text(text.replace("height: 0.75", "height: 1.2"))
+    config = load_config(None, [f"sim.robot={path}"])
+    assert config.robot.height == 1.2 and config.sim.robot == "spot"
+    assert robot_config(path, []) == config
+
+
 @pytest.mark.parametrize(
     ("command", "says"),
     [
@@ -32,6 +43,7 @@ def test_one_file_serves_both_and_keeps_what_was_not_measured(tmp_path):
         ("sim --robot go1", "--robot-files"),
         ("sim --robot go1 --robot-files nowhere", "no such folder"),
         ("sim --robot go1 --robot-files .", "has no go1.xml"),
+        ("sim --set envelope.power=4", "needs guard.limits_shape: box"),
         ("envelope sweep --out robot.yaml", "give --robot"),
         ("envelope sweep --robot go1 --slope 0.1 --out robot.yaml", "--slope"),
     ],

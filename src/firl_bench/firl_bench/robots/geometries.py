@@ -44,7 +44,7 @@ def unclipped(log: TrialLog, seeds: Sequence[int], settings: list[str]) -> str:
         path = Path(folder, "unclipped.yaml")
         path.write_text(yaml.safe_dump(description.simulated), encoding="utf-8")
         sim = config_for("h1_2", settings).sim.model_copy(update={"robot": str(path)})
-        measured = survey(sim, _DIRECTIONS, 0)
+        measured = survey(sim, _DIRECTIONS, 0, box=True)
         write_description(path, description, measured)
         speeds = json.dumps(measured.settings["envelope.speeds"])
         return f"It makes {speeds}.\n\n{_table(log, seeds, settings, str(path))}"

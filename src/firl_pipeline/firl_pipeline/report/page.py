@@ -13,7 +13,6 @@ import numpy as np
 
 from firl_core.config import flatten
 from firl_core.io.files import atomic_write
-from firl_core.limits import limits_envelope
 from firl_core.outcome import Outcome, explain
 from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.report import causes, figures, ground_figures
@@ -71,7 +70,7 @@ def write_report(
     trace = run_log.rows.trace()
     beside = other.trace if other else None
     trace.save(folder)
-    envelopes = {"limits": ("the operator's limits", limits_envelope(config.robot.limits))}
+    envelopes = {"limits": ("the operator's limits", config.guard.limits(config.robot))}
     if run_log.envelope is not None and story.fitted is None:
         envelopes["sent"] = "FiRL's estimate at the end", run_log.envelope
     if story.fitted is not None:

@@ -12,9 +12,10 @@ from firl_geometry.errors import InputError
 from firl_spot.config import GROUNDS
 
 DESCRIPTION_VERSION = 1
-SPOT = "spot"  # which the settings' defaults describe
+SPOT = "spot"  # its file holds the settings' defaults, so it need not be read
 BUILT_IN = Path(__file__).parent
 SIMULATED = ("model", "gait")  # the sections that are no settings
+OWN_SPOT = dict.fromkeys(SIMULATED, SPOT)  # the model and the gait that are FiRL's own
 # The CVaR policy was trained on Spot's gait, and the world model on simulated sensors.
 CAUTIOUS = {
     "policy.controller": "follower",
@@ -34,7 +35,7 @@ class Description(NamedTuple):
 
 def built_in_robots() -> list[str]:
     """The names that stand for a file."""
-    return [SPOT, *sorted(path.stem for path in BUILT_IN.glob("*.yaml"))]
+    return [SPOT, *sorted({path.stem for path in BUILT_IN.glob("*.yaml")} - {SPOT})]
 
 
 def resolve_robot(robot: str) -> str:
@@ -58,12 +59,12 @@ def read_settings(path: Path, what: str) -> Description:
     if isinstance(files := settings.get("sim.robot_files"), str) and files:
         settings["sim.robot_files"] = absolute(files, path.parent)
     if simulated:
-        settings["sim.robot"] = absolute(str(path))
+        settings["sim.robot"] = SPOT if simulated == OWN_SPOT else absolute(str(path))
     return Description(path, settings, simulated)
 
 
 def read_description(robot: str) -> Description:
-    """Of a built-in robot other than Spot, or from a file."""
+    """Of a built-in robot, or from a file."""
     robot = resolve_robot(robot)
     path = BUILT_IN / f"{robot}.yaml" if robot in built_in_robots() else Path(robot)
     if not path.exists():

@@ -43,16 +43,17 @@ robot:
   body_frame: body
   max_gap: 0.0
 envelope:
-  speeds: [1.095, 0.453, 0.332, 1.078]
+  speeds: [1.03, 0.455, 0.316, 1.044]
+  power: 8.0
   stride: 0.8
 policy:
   gait:
-    gains: [0.912, 0.906, 0.831, 0.898]
-    turn_lag: 0.122
+    gains: [0.858, 0.91, 0.79, 0.87]
+    turn_lag: 0.142
     sway_period: 0.8
 planner: {goal_distance: 0.08, goal_angle: 0.087, rest_speed: 0.191, rest_turn: 0.25}
-guard: {dead_band: 0.0}
-terrain: {leg_reach: 0.139}
+guard: {limits_shape: box, dead_band: 0.0}  # its paper clips each axis alone
+terrain: {leg_reach: 0.199}
 sim:
   sensor:
     kind: domes

@@ -49,6 +49,12 @@ class EnvelopeConfig(Config):
         description="[forward, backward, lateral, yaw] that the robot makes at its limits, "
         "to start from if there is no file",
     )
+    power: float = Field(
+        2.0,
+        ge=2,
+        le=8,
+        description="of the p-norm through those speeds; over 2 needs `guard.limits_shape: box`",
+    )
     adapt: bool = Field(True, description="follow what the robot does; false keeps the start")
     stride: float = Field(0.5, ge=0.2, le=2, description="period of the gait's wobble, s")
     max_tilt: float = Field(0.09, gt=0, description="of a body on level ground, rad")
@@ -67,8 +73,8 @@ class EnvelopeEstimator:
 
     def __init__(self, config: EnvelopeConfig, shared: SharedConfig) -> None:
         self._config = config
-        limits = limits_envelope(shared.robot.limits)
-        start = Envelope.pnorm(*config.speeds, 2.0) if config.speeds else limits
+        limits = limits_envelope(shared.robot.limits, config.power)
+        start = Envelope.pnorm(*config.speeds, config.power) if config.speeds else limits
         start = read_envelope(Path(config.file).expanduser()) if config.file else start
         self._family = EnvelopeFamily(start, limits)
         self._commands = _History()

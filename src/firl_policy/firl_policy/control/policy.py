@@ -59,7 +59,8 @@ class Policy:
         """Forget the path, and how the robot has walked."""
         self._tracker = PathTracker()
         self._damper = HuntingDamper()
-        self._response = GaitResponse(self._gait, self.shared.robot.lag)
+        self._response = GaitResponse(self._gait, self.shared.robot)
+        self._robot = self.shared.robot.model_copy(update={"lag": self._response.lag})
         # Steering that is firm for Spot would shake a slower body, or chase the sway of a stride.
         firmness = _QUICK_LAG / max(self.shared.robot.lag, _QUICK_LAG)
         self._controller = Controller(self._model, 1, 0.0 if self._gait.sway_period else firmness)
@@ -81,6 +82,6 @@ class Policy:
         shared = self.shared
         progress = self._tracker.update(path, state.pose)
         metric = true_metric(field, within_speed_limit(envelope, shared.speed_limit))
-        row = observe(metric, path, progress, state, shared.robot, self._payload, shared.risk_alpha)
+        row = observe(metric, path, progress, state, self._robot, self._payload, shared.risk_alpha)
         twist = self._damper.damped(self._controller(row[None])[0], path.times[-1] - progress)
         return Command(now, self._response.command(twist))

@@ -14,6 +14,7 @@ from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig, SharedConfig
 from firl_core.state import BodyState, Command
 from firl_geometry.arrays import Array
+from firl_geometry.envelope import MAX_POWER, Envelope
 from firl_policy.control.tracking import PathTracker, pose_at
 from firl_policy.safety.blind_corners import BLIND_CORNER, corner_speed
 from firl_policy.safety.braking import HAZARDS, safe_scale, time_to_hazard
@@ -45,6 +46,9 @@ class GuardConfig(Config):
     )
     max_tilt: float = Field(0.7, gt=0, le=1.5, description="of the body from the vertical, rad")
     corridor: float = Field(0.5, gt=0, le=3, description="furthest from the path, m")
+    limits_shape: Literal["ellipsoid", "box"] = Field(
+        "ellipsoid", description="box: a command may have each of `robot.limits` at the same time"
+    )
     dead_band: float = Field(
         0.0, ge=0, le=1, description="no command is slower than this but zero, m/s or rad/s"
     )
@@ -67,6 +71,10 @@ class GuardConfig(Config):
     needs_permit: bool = Field(
         False, description="walk only while a robot's driver permits it; always so on Spot"
     )
+
+    def limits(self, robot: RobotConfig) -> Envelope:
+        """The commands that may be sent."""
+        return limits_envelope(robot.limits, MAX_POWER if self.limits_shape == "box" else 2.0)
 
     def separation(self, robot: RobotConfig) -> Separation:
         """The rule for the distance to movers."""
@@ -102,7 +110,7 @@ class Guard:
         self._config = config
         self.shared = shared  # replaced when the speed limit is adjusted
         self._robot = shared.robot
-        self._limits = limits_envelope(shared.robot.limits)
+        self._limits = config.limits(shared.robot)
         turn = config.yaw_dead_band or config.dead_band
         rest = config.rest_distance, config.rest_angle
         self._band = (

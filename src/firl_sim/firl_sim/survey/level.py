@@ -10,6 +10,7 @@ from firl_core.limits import limits_envelope
 from firl_core.robot import SpeedLimits
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_geometry.envelope import MAX_POWER, Envelope
 from firl_geometry.errors import FirlError
 from firl_pipeline.sim_config import SimConfig
 from firl_planner.envelope.identify.boundary import AXES
@@ -28,6 +29,7 @@ _COAST = 1.2  # s
 _SHARES = (1.0, 0.8, 0.64, 0.5, 0.4)  # of the gait's commands, tried in turn
 _BAND_STEP = np.array([0.05, 0.05, 0.1])  # m/s, m/s and rad/s
 _FOLLOWS = 0.6  # share of a command that counts as following it
+_POWERS = (2.0, 3.0, 4.0, 6.0, 8.0)  # of the envelopes that are fitted in a box
 _STILL = np.zeros(3)
 
 
@@ -46,6 +48,7 @@ class Response(NamedTuple):
 
     limits: SpeedLimits  # of the commands
     speeds: Array  # forward, backward, lateral and yaw, that those give
+    power: float  # of the p-norm through those speeds
     lag: Array  # s
     deceleration: Array  # with which, after the lag, it would stop where it really does
     dead_band: Array
@@ -108,22 +111,27 @@ class Floor:
         return np.asarray(self._reach[:4].reshape(2, 2).max(axis=1))
 
 
-def measure_response(floor: Floor, directions: int, seed: int) -> Response:
-    """Raises FirlError if the robot falls at any speed that is tried, or does not follow."""
+def measure_response(floor: Floor, directions: int, seed: int, box: bool = False) -> Response:
+    """Raises FirlError if the robot falls at any speed that is tried, or does not follow.
+
+    With `box` the commands fill the box of the limits, and not just the ellipsoid in it.
+    """
     limits = _safe_limits(floor)
     floor.renew()
     creep, sway, wobble = _rest(floor)
-    commands = sweep_commands(limits_envelope(limits), directions, seed)
+    reach = limits_envelope(limits, MAX_POWER if box else 2.0)
+    commands = sweep_commands(reach, directions, seed)
     runs = [floor.hold(twist, _HOLD) for twist in commands]
     table = np.concatenate(runs)
-    full = limits_envelope(limits).gauge(commands) > 0.99
-    speeds = _intercepts(np.array([rows[-_STEADY:, 4:].mean(axis=0) for rows in runs])[full])
     band, least_step = _dead_band(floor, limits, creep)
     lag = np.array([_lag(table, axes) for axes in ([1, 1, 0], [0, 0, 1])])
+    held = np.array([rows[-_STEADY:, 4:].mean(axis=0) for rows in runs])
+    full = reach.gauge(commands) > 0.99
+    fit = _box_boundary(commands[full], held[full]) if box else (_intercepts(held[full]), 2.0)
     deceleration = _deceleration(floor, limits, lag[0])
     if floor.simulator.fell:
         raise FirlError("the robot fell on level ground: lower gait.commands")
-    return Response(limits, speeds, lag, deceleration, band, least_step, _pair(creep), sway, wobble)
+    return Response(limits, *fit, lag, deceleration, band, least_step, _pair(creep), sway, wobble)
 
 
 def full_twist(limits: SpeedLimits, signs: Array) -> Array:
@@ -169,9 +177,28 @@ def _intercepts(twists: Array) -> Array:
     """Of the 2-norm whose boundary lies nearest to these twists. It is linear in 1 / speed²."""
     parts = np.column_stack([twists[:, 0].clip(min=0), twists[:, 0].clip(max=0), twists[:, 1:]])
     weights = np.linalg.lstsq(parts**2, np.ones(len(parts)), rcond=None)[0]
-    if not (weights > 0).all():
-        raise FirlError("the robot does not follow its commands: check gait.observations")
+    _require_following(weights)
     return np.asarray(weights**-0.5)
+
+
+def _box_boundary(commands: Array, twists: Array) -> tuple[Array, float]:
+    """The speeds along the axes, and the power of the p-norm through them that halves the twists.
+
+    Both are (n, 3), and each twist answers a command on the box. A fast turn makes the body slip
+    sideways, so least squares would take that for its lateral speed.
+    """
+    on_axis = [(np.sign(commands) == axis).all(axis=1).argmax() for axis in AXES]
+    along = (twists[on_axis] * AXES).sum(axis=1)
+    speeds = np.array([*along[:2], along[2:4].mean(), along[4:].mean()])
+    _require_following(speeds)
+    forward, backward, lateral, yaw = speeds.tolist()
+    gauges = [Envelope.pnorm(forward, backward, lateral, yaw, p).gauge(twists) for p in _POWERS]
+    return speeds, _POWERS[np.abs(np.median(gauges, axis=1) - 1).argmin()]
+
+
+def _require_following(answers: Array) -> None:
+    if not (answers > 0).all():
+        raise FirlError("the robot does not follow its commands: check gait.observations")
 
 
 def _dead_band(floor: Floor, limits: SpeedLimits, creep: Array) -> tuple[Array, Array]:

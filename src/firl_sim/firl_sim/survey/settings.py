@@ -44,13 +44,17 @@ def survey(
     directions: int,
     seed: int,
     show: Callable[[float, str], None] = lambda done, note: None,
+    box: bool = False,
 ) -> Survey:
-    """Walk `config.robot` through every trial. Raises FirlError if it cannot navigate."""
+    """Walk `config.robot` through every trial. Raises FirlError if it cannot navigate.
+
+    `box` says that `guard.limits_shape` is that.
+    """
     config = config.model_copy(update={"velocity_noise": 0.0, "realism": "ideal"})
     show(0.0, "level ground")
     floor = Floor(config, seed)
     room = floor.room()
-    response = measure_response(floor, directions, seed)
+    response = measure_response(floor, directions, seed, box)
     show(0.3, "steps")
     step = highest_step(config, response, room.length, seed)
     show(0.7, "slopes")
@@ -90,6 +94,9 @@ def write_description(path: Path, description: Description, measured: Survey) ->
     settings = measured.settings | {k: v for k, v in given.items() if k not in measured.settings}
     settings |= {key: value for key, value in unmeasured.items() if key not in given}
     settings["robot.height"] = max(settings["robot.height"], given.get("robot.height", 0.0))
+    files = Path(settings.get("sim.robot_files", ""))
+    if files.is_relative_to(folder := path.absolute().parent):  # so that both can be moved
+        settings["sim.robot_files"] = str(files.relative_to(folder))
     values = {"version": DESCRIPTION_VERSION, **nest(settings), **description.simulated}
     text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)
     with atomic_write(path) as scratch:
@@ -120,6 +127,7 @@ def _motion(response: Response) -> dict[str, Any]:
         "robot.yaw_acceleration": acceleration[1],
         "robot.lag": response.lag.max(),
         "envelope.speeds": response.speeds.tolist(),
+        "envelope.power": response.power,
         "policy.gait.gains": (response.speeds / [limit for _, limit in limits])
         .clip(0.2, 2)
         .tolist(),

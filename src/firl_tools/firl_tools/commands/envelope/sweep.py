@@ -9,12 +9,7 @@ import numpy as np
 from firl_core.config import nest, validate
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
-from firl_pipeline.robots.description import (
-    SPOT,
-    Description,
-    read_description,
-    resolve_robot,
-)
+from firl_pipeline.robots.description import BUILT_IN, SPOT, Description, read_description
 from firl_pipeline.sim_config import SimConfig
 from firl_planner.envelope.identify.log import write_csv_log
 from firl_sim.envelope_sweep import sweep
@@ -62,11 +57,12 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--out {args.out}: is a folder")
     if args.robot_box:
         return _run_on_robot(args)
-    robot = resolve_robot(args.robot or SPOT)
-    description = None if robot == SPOT else read_description(robot)
-    config = _sim_config(args, description)
+    description = read_description(args.robot or SPOT)
+    source = f"robot {description.path}"
+    own = validate(FirlConfig, nest(description.settings), source)
+    config = _sim_config(args, own.sim)
     if args.out.suffix.lower() in (".yaml", ".yml"):
-        return _measure(args, config, description)
+        return _measure(args, config, description, own.guard.limits_shape == "box")
     with progress_bar("sweep", 1.0) as show:
         log, falls = sweep(config, args.slope, args.directions, args.seed, show)
     write_csv_log(args.out, log)
@@ -75,24 +71,25 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _sim_config(args: argparse.Namespace, description: Description | None) -> SimConfig:
-    values = {"payload_kg": args.payload} if args.payload else {}
-    if description is not None:
-        source = f"robot {description.path}"
-        own = validate(FirlConfig, nest(description.settings), source).sim
-        values = own.model_dump() | values
+def _sim_config(args: argparse.Namespace, own: SimConfig) -> SimConfig:
+    values = own.model_dump()
+    values |= {"payload_kg": args.payload} if args.payload else {}
     values |= {"robot_files": args.robot_files} if args.robot_files else {}
     return validate(SimConfig, values, "--payload")
 
 
-def _measure(args: argparse.Namespace, config: SimConfig, description: Description | None) -> int:
-    if description is None:
-        raise InputError("Spot's settings are the defaults: give --robot, or --out LOG.csv")
+def _measure(
+    args: argparse.Namespace, config: SimConfig, description: Description, box: bool
+) -> int:
+    if config.robot == SPOT:
+        raise InputError(
+            f"Spot's settings are in {BUILT_IN / 'spot.yaml'}: give --robot, or --out LOG.csv"
+        )
     if args.slope:
         raise InputError("settings come from every slope, so --slope is only for --out LOG.csv")
     check_outputs([description.path], args.out, None)
     with progress_bar("sweep", 1.0) as show:
-        measured = survey(config, args.directions, args.seed, show)
+        measured = survey(config, args.directions, args.seed, show, box)
     write_description(args.out, description, measured)
     print(*_findings(measured), sep="\n")
     print(f"wrote {args.out}, for `firl sim --robot` and `firl up robot --config`")

@@ -20,7 +20,7 @@ from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Origin
 
 from firl_bringup.graph import MODES, claim_namespace
-from firl_bringup.processes import Processes, prepare_parameters
+from firl_bringup.processes import Processes, cpu_seconds, prepare_parameters
 from firl_core.io.site_file import SITE_FILE
 from firl_core.sensors.clouds import seconds
 from firl_core.site import SITE_FRAME
@@ -132,7 +132,7 @@ class _Rig:
     def measure(self, name: str, duration: float, browser: _Browser | None = None) -> list[str]:
         """A row of the table."""
         began = time.monotonic()
-        cpu = self._console_cpu()
+        cpu = cpu_seconds(self.console.pid)
         simulated = self._time
         answers = []
         while (asked := time.monotonic()) - began < duration:
@@ -140,7 +140,7 @@ class _Rig:
             answers.append(1000 * (time.monotonic() - asked))
             self._until(lambda: time.monotonic() - asked > 0.23)
         wall = time.monotonic() - began
-        share = f"{(self._console_cpu() - cpu) / wall:.1%}" if name != "killed" else ""
+        share = f"{(cpu_seconds(self.console.pid) - cpu) / wall:.1%}" if name != "killed" else ""
         rates = ["", ""]
         if browser is not None:
             times, sizes = np.array(browser.received).T
@@ -162,10 +162,6 @@ class _Rig:
     @property
     def _time(self) -> float:
         return seconds(self._operator.truth.header.stamp)
-
-    def _console_cpu(self) -> float:
-        threads = Path(f"/proc/{self.console.pid}/task").glob("*/schedstat")
-        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
     def _release(self) -> None:
         self._until(self._estop.call_async(SetBool.Request(data=False)).done)

@@ -106,16 +106,25 @@ class Processes:
 
     def memory_mb(self) -> float:
         """Of the nodes, their children and this process, counting each shared page once (PSS)."""
-        total = 0
         nodes = [pid for child in self.children.values() for pid in family(child.pid)]
-        for pid in (os.getpid(), *nodes):
-            with suppress(ProcessLookupError, FileNotFoundError):
-                usage = Path(f"/proc/{pid}/smaps_rollup").read_text()
-                total += sum(map(int, re.findall(r"^Pss: +(\d+)", usage, re.MULTILINE)))
-        return total * 1024 / 1e6
+        return sum(map(memory_mb, (os.getpid(), *nodes)))
 
     def _log(self, name: str) -> Path:
         return self._logs / f"{name}.log"
+
+
+def memory_mb(pid: int) -> float:
+    """Of one process, with its share of the pages that others have too (PSS); 0 once it is gone."""
+    with suppress(ProcessLookupError, FileNotFoundError):
+        usage = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        return sum(map(int, re.findall(r"^Pss: +(\d+)", usage, re.MULTILINE))) * 1024 / 1e6
+    return 0.0
+
+
+def cpu_seconds(pid: int) -> float:
+    """That the living threads of one process have used."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def family(pid: int) -> list[int]:

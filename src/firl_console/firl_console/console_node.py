@@ -4,12 +4,10 @@ import queue
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rclpy.action import ActionClient
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.parameter import Parameter
 
 from firl_console.board import Board
@@ -26,6 +24,7 @@ from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.console_config import ConsoleConfig
 from firl_ros.console_link import announce
+from firl_ros.polling import Gate, polled_subscription, take_all
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode, steady_clock
 
@@ -42,15 +41,6 @@ class Settings(RosConfig):
 
     console: ConsoleConfig = ConsoleConfig()
     missions: MissionsConfig = MissionsConfig()
-
-
-class _Gate(ReentrantCallbackGroup):
-    """The executor waits for this group's messages only while it is open."""
-
-    is_open = False
-
-    def can_execute(self, entity: Any) -> bool:
-        return self.is_open
 
 
 class ConsoleNode(StageNode):
@@ -70,7 +60,7 @@ class ConsoleNode(StageNode):
         self._site = None
         if config.site.folder:
             self._site = SiteEditor(Path(config.site.folder), config.robot, self._board)
-        self._while_attached = _Gate()
+        self._while_attached = Gate()
         action = ActionClient(
             self, NavigateToPose, topics.ACTION, callback_group=self._while_attached
         )
@@ -101,9 +91,10 @@ class ConsoleNode(StageNode):
     def _subscribe(self) -> None:
         feed = self._feed
         battery = topics.BATTERY._replace(name=self.config.missions.battery_topic, qos=_LOSSY)
-        self._never = _Gate()
-        self._reports = self._polled(topics.DIAGNOSTICS._replace(qos=topics.sensor(100)))
-        self._views = self._polled(topics.GROUND_VIEW._replace(qos=_LOSSY))
+        self._reports = polled_subscription(
+            self, topics.DIAGNOSTICS._replace(qos=topics.sensor(100))
+        )
+        self._views = polled_subscription(self, topics.GROUND_VIEW._replace(qos=_LOSSY))
         readers: dict[_Reader, topics.Topic] = {
             feed.take_fix: topics.LOCALISATION,
             feed.take_battery: battery,
@@ -114,7 +105,7 @@ class ConsoleNode(StageNode):
             feed.take_envelope: topics.ENVELOPE,
             feed.take_mission: topics.MISSION_STATUS,
         }
-        self._standing = {read: self._polled(topic) for read, topic in readers.items()}
+        self._standing = {read: polled_subscription(self, topic) for read, topic in readers.items()}
         self._streams: dict[_Reader, Any] = {}
 
     def _open_streams(self) -> None:
@@ -125,7 +116,7 @@ class ConsoleNode(StageNode):
             feed.take_path: topics.PATH._replace(qos=_LOSSY),
             feed.take_movers: topics.MOVERS._replace(qos=_LOSSY),
         }
-        self._streams = {read: self._polled(topic) for read, topic in readers.items()}
+        self._streams = {read: polled_subscription(self, topic) for read, topic in readers.items()}
         self._while_attached.is_open = True
         self._frames.reset()
 
@@ -135,19 +126,14 @@ class ConsoleNode(StageNode):
         while self._streams:
             self.destroy_subscription(self._streams.popitem()[1])
 
-    def _polled(self, topic: topics.Topic) -> Any:
-        return self.create_subscription(
-            topic.kind, topic.name, lambda _: None, topic.qos, callback_group=self._never
-        )
-
     def _poll(self, ground_period: float) -> None:
         for read, subscription in (self._standing | self._streams).items():
-            if messages := _take_all(subscription):
+            if messages := take_all(subscription):
                 self.guarded(read)(messages[-1])
-        for message in _take_all(self._reports):
+        for message in take_all(self._reports):
             self._feed.take_diagnostics(message)
         due = time.monotonic() - self._ground_taken > ground_period
-        if due and (views := _take_all(self._views)):
+        if due and (views := take_all(self._views)):
             self._ground_taken = time.monotonic()
             self.guarded(self._feed.take_ground)(views[-1])
 
@@ -179,12 +165,6 @@ class ConsoleNode(StageNode):
         (result,) = self.set_parameters([Parameter(name, value=value)])
         if not result.successful:
             raise InputError(result.reason)
-
-
-def _take_all(subscription: Any) -> list[Any]:
-    """The messages that have come since the last call."""
-    take = partial(subscription.handle.take_message, subscription.msg_type, False)
-    return [message for message, _ in iter(take, None)]
 
 
 def main() -> int:

@@ -47,8 +47,8 @@ class EnvelopeNode(StageNode):
         self._views = self.publisher(topics.ENVELOPE_VIZ)
         self._publish(self._estimator.update(self.now()))
         self.subscribe(topics.cmd_vel(self.config, depth=20), self._take_command)
-        self.subscribe(topics.odometry(self.config, topics.sensor(20)), self._take_odometry)
-        self.subscribe(topics.LOCAL_FIELD, self._take_field)
+        self.poll(topics.odometry(self.config, topics.sensor(200)), self._take_odometry)
+        self.poll(topics.LOCAL_FIELD, self._take_field)
         self.add_timer(MAP_PERIOD, self._update)
         self.add_timer(VIEW_PERIOD, self._draw)
 

@@ -109,8 +109,8 @@ class PlannerNode(StageNode):
         self._view_statuses = self.publisher(topics.VIEW_STATUS)
         self._view_statuses.publish(KeyValue(key="idle"))
         self._on_status(self._executive.status)
-        self.subscribe(topics.odometry(config, topics.sensor(1)), self._on_odometry)
-        self.subscribe(topics.FIELD, self._on_field)
+        self.poll(topics.odometry(config, topics.sensor(1)), self._on_odometry)
+        self.poll(topics.FIELD, self._on_field)
         self.subscribe(topics.GUARD_STATUS, self._on_guard_status)
         self._goal_server = GoalServer(self, self._on_goal, self._cancel)
         self._view_server = ViewServer(self, self._remember_view, self._go_to_view, self._cancel)
@@ -164,6 +164,8 @@ class PlannerNode(StageNode):
         except FirlError as error:
             request.end(outcome_of(error), str(error))
             self._report_refusal(outcome_of(error), str(error))
+        else:
+            self._tick()  # the first plan does not wait for the timer
 
     def _answer(self, request: GoalRequest, status: Status) -> None:
         state = self._executive.state

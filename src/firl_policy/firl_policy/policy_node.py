@@ -44,9 +44,9 @@ class PolicyNode(StageNode):
         self.reset()
         self._requests = self.publisher(topics.POLICY_TWIST)
         self._swings = self.publisher(topics.SWING)
-        self.subscribe(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
+        self.poll(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
         self.subscribe(topics.PATH, self._take_path)
-        self.subscribe(topics.LOCAL_FIELD, self._take_field)
+        self.poll(topics.LOCAL_FIELD, self._take_field)
         self.subscribe(topics.ENVELOPE, self._take_envelope)
         self.add_timer(PERIOD, self._act)
 

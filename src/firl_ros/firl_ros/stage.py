@@ -4,7 +4,7 @@ import math
 import os
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, ClassVar, NamedTuple
 
@@ -22,9 +22,11 @@ from firl_ros.config import RosConfig
 from firl_ros.conversions import encode_time, header
 from firl_ros.discovery import HINT
 from firl_ros.parameters import AdjustableParameters, declare_settings
+from firl_ros.polling import newest_stamp, polled_subscription, take_all
 
 HEARTBEAT_PERIOD = 0.1
 _REPORT_PERIOD = 0.5  # s of wall time
+_EVENTS_HEARD = 0.01  # s of wall time after each report
 _PROBLEM_SHOWN = 3.0  # s of wall time
 _DISCOVERY_TIME = 5.0  # s of wall time in which the robot's publishers should be found
 _JUMP = 0.1  # s by which the clock must go back for the stage to start anew
@@ -66,6 +68,9 @@ class StageNode(Node):
         self._problem = ""
         self._problem_at = -math.inf
         self._logged_at = -math.inf
+        self._reported_at = -math.inf
+        self._polled: list[tuple[Any, Callable[[Any], None]]] = []
+        self._events: set[Any] = set()
         self._worker = ThreadPoolExecutor(1)
         self._job: tuple[float, Future[Any], Callable[[Future[Any]], None]] | None = None
         self._job_done = self.create_guard_condition(self.guarded(self._collect))
@@ -79,6 +84,19 @@ class StageNode(Node):
             self.add_timer(HEARTBEAT_PERIOD, self._beat)
         self._started_at = time.monotonic()
         self.add_timer(_REPORT_PERIOD, self._report, steady=True)
+        ends = (*self.publishers, *self.subscriptions)
+        self._events = {handler for end in ends for handler in end.event_handlers}
+
+    @property
+    def waitables(self) -> Iterator[Any]:
+        """What the executor waits for beside messages, timers and services.
+
+        Each topic has two events, which warn of a peer that does not match. Waiting for them would
+        be most of the cost of every waking, so they are heard only just after each report.
+        """
+        if time.monotonic() - self._reported_at < _EVENTS_HEARD:
+            return iter(super().waitables)
+        return iter([each for each in super().waitables if each not in self._events])
 
     @staticmethod
     def warm_up(config: Any) -> None:
@@ -114,6 +132,13 @@ class StageNode(Node):
         safe = self.guarded(callback)
         self.create_subscription(topic.kind, topic.name, lambda message: safe(message), topic.qos)
 
+    def poll(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
+        """Subscribe to stamped data that is only kept for later, and so need not wake the node.
+
+        Its messages are read before each `guarded` callback, as many as the topic's depth.
+        """
+        self._polled.append((polled_subscription(self, topic), callback))
+
     def add_timer(self, period: float, callback: Callable[[], None], steady: bool = False) -> None:
         """Call at a rate of the ROS clock, or of one that never pauses."""
         clock = steady_clock() if steady else None
@@ -123,13 +148,8 @@ class StageNode(Node):
         """Wrap a callback, so that what it raises becomes a diagnostic."""
 
         def call(*arguments: Any) -> None:
-            try:
-                self._follow_clock()
-                callback(*arguments)
-            except FirlError as error:
-                self.report_error(str(error))
-            except Exception as error:  # the robot is safer with this node alive than dead
-                self.report_error(f"internal error: {error!r}", f"\n{traceback.format_exc()}")
+            self._safely(self._catch_up)
+            self._safely(callback, *arguments)
 
         return call
 
@@ -177,7 +197,17 @@ class StageNode(Node):
             then(future)
             self._beat()  # the clock may be standing still for this work, and no timer with it
 
-    def _follow_clock(self) -> None:
+    def _safely(self, callback: Callable[..., None], *arguments: Any) -> None:
+        try:
+            callback(*arguments)
+        except FirlError as error:
+            self.report_error(str(error))
+        except Exception as error:  # the robot is safer with this node alive than dead
+            self.report_error(f"internal error: {error!r}", f"\n{traceback.format_exc()}")
+
+    def _catch_up(self) -> None:
+        """Follow the clock, and read what is polled, but for what came before a jump back."""
+        arrived = [(read, each) for polled, read in self._polled for each in take_all(polled)]
         before = self._latest
         self._latest = self.now()
         if self._latest < before - _JUMP:
@@ -186,6 +216,10 @@ class StageNode(Node):
             )
             self.drop_background()
             self.reset()
+            halfway = (before + self._latest) / 2
+            arrived = [(read, each) for read, each in arrived if newest_stamp(each) < halfway]
+        for read, message in arrived:
+            self._safely(read, message)
 
     def _beat(self) -> None:
         if self._heartbeats is not None:
@@ -222,3 +256,4 @@ class StageNode(Node):
         status.name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}"
         status.values = [KeyValue(key=k, value=str(v)) for k, v in health.values.items()]
         self._diagnostics.publish(DiagnosticArray(header=header(self.now(), ""), status=[status]))
+        self._reported_at = time.monotonic()

@@ -11,6 +11,8 @@ from firl_geometry.errors import FirlError
 from firl_ros import topics
 from firl_ros.stage import StageNode
 
+_DEPTH = 400  # messages: 2 kHz, between two maps
+
 
 class TransformListener(TransformBuffer):
     """`lookup` may be called from the node's background work."""
@@ -19,7 +21,9 @@ class TransformListener(TransformBuffer):
         super().__init__()
         self._node = node
         self._lock = Lock()
-        node.subscribe(topics.TF, partial(self._take, static=False))
+        node.poll(
+            topics.TF._replace(qos=topics.reliable(_DEPTH)), partial(self._take, static=False)
+        )
         node.subscribe(topics.TF_STATIC, partial(self._take, static=True))
 
     def lookup(self, target: str, source: str, stamp: float | None = None) -> Array:

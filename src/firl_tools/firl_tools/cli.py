@@ -81,6 +81,7 @@ COMMANDS = {
     "bench policy": ("bench.learning.policy", "failures against time, by risk_alpha"),
     "bench replay": ("bench.replay.command", "speed and memory of a replay"),
     "bench console": ("bench.console", "what the console costs, and how fast its stop is"),
+    "bench nodes": ("bench.nodes", "CPU and memory of each node, and how soon a goal moves it"),
     "bench faults": (
         "bench.spot.faults",
         "how the real robot's nodes stop the mock when things fail",

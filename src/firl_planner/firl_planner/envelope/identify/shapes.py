@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope, sphere
@@ -76,7 +76,7 @@ def _fit_speeds(
     upper = np.log(most)
     lower = np.log([0.01, 0.01, 0.01, 0.01, 1.0])[: len(upper)]
     first = np.clip(np.log(start), lower + 1e-3, upper - 1e-3)
-    found = least_squares(
+    found = scipy.optimize.least_squares(
         residuals, first, bounds=(lower, upper), loss="cauchy", f_scale=OUTLIER_SCALE, ftol=1e-5
     )
     return build(*np.exp(found.x))
@@ -104,7 +104,7 @@ def _fit_facets(pnorm: Envelope, targets: Targets) -> Envelope:
     upper = np.full(len(start), np.inf)
     lower[-1] = 0.0
     upper[-1] = np.log(MAX_POWER)
-    found = least_squares(
+    found = scipy.optimize.least_squares(
         residuals, start, jacobian, (lower, upper),
         loss="cauchy", f_scale=OUTLIER_SCALE, ftol=1e-4, max_nfev=60,
     ).x  # fmt: skip

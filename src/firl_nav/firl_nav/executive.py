@@ -17,7 +17,7 @@ from firl_geometry.errors import FirlError
 from firl_nav.behavior import Behavior, Inputs, Step
 from firl_nav.behaviors.go_to_pose import GoToPose
 from firl_nav.behaviors.through_poses import ThroughPoses
-from firl_nav.encounter import compile_least_gap
+from firl_nav.encounter import compile_play_out
 from firl_nav.failures import BusyError, InhibitedError, lost_error
 from firl_nav.give_way import GiveWay
 from firl_nav.leave_flight import LeaveFlight
@@ -70,7 +70,7 @@ class Executive:
         self._observer = observer
         self._planner = Planner(planner, shared)
         warm_up()
-        compile_least_gap(limits_envelope(shared.robot.limits), self._separation)
+        compile_play_out(limits_envelope(shared.robot.limits), self._separation)
         self.views = ViewManager(_attainable(views, guard.arrive_within), self._config, shared)
         self.site = site
         self.memory = site.memory if site else SiteMemory(shared.robot)

@@ -1,4 +1,4 @@
-"""Among people: the robot keeps to its path, waits, or steps out of the way."""
+"""Among people: the robot keeps to its path, goes round, waits, or steps out of the way."""
 
 import cmath
 import math
@@ -14,26 +14,26 @@ from firl_core.state import BodyState
 from firl_geometry.arrays import Array
 from firl_geometry.cvar import gaussian_tail
 from firl_nav.behavior import Inputs, Step
-from firl_nav.encounter import Encounter, least_gap
+from firl_nav.encounter import Encounter, play_out, straightened
 from firl_nav.leave_flight import LeaveFlight
-from firl_nav.ways_aside import ways_aside
+from firl_nav.mover_history import MoverHistory
+from firl_nav.passing import Passing
+from firl_nav.single_file import is_taken
+from firl_nav.ways_aside import Way, rest_of, ways_aside
 from firl_policy.control.tracking import PathTracker
 from firl_policy.safety.separation import Separation
 from firl_terrain.cost.cost_field import CostField
 
 _CLEAR = 0.1  # m that must be left of a gap, to walk on
 _CLEARER = 0.25  # m, to set off again, and in the place to wait in
-_PATH_HORIZON = 5.0  # s
-_WAIT_HORIZON = 8.0  # s
-_SHORTFALL = 30.0  # s that a missing metre of gap is worth
-_SAME_WAY = 4.0  # s that a right angle from the way already chosen costs, against dithering
+_WAIT_HORIZON = 13.0  # s; any less, and fleeing ahead of someone slow would seem to do
+_SHORTFALL = 150.0  # s that a missing metre of gap is worth
+_SAME_WAY = 20.0  # s that a right angle from the way already chosen costs, against dithering
 _CHOSEN_FOR = 1.0  # s
-_CONFINED = 1.5  # s/m under the terrain's limits: a flight, a beam or stepping stones
-_WAIT_BEFORE = 1.5  # m
-_ON_PATH = 0.8  # m from the path to the centre of someone on the same flight
 _NEAR = 2.5  # m, within which a mover may be what holds the robot up
-_STOPPED = 0.2  # m/s
-_PATIENCE = 30.0  # s for someone who has stopped, where there is no way past
+_BEAT_PATIENCE = 15.0  # s for which it looks for a way round someone who paces to and fro
+_CHORD = 50  # poses
+_TAKEN = "someone is on the stairs or the narrow way ahead"
 
 
 class GiveWay:
@@ -51,10 +51,12 @@ class GiveWay:
         self._shared = shared
         self._rule = rule
         self._tracker = PathTracker()
-        self._overrode = self._yielding = False
+        self._history = MoverHistory()
+        self._passing = Passing()
+        self._beats_until = math.inf
+        self._held = self._yielding = False
         self._way = 0j  # the direction of the last step aside
         self._chosen_at = -math.inf
-        self._stopped: Mover | None = None  # the last that came to rest
 
     def update(self, inputs: Inputs) -> Step:
         """The behaviour's step, one that stands, or one along a way aside."""
@@ -63,42 +65,54 @@ class GiveWay:
         field = inputs.field
         if step.done or step.tilt is not None or not (state and state.valid and field):
             return step
-        other = self._instead_of(step.path, inputs.now, state, field) if field.movers else None
-        self._overrode = other is not None
+        self._history.add(inputs.now, field.movers)
+        standing = self._history.standing(field)
+        other = None
+        if people := [*field.movers, *standing]:
+            ahead = self._ahead(step.path, state.pose)
+            encounter = self._encounter(inputs.now, state, field, _direction(ahead[0]))
+            other = self._instead_of(ahead, encounter, field, people)
+        self._held &= other is not None
         near = any(_apart(mover, state) < _NEAR for mover in field.movers)
-        self._stopped = next((m for m in field.movers if m.speed < _STOPPED), self._stopped)
-        patient = step.blocked and step.path is None and self._has_stopped_near(inputs.now, state)
-        self._yielding = self._overrode or near or patient
+        no_way = step.blocked and step.path is None
+        patient = no_way and any(_apart(mover, state) < 2 * _NEAR for mover in standing)
+        self._yielding = other is not None or near or patient
         if other is not None:
             return replace(step, path=other.path, message=other.message)
         return replace(step, message="someone stands in the way") if patient else step
 
-    def _has_stopped_near(self, now: float, state: BodyState) -> bool:
-        mover = self._stopped
-        return bool(mover and now - mover.stamp < _PATIENCE and _apart(mover, state) < 2 * _NEAR)
-
     def _instead_of(
-        self, path: TimedPath | None, now: float, state: BodyState, field: CostField
+        self, ahead: Way, encounter: Encounter, field: CostField, people: list[Mover]
     ) -> Step | None:
-        encounter = self._encounter(now, state, field)
-        poses, times = self._ahead(path, state.pose)
-        reason = "someone is about to pass"
-        if _is_taken(field, poses):
-            reason = "someone is on the stairs or the narrow way ahead"
-        elif least_gap(encounter, poses, times, _PATH_HORIZON) >= self._wanted:
+        """None if the robot may keep to its path."""
+        taken = is_taken(field, ahead[0], people)
+        wanted = _CLEARER if self._held else _CLEAR
+        passage = None if taken else self._passing.choose(encounter, field, ahead, wanted, _CLEARER)
+        if passage and passage.detour and is_taken(field, passage.detour.poses, people):
+            passage = None
+        self._held = passage is None or passage.waits
+        if not self._held and len(encounter.beats):
+            self._beats_until = encounter.now + _BEAT_PATIENCE
+        if passage and passage.detour:
+            return Step(passage.detour, "the robot is going round someone")
+        if not self._held:
             return None
-        aside = self._step_aside(encounter, field, (poses, times))
-        return Step(aside, "the robot is stepping out of someone's way" if aside else reason)
+        if not passage and (aside := self._step_aside(encounter, field, ahead)):
+            return Step(aside, "the robot is stepping out of someone's way")
+        return Step(message=_TAKEN if taken else "someone is about to pass")
 
-    @property
-    def _wanted(self) -> float:
-        return _CLEARER if self._overrode else _CLEAR
+    def _ahead(self, path: TimedPath | None, pose: Array) -> Way:
+        """With no path, the place where the robot stands."""
+        return (pose[None], np.zeros(1)) if path is None else rest_of(path, self._tracker, pose)
 
-    def _encounter(self, now: float, state: BodyState, field: CostField) -> Encounter:
+    def _encounter(
+        self, now: float, state: BodyState, field: CostField, along: complex
+    ) -> Encounter:
         velocity = complex(*state.twist[:2]) * cmath.exp(1j * state.pose[2])
         return Encounter(
             now=float(now),
-            movers=as_records(field.movers),
+            movers=as_records([straightened(mover, along) for mover in field.movers]),
+            beats=as_records(self._beats(now)),
             pose=state.pose,
             velocity=np.array([velocity.real, velocity.imag]),
             envelope=field.envelope.packed,
@@ -107,20 +121,17 @@ class GiveWay:
             tail=gaussian_tail(self._shared().risk_alpha),
         )
 
-    def _ahead(self, path: TimedPath | None, pose: Array) -> tuple[Array, Array]:
-        """What is left of a path; with none, the place where the robot stands."""
-        if path is None:
-            return pose[None], np.zeros(1)
-        first = max(int(np.searchsorted(path.times, self._tracker.update(path, pose))) - 1, 0)
-        return np.ascontiguousarray(path.poses[first:]), path.times[first:] - path.times[first]
+    def _beats(self, now: float) -> list[Mover]:
+        """With no way round them, the robot at last tries to slip through."""
+        beats = list(self._history.beats())
+        self._beats_until = min(self._beats_until, now + _BEAT_PATIENCE) if beats else math.inf
+        return beats if now < self._beats_until else []
 
-    def _step_aside(
-        self, encounter: Encounter, field: CostField, ahead: tuple[Array, Array]
-    ) -> TimedPath | None:
+    def _step_aside(self, encounter: Encounter, field: CostField, ahead: Way) -> TimedPath | None:
         """The quickest way to where nobody will come, or None if standing is as good."""
 
         def price(poses: Array, times: Array) -> float:
-            gap = least_gap(encounter, poses, times, _WAIT_HORIZON)
+            gap, _ = play_out(encounter, poses, times, 0.0, _WAIT_HORIZON)
             return _SHORTFALL * max(_CLEARER - gap, 0.0)
 
         pose = encounter.pose
@@ -144,18 +155,11 @@ class GiveWay:
         return best
 
 
+def _direction(poses: Array) -> complex:
+    """Of the first metres of a path, as a unit x + iy."""
+    chord = complex(*(poses[:_CHORD][-1, :2] - poses[0, :2]))
+    return chord / abs(chord) if chord else cmath.exp(1j * poses[0, 2])
+
+
 def _apart(mover: Mover, state: BodyState) -> float:
     return math.dist((mover.x, mover.y), state.position[:2]) - mover.length / 2
-
-
-def _is_taken(field: CostField, poses: Array) -> bool:
-    """Whether a flight or a narrow support begins just ahead along `poses`, with a mover on it."""
-    confined = field.terrain_gauge(poses, [1.0, 0.0, 0.0]) > _CONFINED
-    first = int(confined.argmax())
-    if not first or math.dist(poses[first, :2], poses[0, :2]) > _WAIT_BEFORE:
-        return False
-    stretch = poses[first:][np.logical_and.accumulate(confined[first:])]
-    return any(
-        np.hypot(stretch[:, 0] - mover.x, stretch[:, 1] - mover.y).min() < _ON_PATH
-        for mover in field.movers
-    )

@@ -5,30 +5,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from firl_core.path import TimedPath
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_policy.control.tracking import PathTracker
 from firl_policy.safety.braking import SEEN_MARGIN
 from firl_terrain.cost.cost_field import CostField
 
 _SPACING = 0.1  # m
-_LENGTHS = (
-    2,
-    4,
-    6,
-    8,
-    11,
-    15,
-    20,
-)  # of `_SPACING`, and the longest that has room
+_LENGTHS = (2, 4, 6, 8, 11, 15, 20)  # of `_SPACING`, and the longest that has room
 _ROOM = 0.03  # m from walls, edges and unseen ground
 _ALL_ROUND = -np.linspace(0.0, math.tau, 16, endpoint=False)  # to the right first
 _SIDEWAYS = np.radians([-90, 90, -45, 45])
 _RUN_UPS = (4, 8, 14)  # poses
-_Way = tuple[Array, Array]
+Way = tuple[Array, Array]  # poses (n, 3), and their times (n,) from 0
 
 
-def ways_aside(field: CostField, pose: Array, ahead: _Way) -> Iterator[_Way]:
-    """The poses (n, 3) and times (n,) of each, over ground that has been seen.
+def rest_of(path: TimedPath, tracker: PathTracker, pose: Array) -> Way:
+    """What is left of a path that the robot follows."""
+    first = max(int(np.searchsorted(path.times, tracker.update(path, pose))) - 1, 0)
+    return np.ascontiguousarray(path.poses[first:]), path.times[first:] - path.times[first]
+
+
+def ways_aside(field: CostField, pose: Array, ahead: Way) -> Iterator[Way]:
+    """Each is over ground that has been seen.
 
     They are straight, or first go back, or along the path `ahead`: out of a doorway, or off the
     blind ground at a start.
@@ -44,7 +44,7 @@ def ways_aside(field: CostField, pose: Array, ahead: _Way) -> Iterator[_Way]:
                     yield whole, np.concatenate([times[:count], times[count] + later])
 
 
-def _lines(field: CostField, pose: Array, bearings: Array) -> list[_Way]:
+def _lines(field: CostField, pose: Array, bearings: Array) -> list[Way]:
     """In each direction, as far as there is room."""
     strides = np.zeros((len(bearings), 1, 3))
     strides[:, 0, 0] = _SPACING * np.cos(bearings)
@@ -57,7 +57,7 @@ def _lines(field: CostField, pose: Array, bearings: Array) -> list[_Way]:
     return [(poses[n, :count], times[n, :count]) for n, count in enumerate(free.sum(axis=1))]
 
 
-def _parts(line: _Way) -> Iterator[_Way]:
+def _parts(line: Way) -> Iterator[Way]:
     poses, times = line
     for count in sorted({min(length, len(times) - 1) for length in _LENGTHS}):
         if count > 0:

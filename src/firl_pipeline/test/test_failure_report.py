@@ -141,6 +141,15 @@ def test_a_contact_stays_the_cause_whatever_follows(field_of, tmp_path):
     assert "What happened</th><td>the robot touched" in report_of(run_log, tmp_path)
 
 
+def test_a_goal_with_a_contact_on_the_way_is_not_reached_and_the_next_may_be(field_of):
+    run_log = start_log(field_of(lambda x, y: 0))
+    for began in (0.0, 1.0):
+        run_log.add_goal(began, np.ones(3))
+        run_log.add_mishaps(truth_of(collided=True))
+        run_log.end_goal("reached", "")
+    assert [goal.outcome for goal in run_log.goals] == ["collided", "reached"]
+
+
 @pytest.mark.parametrize(
     ("known", "words"),
     [

@@ -85,6 +85,21 @@ def test_the_robot_is_at_rest_before_a_mover_can_reach_it(level, seed):
     pytest.fail("they never met")
 
 
+def test_the_newest_sighting_counts_and_so_does_one_that_only_the_field_still_has(level):
+    near = Mover(1, 0.0, 1.0, 0, 0, 0, 0.3, 0.5, 1.7, 0, 0, 0.1)
+    for in_field, tracked, held in (
+        ((), (near,), True),
+        ((near,), (), True),
+        ((near._replace(stamp=-0.2),), (near._replace(x=4.0),), False),
+    ):
+        guard = Guard(GuardConfig(), SHARED)
+        guard.state = BodyState(0.0, np.array([0, 0, 0.52]), np.array([0, 0, 0, 1.0]), np.zeros(3))
+        guard.field = replace(level, movers=in_field)
+        guard.movers = tracked
+        guard.teleop = Command(0.0, np.ones(3))
+        assert (guard.tick(0.0).reason == MOVER_NEAR) == held
+
+
 def test_a_distant_mover_does_not_slow_the_robot(level):
     *_, (_, twist, output) = teleoperate(level, [1, 0, 0], 2, Pursuer(np.array([0, 3.5]), 9))
     assert (twist[0], output.mode) == (pytest.approx(1), "moving")

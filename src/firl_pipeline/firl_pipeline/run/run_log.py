@@ -86,6 +86,7 @@ class RunLog:
         self.true_ground: TrueGround | None = None  # round that stop
         self._atlas = Atlas()
         self._last_goal: LoggedGoal | None = None
+        self._mishap = ""  # the outcome of the worst so far
         self.state: BodyState | None = None
         self.field: CostField | None = None
         self.terrain: TerrainMap | None = None
@@ -219,14 +220,18 @@ class RunLog:
             self.add_obstruction(obstruction)
             if outcome not in (Outcome.REACHED, Outcome.PREEMPTED):
                 self._add_stop(outcome, message)
-            self.goal.outcome = outcome
-            self.goal.message = message
+            if not self.goal.outcome:
+                self.goal.outcome = outcome
+                self.goal.message = message
             self.goal = None
 
     def add_mishaps(self, known: Mishaps) -> None:
-        """Take what a simulator knows."""
+        """Take what a simulator knows. A mishap is the outcome of the goal in which it came."""
         if mishap := worst_mishap(known):
             self._add_stop(*mishap)
+            if mishap[0] != self._mishap and self._last_goal is not None:
+                self._last_goal.outcome, self._last_goal.message = mishap
+            self._mishap = mishap[0]
 
     def add_true_ground(self, look: Callable[[], TrueGround]) -> None:
         """`look` is called only if the last stop has no true ground yet."""

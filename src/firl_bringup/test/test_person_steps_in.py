@@ -9,7 +9,7 @@ from firl_sim.worlds.world import Mover, World
 SIZE = (0.3, 0.5, 1.7)
 SWEEPS = 3  # between the images of one camera
 LATE = 0.2  # s
-WORST_TURN = 1  # the camera that will see them has just been read
+WORST_STEP = 8  # the camera that will see them has just been read
 
 
 class SlowCameras(Simulator):
@@ -34,7 +34,7 @@ def test_it_stops_short_of_someone_who_steps_in_at_arms_length():
     while simulator.state.pose[0] < 1.2:
         trial.step()
         assert simulator.time < 12, trial.stack.status.message
-    while simulator.steps // SENSOR_STEPS % SWEEPS != WORST_TURN:
+    while simulator.steps % (SWEEPS * SENSOR_STEPS) != WORST_STEP:
         trial.step()
     x, y, _ = simulator.state.pose
     person = Mover(size=SIZE, path=[(x + 1.4, y + 1.2), (x + 1.4, y)], speed=1.2)
@@ -43,4 +43,4 @@ def test_it_stops_short_of_someone_who_steps_in_at_arms_length():
     assert simulator.state.twist[0] > 0.4
     for _ in range(90):
         trial.step()
-    assert simulator.state.pose[0] - x < 0.45  # of the 0.6 m; the nodes' own delays need the rest
+    assert simulator.state.pose[0] - x < 0.42  # of the 0.6 m; the nodes' own delays need the rest

@@ -195,7 +195,7 @@ class MoverTracker:
         return track if max(along, across) > _OWN_REACH else None
 
     def _is_lost(self, track: Track, stamp: float) -> bool:
-        moving = track.is_moving(track.stamp)
+        moving = track.is_moving(track.stamp) or track.is_suspect(track.stamp)
         beside = moving and abs(track.predict(stamp) - complex(*self._body[:2, 3])) < _BESIDE
         period = max(sightlines.period for sightlines in self._sightlines.values())
         return stamp - track.stamp > period + _LOST_AFTER[moving + beside]

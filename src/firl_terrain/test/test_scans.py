@@ -14,6 +14,7 @@ from firl_core.robot import RobotConfig
 from firl_geometry.errors import InputError
 from firl_terrain.scans.load import ScanOptions, map_scan
 from firl_terrain.scans.readers import read_scan
+from firl_terrain.scans.strays import find_dust
 
 UTM = np.array([500_000.0, 5_200_000.0, 300.0])
 Y_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -234,6 +235,45 @@ def test_float32_survey_coordinates_are_named_and_a_shift_is_given_back(mapped):
 def test_a_far_stray_point_changes_nothing(mapped, stray):
     points = voxels(floor(), 0.1)
     np.testing.assert_array_equal(mapped(np.vstack([points, stray])).height, mapped(points).height)
+
+
+@pytest.mark.parametrize("side", [0.02, 0.05])
+def test_dust_builds_nothing_and_a_thin_post_and_a_wire_stay(mapped, side):
+    ground = voxels(floor(), side)
+    dust = np.random.default_rng(1).uniform((0, 0, -0.7), (6, 4, 0.7), (len(ground) // 200, 3))
+    post = np.linspace((1, 1, 0), (1, 1, 0.7), 15)
+    wire = np.linspace((5, 0, 0.4), (5, 4, 0.4), 81)
+    terrain = mapped(np.concatenate([ground, dust, post, wire]))
+    assert heights(terrain, (1, 1)) > 0.6 and (heights(terrain, *wire[:, :2]) > 0.35).all()
+    between = np.mgrid[1.3:4.7:0.05, 0.2:3.8:0.05].reshape(2, -1).T
+    assert np.nanmax(np.abs(heights(terrain, *between))) < 0.15
+
+
+def test_ground_that_thins_out_with_range_is_not_dust():
+    angle, pitch = np.mgrid[0 : 2 * np.pi : 0.03, 0.15:1.2:0.01].reshape(2, -1)
+    points = np.column_stack([np.cos(angle), np.sin(angle), 0 * angle]) / np.tan(pitch)[:, None]
+    assert not find_dust(1.5 * points, 0.03).any()
+
+
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [
+        ("id,X [mm],Y [mm],Z [mm]", 0.001),
+        ("x_sigma,x_ft,y_ft,z_ft", 0.3048),
+        ('"intensity","Points:0","Points:1","Points:2"', None),
+        ("id,x (local),y (local),z (local)", None),
+    ],
+)
+def test_a_header_gives_the_columns_and_their_unit(tmp_path, header, unit):
+    (tmp_path / "a.csv").write_text(f"{header}\n7,1,2,3\n")
+    scan = read_scan(tmp_path / "a.csv")
+    assert scan.points.tolist() == [[1, 2, 3]] and scan.unit == unit
+
+
+def test_a_header_with_two_units_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("x (m),y (m),z (ft)\n1,2,3\n")
+    with pytest.raises(InputError, match="different units"):
+        read_scan(tmp_path / "a.csv")
 
 
 def test_no_readers_library_is_loaded_until_a_file_needs_it():

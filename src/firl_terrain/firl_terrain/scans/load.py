@@ -23,15 +23,13 @@ from firl_terrain.scans.frame import (
 from firl_terrain.scans.mesh_map import map_mesh
 from firl_terrain.scans.readers import READERS, read_scan
 from firl_terrain.scans.scan import EVERYTHING, Crop, Scan, TooWideError
+from firl_terrain.scans.strays import find_dust, near_the_rest
 
 SCAN_SUFFIXES = tuple(READERS)
 # Points further apart than this are not a scan of ground in metres, m.
 MAX_SPACING = 0.45
 # Nor is a scan that is smaller than this, m.
 MIN_EXTENT = 0.05
-# Points are strays if they are under this share of all, and at least this far from the rest, m.
-STRAY_FRACTION = 0.01
-STRAY_DISTANCE = 5.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class ScanOptions:
 
 @dataclass(frozen=True)
 class MappedScan:
-    """A map, and how many far points were left out of it."""
+    """A map, and how many stray points were left out of it."""
 
     terrain: TerrainMap
     strays: int = 0
@@ -91,7 +89,7 @@ def checked_cloud(scan: Scan, options: ScanOptions) -> tuple[Array, float, int]:
     raw = scan.points[np.isfinite(scan.points).all(axis=1) & scan.points.any(axis=1)]
     if not len(raw):
         raise InputError("it has no finite point")
-    is_near = _near_the_rest(raw)
+    is_near = near_the_rest(raw)
     points = _to_map_frame(raw, is_near, scan, options)
     patches = None
     if len(points) >= FEWEST_POINTS:
@@ -104,10 +102,12 @@ def checked_cloud(scan: Scan, options: ScanOptions) -> tuple[Array, float, int]:
         points = points[((least < points) & (points < most)).all(axis=1)]
         if not len(points):
             raise InputError("it has no finite point inside the crop")
-        is_near = _near_the_rest(points)
+        is_near = near_the_rest(points)
         patches = Patches.of_cloud(points[is_near]) if len(points) >= FEWEST_POINTS else None
     spacing = min(patches.spacing, MAX_SPACING) if patches else 0.0
-    return points[is_near], spacing, int((~is_near).sum())
+    near = points[is_near]
+    kept = near[~find_dust(near, spacing)] if patches else near
+    return kept, spacing, len(points) - len(kept)
 
 
 def checked_mesh(scan: Scan, options: ScanOptions) -> Array:
@@ -131,22 +131,6 @@ def _to_map_frame(points: Array, used: Array, scan: Scan, options: ScanOptions) 
     if unit == 1 and up == "z" and not any(options.offset):
         return points
     return points @ (unit * np.array(UP_AXES[up], float).T) + options.offset
-
-
-def _near_the_rest(points: Array) -> Array:
-    """False for the few points that lie beyond a wide empty stretch of some axis."""
-    is_near = np.ones(len(points), bool)
-    for values in points.T:
-        low, high = np.quantile(values[:: len(values) // 100_000 + 1], (0.1, 0.9))
-        gap = max(STRAY_DISTANCE, (high - low) / 2)
-        outer = np.sort(values[(values < low) | (values > high)])
-        few = STRAY_FRACTION * len(points) + 1
-        for sign, tail in ((-1, outer[outer < low][::-1]), (1, outer[outer > high])):
-            jumps = np.flatnonzero(sign * np.diff(tail, prepend=low if sign < 0 else high) > gap)
-            jumps = jumps[len(tail) - jumps <= few]
-            if len(jumps):
-                is_near &= sign * values < sign * tail[jumps[0]]
-    return is_near if is_near.any() else ~is_near
 
 
 def _check_up(patches: Patches, extent: Array, scan: Scan, options: ScanOptions) -> None:

@@ -9,12 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from firl_geometry.errors import InputError
+from firl_terrain.scans.frame import UNITS
 from firl_terrain.scans.scan import MAX_SCAN_POINTS, Scan
 
 MAX_TITLE_LINES = 200
-_AXIS_NAMES = (("x", "e", "easting"), ("y", "n", "northing"), ("z", "h", "elevation", "height"))
+_AXIS_NAMES = (
+    ("x", "e", "easting", "points:0"),
+    ("y", "n", "northing", "points:1"),
+    ("z", "h", "elevation", "height", "points:2"),
+)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
-_UNIT = re.compile(r"\s*[(\[].*?[)\]]")
+_BRACKETS = re.compile(r"\s*[(\[]\s*(.*?)\s*[)\]]")
 
 
 def read_xyz(path: Path) -> Scan:
@@ -25,7 +30,7 @@ def read_xyz(path: Path) -> Scan:
         lines = (line.replace("−", "-").replace('"', "") for line in file)
         titles, first = _split_titles(lines)
         separator = _separator(first)
-        columns = _named_columns(titles, separator)
+        columns, unit = _read_header(titles, separator)
         rows = _rows(itertools.chain([first], lines), separator)
         try:
             points = np.loadtxt(
@@ -40,7 +45,7 @@ def read_xyz(path: Path) -> Scan:
     numbered = len(points) > 9 and (np.diff(points[:, 0]) == 1).all()
     if numbered and not columns:
         raise InputError("its first column counts the points; add a header that names x, y and z")
-    return Scan(points)
+    return Scan(points, unit=unit)
 
 
 def _separator(line: str) -> str | None:
@@ -65,14 +70,23 @@ def _split_titles(lines: Iterator[str]) -> tuple[list[str], str]:
     raise InputError("no line holds the three numbers x, y and z")
 
 
-def _named_columns(titles: list[str], separator: str | None) -> list[int] | None:
+def _read_header(titles: list[str], separator: str | None) -> tuple[list[int] | None, float | None]:
+    """The columns of x, y and z, and their unit in metres, as far as a header names them."""
     for title in reversed(titles):
-        cells = _UNIT.sub("", title.lstrip("#/% ")).lower().split(separator)
-        names = [cell.strip().removesuffix("_m") for cell in cells]
+        # "X (mm)" is read as "x_mm". Other words in brackets are dropped.
+        joined = _BRACKETS.sub(
+            lambda note: f"_{note[1]}" * (note[1] in UNITS), title.lstrip("#/% ").lower()
+        )
+        cells = [cell.strip().partition("_") for cell in joined.split(separator)]
+        names = [name if unit in ("", *UNITS) else "" for name, _, unit in cells]
         found = [[names.index(name) for name in axis if name in names] for axis in _AXIS_NAMES]
         if all(found):
-            return [places[0] for places in found]
-    return None
+            columns = [places[0] for places in found]
+            units = {UNITS[cells[k][2]] for k in columns if cells[k][2] in UNITS}
+            if len(units) > 1:
+                raise InputError("its header gives x, y and z different units; convert them to one")
+            return columns, next(iter(units), None)
+    return None, None
 
 
 def _rows(lines: Iterable[str], separator: str | None) -> Iterator[str]:

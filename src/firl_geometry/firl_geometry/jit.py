@@ -5,6 +5,7 @@ checks only the kernel's own file, so the cache is stamped here with every file 
 """
 
 import functools
+import gc
 import hashlib
 import re
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event, types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -38,16 +40,56 @@ def inline_kernel(function: _Function) -> _Function:
 
 
 def _compiled(function: _Function, **options: bool) -> _Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    dispatcher._cache = _SourceCache(function)
-    return cast(_Function, dispatcher)
+    """Python and other kernels call a kernel in different forms, each compiled only if it is used.
+
+    The form for kernels needs no code to unpack Python's objects, and takes a constant argument as
+    any other of its type: numba alone would compile it again for each value.
+    """
+    for_python = _dispatcher(function, "python", **options)
+
+    @functools.cache
+    def for_kernels() -> Any:
+        return _dispatcher(function, "kernel", no_cpython_wrapper=True, **options)
+
+    def call_template(arguments: Any, keywords: Any) -> Any:
+        return for_kernels().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+
+    for_python.get_call_template = call_template
+    for_python.get_overload = lambda signature: for_kernels().get_overload(signature)
+    return cast(_Function, for_python)
+
+
+def _dispatcher(function: Callable[..., Any], caller: str, **options: bool) -> Any:
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = jit(function)
+    dispatcher._cache = _SourceCache(function, caller)
+    return dispatcher
 
 
 class _SourceCache(FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], caller: str) -> None:
         super().__init__(function)
         stamp = _source_digest(function.__module__)
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+        name = f"{self._impl.filename_base}.{caller}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, stamp)
+
+
+class _CollectorPause(event.Listener):
+    """The compiler makes millions of objects, which the garbage collector would keep searching."""
+
+    def __init__(self) -> None:
+        self._was_enabled: list[bool] = []
+
+    def on_start(self, _: event.Event) -> None:
+        self._was_enabled.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: event.Event) -> None:
+        if self._was_enabled.pop():
+            gc.enable()
+
+
+event.register("numba:compile", _CollectorPause())
 
 
 @functools.cache

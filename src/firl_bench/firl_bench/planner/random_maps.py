@@ -14,6 +14,7 @@ from firl_terrain.mapping.surface import build_terrain_map
 
 RESOLUTION = 0.05
 _OBSTACLE_HEIGHT = 1.0
+_SPOT = RobotConfig()
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,15 @@ class RandomMap:
             [0, 0, 0, 0.2, 0.08, 0.15], [side, side, math.pi, 1.0, 0.25, 0.5], (count, 6)
         )
         obstacles[::2, 3:5] = obstacles[1::2, 5] = 0.0
-        axis = np.arange(0, side + RESOLUTION / 2, RESOLUTION)
-        points = np.stack(np.meshgrid(axis, axis), axis=-1)
-        height = _hills(random, points, steepest)
+        return cls.on(side, obstacles, _hills(random, _grid(side), steepest))
+
+    @classmethod
+    def on(cls, side: float, obstacles: Array, ground: Array | float = 0.0) -> "RandomMap":
+        """Given obstacles, on ground of this height in each cell."""
+        points = _grid(side)
+        height = np.zeros(points.shape[:2]) + ground
         for obstacle in obstacles:
-            column, row = np.searchsorted(axis, obstacle[:2, None] + [-1.2, 1.2])
+            column, row = np.searchsorted(points[0, :, 0], obstacle[:2, None] + [-1.2, 1.2])
             window = slice(*row), slice(*column)
             height[window] += _OBSTACLE_HEIGHT * (_distance(obstacle, points[window]) <= 0)
         return cls(
@@ -60,10 +65,9 @@ class RandomMap:
         pairs = pairs[inside & (field.margin(pairs) >= 0.1).all(axis=1)]
         return next((pair for pair in pairs if self.clearance(pair, between=False) > 0.1), None)
 
-    def clearance(self, poses: Array, between: bool = True) -> float:
+    def clearance(self, poses: Array, between: bool = True, robot: RobotConfig = _SPOT) -> float:
         """The least distance from the footprint to a true obstacle, which owes nothing to the
         planner's map or margins. Negative in a collision."""
-        robot = RobotConfig()
         poses = se2.densify(poses, 0.01, 0.02) if between else poses
         along = np.linspace(-0.5, 0.5, 56)
         across = np.linspace(-0.5, 0.5, 26)
@@ -75,6 +79,11 @@ class RandomMap:
             points = se2.compose(near[:, None], outline)[..., :2]
             least = min(least, _distance(obstacle, points).min(initial=math.inf))
         return least
+
+
+def _grid(side: float) -> Array:
+    axis = np.arange(0, side + RESOLUTION / 2, RESOLUTION)
+    return np.stack(np.meshgrid(axis, axis), axis=-1)
 
 
 def _hills(random: np.random.Generator, points: Array, steepest: float) -> Array:

@@ -24,8 +24,8 @@ TEST_WORLDS = range(0, 300, 6)
 START = -2.25, 3.0, 1.57
 GOAL = -2.25, 13.0, 1.57
 TIME_LIMIT = 100.0  # s
-_FIRST_CYLINDER = -4.425, 0.075
-_CELL = 0.15  # m, which is also a cylinder's diameter
+FIRST_CYLINDER = -4.425, 0.075
+CELL = 0.15  # m, which is also a cylinder's diameter
 _TOP = 0.5  # m
 _SET_OFF = 0.1  # m from the start, at which the clock starts
 _ARRIVED = 1.0  # m from the goal, at which it stops
@@ -87,9 +87,9 @@ def barn_world(cylinders: Array) -> World:
         column = 0
         for filled, run in groupby(cells):
             count = len(list(run))
-            at = _FIRST_CYLINDER[0] + (column - 0.5) * _CELL, _FIRST_CYLINDER[1] + row * _CELL
+            at = FIRST_CYLINDER[0] + (column - 0.5) * CELL, FIRST_CYLINDER[1] + row * CELL
             if filled:
-                blocks.append(Block(at=at, length=count * _CELL, width=_CELL, top=_TOP))
+                blocks.append(Block(at=at, length=count * CELL, width=CELL, top=_TOP))
             column += count
     return World(start=START, goal=GOAL, pieces=tuple(blocks))
 

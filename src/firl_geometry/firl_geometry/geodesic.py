@@ -16,7 +16,7 @@ from firl_geometry.se2 import advance, twist_between
 
 MAX_TURN = 3.0
 # A knot's three coordinates meet only those of its neighbours: five entries below the diagonal.
-_BAND = 6
+BAND = 6
 _MAX_STEPS = 80
 
 
@@ -150,8 +150,8 @@ def newton_system(knots: Array, packed: Array, fractions: Array) -> tuple[Array,
     """
     size = 3 * len(knots)
     gradient = np.zeros(size)
-    hessian = np.zeros((size, _BAND))
-    damping = np.zeros((size, _BAND))
+    hessian = np.zeros((size, BAND))
+    damping = np.zeros((size, BAND))
     local = np.empty((4, 3))
     jacobian = np.zeros((3, 6))
     curving = np.zeros((6, 6))
@@ -178,8 +178,13 @@ def newton_system(knots: Array, packed: Array, fractions: Array) -> tuple[Array,
 
 
 @kernel
-def _solve(gradient: Array, hessian: Array, damping: Array, amount: float, step: Array) -> bool:
-    """Newton's step for the inner knots, by banded Cholesky. False if the matrix is indefinite."""
+def solve_banded(
+    gradient: Array, hessian: Array, damping: Array, amount: float, step: Array
+) -> bool:
+    """Newton's step for the inner knots, by banded Cholesky. False if the matrix is indefinite.
+
+    The arrays are as `newton_system` gives them, and the matrix is `hessian + amount * damping`.
+    """
     stop = len(gradient) - 3
     factor = np.zeros_like(hessian)  # its diagonal holds reciprocals
     for r in range(3, stop):
@@ -198,7 +203,7 @@ def _solve(gradient: Array, hessian: Array, damping: Array, amount: float, step:
                 return False
         step[r] = forward * factor[r, 0]
     for r in range(stop - 1, 2, -1):
-        for below in range(r + 1, min(r + _BAND, stop)):
+        for below in range(r + 1, min(r + BAND, stop)):
             step[r] -= factor[below, below - r] * step[below]
         step[r] *= factor[r, 0]
     return True
@@ -220,7 +225,7 @@ def refine(seed: Array, packed: Array, tolerance: float) -> tuple[Array, float]:
         gradient, hessian, damping = newton_system(knots, packed, fractions)
         lower = shorter = math.inf
         while amount < 1e5:
-            if _solve(gradient, hessian, damping, amount, step):
+            if solve_banded(gradient, hessian, damping, amount, step):
                 for r in range(3, len(step) - 3):
                     trial[r // 3, r % 3] = knots[r // 3, r % 3] + step[r]
                 lower, shorter = _energy_and_time(trial, packed, fractions)

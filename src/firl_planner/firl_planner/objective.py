@@ -79,8 +79,14 @@ class PathMeasure(NamedTuple):
 
 def measure(problem: PlanningProblem, poses: Array) -> PathMeasure:
     """Check and price (n, 3) poses, and the constant twists between them."""
-    costs, times, blocked_at = _measure(problem, np.ascontiguousarray(poses))
+    costs, times, blocked_at = _measure(problem, np.ascontiguousarray(poses), True)
     return PathMeasure(costs, times, None if blocked_at == len(poses) else blocked_at)
+
+
+def path_cost(problem: PlanningProblem, poses: Array) -> float:
+    """As `measure(problem, poses).cost`, but it looks no further than the first block."""
+    costs, _, blocked_at = _measure(problem, np.ascontiguousarray(poses), False)
+    return float(costs[-1]) if blocked_at == len(poses) else math.inf
 
 
 def densified(poses: Array) -> Array:
@@ -156,7 +162,7 @@ def level_prices(problem: PlanningProblem, twists: Array) -> Array:
 
 
 @kernel
-def _measure(problem: PlanningProblem, poses: Array) -> tuple[Array, Array, int]:
+def _measure(problem: PlanningProblem, poses: Array, whole: bool) -> tuple[Array, Array, int]:
     costs = np.zeros(len(poses))
     times = np.zeros(len(poses))
     blocked_at = len(poses)
@@ -172,6 +178,8 @@ def _measure(problem: PlanningProblem, poses: Array) -> tuple[Array, Array, int]
             ground = sample_at(problem, x, y, yaw)
             if ground.margin < 0.0 and not is_start_violation(problem, x, y, yaw):
                 blocked_at = min(blocked_at, i)
+                if not whole:
+                    return costs, times, blocked_at
             costs[i] += motion_cost(problem, ground, vx, vy, wz) / parts
             times[i] += sample_time(problem.field, ground, vx, vy, wz) / parts
     return costs, times, blocked_at

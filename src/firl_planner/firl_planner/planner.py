@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,16 +23,25 @@ from firl_planner.objective import (
     densified,
     level_prices,
     measure,
+    path_cost,
 )
 from firl_planner.refinement import SPACINGS, refine
 from firl_terrain.cost.cost_field import CostField
 
 # A direct connection within this ratio of its cost on level ground needs no search.
 _UNHINDERED = 1.02
+# On level ground, refinement lowers the cost of a direct connection by less than this ratio.
+_POLISH = 1.1
 # Refinement also smooths, so its path is taken unless it costs more than this ratio.
 _SMOOTHING_WORTH = 1.01
 # The length of a shortcut, in metres that a corner of the body moves.
 _SHORTCUT = 3.0
+# A stretch has no choice to make if it turns by less than this, rad, and so much of it is forward.
+_SHARP_TURN = 1.2
+_FORWARD = 0.85
+# The straight line to a goal is probed this often, m, and is shut where a margin is this low.
+_CHORD_STRIDE = 0.25
+_SHUT = -0.1
 
 
 @dataclass(frozen=True)
@@ -86,31 +96,49 @@ class Planner:
     def _solve(
         self, problem: PlanningProblem, query: Query, field: CostField, to_beat: float
     ) -> Plan | None:
-        best = self.connect(problem, query.start, query.goal, field)
-        if best and best.cost <= _UNHINDERED * level_prices(problem, se2.twists(best.poses)).sum():
+        direct = partial(self.connect, problem, query.start, query.goal, field, to_beat)
+        out_of_sight = _is_out_of_sight(query, field)
+        best = None if out_of_sight else direct()
+        if best and best.cost <= _UNHINDERED * _level_cost(problem, best.poses):
             return best
         to_beat = min(to_beat, best.cost if best else math.inf)
         try:
             found = find_route(self._config, self._robot, problem, query, field, to_beat)
         except (NoPathError, StartBlockedError):
+            if out_of_sight and to_beat == math.inf:
+                best = direct()
             if best is None:
                 raise
             return best
-        short = self._shortened(problem, found, field)
-        solver = "lattice" if short is found else "lattice+flow"
-        routed = _refined(problem, short, solver) or _checked(problem, found, "lattice")
+        routed = self._polished(problem, found, field, thorough=False)
+        if routed is None or not routed.solver.endswith("+refine"):
+            routed = _cheapest([routed, self._polished(problem, found, field, thorough=True)])
         return _cheapest([best, routed])
 
-    def connect(
-        self, problem: PlanningProblem, start: Array, goal: Array, field: CostField
+    def _polished(
+        self, problem: PlanningProblem, route: Array, field: CostField, thorough: bool
     ) -> Plan | None:
-        """The best of the flow's direct connections that is clear, refined.
+        short = self._shortened(problem, route, field, thorough)
+        solver = "lattice" if short is route else "lattice+flow"
+        return _refined(problem, short, solver) or _checked(problem, route, "lattice")
+
+    def connect(
+        self,
+        problem: PlanningProblem,
+        start: Array,
+        goal: Array,
+        field: CostField,
+        to_beat: float = math.inf,
+    ) -> Plan | None:
+        """The best of the flow's direct connections that is clear, refined; if it may beat a cost.
 
         `start` and `goal` are poses (x, y, yaw) in the field's frame.
         """
         proposals = self.free_space.propose(start, goal, field.envelope)
-        costs = [measure(problem, poses).cost for poses in proposals]
+        costs = [path_cost(problem, poses) for poses in proposals]
         least = min(costs)
+        if min(_level_cost(problem, poses) for poses in proposals) > _POLISH * to_beat:
+            return None
         worthy = [poses for poses, cost in zip(proposals, costs) if cost < 1.25 * least]
         return _cheapest([_refined(problem, poses, "flow") for poses in worthy[:3]])
 
@@ -147,10 +175,13 @@ class Planner:
             cause = diagnosis.at_pose(field, self._robot, query.start)
             raise StartBlockedError.at(str(cause), cause)
 
-    def _shortened(self, problem: PlanningProblem, poses: Array, field: CostField) -> Array:
+    def _shortened(
+        self, problem: PlanningProblem, poses: Array, field: CostField, thorough: bool
+    ) -> Array:
         """Put the flow's paths in place of the last and first stretch, where they are cheaper.
 
-        The ends are where a path chooses which way to turn, and whether to reverse.
+        The ends are where a path chooses which way to turn, and whether to reverse. Unless
+        `thorough`, one that runs straight ahead is left to refinement.
         """
         for at_goal in (True, False):
             lengths = body_lengths(se2.twists(poses), problem.radius)[:: -1 if at_goal else 1]
@@ -158,9 +189,11 @@ class Planner:
             if not 0 < count < len(lengths):
                 break
             i, j = (len(lengths) - count, len(lengths)) if at_goal else (0, count)
+            if not thorough and _is_straight_ahead(poses[i : j + 1]):
+                continue
             pieces = self.free_space.propose(poses[i], poses[j], field.envelope)
-            costs = [measure(problem, piece).cost for piece in pieces]
-            if min(costs) < measure(problem, poses[i : j + 1]).cost:
+            costs = [path_cost(problem, piece) for piece in pieces]
+            if min(costs) < path_cost(problem, poses[i : j + 1]):
                 poses = np.concatenate([poses[:i], pieces[int(np.argmin(costs))], poses[j + 1 :]])
         return poses
 
@@ -170,6 +203,29 @@ def _has_free_pose_nearby(field: CostField, start: Array) -> bool:
     near = np.linspace(-ESCAPE_RADIUS, ESCAPE_RADIUS, 25)
     poses = np.stack(np.meshgrid(near, near, np.linspace(-math.pi, math.pi, 25)), axis=-1)
     return bool((field.margin(start + poses) >= 0).any())
+
+
+def _is_straight_ahead(poses: Array) -> bool:
+    vx, vy, wz = se2.twists(poses).T
+    return bool(
+        np.ptp(np.cumsum(wz)) < _SHARP_TURN and vx.sum() > _FORWARD * np.hypot(vx, vy).sum()
+    )
+
+
+def _is_out_of_sight(query: Query, field: CostField) -> bool:
+    """Whether the straight line is shut in its middle, where a direct path would follow it."""
+    chord = query.goal[:2] - query.start[:2]
+    length = math.hypot(*chord)
+    along = np.arange(_SHORTCUT / 2, length - _SHORTCUT / 2, _CHORD_STRIDE)
+    poses = np.full((len(along), 3), math.atan2(chord[1], chord[0]))
+    poses[:, :2] = query.start[:2] + np.outer(along / (length or 1.0), chord)
+    margins = field.margin(poses)
+    poses[:, 2] += math.pi
+    return bool((np.maximum(margins, field.margin(poses)) < _SHUT).any())
+
+
+def _level_cost(problem: PlanningProblem, poses: Array) -> float:
+    return float(level_prices(problem, se2.twists(poses)).sum())
 
 
 def _cheapest(plans: list[Plan | None]) -> Plan | None:
@@ -182,10 +238,13 @@ def _refined(
     """The refined path if it is clear and no worse, else the path as it is, if that is clear."""
     name = solver.removesuffix("+refine") + "+refine"
     refined = _checked(problem, refine(problem, poses, spacings), name)
+    given = _checked(problem, poses, solver)
+    if refined and given and refined.cost > _SMOOTHING_WORTH * given.cost and spacings == SPACINGS:
+        # Knots that lie far apart can miss what matters.
+        refined = _checked(problem, refine(problem, poses, SPACINGS[-1:]), name)
     if refined is None:
         stiffer = problem._replace(stiffness=10 * problem.stiffness)
         refined = _checked(problem, refine(stiffer, poses, SPACINGS[-1:] * 2), name)
-    given = _checked(problem, poses, solver)
     if refined and given and refined.cost > _SMOOTHING_WORTH * given.cost:
         return given
     return refined or given

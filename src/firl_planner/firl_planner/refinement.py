@@ -3,16 +3,17 @@
 The energy is Σ c_i² / s_i, where c_i is the cost of segment i by the trapezoid rule and s_i was
 that cost when the knots were last spread evenly. A map has kinks and jumps, so derivatives are
 differences over a centimetre, and each knot takes its own share of a step: the best shares are
-found along the chain by dynamic programming. One awkward knot then holds up no other.
+found along the chain by dynamic programming. One awkward knot then holds up no other. Knots
+that have settled are left alone, so the work goes where the path is still wrong.
 """
 
 import math
 
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from firl_geometry import se2
 from firl_geometry.arrays import Array
+from firl_geometry.geodesic import BAND, solve_banded
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_planner.objective import PlanningProblem, body_lengths, motion_cost, sample_at
 from firl_terrain.cost.metric import TerrainSample
@@ -21,18 +22,20 @@ from firl_terrain.cost.metric import TerrainSample
 SPACINGS = (0.3, 0.15, 0.1)
 _KNOTS = (8, 3000)
 _MAX_STEPS = 12
-_SETTLED = 2e-4
+# A knot has settled once no step within so many knots promises this share of a segment's cost.
+_NEIGHBOURS = 2
+_SETTLED = 6e-3
 _PROBE = 0.01
 _FRACTIONS = (0.0, 0.3, 1.0)
 # What taking each share does to a knot's damping.
-_DAMPING_FACTORS = np.array([5.0, 1.5, 0.25])
-_BAND = 6
+_DAMPING_FACTORS = (20.0, 3.0, 0.3)
 
 
 def refine(problem: PlanningProblem, poses: Array, spacings: tuple[float, ...] = SPACINGS) -> Array:
     """A cheaper path between the same ends. It is not checked, and may be blocked."""
     for spacing in spacings:
-        poses = _descend(problem, spread(poses, spacing, problem.radius))
+        poses = spread(poses, spacing, problem.radius)
+        _descend(problem, poses)
     return poses
 
 
@@ -48,23 +51,44 @@ def spread(poses: Array, spacing: float, radius: float) -> Array:
     return np.concatenate([poses[:1], se2.compose(poses[segment], se2.exp(parts)), poses[-1:]])
 
 
-def _descend(problem: PlanningProblem, knots: Array) -> Array:
-    fractions = _segment_costs(problem, knots) + 1e-9
-    energy = float(fractions.sum())
-    damping = np.full(len(knots), 1e-3)
-    idle = 0
-    for _ in range(_MAX_STEPS):
-        gradient, hessian = _linearise(problem, knots, fractions, damping)
-        step = np.zeros_like(knots)
-        inner = solveh_banded(hessian[:, 3:-3], -gradient[3:-3], lower=True, check_finite=False)
-        step[1:-1] = inner.reshape(-1, 3)
-        taken, lower = _take_step(problem, knots, step, fractions)
-        damping = np.clip(damping * _DAMPING_FACTORS[taken], 1e-5, 100.0)
-        idle = idle + 1 if energy - lower < _SETTLED * energy else 0
-        energy = lower
-        if idle > (0 if taken[1:-1].min() == len(_FRACTIONS) - 1 else 2):
-            break
-    return knots
+@kernel
+def _descend(problem: PlanningProblem, knots: Array) -> None:
+    """Move the inner knots. Each stretch of unsettled ones takes its own step, with fixed ends."""
+    count = len(knots)
+    fractions = np.empty(count - 1)
+    ground = _ground(problem, knots, 0)
+    for i in range(count - 1):
+        before = ground
+        ground = _ground(problem, knots, i + 1)
+        vx, vy, wz = _twist(knots, i, knots, i + 1)
+        fractions[i] = _cost(problem, before, ground, vx, vy, wz) + 1e-9
+    damping = np.full(count, 1e-3)
+    due = np.zeros(count, np.int64)  # the last step that each knot takes part in
+    for turn in range(_MAX_STEPS):
+        last = 0
+        while last < count - 1:
+            first = last
+            last += 1
+            while last < count - 1 and due[last] >= turn:
+                last += 1
+            if last == first + 1:
+                continue
+            stretch = knots[first : last + 1]
+            shares = fractions[first:last]
+            gradient, hessian = _linearise(problem, stretch, shares, damping[first:])
+            step = np.zeros(len(gradient))
+            if not solve_banded(gradient, hessian, hessian, 0.0, step):
+                continue
+            taken = _take_step(problem, stretch, step, shares)
+            for i in range(first + 1, last):
+                eased = damping[i] * _DAMPING_FACTORS[taken[i - first]]
+                damping[i] = min(max(eased, 1e-5), 100.0)
+                promise = 0.0
+                for row in range(3 * (i - first), 3 * (i - first + 1)):
+                    promise -= gradient[row] * step[row]
+                if promise > _SETTLED * fractions[i]:
+                    for near in range(max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS + 1, count)):
+                        due[near] = turn + 1
 
 
 @inline_kernel
@@ -90,25 +114,15 @@ def _cost(
 
 
 @kernel
-def _segment_costs(problem: PlanningProblem, knots: Array) -> Array:
-    out = np.empty(len(knots) - 1)
-    for i in range(len(out)):
-        vx, vy, wz = _twist(knots, i, knots, i + 1)
-        out[i] = _cost(
-            problem, _ground(problem, knots, i), _ground(problem, knots, i + 1), vx, vy, wz
-        )
-    return out
-
-
-@kernel
 def _linearise(
     problem: PlanningProblem, knots: Array, fractions: Array, damping: Array
 ) -> tuple[Array, Array]:
-    """Half the energy's gradient, and a positive model of its Hessian in lower banded form."""
+    """Half the energy's gradient, and a positive model of its Hessian for `solve_banded`."""
     gradient = np.zeros(knots.size)
-    hessian = np.zeros((_BAND, knots.size))
+    hessian = np.zeros((knots.size, BAND))
     weights = np.empty(len(fractions))
     jacobian = np.zeros((4, 6))
+    probes = np.empty(14)
     last = _ground(problem, knots, 0)
     for i in range(len(fractions)):
         first = last
@@ -117,9 +131,11 @@ def _linearise(
             problem, knots, i, first, last, fractions[i], jacobian, gradient, hessian
         )
         if i > 0:
-            _add_ground(problem, knots, i, first, weights[i - 1], weights[i], gradient, hessian)
+            _add_ground(
+                problem, knots, i, first, weights[i - 1], weights[i], probes, gradient, hessian
+            )
     for row in range(knots.size):
-        hessian[0, row] = hessian[0, row] * (1.0 + 0.1 * damping[row // 3]) + 1e-9
+        hessian[row, 0] = hessian[row, 0] * (1.0 + 0.1 * damping[row // 3]) + 1e-9
     return gradient, hessian
 
 
@@ -175,11 +191,11 @@ def _add_motion(
         for r in range(6):
             gradient[3 * i + r] += slope * jacobian[axis, r]
             for c in range(r + 1):
-                hessian[r - c, 3 * i + c] += bend * jacobian[axis, r] * jacobian[axis, c]
+                hessian[3 * i + r, r - c] += bend * jacobian[axis, r] * jacobian[axis, c]
     return cost / fraction
 
 
-@kernel
+@noalloc_kernel
 def _add_ground(
     problem: PlanningProblem,
     knots: Array,
@@ -187,14 +203,15 @@ def _add_ground(
     ground: TerrainSample,
     weight_in: float,
     weight_out: float,
+    probes: Array,
     gradient: Array,
     hessian: Array,
 ) -> None:
     """Add what the ground at an inner knot contributes, with the twists held fixed."""
     ax, ay, aw = _twist(knots, i - 1, knots, i)
     bx, by, bw = _twist(knots, i, knots, i + 1)
-    values = np.empty(7)
-    rises = np.zeros(3)
+    values = probes[:7]
+    margins = probes[7:]
     for probe in range(7):
         axis = probe // 2
         h = _PROBE if probe % 2 else -_PROBE
@@ -203,31 +220,29 @@ def _add_ground(
         there = ground if axis == 3 else sample_at(problem, x, y, knots[i, 2] + h * (axis == 2))
         values[probe] = 0.5 * weight_in * motion_cost(problem, there, ax, ay, aw)
         values[probe] += 0.5 * weight_out * motion_cost(problem, there, bx, by, bw)
-        if axis < 3:
-            rises[axis] += there.margin / (2.0 * h)
+        margins[probe] = there.margin
     # Just outside the spare margin, some of its curvature warns a knot of what lies ahead.
     nearness = min(max(2.0 - ground.margin / problem.spare, 0.0), 1.0) ** 2
     clearance = nearness * 2.0 * problem.stiffness * values[6] / problem.spare**2
     for r in range(3):
         less, more = values[2 * r], values[2 * r + 1]
         gradient[3 * i + r] += (more - less) / (2.0 * _PROBE)
-        hessian[0, 3 * i + r] += 0.5 * max(more + less - 2.0 * values[6], 0.0) / _PROBE**2
+        hessian[3 * i + r, 0] += 0.5 * max(more + less - 2.0 * values[6], 0.0) / _PROBE**2
         for c in range(r + 1):
-            hessian[r - c, 3 * i + c] += 0.5 * clearance * rises[r] * rises[c]
+            rises = (margins[2 * r + 1] - margins[2 * r]) * (margins[2 * c + 1] - margins[2 * c])
+            hessian[3 * i + r, r - c] += 0.5 * clearance * rises / (2.0 * _PROBE) ** 2
 
 
 @kernel
-def _take_step(
-    problem: PlanningProblem, knots: Array, step: Array, fractions: Array
-) -> tuple[Array, float]:
-    """Move each knot by its best share of the step. Returns their indices, and the new energy."""
+def _take_step(problem: PlanningProblem, knots: Array, step: Array, fractions: Array) -> Array:
+    """Move each knot by its best share of the step. Returns the shares' indices."""
     count = len(knots)
     choices = len(_FRACTIONS)
     places = np.empty((count * choices, 3))
     for row in range(len(places)):
         for axis in range(3):
             i = row // choices
-            places[row, axis] = knots[i, axis] + _FRACTIONS[row % choices] * step[i, axis]
+            places[row, axis] = knots[i, axis] + _FRACTIONS[row % choices] * step[3 * i + axis]
     sites = [_ground(problem, places, row) for row in range(len(places))]
     energies = np.zeros(len(places))
     before = np.zeros(len(places), np.int64)
@@ -246,4 +261,4 @@ def _take_step(
         knots[i, 0], knots[i, 1], knots[i, 2] = places[row, 0], places[row, 1], places[row, 2]
         taken[i] = row % choices
         row = before[row]
-    return taken, energies[-1]
+    return taken

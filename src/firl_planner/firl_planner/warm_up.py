@@ -25,4 +25,5 @@ def warm_up() -> None:
     planner = Planner(PlannerConfig(), shared)
     plan = planner.plan((-1.0, 1.0, 0.0), (3.0, 1.0, 0.0), field)
     arrival_time(plan.poses, plan.times, shared.robot)
+    planner.free_space.propose((0.0, 0.0, 0.0), (1.0, 1.0, 0.0), field.envelope)
     planner.free_space.plan((0.0, 0.0, 0.0), (100.0, 0.0, 0.0), field.envelope)

@@ -7,7 +7,7 @@ from firl_geometry import se2
 from firl_geometry.envelope import Envelope
 from firl_planner.lattice import bucket_queue, search
 from firl_planner.lattice.grid import Lattice, node_pose
-from firl_planner.lattice.heuristic import cost_to_go
+from firl_planner.lattice.heuristic import PlaneSearch
 from firl_planner.objective import PlanningProblem, measure
 from firl_planner.open_ground import lattice_path, open_field
 
@@ -75,7 +75,7 @@ def test_the_unrefined_path_is_clear_between_its_poses(field_of, seed):
     lattice = square(4.0, goal)
     problem = PlanningProblem.of(field, start, "time", 1e-3)
     target = lattice.nearest(goal)
-    estimates = cost_to_go(problem, lattice, lattice.nearest(start), target)
+    estimates = PlaneSearch(problem, lattice, lattice.nearest(start), target).estimates()
     run = search.Search(problem, lattice, start, target, estimates)
     assert run.run(100_000, 1.3) == search.FOUND
     assert field.margin(se2.densify(run.path(), 0.005, 0.005)).min() >= 0

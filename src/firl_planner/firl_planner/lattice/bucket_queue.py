@@ -70,6 +70,6 @@ def pop(queue: BucketQueue) -> int:
 def drain(queue: BucketQueue) -> Array:
     """Empty the queue, and return every item pushed since it was last drained."""
     items = queue.items[1 : queue.marks[1] + 1].copy()
-    queue.heads[:] = 0
+    queue.heads[queue.marks[0] :] = 0
     queue.marks[:] = _BUCKETS, 0
     return np.asarray(items)

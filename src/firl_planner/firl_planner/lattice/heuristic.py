@@ -2,36 +2,130 @@
 
 It is a search over the plane, backward from the goal. A cell is open if the body may stand there
 at any of the lattice's headings, so where this search finds no way, the lattice has none either.
+A coarse search has cells of twice the size. It is far quicker, but proves nothing, and it
+gives up on ground whose cost changes within such a cell.
 """
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from firl_geometry.arrays import Array
-from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
+from firl_geometry.jit import inline_kernel, noalloc_kernel
 from firl_planner.lattice.bucket_queue import EMPTY, BucketQueue, pop, push, room
 from firl_planner.lattice.grid import Lattice, directions
 from firl_planner.objective import PlanningProblem, level_prices, may_escape, motion_cost, sample_at
-from firl_terrain.cost.metric import TerrainSample
+from firl_terrain.cost.layers import (
+    HEIGHT,
+    HIDDEN,
+    SUPPORT,
+    WALL_TOP,
+    WALL_X,
+    WALL_Y,
+    FieldArrays,
+    bilinear,
+    locate,
+    nearest,
+)
+from firl_terrain.cost.metric import TerrainSample, level_sample
 
-# Cells are settled until a route through them costs this ratio of the best, plus this many metres.
-_DETOUR_RATIO = 1.1
-_DETOUR_METRES = 2.0
 _ALONG_AXES = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
+# A coarse cell's body moves aside for room where an edge is this near its flank, m.
+_CROWDED = 0.1
 
 
-def cost_to_go(problem: PlanningProblem, lattice: Lattice, start: int, goal: int) -> Array | None:
-    """An estimate for each cell, infinite where the body cannot be; None if there is no way."""
-    paces = level_prices(problem, _ALONG_AXES)
-    least = float(paces.min()) * lattice.step
-    steps = directions(lattice.border)
-    queue = BucketQueue.holding(6 * lattice.rows * lattice.columns + len(steps), least / 4)
-    costs = np.where(lattice.interior().ravel(), np.inf, -np.inf)
-    cells = start // lattice.headings, goal // lattice.headings
-    best_gait = _ALONG_AXES[paces.argmin()]
-    found = _settle(problem, lattice, steps, queue, costs, *cells, least, *best_gait[:2].tolist())
-    return costs.astype(np.float32) if found else None
+class Thoroughness(NamedTuple):
+    """Cells are settled until a route through them costs `ratio` of the best, plus `metres`."""
+
+    ratio: float
+    metres: float
+    greed: float  # the weight of this search's own heuristic
+    shift: float  # cells by which the body may move aside from a cell's centre
+    smoothing: float  # the share of a cell's course that it takes from the next one
+
+
+EXACT = Thoroughness(ratio=1.1, metres=2.0, greed=1.0, shift=0.0, smoothing=0.0)
+COARSE = Thoroughness(ratio=1.0, metres=1.5, greed=1.1, shift=0.5, smoothing=0.6)
+
+
+class _Cells(NamedTuple):
+    costs: Array  # to the goal; infinite where the body cannot be
+    settled: Array
+    courses: Array  # (n, 2): x and y of the direction of travel
+    parents: Array  # the next cell on the way
+    rows: Array  # of `_step_lengths`, for the steps that lead on from each
+    reverses: Array  # whether the slope there is better taken with the body turned round
+
+
+class PlaneSearch:
+    """From the cell of the node `goal` to that of `start`, unless that costs more than `limit`.
+
+    `estimate` is the start's cost: infinite if it found no way, and over `limit` if it gave up.
+    """
+
+    def __init__(
+        self,
+        problem: PlanningProblem,
+        lattice: Lattice,
+        start: int,
+        goal: int,
+        how: Thoroughness = EXACT,
+        limit: float = math.inf,
+    ) -> None:
+        self._lattice = lattice
+        self._ends = start // lattice.headings, goal // lattice.headings
+        paces = level_prices(problem, _ALONG_AXES)
+        gait = tuple(_ALONG_AXES[paces.argmin(), :2].tolist())
+        self.gait = math.atan2(gait[1], gait[0])
+        self._least = float(paces.min()) * lattice.step
+        count = lattice.rows * lattice.columns
+        self.cells = _Cells(
+            np.where(lattice.interior().ravel(), np.inf, -np.inf),
+            np.zeros(count, bool),
+            np.zeros((count, 2)),
+            np.zeros(count, np.int64),
+            np.zeros(count, np.uint8),
+            np.zeros(count, bool),
+        )
+        steps = directions(lattice.border)
+        queue = BucketQueue.holding(6 * count + len(steps), self._least / 4)
+        graph = steps, _step_lengths(lattice.border)
+        self._reached, self._front = _settle(
+            problem, lattice, *graph, queue, self.cells, *self._ends, self._least, gait, how, limit
+        )
+        self.estimate = self._front if self._reached < 0 else float(self.cells.costs[self._reached])
+
+    def estimates(self) -> Array:
+        """For each cell. Those that were not settled get a lower bound."""
+        rows, columns = np.ogrid[: self._lattice.rows, : self._lattice.columns]
+        to_start, to_goal = (
+            self._least * np.sqrt((rows - row) ** 2 + (columns - column) ** 2).ravel()
+            for row, column in (divmod(end, self._lattice.columns) for end in self._ends)
+        )
+        bounds = np.maximum(self._front - to_start, to_goal)
+        return np.where(self.cells.settled, self.cells.costs, bounds).astype(np.float32)
+
+    def route(self) -> Array:
+        """The cells from beside the start to the goal, once a way has been found."""
+        cells = [self._reached]
+        while cells[-1] != self._ends[1]:
+            cells.append(self.cells.parents.item(cells[-1]))
+        return np.array(cells)
+
+
+@lru_cache
+def _step_lengths(reach: int) -> Array:
+    """[a, b] is what step b adds after step a, in cells; the last row is for no step before.
+
+    Two steps that together make a knight's move are as long as that is.
+    """
+    steps = directions(reach)
+    alone = np.linalg.norm(steps, axis=1)
+    joined = np.linalg.norm(steps[:, None] + steps, axis=2)
+    knight = np.isclose(joined, math.sqrt(5)) & np.isclose(alone[:, None] * alone, math.sqrt(2))
+    return np.vstack([np.where(knight, joined - alone[:, None], alone), alone])
 
 
 @inline_kernel
@@ -41,17 +135,56 @@ def _apart(lattice: Lattice, a: int, b: int) -> float:
     return math.sqrt((float(row_a) - row_b) ** 2 + (float(column_a) - column_b) ** 2)
 
 
+@inline_kernel
+def _is_against_wall(field: FieldArrays, x: float, y: float) -> bool:
+    """Whether a wall is nearer to this point than the body's flank would be."""
+    place = locate(field, x, y)
+    rise = nearest(field.layers, place, WALL_TOP) - nearest(field.layers, place, HEIGHT)
+    dx = field.origin_x + nearest(field.layers, place, WALL_X) - x
+    dy = field.origin_y + nearest(field.layers, place, WALL_Y) - y
+    body = field.parameters
+    flank = min(body.half_width, body.half_length) + 0.5 * field.resolution
+    return rise > body.step_height and dx * dx + dy * dy < flank * flank
+
+
+@inline_kernel
+def _is_delicate(field: FieldArrays, ground: TerrainSample, x: float, y: float) -> bool:
+    """Stairs, a climb that unseen ground hides, or a one-way zone."""
+    one_way = ground.zone.way_ahead != 0.0 or ground.zone.way_left != 0.0
+    return (
+        ground.stairs > 0.0 or one_way or nearest(field.layers, locate(field, x, y), HIDDEN) > 0.0
+    )
+
+
+@inline_kernel
+def _roomiest(field: FieldArrays, x: float, y: float, dx: float, dy: float) -> tuple[float, float]:
+    """The point that is furthest from any edge, up to (dx, dy) either way; or one with room."""
+    most = -math.inf
+    best = 0.0
+    for share in (0.0, 0.5, -0.5, 1.0, -1.0):
+        place = locate(field, x + share * dx, y + share * dy)
+        support = bilinear(field.layers, place, SUPPORT) + place.beyond
+        if support > most:
+            most = support
+            best = share
+        if most > field.parameters.half_width + _CROWDED:
+            break
+    return x + best * dx, y + best * dy
+
+
 @noalloc_kernel
 def _best_stance(
-    problem: PlanningProblem, lattice: Lattice, x: float, y: float, wish: float
+    problem: PlanningProblem, lattice: Lattice, x: float, y: float, wish: float, hasty: bool
 ) -> tuple[TerrainSample, float]:
     """A site and yaw with nearly the spare margin, from the yaw `wish` on, or else about the most.
 
-    It skips the headings that a margin shows to be no better.
+    It skips the headings that a margin shows to be no better, and if `hasty` all others at a wall.
     """
     turn = math.tau / lattice.headings
     first = lattice.yaw0 + turn * round((wish - lattice.yaw0) / turn)
     best = sample_at(problem, x, y, first)
+    if hasty and best.margin < 0.0 and _is_against_wall(problem.field, x, y):
+        return best, first
     best_yaw = first
     k = 0
     ground = best
@@ -75,84 +208,102 @@ def _best_stance(
     return best, best_yaw
 
 
-@noalloc_kernel
+@inline_kernel
 def _pace(
     problem: PlanningProblem,
     lattice: Lattice,
+    cells: _Cells,
     cell: int,
-    course: float,
-    gait_x: float,
-    gait_y: float,
+    gait: tuple[float, float],
+    shift: float,
 ) -> float:
-    """The cost of a metre along `course`. Stairs dictate how the body faces, and a slope may."""
+    """The cost of a metre along a cell's course. Stairs dictate how the body faces; a slope may.
+
+    It is infinite where the body cannot be, and NaN where a coarse cell cannot tell.
+    """
     x = lattice.x0 + cell % lattice.columns * lattice.step
     y = lattice.y0 + cell // lattice.columns * lattice.step
-    ground, yaw = _best_stance(problem, lattice, x, y, course - math.atan2(gait_y, gait_x))
+    east, north = cells.courses[cell, 0], cells.courses[cell, 1]
+    gait_x, gait_y = gait
+    if shift:
+        aside = shift * lattice.step / (math.sqrt(east * east + north * north) + 1e-9)
+        x, y = _roomiest(problem.field, x, y, -aside * north, aside * east)
+    wish = math.atan2(north * gait_x - east * gait_y, east * gait_x + north * gait_y)
+    ground, yaw = _best_stance(problem, lattice, x, y, wish, shift > 0.0)
+    if shift and _is_delicate(problem.field, ground, x, y):
+        return math.nan
     if ground.margin < 0.0 and not may_escape(problem, x, y):
         return math.inf
     if ground.stairs > 0.0:
-        return motion_cost(problem, ground, math.copysign(1.0, math.cos(course - yaw)), 0.0, 0.0)
+        ahead = math.copysign(1.0, east * math.cos(yaw) + north * math.sin(yaw))
+        return motion_cost(problem, ground, ahead, 0.0, 0.0)
     cost = motion_cost(problem, ground, gait_x, gait_y, 0.0)
     if ground.hazard_forward != ground.hazard_reverse:
-        turned = sample_at(problem, x, y, yaw + math.pi)
-        cost = min(cost, motion_cost(problem, turned, -gait_x, -gait_y, 0.0))
+        # The other way round, the body is where it was, and so is no better off than on the level.
+        least = motion_cost(problem, level_sample(), -gait_x, -gait_y, 0.0)
+        if least * (ground.scale if problem.balanced else 1.0) < cost:
+            turned = sample_at(problem, x, y, yaw + math.pi)
+            other = motion_cost(problem, turned, -gait_x, -gait_y, 0.0)
+            cells.reverses[cell] = other < cost
+            cost = min(cost, other)
     return cost
 
 
-@kernel
+@noalloc_kernel
 def _settle(
     problem: PlanningProblem,
     lattice: Lattice,
     steps: Array,
+    lengths: Array,
     queue: BucketQueue,
-    costs: Array,
+    cells: _Cells,
     start: int,
     goal: int,
     least: float,
-    gait_x: float,
-    gait_y: float,
-) -> bool:
-    """A* towards the start, carried on past it. `least` is the lowest cost of a cell's width."""
-    settled = np.zeros(len(costs), np.bool_)
-    courses = np.zeros(len(costs), np.float32)
-    lengths = np.empty(len(steps))
-    backward = np.empty(len(steps))
-    for d in range(len(steps)):
-        lengths[d] = lattice.step * math.hypot(steps[d, 0], steps[d, 1])
-        backward[d] = math.atan2(-steps[d, 1], -steps[d, 0])
+    gait: tuple[float, float],
+    how: Thoroughness,
+    limit: float,
+) -> tuple[int, float]:
+    """A* towards the start, carried on past it. `least` is the lowest cost of a cell's width.
+
+    Returns the first cell beside the start, or -1; and the cost of a route through the next cell.
+    """
+    costs = cells.costs
+    alone = len(steps)
     costs[goal] = 0.0
-    bound = math.inf
-    reached = False
-    front = math.inf
+    cells.rows[goal] = alone
+    bound = limit * how.greed
+    reached = -1
     push(queue, goal, 0.0)
     while True:
         cell = pop(queue)
         if cell == EMPTY:
-            break
-        if settled[cell]:
+            return reached, math.inf
+        if cells.settled[cell]:
             continue
         to_start = _apart(lattice, cell, start)
-        if costs[cell] + least * to_start > bound or room(queue) < len(steps):
-            front = costs[cell] + least * to_start
-            reached = True
-            break
-        settled[cell] = True
-        pace = _pace(problem, lattice, cell, float(courses[cell]), gait_x, gait_y)
+        front = costs[cell] + how.greed * least * to_start
+        if front > bound or room(queue) < len(steps):  # with no room, a way is presumed
+            return cell if reached < 0 and front <= bound else reached, front
+        cells.settled[cell] = True
+        pace = _pace(problem, lattice, cells, cell, gait, how.shift) * lattice.step
+        if math.isnan(pace):
+            return -1, math.inf
         if pace == math.inf:
             costs[cell] = math.inf
             continue
-        if to_start < 1.5 and not reached:
-            reached = True
-            bound = _DETOUR_RATIO * costs[cell] + _DETOUR_METRES * least / lattice.step
+        if to_start < 1.5 and reached < 0:
+            reached = cell
+            bound = how.ratio * costs[cell] + how.metres * least / lattice.step
+        row = cells.rows[cell]
         for d in range(len(steps)):
             other = cell + steps[d, 1] * lattice.columns + steps[d, 0]
-            cost = costs[cell] + pace * lengths[d]
-            if cost < costs[other] and not settled[other]:
+            cost = costs[cell] + pace * lengths[row, d]
+            if cost < costs[other] and not cells.settled[other]:
                 costs[other] = cost
-                courses[other] = backward[d]
-                push(queue, other, cost + least * _apart(lattice, other, start))
-    for cell in range(len(costs)):
-        if not settled[cell]:
-            beyond = front - least * _apart(lattice, cell, start)
-            costs[cell] = max(beyond, least * _apart(lattice, cell, goal))
-    return reached
+                cells.parents[other] = cell
+                cells.rows[other] = d if lengths[row, d] == lengths[alone, d] else alone
+                for axis in range(2):
+                    kept = how.smoothing * cells.courses[cell, axis]
+                    cells.courses[other, axis] = kept - steps[d, axis]
+                push(queue, other, cost + how.greed * least * _apart(lattice, other, start))

@@ -12,8 +12,9 @@ from firl_planner.config import MAX_WEIGHT, PlannerConfig
 from firl_planner.failures import InvalidGoalError, NoPathError, StartBlockedError
 from firl_planner.free_space import Query
 from firl_planner.lattice.connectivity import are_apart
+from firl_planner.lattice.corridor import corridor_route
 from firl_planner.lattice.grid import Lattice
-from firl_planner.lattice.heuristic import cost_to_go
+from firl_planner.lattice.heuristic import COARSE, EXACT, PlaneSearch, Thoroughness
 from firl_planner.lattice.search import EXHAUSTED, FOUND, PAUSED, Search
 from firl_planner.objective import ESCAPE_RADIUS, PlanningProblem, densified, measure
 from firl_planner.obstruction import Barrier
@@ -51,9 +52,13 @@ def find_route(
 
     With a finite cost `to_beat`, it gives up early and does not ask why.
     """
-    router = _Router(config, robot, problem, query, field, optional=to_beat < math.inf)
-    if _PESSIMISM * to_beat < router.estimate < math.inf:
-        raise NoPathError("no path that is cheap enough")
+    coarse = _lattice(config.model_copy(update={"step": 2 * config.step, "reach": 1}), query, field)
+    plane = _plane_search(problem, coarse, query, COARSE, to_beat)
+    if plane.estimate < math.inf:
+        route = corridor_route(config, problem, query, coarse, plane)
+        if route is not None and measure(problem, densified(route)).blocked_at is None:
+            return route
+    router = _Router(config, robot, problem, query, field, to_beat, optional=to_beat < math.inf)
     try:
         return router.route()
     except NoPathError as error:
@@ -62,8 +67,19 @@ def find_route(
             # The room that there is may lie between the lattice's cells.
             finer = config.model_copy(update={"step": config.step / 2})
             with suppress(NoPathError):
-                return _Router(finer, robot, problem, query, field, optional=True).route()
+                return _Router(finer, robot, problem, query, field, to_beat, optional=True).route()
         raise
+
+
+def _plane_search(
+    problem: PlanningProblem, lattice: Lattice, query: Query, how: Thoroughness, to_beat: float
+) -> PlaneSearch:
+    limit = _PESSIMISM * to_beat
+    ends = lattice.nearest(query.start), lattice.nearest(query.goal)
+    plane = PlaneSearch(problem, lattice, *ends, how, limit)
+    if limit < plane.estimate < math.inf:
+        raise NoPathError("no path that is cheap enough")
+    return plane
 
 
 class _Router:
@@ -76,6 +92,7 @@ class _Router:
         problem: PlanningProblem,
         query: Query,
         field: CostField,
+        to_beat: float,
         optional: bool,
     ) -> None:
         self._config = config
@@ -87,15 +104,13 @@ class _Router:
         self._lattice = lattice = _lattice(config, query, field)
         self._budget = min(config.max_expansions, _OPTIONAL) if optional else config.max_expansions
         self._suspect = np.zeros(lattice.rows * lattice.columns, bool)
-        self._barred = np.zeros(lattice.size, bool)
+        self._barred = np.zeros(0, int)
         self.size = lattice.size
         self._goal = lattice.nearest(query.goal)
-        start = lattice.nearest(query.start)
-        estimates = cost_to_go(problem, lattice, start, self._goal)
-        if estimates is None:
+        plane = _plane_search(problem, lattice, query, EXACT, to_beat)
+        if plane.estimate == math.inf:
             raise self._refusal(None)
-        self._estimates = estimates
-        self.estimate = float(estimates[start // lattice.headings])
+        self._estimates = plane.estimates()
 
     def route(self) -> Array:
         """Poses from start to goal that pass the final check, or the error that says why not."""
@@ -143,7 +158,8 @@ class _Router:
     def _distrust(self, pose: Array) -> None:
         """A margin dips just before this pose. Check finely round it; the second time, avoid it."""
         node = self._lattice.nearest(pose)
-        self._barred[node] = self._suspect[node // self._lattice.headings] and node != self._goal
+        if self._suspect[node // self._lattice.headings] and node != self._goal:
+            self._barred = np.append(self._barred, node)
         apart = np.linalg.norm(self._lattice.centres() - pose[:2], axis=-1)
         self._suspect |= apart.ravel() < _SUSPECT_RADIUS
 

@@ -14,6 +14,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_planner.lattice.bucket_queue import EMPTY, BucketQueue, bucket_of, drain, pop, push, room
 from firl_planner.lattice.grid import Lattice, node_pose
+from firl_planner.lattice.turning import FREE_TURNING, Turning, with_turning
 from firl_planner.objective import (
     PlanningProblem,
     clearance_penalty,
@@ -41,6 +42,7 @@ class _State(NamedTuple):
     moves: Array  # the move that led to each node
     margins: Array  # of expanded nodes: _CLOSED plus whole centimetres. 0 until then
     estimates: Array  # to the goal, by cell
+    turning: Turning
     suspect: Array  # by cell: whether moves into it are checked at every `_FINE_STRIDE`
     offsets: Array  # (headings, m)
     level: Array  # (headings, m): the moves' costs on level ground
@@ -54,7 +56,7 @@ class Search:
 
     With no `estimates` it is Dijkstra's search; with NO_GOAL it sweeps the whole lattice.
     Every pose keeps the margin `guard`, or the goal's if that is less. It enters no node that is
-    `barred`, and checks moves into `suspect` cells finely: both are masks.
+    `barred`, a mask or a list, and checks moves finely into the cells of the mask `suspect`.
     """
 
     def __init__(
@@ -68,6 +70,7 @@ class Search:
         guard: float = GUARD,
         barred: Array | None = None,
         suspect: Array | None = None,
+        turning: Turning = FREE_TURNING,
     ) -> None:
         self._problem = problem
         self._lattice = lattice
@@ -76,6 +79,7 @@ class Search:
         cells = np.where(lattice.interior().ravel(), np.inf, _BLOCKED).astype(np.float32)
         # With no estimates, buckets as wide as the cheapest move still give the exact order.
         width = float(level.min()) * (0.999 if estimates is None else 0.25)
+        self._guided = estimates is not None
         if estimates is None:
             estimates = np.zeros_like(cells)
         cells[np.isinf(estimates)] = _BLOCKED
@@ -86,6 +90,7 @@ class Search:
             np.zeros(lattice.size, np.uint8),
             np.zeros(lattice.size, np.uint8),
             estimates,
+            turning,
             np.zeros(len(cells), bool) if suspect is None else suspect,
             lattice.offsets().astype(np.int32),
             level.astype(np.float32),
@@ -113,6 +118,7 @@ class Search:
 
     def run(self, expansions: int, weight: float = 1.0) -> int:
         """Go on, with the estimates times `weight`. Returns FOUND, EXHAUSTED, PAUSED or FULL."""
+        weight = weight if self._guided else 0.0
         if weight != self._weight:
             waiting = np.concatenate([self._seeds, drain(self._queue)])
             _requeue(self._lattice, self._state, self._queue, waiting, weight)
@@ -137,6 +143,12 @@ def _parent(lattice: Lattice, offsets: Array, node: int, move: int) -> tuple[int
     """The node from which a move leads to this one, and its heading."""
     k = (node - lattice.moves[move, 2]) % lattice.headings
     return node - offsets[k, move], k
+
+
+@inline_kernel
+def _to_go(lattice: Lattice, state: _State, node: int) -> float:
+    cell, k = divmod(np.uint32(node), np.uint32(lattice.headings))
+    return with_turning(state.turning, state.estimates[cell], int(np.int64(cell)), int(np.int64(k)))
 
 
 @inline_kernel
@@ -204,8 +216,8 @@ def _requeue(
     for node in nodes:
         if not (state.margins[node] or queued[node]) and math.isfinite(state.costs[node]):
             queued[node] = True
-            key = state.costs[node] + weight * state.estimates[node // lattice.headings]
-            push(queue, int(np.int64(node)), key)
+            number = int(np.int64(node))
+            push(queue, number, state.costs[node] + weight * _to_go(lattice, state, number))
 
 
 @inline_kernel
@@ -251,7 +263,7 @@ def _relax(
     weight: float,
 ) -> None:
     """Offer a node as parent to its neighbours. Only hopeful moves meet the terrain's metric."""
-    cell, k = divmod(node, lattice.headings)
+    k = np.uint32(node) % np.uint32(lattice.headings)
     costs = state.costs
     offsets = state.offsets[k]
     level = state.level[k]
@@ -267,7 +279,7 @@ def _relax(
         count += here + scale * level[move] < costs[np.uint64(node + offsets[move])]
     for i in range(count):
         move = hopeful[i]
-        other = node + offsets[move]
+        other = np.uint64(node + offsets[move])  # spares numba's tests for a negative index
         if state.margins[other]:
             continue
         old = costs[other]
@@ -279,10 +291,9 @@ def _relax(
         if cost < old:
             costs[other] = cost
             state.moves[other] = move
-            there = cell + lattice.moves[move, 1] * lattice.columns + lattice.moves[move, 0]
-            to_go = weight * state.estimates[there]
+            to_go = weight * _to_go(lattice, state, int(np.int64(other))) if weight else 0.0
             if old == np.inf or bucket_of(queue, cost + to_go) != bucket_of(queue, old + to_go):
-                push(queue, other, cost + to_go)
+                push(queue, int(np.int64(other)), cost + to_go)
 
 
 @noalloc_kernel
@@ -316,7 +327,7 @@ def _expand(
         if move != _FROM_START and not _arrives(problem, lattice, state, node, move, ground.margin):
             _adopt(problem, lattice, state, node, ground.margin)
             if costs[node] < math.inf:
-                push(queue, node, costs[node] + weight * state.estimates[node // lattice.headings])
+                push(queue, node, costs[node] + weight * _to_go(lattice, state, node))
             continue
         margins[node] = _CLOSED + int(100.0 * max(ground.margin, 0.0))
         if node == goal:

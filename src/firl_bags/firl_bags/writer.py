@@ -127,8 +127,8 @@ class BagWriter:
         try:
             self._file.commit(ending)
             with atomic_write(self._folder / "metadata.yaml") as scratch:
-                text = yaml.safe_dump({"rosbag2_bagfile_information": self._description()})
-                scratch.write_text(text, "utf-8")
+                metadata = {"rosbag2_bagfile_information": self._description()}
+                scratch.write_text(yaml.dump(metadata, Dumper=yaml.CSafeDumper), "utf-8")
         except OSError as error:
             self._fail(error)
         self._saved_at = time.monotonic()

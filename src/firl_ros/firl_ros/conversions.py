@@ -53,9 +53,15 @@ def header(stamp: float, frame: str) -> Header:
 def sequence(code: str, *parts: ArrayLike) -> "array.array[Any]":
     """Numbers as an array of this type code, which a message takes without checking each one."""
     values: array.array[Any] = array.array(code)
-    for part in parts:
-        values.frombytes(np.ascontiguousarray(part, code).reshape(-1).view(np.uint8).data)
+    _extend(values, *parts)
     return values
+
+
+def _extend(values: "array.array[Any]", *parts: ArrayLike) -> None:
+    """A message's own array is filled so where it is large, since assigning one would copy it."""
+    for part in parts:
+        flat = np.ascontiguousarray(part, values.typecode).reshape(-1)
+        values.frombytes(flat.view(np.uint8).data)
 
 
 def assign(target: Any, values: ArrayLike) -> None:
@@ -127,7 +133,7 @@ def encode_cloud(cloud: Cloud) -> PointCloud2:
     message.fields = _XYZ
     message.point_step = 12
     message.row_step = 12 * count
-    message.data = sequence("B", np.ascontiguousarray(cloud.points, "<f4").view(np.uint8))
+    _extend(message.data, np.ascontiguousarray(cloud.points, "<f4").view(np.uint8))
     message.is_dense = True
     return message
 
@@ -173,7 +179,7 @@ def encode_grid(
     grid = msg.Grid(resolution=float(resolution), layers=list(layers))
     grid.origin_x, grid.origin_y = map(float, origin)
     grid.height, grid.width = parts[0].shape[:2]
-    grid.data = sequence("f", *parts)
+    _extend(grid.data, *parts)
     return grid
 
 

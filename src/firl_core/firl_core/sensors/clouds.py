@@ -31,7 +31,8 @@ def decode_cloud(message: Any) -> Cloud:
         with np.errstate(over="ignore", invalid="ignore"):
             x, y, z = (records[axis].astype(np.float32).ravel() for axis in "xyz")
         valid = np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0))
-        points = np.stack([x[valid], y[valid], z[valid]], axis=1)
+        points = np.stack([x, y, z], axis=1)
+        points = points if valid.all() else points.compress(valid, axis=0)
     return Cloud(seconds(message.header.stamp), message.header.frame_id, points)
 
 

@@ -164,7 +164,8 @@ class TerrainMapper:
         trails = self._tracker.take_trails()
         grid.free += erase_trails(grid.cells, grid.patches, grid.corner, size, trails)
         rim = round(UNKNOWN_RIM / size)
-        low, high = np.clip(self._extent + [[-rim], [rim]], 0, self._side - 1)
+        # Never whole rows: to numba those are another type, for which it would compile mid-walk.
+        low, high = np.clip(self._extent + [[-rim], [rim]], 0, self._side - 2)
         cells = grid.cells[low[1] : high[1] + 1, low[0] : high[0] + 1]
         origin = (grid.corner + low) * size
         under = self._cells_round(0.0, low, cells.shape)

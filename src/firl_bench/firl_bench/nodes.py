@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
 
 from firl_bringup.graph import MODES, STAGES, claim_namespace
 from firl_bringup.processes import Processes, cpu_seconds, memory_mb, prepare_parameters
@@ -40,8 +41,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--seconds must be 1 to 3600, and --goals 1 to 1000")
     with ExitStack() as stack:
         rig = _Rig(stack, args.world)
-        delays = [rig.time_a_goal() for _ in range(args.goals)]
         walked, costs = rig.walk(args.seconds)
+        delays = [rig.time_a_goal() for _ in range(args.goals)]
     costs["all"] = np.sum(list(costs.values()), axis=0)
     rows = [[name, f"{cpu / walked:.3f}", f"{memory:.0f}"] for name, (cpu, memory) in costs.items()]
     print(markdown(["Node", "CPU s for each simulated s", "Memory at the end (PSS), MB"], rows))
@@ -52,13 +53,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 class _Rig:
-    """The graph of `firl up mujoco`, and an operator who sends it to the world's goal."""
+    """The graph of `firl up mujoco`, and an operator who sends the robot to and fro."""
 
     def __init__(self, stack: ExitStack, world: str) -> None:
         graph = MODES["mujoco"]
         config = load_config()
         os.environ.update(graph.environment)
-        self._goal = encode_pose(0.0, config.robot.odom_frame, load_world(world).goal)
+        loaded = load_world(world)
+        self._goal = encode_pose(0.0, config.robot.odom_frame, loaded.goal)
+        self._start = encode_pose(0.0, config.robot.odom_frame, loaded.start)
         self._moved = False
         parameters = prepare_parameters("mujoco", config, {"world": world})
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-bench-")))
@@ -69,20 +72,21 @@ class _Rig:
         self._until(lambda: operator.connected and operator.truth is not None)
 
     def time_a_goal(self) -> float:
-        """Wall seconds from sending it to the first twist that moves. It is then cancelled."""
+        """Wall seconds from a goal back at the start to the first twist that moves the robot.
+
+        Call it after `walk`: before its first step of all, the robot looks at its feet.
+        """
         self._rest()
         sent = time.monotonic()
-        errand = self._send()
+        errand = self._send(self._start)
         delay = time.monotonic() - sent
-        self._until(lambda: errand.handle)
-        errand.handle.cancel_goal_async()
-        self._until(lambda: errand.result)
+        self._cancel(errand)
         return delay
 
     def walk(self, longest: float) -> tuple[float, dict[str, Any]]:
         """The simulated seconds; and of each node, its CPU seconds in those and its memory."""
         self._rest()
-        errand = self._send()
+        errand = self._send(self._goal)
         began = self._time
         pids = {node.name: self._processes.children[node.name].pid for node in STAGES}
         before = {name: cpu_seconds(pid) for name, pid in pids.items()}
@@ -91,7 +95,9 @@ class _Rig:
         costs = {
             name: (cpu_seconds(pid) - before[name], memory_mb(pid)) for name, pid in pids.items()
         }
-        return self._time - began, costs
+        walked = self._time - began
+        self._cancel(errand)
+        return walked, costs
 
     @property
     def _time(self) -> float:
@@ -101,12 +107,17 @@ class _Rig:
         until = self._time + _REST
         self._until(lambda: self._time >= until)
 
-    def _send(self) -> Errand:
+    def _send(self, goal: PoseStamped) -> Errand:
         self._moved = False
-        errand = self._operator.send(self._goal)
+        errand = self._operator.send(goal)
         self._until(lambda: self._moved or errand.result)
         self._require_no_failure(errand)
         return errand
+
+    def _cancel(self, errand: Errand) -> None:
+        self._until(lambda: errand.handle)
+        errand.handle.cancel_goal_async()
+        self._until(lambda: errand.result)
 
     def _require_no_failure(self, errand: Errand) -> None:
         if errand.result is not None and errand.code:

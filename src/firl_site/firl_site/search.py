@@ -43,6 +43,7 @@ _LONGEST_GAP = 3.0
 _CLIMB_WORTH = 40.0  # of each metre by which a place to look is nearer to the goal's level
 _DEAREST_CLIMB = 0.6  # failures in a metre of height
 _SUNKEN_DEPTH = 0.4  # m that sunken ground is taken to lead down
+_BESIDE_FLIGHT = 4.0  # more for the floor round a flight, which shows less than its steps do
 _VIEWPOINT = 0.7  # m from the edge of known ground, within which what lies beyond is in view
 _SAME_LOOKOUT = 3.0  # m from the last one, within which a place to look is this much cheaper
 
@@ -185,6 +186,8 @@ def _lookout_cost(query: Query, node: _Node, sunken: bool) -> float:
         # Any other way to that level is a climb too, so caution must not shun the one in view.
         worth = _CLIMB_WORTH + query.caution.failure_price * query.speed * _DEAREST_CLIMB
         cost += worth * abs(node.level - _SUNKEN_DEPTH * sunken - query.goal_level)
+    if node.unseen == 0.0 and abs(node.level - query.start_level) < _STEP:
+        cost += _BESIDE_FLIGHT
     last = query.last_route
     if len(last) and CELL * math.hypot(last[-1, 0] - node.i, last[-1, 1] - node.j) < _SAME_LOOKOUT:
         cost -= _SAME_LOOKOUT

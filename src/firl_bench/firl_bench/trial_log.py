@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import yaml
+
+from firl_core.config import Config
 from firl_geometry.errors import InputError
 from firl_tools.progress import progress_bar
 
@@ -15,6 +18,12 @@ Result = dict[str, Any]
 def log_arguments(parser: argparse.ArgumentParser) -> None:
     """Add --log."""
     parser.add_argument("--log", type=Path, help="keeps each trial; those in it are not run again")
+
+
+def case_name(name: str, config: Config) -> str:
+    """A name for `TrialLog.run`, with every setting that is not the default."""
+    changed = yaml.safe_dump(config.model_dump(mode="json", exclude_defaults=True))
+    return " ".join([name, *changed.removeprefix("{}").split()])
 
 
 class TrialLog:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from firl_bench.trial_log import Result, TrialLog, log_arguments
+from firl_bench.trial_log import Result, TrialLog, case_name, log_arguments
 from firl_core.io.files import atomic_write
 from firl_core.outcome import Outcome
 from firl_pipeline.config import FirlConfig, load_config
@@ -44,8 +44,7 @@ def run(args: argparse.Namespace) -> int:
     """Print a Markdown table by family, and then each walk that went wrong."""
     config = load_config(args.config, args.set)
     seeds = [seed for seed in seeds_of(args) if family_of(seed) in args.families]
-    changed = yaml.safe_dump(config.model_dump(mode="json", exclude_defaults=True))
-    name = " ".join(["buildings", *changed.removeprefix("{}").split()])
+    name = case_name("buildings", config)
     log = TrialLog(args.log)
     results = log.run(name, seeds, partial(walk, config, args.worlds))
     groups = {family: [r for r in results if r["family"] == family] for family in args.families}

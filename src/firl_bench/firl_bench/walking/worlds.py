@@ -3,16 +3,17 @@
 import argparse
 import math
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
-from firl_pipeline.config import load_config
+from firl_bench.trial_log import Result, TrialLog, case_name, log_arguments
+from firl_pipeline.config import FirlConfig, load_config
 from firl_pipeline.run.summary import Summary
 from firl_sim.sim_run import SimRun
 from firl_sim.worlds.world import built_in_worlds
 from firl_tools.options.run import config_arguments
 from firl_tools.options.seeds import mean_and_spread, seed_arguments, seeds_of
-from firl_tools.progress import progress_bar
 from firl_tools.tables import markdown, row
 
 COLUMNS = ("Reached", "Falls", "Time, s", "Predicted, s", "Worst error", "Energy, kJ", "Real time")
@@ -22,6 +23,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
     parser.add_argument("--worlds", nargs="+", default=built_in_worlds(), metavar="NAME|FILE")
     seed_arguments(parser, 20)
+    log_arguments(parser)
     config_arguments(parser)
 
 
@@ -29,21 +31,24 @@ def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. Times and energy are of the runs that arrived."""
     config = load_config(args.config, args.set)
     seeds = seeds_of(args)
+    log = TrialLog(args.log)
     SimRun(config, args.worlds[0], 0).run()  # loads the kernels, which is not walking
     print(markdown(["World", *COLUMNS, "Widest y, m"]))
     for world in args.worlds:
-        summaries = []
-        widths = []
-        with progress_bar(world, len(seeds)) as show:
-            for seed in seeds:
-                walk = SimRun(config, world, seed)
-                summaries.append(walk.run())
-                widths.append(np.abs(np.array(walk.trace.motion)[:, 2]).max())
-                show(len(summaries), summaries[-1].outcome)
+        results = log.run(case_name(world, config), seeds, partial(walk, config, world))
+        summaries = [Summary.model_validate(result["summary"]) for result in results]
+        widths = [result["widest_y"] for result in results]
         print(
             row([world, *cells(summaries), f"{min(widths):.1f} to {max(widths):.1f}"]), flush=True
         )
     return 0
+
+
+def walk(config: FirlConfig, world: str, seed: int) -> Result:
+    """The run's summary, and how far it went to either side."""
+    trial = SimRun(config, world, seed)
+    summary = trial.run().model_dump(mode="json")
+    return {"summary": summary, "widest_y": np.abs(np.array(trial.trace.motion)[:, 2]).max()}
 
 
 def cells(runs: list[Summary]) -> list[str]:

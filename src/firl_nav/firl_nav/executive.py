@@ -71,7 +71,8 @@ class Executive:
         self._planner = Planner(planner, shared)
         warm_up()
         compile_play_out(limits_envelope(shared.robot.limits), self._separation)
-        self.views = ViewManager(_attainable(views, guard.arrive_within), self._config, shared)
+        views = _attainable(views, guard.arrive_within)
+        self.views = ViewManager(views, self._config, shared, site)
         self.site = site
         self.memory = site.memory if site else SiteMemory(shared.robot)
         self._zoned: tuple[CostField, object, CostField] | None = None

@@ -23,6 +23,7 @@ def add_place_here(
     if executive.site is None:
         raise InputError(_NO_SITE)
     place = executive.site.here(state)
+    executive.inputs(state.stamp).require_sure()
     executive.site.require_place(f"place {name!r}", place)
     add_place(executive.site.folder, name, place, replace)
     return place

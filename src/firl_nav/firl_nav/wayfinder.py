@@ -171,6 +171,9 @@ class Wayfinder:
 
     def _require_allowed(self, goal: Array, storey: Storey) -> None:
         memory = self._memory
+        open_now = any(map(storey.holds, memory.storeys(goal)))
+        if not open_now and memory.is_walled(goal, storey.level):
+            raise GoalBlockedError("the goal is blocked: the site has a wall or an obstacle there")
         if not memory.given_zones:
             return
         levels = memory.storeys(goal) if math.isinf(storey.tolerance) else np.empty(0)

@@ -11,22 +11,25 @@ import pytest
 
 from firl_core.limits import limits_envelope
 from firl_core.robot import RobotConfig, SharedConfig, SpeedLimits
+from firl_core.site import Fix, FixState
 from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.errors import InputError
 from firl_nav.behavior import Inputs
+from firl_nav.behaviors.return_to_view import ReturnOnSite
 from firl_nav.executive import Executive
-from firl_nav.failures import AmbiguousError, FeaturelessError, OtherEncoderError
+from firl_nav.failures import AmbiguousError, FeaturelessError, NoMatchError, OtherEncoderError
 from firl_nav.status import State
 from firl_nav.views import cem
 from firl_nav.views.cem_planner import STEP_TIME, Steering, poses_along, span, timed_path, towards
 from firl_nav.views.config import ViewsConfig
 from firl_nav.views.image import HIDDEN, HIGHEST, LOWEST, centres, height_image
 from firl_nav.views.manager import ViewManager
-from firl_nav.views.matching import Outline, match
-from firl_nav.views.store import ViewStore
+from firl_nav.views.matching import Outline, match, match_past_additions
+from firl_nav.views.store import SitePose, ViewStore
 from firl_planner.config import PlannerConfig
+from firl_planner.failures import PlanningError
 from firl_planner.timing import arrival_time
 from firl_policy.control.tracking import pose_at
 from firl_policy.safety.guard import GuardConfig
@@ -270,6 +273,60 @@ def test_between_two_like_bays_it_takes_neither(dock, method):
     view = dock.model_copy(update={"image": image, "features": memory().model.encode(image)})
     ending, poses = glide(view, field, (0, 1.48, 0), method)
     assert (ending.outcome, len(poses)) == ("ambiguous", 1)
+
+
+NEW_CRATES = ((-1.9, -1.1, -1.2, -0.4, 0.8), (-1.8, -1.2, 0.8, 1.4, 0.8))
+
+
+def test_what_was_added_is_looked_past_but_what_is_missing_is_not():
+    bare, crated = (Outline(height_image(field_of(*DOCK, *new), HOME)) for new in ((), NEW_CRATES))
+    found = match_past_additions(crated, bare).sound()
+    found.require_whole()
+    assert span(found.pose) < 0.05
+    for refused in (match(crated, bare), match_past_additions(bare, crated)):
+        with pytest.raises(NoMatchError):
+            refused.sound()
+
+
+def dock_on_site(view, field, start, z=0.0, doubt=""):
+    """The site has the view 0.2 m off, and its frame is turned from the odometry's."""
+    fix = Fix(0.0, FixState.LOCALISED, offset=np.array([5.0, 1.0, 3.0, 2.0]))
+    saved = SitePose(name="plant", pose=se2.compose([5, 1, 2], [0, 0.2, 0]).tolist(), z=3 + z)
+    behavior = ReturnOnSite(view, saved, ViewsConfig(), PlannerConfig(), SHARED)
+    pose = np.array(start, float)
+    for now in np.arange(0, 30, 0.5):
+        data = standing(pose, now), replace(field, stamp=now), TransformBuffer()
+        try:
+            step = behavior.update(Inputs(now, *data, fix, doubt=doubt))
+        except PlanningError as error:
+            return error.code, pose
+        if step.done:
+            return "reached", pose
+        pose = pose if step.path is None else step.path.poses[-1]
+    raise AssertionError("it never ended")
+
+
+def test_on_a_site_it_passes_over_a_twin_for_its_own_bay(dock):
+    field = field_of(*bays(1.8))
+    view = dock.model_copy(update={"image": height_image(field, HOME)})
+    outcome, pose = dock_on_site(view, field, (-0.2, 1.48, 0))
+    assert outcome == "reached" and span(pose) < 0.1
+    outcome, pose = dock_on_site(view, field, (0, 3.6, 0))
+    assert outcome == "no_match" and pose[1] == 3.6
+
+
+@pytest.mark.parametrize(
+    ("boxes", "case", "expected"),
+    [
+        ((*DOCK, *NEW_CRATES), {}, "reached"),
+        (YARD, {}, "no_match"),
+        ((WALL,), {}, "no_match"),
+        (DOCK, {"z": 2.8}, "no_match"),
+        (DOCK, {"doubt": "it may be the storey above"}, "ambiguous"),
+    ],
+)
+def test_the_site_alone_never_says_that_it_has_docked(dock, boxes, case, expected):
+    assert dock_on_site(dock, field_of(*boxes), (0.1, -0.5, 0.2), **case)[0] == expected
 
 
 def test_a_view_of_another_encoder_is_refused(dock):

@@ -120,6 +120,29 @@ def test_a_new_crate_does_not_lose_it_but_another_building_does(room):
         assert robot.stand(np.zeros(3), 4).good == good
 
 
+def test_it_goes_on_once_its_sight_is_clear_again_though_storeys_look_alike(tmp_path):
+    robot = told_upstairs(tmp_path, [], [])
+    true = np.array([1.0, 0, 0])
+    assert robot.stand(true).good
+    clear = robot.world
+    crowd = box(-0.4, 0, 0.3, 3), box(2.2, 0, 0.3, 3), box(0, 1.3, 2, 0.3), box(0, -1.3, 2, 0.3)
+    robot.world = World(goal=(0, 0, 0), pieces=crowd)
+    assert not robot.stand(true, 4).good
+    robot.world = clear
+    assert robot.stand(true, 7).good and robot.site.here(robot.state).z == 2.7
+
+
+def test_a_goal_in_a_surveyed_wall_is_refused_before_a_step_is_taken(room):
+    run = SimRun(load_config(None, [f"site.folder={room}"]), ROOM, 0)
+    run.aim(np.array([5.65, 0.0, 0.0]))
+    summary = run.run()
+    assert summary.outcome == "goal_blocked" and "wall" in summary.message
+    assert np.hypot(*summary.final_pose[:2]) < 0.1
+    memory = run.stack.site.memory
+    walled = [memory.is_walled(np.array(at), 0.0) for at in ((3.8, -2), (5.2, 0), (30, 0))]
+    assert walled == [True, False, False]
+
+
 def test_it_is_lost_after_a_long_way_with_nothing_to_see(room):
     robot = Robot(room, ROOM)
     robot.site.guess([0, 0, 0])

@@ -43,6 +43,7 @@ class ActiveSite:
     ) -> None:
         self.config = config
         self.folder = Path(config.folder)
+        self.name = self.folder.resolve().name
         self._robot = shared.robot
         self._transforms = transforms
         if shared.robot.odom_frame.lstrip("/") == SITE_FRAME:
@@ -81,7 +82,7 @@ class ActiveSite:
         """The odometry has started anew."""
         self._localiser.reset()
         self.fix = self._localiser.fix(-math.inf)
-        self.memory = SiteMemory(self._robot, self.survey.tiles)
+        self.memory = SiteMemory(self._robot, self.survey.tiles, self.survey.columns)
         self.memory.sightings += 1  # the survey is older than any goal, so its doors are retried
         self.memory.set_zones(self.annotations.zones)
         self._sweep: Cloud | None = None

@@ -10,10 +10,11 @@ from firl_core.robot import RobotConfig
 from firl_core.site import Zone, to_site
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
+from firl_site.columns import RESOLUTION, Columns, cell_at
 from firl_site.pricing import Caution
 from firl_site.sighting import Sighting, sight
 from firl_site.stairwells import stairwells
-from firl_site.tiles import MAX_TILES, OPEN, Tiles, cell_of, recall, store
+from firl_site.tiles import BLOCKED, MAX_TILES, OPEN, Tiles, cell_of, recall, store
 from firl_site.zone_cells import NO_ZONE_CELLS, ZoneCells
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.zones import ZoneTable
@@ -24,6 +25,9 @@ _LEAST_OVERLAP = 20  # cells, to compare heights
 _REVISIT = 25  # sightings, after which ground that comes into reach is an earlier visit's
 _REVISIT_GAIN = 0.5
 _SAME_GROUND = 0.3  # m of height
+_SAME_LEVEL = 0.1  # m
+_WALL = 0.45  # m over the ground, at which something solid is no step
+_SURVEY_ERROR = 0.08  # m
 _HELD_UP = 3  # sightings
 _ZONED_RIM = 150  # cells round a site, within which routes know its zones
 
@@ -33,11 +37,14 @@ class SiteMemory:
 
     `sightings` counts the fields that were taken in, and `walked` is in metres. With a site's
     `surveyed` tiles, which count as the first sighting, the cells and levels are that site's, and
-    `offset` is the odometry's frame in it.
+    `offset` is the odometry's frame in it. `columns` are that site's fine ground.
     """
 
-    def __init__(self, robot: RobotConfig, surveyed: Tiles | None = None) -> None:
+    def __init__(
+        self, robot: RobotConfig, surveyed: Tiles | None = None, columns: Columns | None = None
+    ) -> None:
         self.robot = robot
+        self._columns = columns
         self._surveyed = surveyed
         self.is_surveyed = surveyed is not None
         self.forget_sightings()
@@ -65,7 +72,8 @@ class SiteMemory:
         assert self._surveyed
         places, surfaces = self._surveyed.listed(OPEN)
         cells = cell_of(places)
-        shut = recall(self.tiles, cells, places[:, 2].copy())["kind"] != OPEN
+        known = recall(self.tiles, cells, places[:, 2].copy())
+        shut = (known["kind"] != OPEN) | (np.abs(known["level"] - places[:, 2]) > _SAME_LEVEL)
         store(self.tiles, cells[shut], surfaces[shut])
         self._held_up_until = 0
 
@@ -118,6 +126,18 @@ class SiteMemory:
             self.tiles, cell_of(to_site(self.offset, places)), np.array(places[:, 2], float)
         )
 
+    def is_walled(self, point: Array, level: float) -> bool:
+        """Whether the survey has a wall where the body would be at any heading, on a level."""
+        if self._columns is None:
+            return False
+        beside = self.recall(np.array([[*point[:2], level]]))[0]
+        height = _WALL + (beside["level"] if beside["kind"] == BLOCKED else level)
+        half = max(int((self.robot.width / 2 - _SURVEY_ERROR) / RESOLUTION), 0)
+        heights = np.full((2 * half + 1,) * 2, height, np.float32)
+        spans = self._columns.nearest(cell_at(to_site(self.offset, point)) - half, heights)
+        inside = np.hypot(*(np.indices(heights.shape) - half)) <= half
+        return bool((inside & (spans[..., 0] < height) & (height < spans[..., 1])).any())
+
     def ground(self, state: BodyState, field: CostField | None) -> float:
         """The height of the ground under the robot, in the odometry frame."""
         if field is None:
@@ -130,11 +150,14 @@ class SiteMemory:
         return float(state.position[2]) - self.robot.body_height
 
     def _outweighs_survey(self, sighting: Sighting) -> Array:
-        """A stairwell that is half seen looks shut, and its floor shows beside its treads."""
+        """A stairwell that is half seen looks shut, and its floor shows beside its treads.
+
+        Levels are held against the survey's own, or they could wander from one visit to the next.
+        """
         levels = sighting.surfaces["level"].astype(float)
         if self._surveyed is None:
             return np.ones(len(levels), bool)
-        old = recall(self.tiles, sighting.cells, levels)
+        old = recall(self._surveyed, sighting.cells, levels)
         believed = (old["kind"] != OPEN) | (np.abs(old["level"] - levels) < _SAME_GROUND)
         if self.sightings > self._held_up_until:
             elsewhere = recall(self._stairwells, sighting.cells, levels)["kind"] != OPEN

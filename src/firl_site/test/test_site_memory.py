@@ -46,6 +46,16 @@ def wall(field_of):
     return field_of(lambda x, y: 2.0 * (abs(x - 1) < 0.05), sealed=False)
 
 
+def test_a_sites_levels_do_not_wander_from_visit_to_visit(memory, floor):
+    show(memory, floor)
+    on_site = SiteMemory(RobotConfig(), memory.tiles)
+    for ground in (0.2, 0.4, 0.6):
+        show(on_site, floor, ground=ground)
+    assert on_site.storeys(np.zeros(2)) == pytest.approx([0.2])
+    on_site.reopen_surveyed()
+    assert on_site.storeys(np.zeros(2)) == pytest.approx([0.0])
+
+
 def test_a_wall_is_gone_round_long_after_it_was_seen(memory, wall, floor):
     for y in range(-20, 21, 5):
         show(memory, wall, y=y)

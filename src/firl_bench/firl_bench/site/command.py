@@ -6,7 +6,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from firl_bench.site import keep_outs, patrol, real_data, wrong_place
+from firl_bench.site import docking, keep_outs, patrol, real_data, wrong_place
 from firl_bench.trial_log import Result, TrialLog, log_arguments
 from firl_core.outcome import Outcome
 from firl_geometry.errors import InputError
@@ -24,6 +24,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--part", choices=_PARTS, nargs="+", help="default: all, or without --data those that walk")
     seed_arguments(parser, 10)
     add("--metres", type=float, default=1000.0, help="of each patrol; default: %(default)g")
+    add("--case", choices=docking.CASES, nargs="+", help="of docking; default: all")
     add("--data", type=Path, metavar="DIR", help="with sites/ and scan_pair/; see docs/sites.md")
     log_arguments(parser)
     config_arguments(parser)
@@ -71,6 +72,18 @@ def _wrong_places(args: argparse.Namespace, config: FirlConfig) -> None:
     print(markdown(["Case", "Trials", "Outcomes", "Wrong places claimed"], rows))
 
 
+def _dockings(args: argparse.Namespace, config: FirlConfig) -> None:
+    rows = []
+    for title in args.case or docking.CASES:
+        trial = partial(docking.CASES[title], config)
+        results = TrialLog(args.log).run(_name(args, f"docking, {title}"), seeds_of(args), trial)
+        errors = [result["error_m"] for result in results if result["outcome"] == "reached"]
+        touched = sum(result["touched"] for result in results)
+        worst = f"{max(errors):.2f}" if errors else ""
+        rows.append([title, str(len(results)), _outcomes(results), str(touched), worst])
+    print(markdown(["Case", "Trials", "Outcomes", "Contacts", "Worst arrival, m"], rows))
+
+
 def _keep_outs(args: argparse.Namespace, config: FirlConfig) -> None:
     seeds = range(args.first_seed, args.first_seed + _TRIES_PER_SEED * len(seeds_of(args)))
     trial = partial(keep_outs.try_keep_out, config)
@@ -107,6 +120,7 @@ _PARTS = {
     "real": _real,
     "patrol": _patrols,
     "wrong-place": _wrong_places,
+    "docking": _dockings,
     "keep-outs": _keep_outs,
 }
 _NEED_DATA = ("garage", "real")

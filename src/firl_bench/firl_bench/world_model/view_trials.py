@@ -101,7 +101,11 @@ class ViewTrial:
         return run
 
     def with_a_new_crate(self, config: FirlConfig, view: Target) -> SimRun:
-        """The same, with a crate put down within 2.5 m of the view, but not in the way."""
+        """The same, in the `crated` place."""
+        return self.crated().on_a_new_map(config, view)
+
+    def crated(self) -> "ViewTrial":
+        """With a crate put down within 2.5 m of the view, but not in the way."""
         random = np.random.default_rng(self.seed)
         home = np.array(self.world.start)
         while True:
@@ -113,7 +117,7 @@ class ViewTrial:
                 goal=(0, 0, 0), floor=self.world.floor, pieces=(*self.world.pieces, crate)
             )
             if is_clear(world, se2.densify([self.start, home], 0.1, 0.1)):
-                return replace(self, world=world).on_a_new_map(config, view)
+                return replace(self, world=world)
 
     def after_slipping(self, config: FirlConfig, view: Target) -> SimRun:
         """It walks from the view to the start while its odometry goes wrong, and keeps its map."""

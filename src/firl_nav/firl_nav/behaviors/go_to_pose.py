@@ -12,7 +12,7 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_nav.active_path import ActivePath
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
-from firl_nav.failures import AmbiguousPlaceError, LostError, NoProgressError, TimeLimitError
+from firl_nav.failures import NoProgressError, TimeLimitError
 from firl_nav.goal_frames import anchored
 from firl_nav.progress_checker import LoopDetector, ProgressChecker
 from firl_nav.wayfinder import Wayfinder
@@ -37,8 +37,6 @@ _RESTART = 3.0
 _SWITCH_MEMORY = 20.0
 # A goal that has moved by this fraction of its tolerance gets a new route.
 _GOAL_MOVED = 0.25
-# No arrival at a site's pose is claimed while the robot's position is less certain than this, m.
-_SURE_WITHIN = 0.2
 
 
 class GoToPose(Behavior):
@@ -110,7 +108,8 @@ class GoToPose(Behavior):
         storey = self._storey(place[2])
         arrived = self._is_near(self.goal, state.pose) and storey.holds(place[2])
         if arrived and is_standing(config, state):
-            self._require_sure(inputs)
+            if self._given.frame.lstrip("/") == SITE_FRAME:
+                inputs.require_sure()
             return Step(done=True)
         if inputs.yielding:
             self._progress = ProgressChecker()
@@ -142,18 +141,6 @@ class GoToPose(Behavior):
         self._planned_at = -math.inf
         self._wayfinder.retry()
         self._progress.pause()
-
-    def _require_sure(self, inputs: Inputs) -> None:
-        fix = inputs.fix
-        if fix is None or self._given.frame.lstrip("/") != SITE_FRAME:
-            return
-        if inputs.doubt:
-            raise AmbiguousPlaceError(inputs.doubt)
-        if fix.uncertainty > _SURE_WITHIN:
-            raise LostError(
-                f"the robot may be lost: it seems to be at the goal, but has seen too little of "
-                f"the site to be sure within {fix.uncertainty:.2f} m"
-            )
 
     def _locate_goal(self, inputs: Inputs) -> None:
         try:

@@ -99,7 +99,9 @@ class TaskSequence:
         if behavior is not None:
             self._record(now, outcome, message, duration)
         twin_view = outcome is Outcome.AMBIGUOUS and isinstance(behavior, ReturnToView)
-        if outcome in _INTERRUPTIONS and not twin_view:
+        site = self._executive.site
+        placed = site is None or (site.fix.good and not site.doubt)
+        if outcome in _INTERRUPTIONS and not (twin_view and placed):
             self._end(MissionState.PAUSED, outcome, explain(outcome, message))
         elif behavior is None:
             self._begin_step(now)

@@ -10,24 +10,32 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_geometry.errors import InputError
 from firl_nav.behavior import Inputs
-from firl_nav.behaviors.return_to_view import ReturnToView
+from firl_nav.behaviors.return_to_view import ReturnBySight, ReturnOnSite, ReturnToView
 from firl_nav.failures import AmbiguousError, OtherEncoderError
 from firl_nav.views.cem_planner import Steering, timed_path
 from firl_nav.views.config import ViewsConfig
 from firl_nav.views.image import height_image
-from firl_nav.views.matching import LEAST_LEAD, Outline, match
+from firl_nav.views.matching import EVERYWHERE, LEAST_LEAD, NEARBY, Outline, match
 from firl_nav.views.model import WorldModel
 from firl_nav.views.odometer import Odometer
-from firl_nav.views.store import View, ViewStore
+from firl_nav.views.store import SitePose, View, ViewStore
 from firl_planner.config import PlannerConfig
 from firl_planner.timing import arrival_time
+from firl_site.active_site import ActiveSite
 from firl_terrain.cost.cost_field import CostField
 
 
 class ViewManager:
     """It reads no model until one is needed."""
 
-    def __init__(self, config: ViewsConfig, planner: PlannerConfig, shared: SharedConfig) -> None:
+    def __init__(
+        self,
+        config: ViewsConfig,
+        planner: PlannerConfig,
+        shared: SharedConfig,
+        site: ActiveSite | None = None,
+    ) -> None:
+        self._site = site
         self._config = config
         self._planner_config = planner
         self._shared = shared
@@ -48,7 +56,8 @@ class ViewManager:
         image = height_image(field, state.pose).astype(float).round(3)
         outline = Outline(image)
         outline.require_features("in sight")
-        if match(outline, outline).lead < LEAST_LEAD:
+        on_site = self._site_pose(inputs, state)
+        if match(outline, outline, None, NEARBY if on_site else EVERYWHERE).lead < LEAST_LEAD:
             raise AmbiguousError("it looks the same from other poses, as in a row of like bays")
         features = model.encode(image).astype(float).round(6)
         return View(
@@ -56,6 +65,7 @@ class ViewManager:
             pose=state.pose.tolist(),
             odometry_run=self.odometer.run_id,
             odometer_m=self.odometer.distance,
+            site=on_site,
             features=features.tolist(),
             image=image.tolist(),
         )
@@ -73,12 +83,20 @@ class ViewManager:
                 f"the view was saved with another encoder ({view.encoder:.16}, not "
                 f"{model.encoder_id}); remember it again, or set views.model to that one"
             )
-        max_drift = self._max_drift(view)
-        behavior = ReturnToView(
-            view, max_drift, model, self._config, self._planner_config, self._shared
-        )
+        settings = self._config, self._planner_config, self._shared
+        behavior: ReturnToView
+        if self._site and view.site and view.site.name == self._site.name:
+            behavior = ReturnOnSite(view, view.site, *settings)
+        else:
+            behavior = ReturnBySight(view, self._max_drift(view), model, *settings)
         behavior.target = name
         return behavior
+
+    def _site_pose(self, inputs: Inputs, state: BodyState) -> SitePose | None:
+        if self._site is None:
+            return None
+        inputs.require_sure()
+        return SitePose(name=self._site.name, **self._site.here(state).model_dump())
 
     def _max_drift(self, view: View) -> float:
         """Metres from its saved pose at which a view may be found; infinite in another frame."""

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from firl_core.config import Config, validate
 from firl_core.io.files import atomic_write, require_file, require_version
+from firl_core.site import Number
 from firl_geometry.errors import InputError
 from firl_nav.views.image import HIDDEN, HIGHEST, SIDE
 
@@ -20,10 +21,19 @@ _Height = Annotated[float, Field(ge=HIDDEN, le=HIGHEST)]
 _Row = Annotated[tuple[_Height, ...], Field(min_length=SIDE, max_length=SIDE)]
 
 
+class SitePose(Config):
+    """Where on a site the robot stood. `name` is that of the site's folder."""
+
+    name: str
+    pose: tuple[Number, Number, Number]
+    z: Number
+
+
 class View(Config):
     """What a view's file holds. `pose` is where odometry put it, and is never steered by.
 
-    `odometry_run` and `odometer_m` are the `Odometer`'s at that time. Version 1 has neither.
+    `odometry_run` and `odometer_m` are the `Odometer`'s at that time. Version 1 has neither, and
+    no `site`.
     """
 
     version: int = VIEW_VERSION
@@ -31,6 +41,7 @@ class View(Config):
     pose: tuple[float, float, float]
     odometry_run: str = ""
     odometer_m: float = Field(0.0, ge=0)
+    site: SitePose | None = None
     features: tuple[Annotated[float, Field(ge=-1, le=1)], ...]
     image: tuple[_Row, ...] = Field(min_length=SIDE, max_length=SIDE)
 

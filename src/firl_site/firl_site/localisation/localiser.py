@@ -41,6 +41,8 @@ _PLAUSIBLE = 0.55
 _DOUBTFUL = 0.88
 _CONVINCING = 0.85
 _CLEARLY = 0.12
+_AS_WELL = 0.03  # of fit, within which the pose that it had is as good as the best
+_UNMOVED = 0.2  # m
 _FEWEST_AGREEING = 15  # squares, for a pose that a search found
 _FEWEST_CONFLICTS = 4.0  # squares, under which no rival is looked for
 _POOR_SWEEPS = 3  # in a row
@@ -245,16 +247,20 @@ class Localiser:
                 self._stop(FixState.AMBIGUOUS, f"what it sees fits {_storey(rise)} better")
 
     def _rival_nearby(self, scan: Scan, own: Match) -> Match | None:
+        """One that puts new things off the surveyed floor fits well too, but explains less."""
         if own.fit >= _DOUBTFUL:
             return None
         for rival in search(scan, self._cloud, [own.pose], *_RIVAL_REACH, 3):
-            better = rival.fit > own.fit + 1.5 * _CLEARLY
+            better = rival.fit > own.fit + 1.5 * _CLEARLY and rival.agreeing >= own.agreeing
             if better and _convinces(rival) and are_apart(rival.pose, own.pose):
                 return rival
         return None
 
     def _recover(self, scan: Scan) -> None:
-        """It never changes storey by itself, since storeys look alike."""
+        """It never changes storey by itself, since storeys look alike.
+
+        If just the pose that it had fits again, and none better, then its sight was only blocked.
+        """
         if self._evidence.likelier is not None or not self._is_due(_LOST_PERIOD):
             return
         pose = self._pose
@@ -265,7 +271,10 @@ class Localiser:
         best, *others = sorted(found, key=lambda candidate: -candidate.fit)
         if not _convinces(best):
             return
-        if others and others[0].fit > best.fit - _CLEARLY:
+        unmoved = own.firm and math.dist(own.pose[:3], pose[:3]) < _UNMOVED
+        if unmoved and _convinces(own) and own.fit > best.fit - _AS_WELL:
+            self._adopt(own)
+        elif others and others[0].fit > best.fit - _CLEARLY:
             both = f"{_where(scan, best)} and {_where(scan, others[0])}"
             self._stop(FixState.AMBIGUOUS, f"what it sees fits both {both}")
         elif abs(best.pose[2] - pose[2]) > OTHER_STOREY:

@@ -4,7 +4,7 @@ Storeys share most of their walls, so only what tells two apart is counted, over
 squares in which the robot sees what just one of them has, or sees through it.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -31,6 +31,7 @@ _PRIOR = np.diag(np.array([0.6, 0.6, 0.5, 0.3]) ** -2)
 _COMPARED = np.array([-KNOWN_GROUND, BAND[1] + KNOWN_GROUND])  # m over the ground
 _PER_SWEEP = 2  # rivals, which take turns
 _ON_FACE = 0.07  # m; moved furniture often stands near another storey's, but seldom just so
+_HELD = 0.35  # of a square's points
 _ALIKE = 0.7  # the cosine between two normals
 _GONE_WORTH = 0.25  # of a square that is seen through: furniture is taken away every day
 # Squares: that make a rival worth a doubt; that stop the robot; and by which a rival is ruled out.
@@ -50,14 +51,21 @@ class _Fitted(NamedTuple):
 
 @dataclass
 class _Tally:
-    """The squares that speak for one of two storeys."""
+    """The squares that speak for one of two storeys.
 
-    seen: set[int] = field(default_factory=set)
+    Over many sweeps, noise puts some points of any thing on a face nearby. So a square counts only
+    if a good share of its points are on this storey's faces.
+    """
+
+    points: Counter[int] = field(default_factory=Counter)
+    on_face: Counter[int] = field(default_factory=Counter)
+    seen: set[int] = field(default_factory=set)  # with a point that the other one cannot explain
     gone: set[int] = field(default_factory=set)  # from the other one
 
     @property
     def weight(self) -> float:
-        return len(self.seen) + _GONE_WORTH * len(self.gone)
+        held = sum(self.on_face[key] > _HELD * self.points[key] for key in self.seen)
+        return held + _GONE_WORTH * len(self.gone)
 
     def add(self, scan: Scan, this: _Fitted, other: _Fitted) -> None:
         if not len(this.reference.points):
@@ -72,9 +80,12 @@ class _Tally:
         theirs = scan.points[upright] @ other.found.rotation.T + other.found.pose[:3]
         rise = other.found.pose[2] - this.found.pose[2]
         only = (apart < AGREES) & (off_face < _ON_FACE) & alike
+        squares = cube_keys(walls[:, :2] / CELL)
+        self.points.update(squares.tolist())
+        self.on_face.update(squares[only].tolist())
         for placed in (theirs, walls + [0, 0, rise]):  # either match may be a little off
             only[only] = _is_bare(other, scan, placed[only])
-        self.seen.update(cube_keys(walls[only, :2] / CELL).tolist())
+        self.seen.update(squares[only].tolist())
         low = this.found.pose[2] + scan.ground + 2 * BAND[0]
         gone = np.insert(other.found.missing + other.found.pose[:2], 2, low, axis=1)
         self.gone.update(cube_keys(gone[_is_bare(this, scan, gone), :2] / CELL).tolist())

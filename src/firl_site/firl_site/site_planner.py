@@ -25,8 +25,8 @@ from firl_planner.failures import (
 )
 from firl_planner.free_space import Query
 from firl_planner.objective import measure
-from firl_planner.offline import START_TOLERANCE
-from firl_planner.planner import Plan, Planner
+from firl_planner.offline import SurveyPlanning
+from firl_planner.planner import Plan
 from firl_site import checks
 from firl_site.columns import RESOLUTION
 from firl_site.memory import SiteMemory
@@ -77,15 +77,10 @@ class SitePlanner:
         survey: Survey,
         zones: Sequence[Zone] = (),
     ) -> None:
-        tolerance = min(config.start_tolerance, START_TOLERANCE)
-        self._planner = Planner(config.model_copy(update={"start_tolerance": tolerance}), shared)
+        self._planner, self._mapper, self._true_mapper = SurveyPlanning.of(config, cost, shared)
         self._robot = shared.robot
         self._envelope = envelope
         self._survey = survey.suited_to(cost, shared)
-        self._mapper = CostMapper(cost, shared)
-        self._true_mapper = self._mapper
-        if shared.geometry != "finsler":
-            self._true_mapper = CostMapper(cost, shared.model_copy(update={"geometry": "finsler"}))
         self._memory = SiteMemory(shared.robot, self._survey.tiles)
         self._memory.set_zones(zones)
         self._memory.caution = Caution.of(self._mapper.parameters)

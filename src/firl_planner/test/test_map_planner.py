@@ -3,16 +3,21 @@ import math
 import numpy as np
 import pytest
 
+from firl_core.limits import limits_envelope
 from firl_core.robot import RobotConfig, SharedConfig
+from firl_core.terrain_map import TerrainMap
 from firl_geometry import se2
 from firl_geometry.errors import InputError
 from firl_planner import planner as planner_module
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import GoalBlockedError, NoPathError, StartBlockedError
+from firl_planner.lattice import planner as lattice_planner
 from firl_planner.objective import measure
+from firl_planner.offline import StoredMapPlanner
 from firl_planner.planner import Planner
 from firl_planner.refinement import refine
 from firl_planner.timing import arrival_time
+from firl_terrain.config import CostConfig
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +106,43 @@ def test_stairs_are_faced_upward_with_a_turn_on_the_landing(planner, field_of, a
     x, _, yaw = turned(-angle, *plan.poses).T
     askew = se2.wrap(yaw - math.pi * (x > 0))[(abs(x) > 1.0) & (abs(x) < 1.9)]
     assert np.degrees(np.abs(askew)).max() < 8
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_corridor_answers_in_clutter_as_well_as_the_whole_lattice(
+    planner, field_of, monkeypatch, seed
+):
+    posts = np.random.default_rng(seed).uniform([-1.3, -3], [1.3, 3], (6, 2))
+    field = field_of(
+        lambda x, y: sum(np.hypot(x - a, y - b) < 0.12 for a, b in [*posts, (0, 0)]) > 0
+    )
+    ends = (-2.8, 0.04, 1.0), (2.8, 0.0, -2.0)
+    with monkeypatch.context() as patch:
+        patch.delattr(lattice_planner, "_Router")
+        quick = planner.plan(*ends, field)
+    assert_sound(quick, field, *ends)
+    monkeypatch.setattr(lattice_planner, "corridor_route", lambda *_: None)
+    assert quick.cost < 1.03 * planner.plan(*ends, field).cost
+
+
+@pytest.mark.parametrize("offset", [0.0, 0.05, 0.1, 0.15])
+def test_a_tight_door_between_coarse_cells_is_not_gone_round(planner, field_of, offset):
+    field = field_of(lambda x, y: (abs(x) < 0.1) & (abs(y - 1 - offset) > 0.36) & (y > -2.5))
+    plan = planner.plan((-2.5, -0.4, 0), (2.5, 0, 0), field, "time")
+    assert plan.poses[:, 1].max() > 0.9
+
+
+@pytest.mark.parametrize(("half_length", "most_cells"), [(0.0, 60_000), (6.0, 500_000)])
+def test_on_a_large_map_a_plan_builds_only_the_field_that_it_needs(half_length, most_cells):
+    y, x = 0.05 * np.mgrid[-400:400, -400:400]
+    height = 1.0 * ((abs(x) < 0.1) & (abs(y) < half_length))
+    terrain = TerrainMap.from_layers(0.0, 0.05, (-20, -20), height=height)
+    shared = SharedConfig()
+    envelope = limits_envelope(shared.robot.limits)
+    stored = StoredMapPlanner(PlannerConfig(), CostConfig(), shared, envelope, terrain)
+    plan = stored.plan((-1, 0, 0), (1, 0, 0))
+    assert abs(plan.poses[:, 1]).max() == pytest.approx(half_length, abs=1.0)
+    assert stored.cells_built < most_cells
 
 
 def test_refinement_straightens_a_crooked_path(planner, field_of):

@@ -19,6 +19,8 @@ _ROUNDS = 4
 # A round has this many expansions, and this many more for each coarse cell of the way.
 _ROUND = 1000
 _PER_CELL = 20
+# Only this share of the first turn counts, since another way round an obstacle may need none.
+_TRUST = 0.5
 # With no price on turning, a round is this many times as long.
 _UNGUIDED = 4
 # A route that costs more than this ratio of its estimate has met what the coarse search missed.
@@ -65,6 +67,7 @@ def corridor_route(
     expansions = _ROUND + _PER_CELL * len(way)
     cell, heading = divmod(lattice.nearest(query.start), lattice.headings)
     expected = plane.estimate + turning.delays[heading - turning.facings[cell]]
+    turning = turning._replace(delays=_TRUST * turning.delays + (1 - _TRUST) * turning.delays[0])
     if cells.reverses[way].any():
         turning = FREE_TURNING
         expansions *= _UNGUIDED

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from firl_bringup.compile_ahead import compiling_ahead
 from firl_bringup.graph import (
     MODES,
     OTHER_ROBOTS,
@@ -37,10 +38,13 @@ def prepare(graph: Graph, config: FirlConfig, options: Mapping[str, object], out
     config = for_simulation(config) if graph in SIMULATORS.values() else config
     parameters = {name: value for name, value, _ in settings(config) if value is not None}
     parameters |= graph.parameters(options)
-    kinds = [_node_class(node) for node in reversed(graph.nodes)]  # a bad world is found first
+    # A bad world is found first. The planner comes last, when its kernels have been compiled ahead.
+    nodes = sorted(graph.nodes[::-1], key=lambda node: node.name == "planner")
+    kinds = [_node_class(node) for node in nodes]
     chosen = [select(kind.SETTINGS, parameters) for kind in kinds]
-    for kind, own in zip(kinds, chosen, strict=True):
-        kind.warm_up(own)
+    with compiling_ahead():
+        for kind, own in zip(kinds, chosen, strict=True):
+            kind.warm_up(own)
     # In JSON all text is quoted, which ROS's own reader of YAML needs.
     lines = (f"    {k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in parameters.items())
     with atomic_write(out) as scratch:

@@ -1,11 +1,14 @@
 """The `firl` command. Exit codes: 0 done, 1 the task failed, 2 bad input."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import NoReturn
 
 from firl_geometry.errors import FirlError, InputError
@@ -87,6 +90,7 @@ COMMANDS = {
         "how the real robot's nodes stop the mock when things fail",
     ),
     "bench soak": ("bench.spot.soak", "half an hour of random goals on the mock"),
+    "bench latency": ("bench.latency.command", "time and memory of each command, cold and warm"),
     "bench planner": ("bench.planner.command", "optimality and speed of the planner"),
     "bench bodies": (
         "bench.bodies.command",
@@ -155,7 +159,7 @@ def _run(module_name: str, parser: argparse.ArgumentParser, argv: list[str]) -> 
     """A command that sets `DEFERS_INTERRUPT` checks `args.interrupt` itself."""
     interrupt = Interrupt()
     with interrupt.deferred():
-        module = importlib.import_module(f"firl_{module_name}")
+        module = _import(f"firl_{module_name}")
         # argparse alone takes -1e-3 for an option.
         parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
         module.arguments(parser)
@@ -164,6 +168,16 @@ def _run(module_name: str, parser: argparse.ArgumentParser, argv: list[str]) -> 
             return int(module.run(args))
     interrupt.check()
     return int(module.run(args))
+
+
+def _import(name: str) -> ModuleType:
+    """The garbage collector would search what libraries define again and again, and at the exit."""
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 def _usage(commands: Mapping[str, tuple[str, str]]) -> str:

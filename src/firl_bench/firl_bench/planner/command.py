@@ -7,7 +7,7 @@ from pathlib import Path
 
 from firl_geometry.errors import InputError
 
-PARTS = ("tables", "wind", "lattice", "maps")
+PARTS = ("tables", "wind", "lattice", "barn", "maps")
 
 
 def reference_argument(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +21,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--part", choices=PARTS, help="default: all")
     reference_argument(parser)
+    add("--barn", type=Path, metavar="BARN.npz", help="the worlds; default: in ../shared/data/barn")
     add("--maps", type=int, default=200, metavar="N", help="how many random maps")
     add("--seed", type=int, default=0, metavar="N", help="of the first random map")
 

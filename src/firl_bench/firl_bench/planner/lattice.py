@@ -6,6 +6,7 @@ import resource
 import time
 import timeit
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +14,22 @@ import numpy as np
 from firl_bench.planner.random_maps import RandomMap
 from firl_bench.planner.scipy_lattice import PAPER_ENVELOPE, ScipyLattice, paper_lattice
 from firl_core.robot import SharedConfig
+from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import PlanningError
 from firl_planner.lattice import search
 from firl_planner.objective import PlanningProblem
 from firl_planner.open_ground import open_field
-from firl_planner.planner import Planner
+from firl_planner.planner import Plan, Planner
 from firl_terrain.config import CostConfig
+from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
 
 DENSITY = 0.15
+# The small change is a post of this radius, whose side is this far from the middle of the path, m.
+_POST = 0.1
+_BESIDE = 0.25
 
 
 class LatticeTrial(NamedTuple):
@@ -55,11 +61,11 @@ def sweep() -> Array:
 
 
 def query_seconds(trial: LatticeTrial, seed: int) -> tuple[Array, int]:
-    """The CPU time of a whole plan on each of a trial's maps, and how many found no path."""
-    seconds: list[float] = []
+    """The CPU times (n, 2) of a plan and a replan on each map, and how many found no path."""
+    seconds: list[tuple[float, float]] = []
     shared = SharedConfig()
     failures = 0
-    planner = Planner(PlannerConfig(), shared)
+    planner = Planner(PlannerConfig(objective=trial.objective), shared)
     mapper = CostMapper(CostConfig(), shared)
     random = np.random.default_rng(seed)
     # One more query comes first, to load the compiled kernels.
@@ -70,18 +76,38 @@ def query_seconds(trial: LatticeTrial, seed: int) -> tuple[Array, int]:
             continue
         began = time.process_time()
         try:
-            planner.plan(query[0], query[1], field, trial.objective)
+            plan = planner.plan(query[0], query[1], field)
         except PlanningError:
             failures += bool(seconds)
-        seconds.append(time.process_time() - began)
+            seconds.append((time.process_time() - began, np.nan))
+            continue
+        first = time.process_time() - began
+        changed = mapper.build(_with_post(world, plan).terrain.sealed(), PAPER_ENVELOPE)
+        began = time.process_time()
+        _replan(planner, plan, changed)
+        seconds.append((first, time.process_time() - began))
     return np.array(seconds[1:]), failures
+
+
+def _with_post(world: RandomMap, plan: Plan) -> RandomMap:
+    x, y, _ = se2.compose(plan.poses[len(plan.poses) // 2], [0.0, _BESIDE + _POST, 0.0])
+    return RandomMap.on(world.side, np.array([[x, y, 0, 0, 0, _POST]]), world.terrain.height)
+
+
+def _replan(planner: Planner, plan: Plan, field: CostField) -> None:
+    """What a walking robot does: repair the path, and look for one that is clearly better."""
+    config = PlannerConfig()
+    kept = planner.repair(plan.poses, field, plan.solver)
+    to_beat = (1 - config.switch_gain) * kept.cost - config.switch_cost if kept else np.inf
+    with suppress(PlanningError):
+        planner.plan(plan.poses[0], plan.poses[-1], field, to_beat=to_beat)
 
 
 def _with_peak_memory(trial: LatticeTrial, seed: int) -> tuple[Array, int, float]:
     return *query_seconds(trial, seed), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
 
 
-def _cpu_seconds(function: Callable[[], object]) -> float:
+def cpu_seconds(function: Callable[[], object]) -> float:
     return float(np.median(timeit.repeat(function, timer=time.process_time, repeat=7, number=1)))
 
 
@@ -90,8 +116,8 @@ def _print_sweeps() -> float:
     baseline = ScipyLattice()
     build = time.process_time() - began
     error = np.abs(sweep()[baseline.nodes] - baseline.sweep()).max()
-    theirs = _cpu_seconds(baseline.sweep)
-    ours = _cpu_seconds(sweep)
+    theirs = cpu_seconds(baseline.sweep)
+    ours = cpu_seconds(sweep)
     print("| sweep of the paper's lattice | build ms | CPU ms | times faster |\n|---|---|---|---|")
     print(f"| SciPy | {1e3 * build:.0f} | {1e3 * theirs:.0f} | 1 |")
     print(f"| FiRL | none | {1e3 * ours:.0f} | {theirs / ours:.1f} |")
@@ -105,15 +131,18 @@ def run(args: argparse.Namespace) -> None:
         baseline = _print_sweeps()
         print(
             "| map m | query m | slopes | objective | queries | no path | CPU ms: median | mean "
-            "| worst | mean over SciPy's sweep | peak MB |\n" + "|---" * 11 + "|"
+            "| worst | mean over SciPy's sweep | replan over plan, median | peak MB |\n"
+            + "|---" * 12
+            + "|"
         )
         for trial in TRIALS:
-            seconds, failures, megabytes = pool.apply(_with_peak_memory, (trial, args.seed))
+            both, failures, megabytes = pool.apply(_with_peak_memory, (trial, args.seed))
+            seconds, again = both.T
             print(
                 f"| {trial.side:.0f} × {trial.side:.0f} | {trial.distance:g} "
                 f"| {np.degrees(trial.steepest):.0f}° | {trial.objective} | {trial.queries} "
                 f"| {failures} | {1e3 * np.median(seconds):.0f} | {1e3 * seconds.mean():.0f} "
                 f"| {1e3 * seconds.max():.0f} | {seconds.mean() / baseline:.2f} "
-                f"| {megabytes:.0f} |",
+                f"| {np.nanmedian(again / seconds):.2f} | {megabytes:.0f} |",
                 flush=True,
             )

@@ -24,8 +24,6 @@ from firl_planner.failures import InvalidGoalError, PlanningError
 from firl_planner.offline import OpenGroundPlanner, StoredMapPlanner
 from firl_planner.planner import Plan
 from firl_planner.timing import arrival_time
-from firl_site.checks import load_site
-from firl_site.site_planner import SitePlan, SitePlanner
 from firl_terrain.config import CostConfig
 from firl_terrain.scans.load import ScanOptions, load_map
 from firl_tools.options.outputs import check_outputs
@@ -99,6 +97,9 @@ def _on_one_sheet(
 def _on_site(
     args: argparse.Namespace, config: PlanConfig, envelope: Envelope, queries: Array
 ) -> list[_Outcome]:
+    from firl_site.checks import load_site  # only these queries pay for the import
+    from firl_site.site_planner import SitePlan, SitePlanner
+
     if args.map or read_scan_options(args) != ScanOptions():
         raise InputError("--site takes neither --map nor the options for reading a scan")
     if not np.isfinite([args.start_z or 0, args.goal_z or 0]).all():
@@ -166,7 +167,7 @@ def _as_json(outcome: _Outcome) -> str:
         return json.dumps(answer)
     answer = {"ok": True, "time_s": outcome.time_s, "solver": outcome.solver}
     answer["failure_chance"] = round(outcome.failure_chance, 5)
-    heights = {"z": outcome.heights.round(3).tolist()} if isinstance(outcome, SitePlan) else {}
+    heights = {"z": outcome.heights.round(3).tolist()} if hasattr(outcome, "heights") else {}
     return json.dumps(answer | {"path": outcome.poses.tolist()} | heights)
 
 

@@ -1,0 +1,1 @@
+"""`firl bench latency`: how long users wait."""

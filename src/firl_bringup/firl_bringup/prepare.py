@@ -39,7 +39,8 @@ def prepare(graph: Graph, config: FirlConfig, options: Mapping[str, object], out
     parameters = {name: value for name, value, _ in settings(config) if value is not None}
     parameters |= graph.parameters(options)
     # A bad world is found first. The planner comes last, when its kernels have been compiled ahead.
-    nodes = sorted(graph.nodes[::-1], key=lambda node: node.name == "planner")
+    nodes = list(reversed(graph.nodes))
+    nodes.sort(key=lambda node: node.name == "planner")
     kinds = [_node_class(node) for node in nodes]
     chosen = [select(kind.SETTINGS, parameters) for kind in kinds]
     with compiling_ahead():

@@ -26,8 +26,8 @@ def convert(source: Path, target: Path, width: int) -> None:
     start = {name: buffer.clone() for name, buffer in policy.named_buffers()}
     try:
         actions = [policy(row).numpy().copy() for row in observations]
-    except (RuntimeError, AttributeError):
-        raise InputError(f"does not turn one observation of {width} values into actions") from None
+    except (RuntimeError, AttributeError, torch.jit.Error):
+        raise InputError(f"does not take the {width} values of gait.observations") from None
     state = [name for name, now in policy.named_buffers() if not now.equal(start[name])]
     if any(start[name].any() for name in state):
         raise InputError("has a state that does not start at zero")

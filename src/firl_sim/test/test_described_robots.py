@@ -3,12 +3,14 @@
 import math
 import re
 import xml.etree.ElementTree as ElementTree
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import yaml
 
 from firl_core.config import flatten
+from firl_core.robot import SpeedLimits
 from firl_geometry.errors import InputError
 from firl_pipeline.config import load_config, save_config
 from firl_pipeline.sim_config import SensorConfig, SimConfig
@@ -17,6 +19,7 @@ from firl_sim.robots.described.schema import load_robot
 from firl_sim.sim_run import SimRun
 from firl_sim.simulator import Simulator
 from firl_sim.spot_mock.robot import MockRobot
+from firl_sim.survey import ground
 from firl_sim.survey.level import Floor, measure_response
 from firl_sim.worlds.world import Block, World
 
@@ -236,6 +239,14 @@ def test_the_sweep_finds_the_dead_band_that_is_built_in(shared):
     bands = config.guard.dead_band, config.guard.yaw_dead_band
     assert response.dead_band == pytest.approx(bands, rel=0.2)
     assert response.speeds == pytest.approx(config.envelope.speeds, rel=0.1)
+
+
+def test_a_slow_stall_ends_the_trials_of_any_step_but_the_least():
+    def attempt(size, twist):
+        return ground._Ending.STALLED if twist[0] == 0.5 else ground._Ending.CROSSED
+
+    limit = ground._limit((0.02, 0.03, 0.04), SimpleNamespace(limits=SpeedLimits()), attempt)
+    assert limit == (0.02, 0.03, "it stalled under the command [0.5, 0.0, 0.0]")
 
 
 def test_only_a_robot_with_spots_legs_is_behind_the_mock(shared):

@@ -28,10 +28,14 @@ _GLANCE = 0.1  # s
 
 
 class Limit(NamedTuple):
-    """The greatest size that it crossed both ahead and in reverse, and that it never fell at."""
+    """The greatest size that it crossed both ahead and in reverse, and that it never fell at.
+
+    `failure` says what ended the trials, if anything did.
+    """
 
     taken: float
     survived: float
+    failure: str = ""
 
 
 class _Ending(enum.IntEnum):
@@ -65,17 +69,22 @@ def steepest_slope(config: SimConfig, response: Response, seed: int) -> Limit:
 def _limit(
     sizes: Sequence[float], response: Response, attempt: Callable[[float, Array], _Ending]
 ) -> Limit:
-    """Try each size in turn, until it falls or stalls. Sideways it may stall."""
+    """Try each size in turn, until it falls or stalls.
+
+    Sideways it may stall. So it may at half speed at the least size, which no map could show it.
+    """
     taken = 0.0
     for size in sizes:
-        stalled = False
+        stall = ""
         for way in _WAYS:
-            ending = attempt(size, full_twist(response.limits, np.array(way, float)))
+            twist = full_twist(response.limits, np.array(way, float))
+            ending = attempt(size, twist)
             if ending is _Ending.FELL:
-                return Limit(taken, taken)
-            stalled |= ending is _Ending.STALLED and way[0] != 0
-        if stalled:
-            return Limit(taken, size)
+                return Limit(taken, taken, f"it fell under the command {twist.round(2).tolist()}")
+            if ending is _Ending.STALLED and (way[0] != 0 if taken else abs(way[0]) == 1):
+                stall = f"it stalled under the command {twist.round(2).tolist()}"
+        if stall:
+            return Limit(taken, size, stall)
         taken = size
     return Limit(taken, taken)
 

@@ -57,11 +57,10 @@ def survey(
     response = measure_response(floor, directions, seed, box)
     show(0.3, "steps")
     step = highest_step(config, response, room.length, seed)
+    _require_taken(step, f"a step of {STEPS[0]} m")
     show(0.7, "slopes")
     slope = steepest_slope(config, response, seed)
-    if not (step.taken and slope.taken):
-        failed = f"a slope of {SLOPES[0]} rad" if step.taken else f"a step of {STEPS[0]} m"
-        raise FirlError(f"the robot does not take {failed}, which no map tells from level ground")
+    _require_taken(slope, f"a slope of {SLOPES[0]} rad")
     settings = _body(room, step, slope) | _motion(response) | _arrival(response)
     settings |= _dead_band(response)
     settings["terrain.leg_reach"] = floor.overreach(room) + _LEG_ROOM
@@ -101,6 +100,14 @@ def write_description(path: Path, description: Description, measured: Survey) ->
     text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)
     with atomic_write(path) as scratch:
         scratch.write_text(f"# Measured by `firl envelope sweep`\n{text}", encoding="utf-8")
+
+
+def _require_taken(limit: Limit, least: str) -> None:
+    if not limit.taken:
+        raise FirlError(
+            f"the robot does not take {least}, which no map tells from level ground: "
+            f"{limit.failure}; change that axis of gait.commands"
+        )
 
 
 def _body(room: Room, step: Limit, slope: Limit) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`firl sim`."""
 
 import argparse
+import math
 import signal
 import sys
 from collections.abc import Callable
@@ -127,5 +128,5 @@ def _write(
 
 def _show_progress(walk: SimRun, show: Callable[[float, str], None]) -> None:
     status = walk.stack.status
-    if walk.simulator.steps % 10 == 0 and status.planned:
+    if walk.simulator.steps % 10 == 0 and math.isfinite(status.distance_to_go):
         show(status.fraction_done, way_to_go(status.distance_to_go, status.time_to_go))

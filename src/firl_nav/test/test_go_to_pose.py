@@ -22,11 +22,12 @@ from firl_policy.safety.guard import GuardConfig
 class Walk:
     """A body that moves along its path at the gauge's pace, and is seen with some error."""
 
-    def __init__(self, field, start=(-2.5, 0, 0), goal=(2.5, 0, 0), noise=0.0, **settings):
+    def __init__(
+        self, field, start=(-2.5, 0, 0), goal=(2.5, 0, 0), noise=0.0, lag=0.15, **settings
+    ):
         config = PlannerConfig(**settings)
-        self.executive = Executive(
-            config, ViewsConfig(), GuardConfig(), SharedConfig(), TransformBuffer()
-        )
+        shared = SharedConfig(robot={"lag": lag})
+        self.executive = Executive(config, ViewsConfig(), GuardConfig(), shared, TransformBuffer())
         self.field = field
         self.now = 100.0
         self.pose = np.array(start, float)
@@ -291,3 +292,10 @@ def test_a_map_that_keeps_sending_the_robot_back_ends_the_goal(field_of):
 
 def test_a_far_goal_that_came_before_any_odometry_fails_as_invalid(flat):
     assert Walk(flat, goal=(1e300, 0, 0)).run(0.1).outcome == "invalid_goal"
+
+
+@pytest.mark.parametrize(("speed", "arrives"), [(0.11, False), (-0.11, True)])
+def test_a_late_robot_has_not_arrived_if_it_would_coast_off_its_goal(flat, speed, arrives):
+    walk = Walk(flat, start=(0.07, 0, 0), goal=(0, 0, 0), lag=0.5)
+    walk.twist = np.array([speed, 0, 0])
+    assert walk.run(0.1).running != arrives

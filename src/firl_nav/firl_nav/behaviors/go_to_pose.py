@@ -7,6 +7,7 @@ import numpy as np
 from firl_core.goal import Goal
 from firl_core.robot import RobotConfig
 from firl_core.site import SITE_FRAME
+from firl_core.state import BodyState
 from firl_core.transforms import TransformError
 from firl_geometry import se2
 from firl_geometry.arrays import Array
@@ -37,6 +38,8 @@ _RESTART = 3.0
 _SWITCH_MEMORY = 20.0
 # A goal that has moved by this fraction of its tolerance gets a new route.
 _GOAL_MOVED = 0.25
+# A robot that is let go at its goal may coast this far out of the tolerance, m.
+_COASTING = 0.03
 
 
 class GoToPose(Behavior):
@@ -107,7 +110,7 @@ class GoToPose(Behavior):
         place = self._memory.place(state, field)
         storey = self._storey(place[2])
         arrived = self._is_near(self.goal, state.pose) and storey.holds(place[2])
-        if arrived and is_standing(config, state):
+        if arrived and is_standing(config, state) and not self._coasts_away(state):
             if self._given.frame.lstrip("/") == SITE_FRAME:
                 inputs.require_sure()
             return Step(done=True)
@@ -141,6 +144,10 @@ class GoToPose(Behavior):
         self._planned_at = -math.inf
         self._wayfinder.retry()
         self._progress.pause()
+
+    def _coasts_away(self, state: BodyState) -> bool:
+        rest = se2.compose(state.pose, self._robot.lag * state.twist)
+        return math.dist(rest[:2], self.goal[:2]) > self._config.goal_distance + _COASTING
 
     def _locate_goal(self, inputs: Inputs) -> None:
         try:

@@ -15,7 +15,7 @@ from firl_planner import diagnosis
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import GoalBlockedError, InvalidGoalError, NoPathError, StartBlockedError
 from firl_planner.free_space import FreeSpacePlanner, Query
-from firl_planner.lattice.planner import find_route
+from firl_planner.lattice.planner import find_route, quick_route
 from firl_planner.objective import (
     ESCAPE_RADIUS,
     PlanningProblem,
@@ -27,6 +27,7 @@ from firl_planner.objective import (
 )
 from firl_planner.refinement import SPACINGS, refine
 from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.stance import stance_rows
 
 # A direct connection within this ratio of its cost on level ground needs no search.
 _UNHINDERED = 1.02
@@ -34,6 +35,8 @@ _UNHINDERED = 1.02
 _POLISH = 1.1
 # Refinement also smooths, so its path is taken unless it costs more than this ratio.
 _SMOOTHING_WORTH = 1.01
+# A path that keeps less than this share of the spare margin is sought and refined in a second way.
+_TIGHT = 0.9
 # The length of a shortcut, in metres that a corner of the body moves.
 _SHORTCUT = 3.0
 # A stretch has no choice to make if it turns by less than this, rad, and so much of it is forward.
@@ -103,17 +106,25 @@ class Planner:
             return best
         to_beat = min(to_beat, best.cost if best else math.inf)
         try:
+            if (quick := quick_route(self._config, problem, query, field, to_beat)) is not None:
+                routed = self._routed(problem, quick, field)
+                best = _cheapest([best, routed])
+                if routed and not _is_tight(problem, routed):
+                    return best
             found = find_route(self._config, self._robot, problem, query, field, to_beat)
         except (NoPathError, StartBlockedError):
-            if out_of_sight and to_beat == math.inf:
+            if best is None and out_of_sight and to_beat == math.inf:
                 best = direct()
             if best is None:
                 raise
             return best
+        return _cheapest([best, self._routed(problem, found, field)])
+
+    def _routed(self, problem: PlanningProblem, found: Array, field: CostField) -> Plan | None:
         routed = self._polished(problem, found, field, thorough=False)
         if routed is None or not routed.solver.endswith("+refine"):
             routed = _cheapest([routed, self._polished(problem, found, field, thorough=True)])
-        return _cheapest([best, routed])
+        return routed
 
     def _polished(
         self, problem: PlanningProblem, route: Array, field: CostField, thorough: bool
@@ -224,6 +235,10 @@ def _is_out_of_sight(query: Query, field: CostField) -> bool:
     return bool((np.maximum(margins, field.margin(poses)) < _SHUT).any())
 
 
+def _is_tight(problem: PlanningProblem, plan: Plan) -> bool:
+    return bool(stance_rows(problem.field, plan.poses)[0].min() < _TIGHT * problem.spare)
+
+
 def _level_cost(problem: PlanningProblem, poses: Array) -> float:
     return float(level_prices(problem, se2.twists(poses)).sum())
 
@@ -239,9 +254,12 @@ def _refined(
     name = solver.removesuffix("+refine") + "+refine"
     refined = _checked(problem, refine(problem, poses, spacings), name)
     given = _checked(problem, poses, solver)
-    if refined and given and refined.cost > _SMOOTHING_WORTH * given.cost and spacings == SPACINGS:
-        # Knots that lie far apart can miss what matters.
-        refined = _checked(problem, refine(problem, poses, SPACINGS[-1:]), name)
+    if refined and spacings == SPACINGS:
+        worse = given and refined.cost > _SMOOTHING_WORTH * given.cost
+        if worse or _is_tight(problem, refined):
+            # Knots that lie far apart can cut a corner, which the closer ones then cannot mend.
+            closer = _checked(problem, refine(problem, poses, SPACINGS[-1:] * 2), name)
+            refined = _cheapest([refined, closer])
     if refined is None:
         stiffer = problem._replace(stiffness=10 * problem.stiffness)
         refined = _checked(problem, refine(stiffer, poses, SPACINGS[-1:] * 2), name)

@@ -40,6 +40,20 @@ _NEAR_MISSES = (Barrier.NO_ROOM, Barrier.STAIRS_HEADING)
 _MOST_TO_HALVE = 4_000_000
 
 
+def quick_route(
+    config: PlannerConfig, problem: PlanningProblem, query: Query, field: CostField, to_beat: float
+) -> Array | None:
+    """As `find_route`, but only in a corridor. None if that has no route."""
+    coarse = _lattice(config.model_copy(update={"step": 2 * config.step, "reach": 1}), query, field)
+    plane = _plane_search(problem, coarse, query, COARSE, to_beat)
+    if plane.estimate == math.inf:
+        return None
+    route = corridor_route(config, problem, query, coarse, plane)
+    if route is None or measure(problem, densified(route)).blocked_at is not None:
+        return None
+    return route
+
+
 def find_route(
     config: PlannerConfig,
     robot: RobotConfig,
@@ -52,12 +66,6 @@ def find_route(
 
     With a finite cost `to_beat`, it gives up early and does not ask why.
     """
-    coarse = _lattice(config.model_copy(update={"step": 2 * config.step, "reach": 1}), query, field)
-    plane = _plane_search(problem, coarse, query, COARSE, to_beat)
-    if plane.estimate < math.inf:
-        route = corridor_route(config, problem, query, coarse, plane)
-        if route is not None and measure(problem, densified(route)).blocked_at is None:
-            return route
     router = _Router(config, robot, problem, query, field, to_beat, optional=to_beat < math.inf)
     try:
         return router.route()

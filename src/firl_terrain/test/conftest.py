@@ -14,7 +14,7 @@ from firl_terrain.mapping.surface import build_terrain_map
 def field_of():
     """`field_of(ground)`, for heights `ground(x, y)` within 4 m of the origin."""
 
-    def build(ground, noise=0.003, resolution=0.05, **settings):
+    def build(ground, noise=0.003, resolution=0.05, sealed=False, **settings):
         shared = SharedConfig(**settings)
         axis = np.arange(-4, 4, resolution) + resolution / 2
         x, y = np.meshgrid(axis, axis)
@@ -24,7 +24,9 @@ def field_of():
             1.5, resolution, axis[[0, 0]], shared.robot, height, height_sigma=sigma
         )
         envelope = Envelope.randers(1.0, 0.5, 0.4, 1.0)
-        return CostMapper(CostConfig(), shared).build(terrain, envelope)
+        return CostMapper(CostConfig(), shared).build(
+            terrain.sealed() if sealed else terrain, envelope
+        )
 
     return build
 

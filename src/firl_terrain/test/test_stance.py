@@ -126,3 +126,18 @@ def test_grid_filters_agree_with_scipy():
     np.testing.assert_array_equal(grids.box_min(values, 2), ndimage.minimum_filter(values, 5))
     distances = np.minimum(ndimage.distance_transform_edt(values < 2.5), 9)
     np.testing.assert_allclose(grids.distance(values >= 2.5, 9), distances, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("narrow_within", "bridged"), [(0.35, False), (2.5, True)])
+def test_a_gap_is_not_crossed_where_blur_alone_has_narrowed_it(field_of, narrow_within, bridged):
+    def ground(x, y):
+        return np.where((x > 0) & (x < np.where(abs(y) < narrow_within, 0.1, 0.2)), np.nan, 0)
+
+    assert (field_of(ground, sealed=True).margin(crossing()) > 0).all() == bridged
+
+
+def test_a_far_face_that_is_two_cells_thick_is_no_tread_in_a_gap(field_of):
+    def ground(x, y):
+        return np.select([x < 0, x < 0.1, x < 0.15, x < 0.2], [0, np.nan, -0.13, -0.2], 0)
+
+    assert (field_of(ground, sealed=True).margin(crossing()) < 0).any()

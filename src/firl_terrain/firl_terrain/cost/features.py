@@ -40,6 +40,9 @@ def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     resolution = terrain.resolution
     limit = robot.step_height
     ground, gap = bridge_gaps(terrain, robot)
+    void = join_voids(terrain, ground, gap, robot)
+    ground[void] = np.nan
+    gap &= ~void
     unknown = np.isnan(ground)
     radius = cells(STEP_RADIUS, resolution)
     top = box_max(ground, radius)
@@ -54,7 +57,7 @@ def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     lower_side = edge & (ground < high - limit / 2)
     # A tread beside a rail is a step above the tread before it, but no part of the rail.
     wall = face | (edge & (ground > low + np.where(lower_side, limit, limit / 2)))
-    unsupported = lower_side | (unknown & _beside(face)) | join_voids(terrain, ground, robot)
+    unsupported = lower_side | (unknown & _beside(face)) | void
     sunken = unknown & (terrain.void == SUNKEN)
     walkable = np.where(edge | face, np.float32(np.nan), ground)
     riser = _risers(walkable, step, resolution, limit)

@@ -4,21 +4,26 @@ Otherwise the planner would hope for ground all along a gap that is too wide, an
 """
 
 import numpy as np
+from scipy import ndimage
 
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
 from firl_geometry.arrays import Array
 from firl_terrain.cost.bridging import GAP_DEPTH
-from firl_terrain.grids import box_min, cells, distance
+from firl_terrain.grids import box_min, box_sum, cells, distance
 
 # A slot that is proved to be a drop is taken to stay one for this far, m.
 _ALONG_SLOT = 1.5
+# A gap is judged with its slot up to this far to each side, m. So much of that must be a drop, m².
+_JUDGED_WITH = 0.9
+_LEAST_DROP = 0.04
 
 
-def join_voids(terrain: TerrainMap, ground: Array, robot: RobotConfig) -> Array:
+def join_voids(terrain: TerrainMap, ground: Array, gap: Array, robot: RobotConfig) -> Array:
     """The proven drops, and the hollow slots that lead from them and are narrower than a stance.
 
-    `ground` is the map's height with gaps bridged, so a slot that the feet step over is none.
+    `ground` and `gap` are those of `bridge_gaps`. A slot that the feet step over is no drop, but
+    a gap is one where much of its own slot is too wide.
     """
     unknown = np.isnan(ground)
     void = unknown & (terrain.void == 1)
@@ -29,7 +34,23 @@ def join_voids(terrain: TerrainMap, ground: Array, robot: RobotConfig) -> Array:
     slot = unknown & ~_grown(~_grown(~unknown, radius), radius)
     hollow = terrain.bound < box_min(ground, radius) - GAP_DEPTH
     near = _grown(proved & slot, cells(_ALONG_SLOT, terrain.resolution))
-    return np.asarray(void | slot & hollow & near)
+    void |= slot & hollow & near
+    return np.asarray(
+        void | _narrows(void & slot & (terrain.assumed == 0), gap, terrain.resolution)
+    )
+
+
+def _narrows(too_wide: Array, gap: Array, resolution: float) -> Array:
+    """Blur narrows a gap here and there, and a robot that keeps looking would find such a place."""
+    if not gap.any():
+        return gap
+    slots, count = ndimage.label(too_wide | gap, np.ones((3, 3)))
+    suspect = np.bincount(slots[too_wide], minlength=count + 1) * resolution**2 >= _LEAST_DROP
+    if not (joined := gap & suspect[slots]).any():
+        return np.asarray(joined)
+    radius = cells(_JUDGED_WITH, resolution)
+    wide = box_sum((too_wide & suspect[slots]).astype(np.float32), radius)
+    return np.asarray(joined & (2 * wide > box_sum(joined.astype(np.float32), radius)))
 
 
 def _grown(marked: Array, radius: int) -> Array:

@@ -30,6 +30,7 @@ CONFIRM_WITHIN = 1.5
 _EVIDENCE = (6, 9)
 # The error in a sensor's tilt that alignment leaves, rad.
 _TILT_ERROR = 0.006
+_BLURRED_FROM = 1.5  # m of range, past which noise and late stamps move an edge by a cell
 _MERGE_WITHIN = 0.03  # m
 _SMOOTHING = 0.15  # the least gain of a patch's spread and centroid
 
@@ -107,7 +108,7 @@ def add_returns(
         index, above = _matching(cell, patches, z, sensing)
         if index == NONE or patches[index].evidence != CONFIRMED:
             evidence = support(image, k, up)
-            if not evidence:
+            if not evidence or (distance > _BLURRED_FROM and _is_over_hollow(cell, z)):
                 continue
             if index == NONE:
                 index = _begin(cell, patches, above, z, sensing)
@@ -163,6 +164,13 @@ def add_marks(cells: Array, points: Array, mark: int, sensing: Sensing, extent: 
             cell.mark = mark | (cell.mark if cell.marked == np.float32(sensing.time) else 0)
             cell.marked = sensing.time
             _cover(extent, int(u), int(v))
+
+
+@inline_kernel
+def _is_over_hollow(cell: np.record, z: float) -> bool:
+    """Whether a return would carry a rim out over a hollow that was looked into from close by."""
+    at_rim = abs(z - cell.level) < 2.0 * SAME_SURFACE
+    return bool(at_rim and cell.unseen > 0.0 and cell.bound < cell.level - SAME_SURFACE)
 
 
 @inline_kernel

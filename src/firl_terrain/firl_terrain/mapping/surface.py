@@ -76,8 +76,12 @@ def _drop_ledges(seen: Array, height: Array, bound: Array, step_height: float) -
                     rise = max(seen[i + di, j + dj], seen[i + 2 * di, j + 2 * dj]) - seen[i, j]
                     is_ledge = LEDGE_DEPTH < rise <= step_height + LEDGE_DEPTH
                     if is_ledge and _bank(seen, i, j, -di, -dj) > seen[i, j]:
-                        height[i, j] = np.nan
-                        bound[i, j] = seen[i, j]
+                        # Noise and drift spread a face over two cells.
+                        for k in range(
+                            1 + (seen[i + di, j + dj] < seen[i, j] + rise - LEDGE_DEPTH)
+                        ):
+                            height[i + k * di, j + k * dj] = np.nan
+                            bound[i + k * di, j + k * dj] = seen[i + k * di, j + k * dj]
 
 
 @inline_kernel

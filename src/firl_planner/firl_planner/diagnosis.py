@@ -17,10 +17,11 @@ from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.dijkstra import cheapest_parents
 from firl_terrain.cost.ground_rules import GroundView, Rule, classify
 
-# What a metre costs where the body is too wide; and over an edge, for each metre of its height.
-_TIGHT_TOLL = 30.0
+# What a metre costs; more where the body is too wide; and over an edge, for each metre of height.
+_PLAIN_TOLL = 10.0
+_TIGHT_TOLL = 100.0
 _EDGE_TOLL = 1000.0
-_UNSEEN_TOLL = 20.0  # so that a chink in a far wall is not blamed before a barrier on the way
+_UNSEEN_TOLL = 40.0  # so that a chink in a far wall is not blamed before a barrier on the way
 _UNKNOWN_HEIGHT = 0.4  # m that an edge counts for where the ground is unknown
 _ON_EDGE = 0.11  # m from ground that carries no foot
 _SPACING = 0.01  # m between the points at which a barrier is measured
@@ -95,8 +96,11 @@ def between(
     open_ground = np.where((support > _ON_EDGE) & np.isfinite(ground), ground, np.inf)
     beside = ndimage.minimum_filter(open_ground, round(2 * _THICKEST / lattice.step) + 1)
     rise = np.clip(np.nan_to_num(top - beside), 0.1, 1.5)
-    edges = (support < _ON_EDGE) * np.where(np.isnan(ground), _UNKNOWN_HEIGHT, rise)
-    tolls = 1 + _TIGHT_TOLL * tight + _EDGE_TOLL * edges + _UNSEEN_TOLL * np.isnan(ground)
+    falls_away = field.layer_at("sunken", on_grid) < _ON_EDGE
+    edges = ((support < _ON_EDGE) | falls_away & np.isnan(ground)) * np.where(
+        np.isnan(ground), _UNKNOWN_HEIGHT, rise
+    )
+    tolls = _PLAIN_TOLL + _TIGHT_TOLL * tight + _EDGE_TOLL * edges + _UNSEEN_TOLL * np.isnan(ground)
     route = np.array(_cheapest_way(tolls, *cells))
     points = points.reshape(-1, 2)
     way = _resampled(points[route])
@@ -182,7 +186,7 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
     width = len(hollow) * _SPACING if len(banks) else math.inf
     floor = np.fmin(field.height_at(hollow), field.layer_at("bound", hollow))
     if (floor[: round(_WIDEST_GAP / _SPACING)] < level - robot.step_height / 2).any():
-        if width < _WIDEST_GAP:
+        if robot.max_gap < width < _WIDEST_GAP:
             return Obstruction(Barrier.GAP, place, width, robot.max_gap)
         return Obstruction(Barrier.DROP, place, limit=robot.step_height)
     # Sensors that saw the ground on both sides have looked here too.

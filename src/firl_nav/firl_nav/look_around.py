@@ -23,6 +23,7 @@ _HOLD = 0.4  # s in each posture
 _NEW_PLACE = 0.25  # m from where it last looked
 _FIRST_STEPS = 0.5  # m of a path, over which walking shows no more of the ground by the feet
 _SPARE = 0.1  # m past the guard's margin from unseen ground, for which one look is worth its time
+_FAR_ROUND = 4.0  # m more than the straight line, which take longer than the other postures do
 _BLIND = (
     "unseen ground lies next to the feet, and if the sensors cannot see that near, "
     "terrain.blind_reach lets it be taken as level"
@@ -32,7 +33,7 @@ _BLIND = (
 class LookAround:
     """Runs a behaviour. When that is blocked beside unseen ground, it goes through the postures.
 
-    The behaviour tries again after each, and a path that begins on seen ground ends the looking.
+    The behaviour tries again after each, and a direct path that begins on seen ground ends that.
     The robot looks once in each place. `max_tilt` is the guard's.
     """
 
@@ -66,6 +67,7 @@ class LookAround:
         sets_off = self._tilt is not None or not self._has_had_path
         room = SEEN_MARGIN + _SPARE * (self._tilt is None)
         held = step.blocked or (sets_off and _starts_blind(step, inputs, room))
+        held |= sets_off and _goes_far_round(step)
         if held and self._take_next_posture(inputs):
             return self._looking()
         self._tilt = None
@@ -116,6 +118,15 @@ def _starts_blind(step: Step, inputs: Inputs, room: float) -> bool:
     poses = step.path.poses
     first = poses[np.hypot(*(poses[:, :2] - poses[0, :2]).T) < _FIRST_STEPS]
     return bool(inputs.field.seen_margin(first).min() < room)
+
+
+def _goes_far_round(step: Step) -> bool:
+    """Unseen ground by the feet may be all that bars a much shorter way."""
+    if step.path is None:
+        return False
+    places = step.path.poses[:, :2]
+    length = np.hypot(*np.diff(places, axis=0).T).sum()
+    return bool(length > math.dist(places[0], places[-1]) + _FAR_ROUND)
 
 
 def _is_blind(inputs: Inputs) -> bool:

@@ -268,6 +268,15 @@ def test_it_looks_before_it_sets_off_over_ground_that_it_has_not_seen(field_of):
     assert postures_until(Walk(field, start=(0, 0, 0)), 0.3) == [[0, 0.4]]
 
 
+def test_it_looks_behind_before_it_walks_far_round_its_blind_ground(field_of):
+    def aisle(x, y):
+        blind = (x < -0.55) & (x > -1) & (abs(y) < 0.5)
+        return np.where(blind, np.nan, 1.0 * ((abs(abs(y) - 0.55) < 0.05) & (abs(x) < 2)))
+
+    walk = Walk(field_of(aisle), start=(0, 0, 0), goal=(-3, 0, 0))
+    assert postures_until(walk, 2)[:2] == [[0, 0.4], [0, -0.4]]
+
+
 def test_on_a_slope_it_tilts_no_further_than_the_guard_allows(blind):
     uphill = np.array([0, math.sin(-0.35 / 2), 0, math.cos(0.35 / 2)])
     postures = postures_until(Walk(blind, start=(0, 0, 0)), 2, orientation=uphill)

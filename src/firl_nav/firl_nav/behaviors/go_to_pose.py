@@ -240,6 +240,8 @@ class GoToPose(Behavior):
                 if not self._wayfinder.try_elsewhere(error):
                     raise
                 self._failing_since = math.inf
+            elif self._loops.dithering:  # each way that is tried fails in turn, and none for long
+                self._wayfinder.try_elsewhere(error)
         else:
             self._clear_error()
 

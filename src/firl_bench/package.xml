@@ -22,6 +22,7 @@
   <exec_depend>firl_site</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
   <exec_depend>firl_tools</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
@@ -31,7 +32,6 @@
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 
-  <test_depend>geometry_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>rclpy</test_depend>
 

@@ -9,6 +9,7 @@ import gc
 import hashlib
 import re
 import sys
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -71,7 +72,18 @@ class _SourceCache(FunctionCache):
         super().__init__(function)
         stamp = _source_digest(function.__module__)
         name = f"{self._impl.filename_base}.{caller}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, stamp)
+        self._cache_file = _CacheFile(self.cache_path, name, stamp)
+
+
+class _CacheFile(IndexDataCacheFile):
+    """Numba writes the index first, and numbers the code's files. A process that was killed
+    between the two, or one beside it, would leave the index naming older or other code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(zlib.crc32(repr(key[:2]).encode()))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
 
 
 class _CollectorPause(event.Listener):

@@ -22,6 +22,12 @@ from firl_probe.limits import LIMIT
 def limit():
     return LIMIT
 """
+DIE_BEFORE_SAVING_CODE = """
+import os
+from numba.core.caching import IndexDataCacheFile
+
+IndexDataCacheFile._save_data = lambda *_: os._exit(0)
+"""
 
 
 def test_a_cached_kernel_follows_a_change_in_any_file_that_it_imports(tmp_path):
@@ -31,8 +37,8 @@ def test_a_cached_kernel_follows_a_change_in_any_file_that_it_imports(tmp_path):
     for name, text in files.items():
         (package / f"{name}.py").write_text(text)
 
-    def result_and_cache_hits():
-        command = [sys.executable, "-B", "-c", "import firl_probe.guard"]
+    def result_and_cache_hits(first=""):
+        command = [sys.executable, "-B", "-c", f"{first}\nimport firl_probe.guard"]
         return subprocess.check_output(command, cwd=tmp_path, text=True).split()
 
     assert result_and_cache_hits() == ["1", "0"]
@@ -41,4 +47,5 @@ def test_a_cached_kernel_follows_a_change_in_any_file_that_it_imports(tmp_path):
     before = (package / "limits.py").stat()
     (package / "limits.py").write_text("LIMIT = 2")
     os.utime(package / "limits.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert result_and_cache_hits(DIE_BEFORE_SAVING_CODE) == []
     assert result_and_cache_hits() == ["2", "0"]

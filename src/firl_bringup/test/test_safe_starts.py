@@ -75,3 +75,15 @@ def test_a_robot_that_the_guard_holds_steps_aside():
 def test_a_cautious_spot_walks_away_from_an_edge_beside_its_start():
     config = spot_config("sdk", {}, None, [])
     assert SimRun(config, hazardous_start(5)[1], 5).run(time_limit=60).reached
+
+
+def test_its_knees_do_not_meet_a_post_behind_it_as_it_looks():
+    run = SimRun(spot_config("sdk", {}, None, []), hazardous_start(4110)[1], 4110)
+    assert not run.run(time_limit=5).collided
+
+
+def test_the_shadow_of_a_low_post_is_no_drop_to_a_cautious_spot():
+    run = SimRun(spot_config("sdk", {}, None, []), hazardous_start(4098)[1], 4098)
+    for _ in range(50):
+        run.step()
+    assert run.stack.field.layer("sunken").min() > 0

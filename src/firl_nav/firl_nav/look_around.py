@@ -44,8 +44,8 @@ class LookAround:
         self._config = config
         self._robot = robot
         self._max_tilt = max_tilt - _TILT_RESERVE
-        self._place: Array | None = None
-        self._postures: list[Array] = []  # those still to come here
+        self._level: BodyState | None = None  # how the body stood where it last looked
+        self._postures: list[Array] = []  # those still to come here, at their fullest
         self._tilt: Array | None = None
         self._held_until = -math.inf
         self._has_had_path = False  # if so, the sensors see near enough
@@ -85,19 +85,20 @@ class LookAround:
         if self._tilt is None:
             if not is_standing(self._config, state):
                 return False
-            if self._place is None or math.dist(state.position, self._place) > _NEW_PLACE:
-                self._place = state.position
-                self._postures = self._allowed_postures(state, inputs.field)
-        if not self._postures:
+            if self._level is None or math.dist(state.position, self._level.position) > _NEW_PLACE:
+                self._level = state
+                self._postures = list(_DIRECTIONS * greatest_tilt(self._robot))
+        assert self._level is not None
+        if (tilt := self._pop_allowed_posture(self._level, inputs.field)) is None:
             return False
         before = np.zeros(2) if self._tilt is None else self._tilt
-        self._tilt = self._postures.pop(0)
+        self._tilt = tilt
         moving = float(np.abs(self._tilt - before).max()) / _RATE + self._robot.lag
         self._held_until = inputs.now + moving + _HOLD
         return True
 
-    def _allowed_postures(self, state: BodyState, field: CostField) -> list[Array]:
-        """Each is (roll, pitch), from the way that the body stands now."""
+    def _pop_allowed_posture(self, state: BodyState, field: CostField) -> Array | None:
+        """The next (roll, pitch) from the level `state`, by all that has been seen so far."""
         world_from_body = Rotation.from_quat(state.orientation)
 
         def is_allowed(tilt: Array) -> bool:
@@ -105,10 +106,12 @@ class LookAround:
             upright = up[2] >= math.cos(self._max_tilt)
             return bool(tilt.any() and upright) and has_room(tilt, state, field, self._robot)
 
-        postures = []
-        for whole in _DIRECTIONS * greatest_tilt(self._robot):
-            postures += [part * whole for part in _FRACTIONS if is_allowed(part * whole)][:1]
-        return postures
+        while self._postures:
+            whole = self._postures.pop(0)
+            for fraction in _FRACTIONS:
+                if is_allowed(fraction * whole):
+                    return fraction * whole
+        return None
 
 
 def _starts_blind(step: Step, inputs: Inputs, room: float) -> bool:

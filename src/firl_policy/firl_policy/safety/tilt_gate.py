@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState
+from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_terrain.cost.cost_field import CostField
 
@@ -16,6 +17,10 @@ _LEVEL_WITHIN = 0.1  # rad from how the body stood before
 _BELLY = 0.5  # of `robot.height`: at least this much is clear under a level trunk
 # The trunk's underside, as fractions of the footprint's length and width.
 _UNDERSIDE = np.stack(np.meshgrid(np.linspace(-0.4, 0.4, 19), np.linspace(-0.2, 0.2, 5)), axis=-1)
+# Hind knees swing out as the tail sinks, by 0.12 m a radian. What stands that close to a leg is
+# taken for part of it, so only its far side may be mapped.
+_KNEE_SWEEP = 0.4  # m a radian
+_SAME_MARGIN = 0.01  # m
 _SAME_PLACE = 0.3  # m; further off, someone else has walked the robot, and it stands otherwise
 
 
@@ -25,7 +30,11 @@ def greatest_tilt(robot: RobotConfig) -> Array:
 
 
 def has_room(tilt: Array, level: BodyState, field: CostField, robot: RobotConfig) -> bool:
-    """Whether the trunk would clear what is mapped under it. `level` is the untilted body."""
+    """Whether the trunk and the knees would clear what is mapped. `level` is the untilted body."""
+    behind = se2.compose(level.pose, [_KNEE_SWEEP * min(tilt[1], 0.0), 0.0, 0.0])
+    swept, standing = field.stances([behind, level.pose]).wall_margin
+    if swept < min(standing - _SAME_MARGIN, 0.0):
+        return False
     ahead, left = (_UNDERSIDE * (robot.length, robot.width)).reshape(-1, 2).T
     soles = np.column_stack([ahead, left, np.full(len(ahead), -robot.body_height)])
     soles = level.position + Rotation.from_quat(level.orientation).apply(soles)

@@ -107,7 +107,7 @@ class TerrainMapper:
         tables = grid.cells, grid.patches, image
         grid.free -= fusion.add_returns(*tables, own, pose, sensing, seen)
         self._cover(seen)
-        visibility.trace_shadows(*tables, own, pose, sensing, view.clouds)
+        visibility.trace_shadows(*tables, own, pose, sensing, self._ground, view.clouds)
         window = self._clearing_window(place, seen)
         grid.free += visibility.clear_seen_through(
             *tables, pose, sensing, window, view.reach, self._config.forget_after, view.clouds

@@ -153,11 +153,13 @@ def trace_shadows(
     own: Array,
     map_from_rays: Array,
     sensing: Sensing,
+    ground: float,
     turn: int,
 ) -> None:
     """Follow falling rays back over unknown ground to its rim, and note how low they passed.
 
-    A share of the rays is taken, which changes with `turn`.
+    A ray that comes down at the robot's own `ground` has passed over an obstacle, behind which
+    nothing is sunken. A share of the rays is taken, which changes with `turn`.
     """
     m = map_from_rays
     size = sensing.resolution
@@ -174,7 +176,9 @@ def trace_shadows(
         dipped = count > 1 and rim > z + SAME_SURFACE
         if dipped and support(image, k, (m[2, 0], m[2, 1], m[2, 2])) >= _LEAST_SUPPORT:
             sigma = sensing.noise + sensing.noise_per_metre * length
-            _note_shadow(cells, end, back, count, rim, sigma, sensing)
+            _note_shadow(
+                cells, end, back, count, rim, sigma, z < ground - 2 * SAME_SURFACE, sensing
+            )
 
 
 @inline_kernel
@@ -214,6 +218,7 @@ def _note_shadow(
     count: int,
     rim: float,
     sigma: float,
+    descends: bool,
     sensing: Sensing,
 ) -> None:
     """From the return back to the rim. Each cell learns from all of the ray that lay beyond it."""
@@ -225,7 +230,7 @@ def _note_shadow(
         z = end[2] + n * back[2]
         run = (count - n) * size
         if rim - z > sensing.step_height + sigma:
-            sunken = True
+            sunken = descends
             drop |= rim - z > MAX_PITCH * (run + size) + dip + 2.0 * sigma and run > size
         cell = cells[np.uint32(end[1] + n * back[1]), np.uint32(end[0] + n * back[0])]
         note_level(cell, rim)

@@ -2,8 +2,9 @@
 
 Only known ground changes the level, so a goal on another storey may have no route yet. The search
 then ends at the best place to look for one: the edge of what is known, or a flight or ramp that
-the robot has not been on. Each place is looked at once. Costs are in metres of open, level
-ground.
+the robot has not been on. From afar, the way onto open treads can look shut, so the ground before
+such a flight is a place to look too. Each place is looked at once. Costs are in metres of open,
+level ground.
 """
 
 import heapq
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firl_geometry.arrays import Array
-from firl_geometry.jit import inline_kernel, kernel
+from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_site.pricing import Caution, hazard_of
 from firl_site.tiles import (
     BLOCKED,
@@ -45,6 +46,7 @@ _DEAREST_CLIMB = 0.6  # failures in a metre of height
 _SUNKEN_DEPTH = 0.4  # m that sunken ground is taken to lead down
 _BESIDE_FLIGHT = 4.0  # more for the floor round a flight, which shows less than its steps do
 _VIEWPOINT = 0.7  # m from the edge of known ground, within which what lies beyond is in view
+_BEHIND_BLOCK = 7  # cells, within which a flight is worth a closer look
 _SAME_LOOKOUT = 3.0  # m from the last one, within which a place to look is this much cheaper
 
 
@@ -66,9 +68,7 @@ class Query(NamedTuple):
     zones: ZoneCells
     caution: Caution
     speed: float  # of the body, m/s
-    climb_weight: float = (
-        0.0  # the cost that the heuristic expects of each metre to the goal's level
-    )
+    climb_weight: float = 0.0  # what the heuristic expects of each metre to the goal's level
     max_nodes: int = MAX_NODES
 
 
@@ -112,9 +112,12 @@ def search(tiles: Tiles, query: Query) -> tuple[Array, bool, int]:
         if on_storey and node.i == query.goal[0] and node.j == query.goal[1]:
             return _trace(nodes, number), True, len(nodes)
         here = _ground(tiles, query, node.i, node.j, node.level)
-        if here.untried or (node.unseen >= _FRONTIER and not on_storey):
+        if here.untried or not on_storey:
             cost = _lookout_cost(query, node, here.sunken)
-            if cost < lookout_cost and not _was_looked_at(nodes, number, query.trail):
+            promising = cost < lookout_cost and (
+                here.untried or node.unseen >= _FRONTIER or _faces_shut_flight(tiles, query, node)
+            )
+            if promising and not _was_looked_at(nodes, number, query.trail):
                 lookout = number
                 lookout_cost = cost
         if node.unseen > _LONGEST_GAP and not on_storey:
@@ -175,6 +178,20 @@ def _ground(tiles: Tiles, query: Query, i: int, j: int, level: float) -> _Ground
     if surface.kind == BLOCKED and surface.seen >= query.doubt_before:
         layer = NONE
     return _Ground(layer, level, _UNLIKELY_PACE, surface.kind != BLOCKED, False)
+
+
+@noalloc_kernel
+def _faces_shut_flight(tiles: Tiles, query: Query, node: _Node) -> bool:
+    """Whether, in some direction from known ground, a block has an untried flight behind it."""
+    if node.unseen > 0.0:
+        return False
+    for east, north in _MOVES:
+        if _ground(tiles, query, node.i + east, node.j + north, node.level).layer != NONE:
+            continue
+        for k in range(2, _BEHIND_BLOCK + 1):
+            if _ground(tiles, query, node.i + k * east, node.j + k * north, node.level).untried:
+                return True
+    return False
 
 
 @inline_kernel

@@ -55,6 +55,14 @@ def test_a_walker_is_tracked_and_leaves_no_trail(path, speed, kind):
     assert high_cells(terrain) == 0
 
 
+@pytest.mark.parametrize("speed", [0.7, 1.5])
+def test_someone_in_the_seam_between_the_front_cameras_is_found_far_off(speed):
+    walk = [(0.1 * sweep, 0, 0) for sweep in range(10)]
+    *_, (_, movers, true) = watch(one_person([(4.5 + speed, 0), (-9, 0)], speed), walk)
+    assert true[0, 0] - walk[-1][0] > 3.5
+    assert len(movers) == 1
+
+
 def test_without_tracking_the_same_walker_smears_the_map():
     world = one_person([(2.5, -2), (2.5, 9)], 1.2)
     *_, (terrain, movers, _) = watch(world, standing(1.8), track_movers=False)

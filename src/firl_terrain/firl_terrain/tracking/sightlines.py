@@ -16,6 +16,7 @@ SIGHTINGS = np.dtype(
         ("empty", "i8"),  # how many images saw past the place
         ("last_empty", "f8"),  # the stamp of the newest of those
         ("first_filled", "f8"),  # that of the oldest with a return from the place
+        ("skirted", "i8"),  # how many saw past it on one side, and had their edge on the other
     ]
 )
 _IMAGE = np.dtype([("stamp", "f8"), ("reach", "f8"), ("turn_rate", "f8")])
@@ -34,12 +35,12 @@ _LEAST_RAYS = 12.0
 _FIRST_GAPS = 3.0  # that each row is taken to have filled, before any is seen
 _SURE_REACH = 0.94  # of the longest range, within which no return means nothing there
 _FURTHEST_SILENCE = 6.0  # m
-_EMPTY, _FILLED, _UNSEEN = range(3)
+_EMPTY, _FILLED, _SKIRTED, _UNSEEN = range(4)
 
 
 def no_sightings(count: int) -> Array:
     """Records for `Sightlines.look_up` to fill."""
-    return np.full(count, np.array((0, -math.inf, math.inf), SIGHTINGS))
+    return np.full(count, np.array((0, -math.inf, math.inf, 0), SIGHTINGS))
 
 
 class Sightlines:
@@ -116,6 +117,8 @@ def _look_up(
                 sighting.last_empty = max(sighting.last_empty, image.stamp)
             elif seen == _FILLED:
                 sighting.first_filled = min(sighting.first_filled, image.stamp)
+            elif seen == _SKIRTED:
+                sighting.skirted += 1
 
 
 @inline_kernel
@@ -133,10 +136,12 @@ def _seen(
     row = int(math.asin(z / distance) / _BIN + ROWS / 2)
     if not _MOST_ROWS <= row < ROWS - _MOST_ROWS:
         return _UNSEEN
+    in_view = 0
     for aside in (0, -1, 1):
         at = row * COLUMNS + (column + aside) % COLUMNS
-        if not (streaks[at - COLUMNS] or streaks[at]) or not (streaks[at + COLUMNS] or streaks[at]):
-            return _UNSEEN
+        in_view += max(streaks[at], min(streaks[at - COLUMNS], streaks[at + COLUMNS])) > 0
+    if not in_view:
+        return _UNSEEN
     wide = int((_BERTH / distance + _STAMP_ERROR * image.turn_rate) / _BIN) + 1
     high = min(max(int(0.5 * (place.z - place.bottom) / distance / _BIN), 1), _MOST_ROWS)
     rays_a_column = -(2 * high + 1) * math.log(1.0 - gaps[1, row] / (gaps[0, row] + 1e-3))
@@ -150,6 +155,8 @@ def _seen(
                 return _FILLED
             stopped += beyond < 0.0
             passed += 0.0 < beyond < math.inf
-    if stopped > 1 or (distance > image.reach and passed <= high * wide):
+    if stopped > 1:
         return _UNSEEN
-    return _EMPTY
+    if in_view < 3:
+        return _SKIRTED if passed > high else _UNSEEN
+    return _UNSEEN if distance > image.reach and passed <= high * wide else _EMPTY

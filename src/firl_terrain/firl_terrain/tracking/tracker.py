@@ -32,6 +32,7 @@ _HANDOVER = 0.4  # s for which one that has stopped is still given, while the ma
 # Seconds overdue, after which a track ends: any, a mover's, and a mover's beside the robot.
 _LOST_AFTER = (0.15, 0.45, 1.1)
 _BESIDE = 1.5  # m from the body's centre
+_STRAIGHT_ON = 0.5  # rad between a velocity and the line to the robot
 _URGENT = 2.5  # m from it, within which there is no time to wait for a second sweep
 
 
@@ -121,7 +122,7 @@ class MoverTracker:
         self._follow(blobs, stamp)
         for track in self._tracks:
             followed = track.stamp == stamp and len(track.past) > 1
-            if followed and (track.blob.appeared or self._has_left_a_place(track, began)):
+            if followed and self._has_moved(track, began):
                 track.add_evidence()
         moving = [track for track in self._tracks if track.is_moving(stamp)]
         self._moving = [track.mover() for track in moving]
@@ -200,18 +201,35 @@ class MoverTracker:
         period = max(sightlines.period for sightlines in self._sightlines.values())
         return stamp - track.stamp > period + _LOST_AFTER[moving + beside]
 
+    def _has_moved(self, track: Track, began: float) -> bool:
+        if track.blob.appeared or not track.travels:
+            return track.blob.appeared
+        return self._has_left_a_place(track, began) or self._has_come_nearer(track, began)
+
+    def _has_come_nearer(self, track: Track, began: float) -> bool:
+        """Someone who comes straight on may stay at the seam between two sensors' views."""
+        towards = complex(*self._body[:2, 3]) - track.place
+        if abs(cmath.phase(track.velocity * towards.conjugate())) > _STRAIGHT_ON:
+            return False
+        uprights = track.blob.uprights
+        sightings = self._look_up(uprights, track.past[0][0] - _SWEEP, began)
+        return _is_most(uprights, sightings["skirted"] + sightings["empty"] > 0)
+
     def _has_left_a_place(self, track: Track, began: float) -> bool:
         """Someone who walks straight away enters only their own shadow, but leaves a place."""
-        if not track.travels:
-            return False
         earlier = [track.past[0][1].uprights, track.past[len(track.past) // 2 - 1][1].uprights]
         for uprights in earlier:
             sightings = self._look_up(uprights, began, math.inf)
             empty = (sightings["empty"] > 0) & (sightings["first_filled"] == math.inf)
-            returns = uprights["returns"]
-            if returns[empty].sum() >= max(_LEAST_RETURNS, 0.4 * returns.sum()):
+            if _is_most(uprights, empty):
                 return True
         return False
+
+
+def _is_most(uprights: Array, marked: Array) -> bool:
+    """Whether the marked ones hold enough of the returns to speak for all."""
+    returns = uprights["returns"]
+    return bool(returns[marked].sum() >= max(_LEAST_RETURNS, 0.4 * returns.sum()))
 
 
 def _centre(places: Array, face: complex, body: complex) -> complex:

@@ -81,8 +81,8 @@ class CostConfig(Config):
     risk_weight: NonNegativeFloat = Field(
         0.5, description="scales the cost of unknown ground that must hide a climb"
     )
-    wall_weight: NonNegativeFloat = Field(2.0, description="extra share when touching a wall")
-    edge_weight: NonNegativeFloat = Field(2.0, description="extra share with a foot at an edge")
+    wall_weight: NonNegativeFloat = Field(0.7, description="extra share when touching a wall")
+    edge_weight: NonNegativeFloat = Field(2.0, description="extra share with a foot at a drop")
     unknown_weight: NonNegativeFloat = Field(0.3, description="extra share on unknown ground")
     sunken_weight: NonNegativeFloat = Field(
         8.0, description="extra share on unknown ground that is either a drop or stairs going down"

@@ -48,7 +48,7 @@ EUCLIDEAN = GEOMETRIES.index("euclidean")
 LATERAL_EFFORT = 1.5
 YAW_EFFORT = 0.4
 REVERSE_EFFORT = 0.2
-# Feet keep this far from edges where they can, m.
+# Feet keep this far from drops where they can, m.
 EDGE_COMFORT = 0.6
 # The narrow limits begin with a foot this far from a drop, m; or the body one ramp from a wall.
 NARROW_FROM = 0.3
@@ -112,7 +112,9 @@ def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample
     narrow = max(beside_edge, beside_wall, gap)
     to_sunken = bilinear(layers, centre, SUNKEN) + centre.beyond
     unknown = clamp01(1.0 - bilinear(layers, centre, SEEN) / LIMIT_RAMP)
-    by_edge = clamp01(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
+    # Beside a flight, the side of a higher tread passes for a wall, so there every edge counts.
+    by_any_edge = stairs * clamp01(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
+    by_edge = max(clamp01(1.0 - stance.drop_margin / EDGE_COMFORT) ** 2, by_any_edge)
     by_sunken = clamp01(1.0 - to_sunken / SUNKEN_REACH) ** 2
     on_sunken = clamp01(1.0 - to_sunken / LIMIT_RAMP)
     scale = (

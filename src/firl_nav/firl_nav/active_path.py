@@ -3,7 +3,7 @@
 import numpy as np
 
 from firl_core.path import TimedPath
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
 from firl_planner.planner import Plan
 from firl_terrain.cost.cost_field import CostField
@@ -43,7 +43,7 @@ class ActivePath:
 
     def distance(self, count: int | None = None) -> float:
         """Metres along the first `count` poses of `ahead`, or along all."""
-        return float(np.hypot(*np.diff(self.ahead[:count, :2], axis=0).T).sum())
+        return polyline.length(self.ahead[:count])
 
     def hazard_since(self, index: int, field: CostField) -> float:
         """The failures to expect of the way from an earlier `index` to the present one."""

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
 from firl_nav.ways_aside import Way
 from firl_terrain.cost.cost_field import CostField
@@ -24,7 +24,7 @@ _SHAPES = np.array([(lane, *slant) for lane, slant in itertools.product(_LANES, 
 def detours(field: CostField, pose: Array, ahead: Way) -> list[Way]:
     """Those that have room. Each runs from `pose` to the end of the path `ahead`."""
     poses, times = ahead
-    along = np.r_[0.0, np.cumsum(np.hypot(*np.diff(poses[:, :2], axis=0).T))]
+    along = polyline.distances(poses)
     reaches = np.minimum(_REJOIN, along[-1] - _KEPT)
     found = []
     for index in np.unique(np.searchsorted(along, reaches[reaches > _KEPT])):

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState
+from firl_geometry import polyline
 from firl_geometry.arrays import Array
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
 from firl_planner.config import PlannerConfig
@@ -128,8 +129,7 @@ def _goes_far_round(step: Step) -> bool:
     if step.path is None:
         return False
     places = step.path.poses[:, :2]
-    length = np.hypot(*np.diff(places, axis=0).T).sum()
-    return bool(length > math.dist(places[0], places[-1]) + _FAR_ROUND)
+    return bool(polyline.length(places) > math.dist(places[0], places[-1]) + _FAR_ROUND)
 
 
 def _is_blind(inputs: Inputs) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from firl_core.goal import Goal
 from firl_core.robot import RobotConfig
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
 from firl_nav.behavior import Inputs
 from firl_nav.wayfinder import Wayfinder
@@ -47,7 +47,7 @@ class Preview:
     @property
     def distance(self) -> float:
         """In metres."""
-        return _length(self.poses)
+        return polyline.length(self.poses)
 
     def then(self, rest: "Preview") -> "Preview":
         """This, and then `rest`."""
@@ -174,14 +174,10 @@ class Previewer:
         places = places[np.linalg.norm(places - end, axis=1).argmin() :]
         east, north = np.diff(np.vstack([places[:, :2], last[:2]]), axis=0).T
         poses = np.vstack([np.column_stack([places[:, :2], np.arctan2(north, east)]), last])
-        time = _length(poses) / field.envelope.intercepts.forward
+        time = polyline.length(poses) / field.envelope.intercepts.forward
         return near.then(Preview(poses, np.append(places[:, 2], places[-1, 2]), time))
 
 
 def _filled(heights: Array) -> Array:
     """Ground that was not seen is as high as the last that was."""
     return np.asarray(heights[np.maximum.accumulate(np.arange(len(heights)) * ~np.isnan(heights))])
-
-
-def _length(poses: Array) -> float:
-    return float(np.hypot(*np.diff(poses[:, :2], axis=0).T).sum())

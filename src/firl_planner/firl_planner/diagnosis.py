@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from firl_core.robot import RobotConfig
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
 from firl_planner.lattice.grid import Lattice
 from firl_planner.obstruction import Barrier, Obstruction
@@ -144,7 +144,7 @@ def _cheapest_way(tolls: Array, start: int, goal: int) -> list[int]:
 
 
 def _resampled(way: Array) -> Array:
-    along = np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(way, axis=0).T))])
+    along = polyline.distances(way)
     wanted = np.arange(0.0, along[-1] + _SPACING, _SPACING)
     return np.column_stack([np.interp(wanted, along, axis) for axis in way.T])
 

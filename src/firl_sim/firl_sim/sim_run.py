@@ -15,6 +15,7 @@ from firl_core.outcome import Outcome
 from firl_core.path import TimedPath
 from firl_core.site import SITE_FRAME
 from firl_core.state import Joints, Transform
+from firl_geometry import polyline
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_nav.behavior import Behavior
@@ -37,6 +38,7 @@ from firl_sim.true_ground import true_ground
 from firl_sim.worlds.world import ScannedWorld, World, load_world
 
 LOOK_STEPS = 25  # of standing and looking round, before the goal is given
+_STRIDE_TICKS = 10  # of the guard; between closer places, the body's sway would count as distance
 SETTLE_STEPS = 40  # after the goal has ended, before the final pose is judged
 
 
@@ -47,6 +49,11 @@ class Trajectory:
     motion: list[Array] = field(default_factory=list)
     guard_outputs: list[GuardOutput] = field(default_factory=list)
     paths: list[TimedPath] = field(default_factory=list)
+
+    @property
+    def walked(self) -> float:
+        """The true distance, m."""
+        return polyline.length(np.array(self.motion)[::_STRIDE_TICKS, 1:])
 
 
 def goal_in(world: World, goal: Array | None) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from firl_core.io.site_file import zone_label
 from firl_core.site import to_odom, to_site
+from firl_geometry import polyline
 from firl_geometry.arrays import Array
 from firl_site.memory import SiteMemory
 from firl_site.pricing import hazard_of
@@ -44,7 +45,7 @@ class Route:
     @cached_property
     def distances(self) -> Array:
         """Metres to each place."""
-        return np.append(0.0, np.cumsum(np.hypot(*np.diff(self.places[:, :2], axis=0).T)))
+        return polyline.distances(self.places)
 
     @property
     def length(self) -> float:

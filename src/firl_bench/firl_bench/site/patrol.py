@@ -11,7 +11,7 @@ from firl_bench.site.first_walk import FirstWalk
 from firl_bench.trial_log import Result
 from firl_core.outcome import Outcome
 from firl_core.site import SiteConfig, to_site
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.run.summary import REACHED_WITHIN, STOREY_WITHIN
 from firl_sim.sim_run import SimRun
@@ -66,7 +66,7 @@ def patrol(config: FirlConfig, metres: float, seed: int) -> Result:
             run.aim(np.array(place.pose), place.z)
             summary = run.run(watch, _LEG_LIMIT)
             late = summary.outcome == Outcome.TIMEOUT
-            walked = float(np.hypot(*np.diff(track, axis=0)[:, :2].T).sum())
+            walked = polyline.length(track)
             legs.append(
                 {
                     "outcome": str(Outcome.TIMEOUT if late else run.stack.status.outcome),

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from firl_core.limits import limits_envelope
+from firl_geometry import polyline
 from firl_pipeline.config import FirlConfig
 from firl_site.building.from_mesh import survey_mesh
 from firl_site.checks import load_site
@@ -57,7 +58,7 @@ def garage(config: FirlConfig, data: Path, area: float) -> list[str]:
             plan = planner.plan(start, goal, 0.0, top)
             times.append(time.process_time() - began)
         size = sum(file.stat().st_size for file in Path(scratch).iterdir())
-    length = np.hypot(*np.diff(plan.poses[:, :2], axis=0).T).sum()
+    length = polyline.length(plan.poses)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     figures = len(survey.ground[0]) / 25, built, size / 1e6, np.median(times), length, peak
     return [f"× {area:g}", *(f"{x:.2f}" if x < 10 else f"{x:.0f}" for x in figures)]
@@ -73,7 +74,7 @@ def graph_nav(config: FirlConfig, data: Path) -> str:
         ends = max(pairs, key=lambda pair: math.dist(pair[0].pose[:2], pair[1].pose[:2]))
         planner = _planner(config, survey)
         plans = [planner.plan(a.pose, b.pose, a.z, b.z) for a, b in (ends, ends[::-1])]
-    lengths = (np.hypot(*np.diff(plan.poses[:, :2], axis=0).T).sum() for plan in plans)
+    lengths = (polyline.length(plan.poses) for plan in plans)
     return "GraphNav: paths of {:.1f} m and {:.1f} m join its furthest waypoints".format(*lengths)
 
 

@@ -69,11 +69,10 @@ def walk(config: FirlConfig, folder: Path | None, seed: int) -> Result:
             scratch.write_text(yaml.safe_dump(values, default_flow_style=None, sort_keys=False))
     trial = SimRun(config, building.world, seed)
     summary = trial.run(time_limit=TIME_LIMIT)
-    track = np.array(trial.trace.motion)[::10, 1:3]
     return summary.model_dump(include={"outcome", "message", "fell", "collided", "time_s"}) | {
         "family": building.family,
         "way_m": building.way_length if building.passable else None,
-        "walked_m": float(np.hypot(*np.diff(track, axis=0).T).sum()),
+        "walked_m": trial.trace.walked,
     }
 
 

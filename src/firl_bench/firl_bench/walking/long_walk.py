@@ -113,11 +113,10 @@ def walk(config: FirlConfig, places: list[_Place], seed: int) -> Iterator[Leg]:
         spent.clear()
         began = simulator.time
         summary = trial.run()
-        track = np.array(trial.trace.motion)[::10, 1:3]
         yield Leg(
             summary.outcome,
             summary.message,
-            float(np.hypot(*np.diff(track, axis=0).T).sum()),
+            trial.trace.walked,
             sum(spent) / (simulator.time - began),
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
         )

@@ -17,6 +17,7 @@ from firl_core.onnx_model import Model
 from firl_core.path import TimedPath
 from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
+from firl_geometry import polyline
 from firl_geometry.arrays import Array
 from firl_pipeline.sim_config import TYPICAL
 from firl_policy.control.observation import COLUMN, OBSERVATIONS, PERIOD, observe
@@ -87,7 +88,7 @@ class Crossing:
     @property
     def distance(self) -> float:
         """Metres along the path."""
-        legs = np.linalg.norm(np.diff(self.path.poses[:, :2], axis=0), axis=1)
+        legs = polyline.legs(self.path.poses)
         return float(np.interp(self.progress, self.path.times, np.cumsum([0, *legs])))
 
 

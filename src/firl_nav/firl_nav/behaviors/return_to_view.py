@@ -9,7 +9,7 @@ import numpy as np
 from firl_core.robot import SharedConfig
 from firl_core.site import to_odom
 from firl_core.state import BodyState
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
 from firl_nav.behavior import Behavior, Inputs, Step, is_standing
 from firl_nav.failures import AmbiguousError, FeaturelessError, NoMatchError
@@ -110,7 +110,7 @@ class ReturnToView(Behavior):
         return Step(
             path,
             time_to_go=arrival_time(path.poses, path.times, self._robot, state.twist),
-            distance_to_go=float(np.hypot(*np.diff(knots[:, :2], axis=0).T).sum()),
+            distance_to_go=polyline.length(knots),
             solver=self._solver,
         )
 

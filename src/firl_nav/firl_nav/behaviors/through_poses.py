@@ -11,7 +11,7 @@ from firl_core.goal import Goal
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig
 from firl_core.transforms import TransformError
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
 from firl_nav.behavior import Behavior, Inputs, Step
 from firl_nav.goal_frames import anchored
@@ -103,7 +103,7 @@ class ThroughPoses(Behavior):
             self.passed += 1
         ahead = np.array([self._locate(inputs, k)[0] for k in range(self.passed, len(self._goals))])
         self.goal = ahead[-1]
-        self._beyond = float(np.hypot(*np.diff(ahead[:, :2], axis=0).T).sum())
+        self._beyond = polyline.length(ahead)
         self._headings = [float(ahead[0, 2])]
         if self.remaining > 1 and inputs.state is not None and inputs.state.valid:
             coming = _bearing(inputs.state.pose, ahead[0])

@@ -13,6 +13,7 @@
   <exec_depend>firl_nav</exec_depend>
   <exec_depend>firl_pipeline</exec_depend>
   <exec_depend>firl_planner</exec_depend>
+  <exec_depend>firl_policy</exec_depend>
   <exec_depend>firl_ros</exec_depend>
   <exec_depend>firl_site</exec_depend>
   <exec_depend>firl_terrain</exec_depend>
@@ -23,7 +24,6 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 
-  <test_depend>firl_policy</test_depend>
   <test_depend>python3-pil</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>rosgraph_msgs</test_depend>

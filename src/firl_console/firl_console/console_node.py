@@ -20,6 +20,7 @@ from firl_console.site_editor import SiteEditor
 from firl_geometry.errors import InputError
 from firl_msgs.action import NavigateToPose
 from firl_nav.missions.config import MissionsConfig
+from firl_policy.safety.guard import GuardConfig
 from firl_ros import topics
 from firl_ros.config import RosConfig
 from firl_ros.console_config import ConsoleConfig
@@ -40,6 +41,7 @@ class Settings(RosConfig):
     """The console node's parameters."""
 
     console: ConsoleConfig = ConsoleConfig()
+    guard: GuardConfig = GuardConfig()
     missions: MissionsConfig = MissionsConfig()
 
 
@@ -56,7 +58,8 @@ class ConsoleNode(StageNode):
         """Subscribe, listen, and tell the launcher the link."""
         config = self.config
         self._board = Board()
-        self._feed = Feed(self._board, config, self.get_namespace())
+        limits = config.guard.limits(config.robot)
+        self._feed = Feed(self._board, config, limits, self.get_namespace())
         self._site = None
         if config.site.folder:
             self._site = SiteEditor(Path(config.site.folder), config.robot, self._board)

@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from scipy.spatial.transform import Rotation
 
 from firl_console.board import HEIGHT_UNIT, LEVEL_UNIT, Board, rounded
-from firl_core.limits import limits_envelope, within_speed_limit
+from firl_core.limits import within_speed_limit
 from firl_core.messages import decode_goal, decode_odometry
 from firl_core.outcome import Outcome, explain
 from firl_core.site import Fix, to_site, yaw_matrix
@@ -48,8 +48,9 @@ _WALKS = np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS), 0 * _BEARINGS])
 class Feed:
     """Each `take_` method is given the newest message of one topic. `refresh` precedes a frame."""
 
-    def __init__(self, board: Board, config: RosConfig, namespace: str) -> None:
+    def __init__(self, board: Board, config: RosConfig, limits: Envelope, namespace: str) -> None:
         self._board = board
+        self._limits = limits
         self._config = config
         self._prefix = f"{namespace.rstrip('/')}/"
         self.fix = Fix()
@@ -68,7 +69,7 @@ class Feed:
         """Take the present settings."""
         self._config = config
         self._board.post("settings", config.model_dump(include={"speed_limit", "risk_alpha"}))
-        envelope = self._envelope or limits_envelope(config.robot.limits)
+        envelope = self._envelope or self._limits
         self._board.post("envelope", _outline(within_speed_limit(envelope, config.speed_limit)))
 
     def in_shown_frame(self, poses: Array) -> Array:
@@ -220,7 +221,7 @@ class Feed:
             "rules": [[int(rule), rule.name, *key] for rule, key in RULE_KEYS.items()],
             "body": [robot.length, robot.width, robot.body_height],
             "feet": [robot.stance_length, robot.stance_width],
-            "limits": _outline(limits_envelope(robot.limits)),
+            "limits": _outline(self._limits),
             "topSpeed": max(robot.limits.forward, robot.limits.backward, robot.limits.lateral),
         }
         self._board.post("setup", setup)

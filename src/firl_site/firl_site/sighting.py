@@ -104,7 +104,9 @@ def coarsen(
     field: CostField, origin: Array, yaw: float, shape: tuple[int, int], robot: RobotConfig
 ) -> Coarse:
     """`origin` and `yaw` place the field's first cell, from the corner of the coarse ones."""
-    least_room = robot.width / 2 - field.resolution
+    for_feet = robot.stance_width / 2 + field.packed.parameters.foot_margin
+    off_middle = field.resolution / 4  # of a passage, as a cell's centre is on average
+    least_room = max(robot.width / 2 - field.resolution, for_feet - off_middle)
     step = field.resolution * np.array([math.cos(yaw), math.sin(yaw)])
     return _coarsen(field.packed.layers, origin, step, shape, least_room, robot.max_slope)
 

@@ -11,6 +11,7 @@ from firl_core.state import BodyState
 from firl_site import tiles
 from firl_site.memory import SiteMemory
 from firl_site.route import Router
+from firl_site.sighting import coarsen
 from firl_site.storey import Storey, choose_storey
 from firl_terrain.cost.layers import HEIGHT, WALL_TOP
 
@@ -178,3 +179,12 @@ def test_300_m_square_fits_and_past_the_limit_the_oldest_ground_goes(monkeypatch
         show(memory, floor, x=x)
     known = [len(memory.storeys(np.array([x, 0]))) for x in places]
     assert known[:4] == [0] * 4 and known[-2:] == [1, 1]
+
+
+@pytest.mark.parametrize(("gap", "fits"), [(0.4, False), (0.6, True)])
+def test_a_route_needs_room_for_the_feet_of_a_robot_that_is_no_wider(field_of, gap, fits):
+    robot = RobotConfig(width=0.3, stance_width=0.22)
+    field = field_of(lambda x, y: 1.0 * ((abs(x) < 1) & (abs(y) > gap / 2)), sealed=False)
+    coarse = coarsen(field, np.zeros(2), 0.0, (30, 30), robot)
+    middle = round(4 / tiles.CELL)
+    assert (coarse.height[middle] < 0.5).any() == fits

@@ -12,7 +12,7 @@ from firl_geometry.jit import kernel
 from firl_terrain.cost.bridging import bridge_gaps
 from firl_terrain.cost.voids import join_voids
 from firl_terrain.grids import box_max, box_min, cells
-from firl_terrain.mapping.surface import MAX_TREAD, MIN_RISER, STEP_RADIUS
+from firl_terrain.mapping.surface import DIPPED, MAX_TREAD, MIN_RISER, STEP_RADIUS
 
 # A riser ends in level ground within this distance, on both sides, m.
 RISER_REACH = 0.2
@@ -30,7 +30,7 @@ class Features(NamedTuple):
     walkable: Array  # the ground, but NaN beside a step that is too high
     wall: Array  # on the upper side of such a step
     unsupported: Array  # on its lower side, or over a void
-    sunken: Array  # unknown, and either a drop or stairs going down
+    sunken: Array  # unknown, and lower than its rim: a drop, stairs or a ramp
     riser: Array  # NO_RISER, LONE_RISER or FLIGHT_RISER
     top: Array  # the highest ground beside each cell
 
@@ -58,7 +58,7 @@ def find_features(terrain: TerrainMap, robot: RobotConfig) -> Features:
     # A tread beside a rail is a step above the tread before it, but no part of the rail.
     wall = face | (edge & (ground > low + np.where(lower_side, limit, limit / 2)))
     unsupported = lower_side | (unknown & _beside(face)) | void
-    sunken = unknown & (terrain.void == SUNKEN)
+    sunken = unknown & ((terrain.void == SUNKEN) | (terrain.void == DIPPED))
     walkable = np.where(edge | face, np.float32(np.nan), ground)
     riser = _risers(walkable, step, resolution, limit)
     return Features(ground, gap, step, walkable, wall, unsupported, sunken, riser, top)

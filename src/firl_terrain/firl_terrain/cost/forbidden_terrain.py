@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from firl_core.terrain_map import TerrainMap
+from firl_core.terrain_map import SUNKEN, TerrainMap
 from firl_geometry.arrays import Array
 from firl_terrain.config import Ground
 from firl_terrain.cost.features import FLIGHT_RISER, Features
@@ -53,7 +53,8 @@ def support_inflated(
     Nor is the blind ground round the start, which takes no foot but must be walked past.
     """
     resolution = terrain.resolution
-    drops = features.unsupported | (features.sunken & ("stairs" in refuse))
+    no_ramp = features.sunken & (terrain.void == SUNKEN)
+    drops = features.unsupported | (no_ramp & ("stairs" in refuse))
     drops &= terrain.assumed == 0
     sources = np.flatnonzero(drops)
     ground = features.ground

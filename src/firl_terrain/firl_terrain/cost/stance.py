@@ -45,10 +45,12 @@ CLEAR = 0.4
 STAIRS_LEAD = 0.3
 # The heading rule binds from this close: the foot may then touch the flight, m.
 HEADING_LEAD = 0.035
-# Metres of margin that a radian is worth.
+# Metres of margin that a radian is worth. One of slope is worth more to a robot that takes little,
+# so that level ground is `CLEAR` to every robot.
 HEADING_LEVER = 0.3
 SLOPE_LEVER = 1.0
 
+_LEVEL_MARGIN = 0.44  # m; over `CLEAR`, so that the map's noise leaves level ground clear
 _WALL_BASE = 2.5  # cells from the middle of a wall's cell, out to which no foot is supported
 _FEET = ((1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0))
 # Where the body asks for the nearest wall, as shares of its half length and half width.
@@ -69,13 +71,14 @@ class Stance(NamedTuple):
     stairs_depth: float  # m by which the nearest foot is inside the stairs' speed limits
     lowest_foot: float  # its height; infinite if no foot's is known
     drop_margin: float  # as `support_margin`, of the feet whose nearest edge is not a wall's base
+    slope_margin: float  # what the slope that is to spare counts for
 
 
 @noalloc_kernel
 def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stance:
     """Look once at the ground under the four nominal feet, and at the walls round the body."""
     if not math.isfinite(x + y + yaw):
-        return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf, -FAR)
+        return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf, -FAR, -math.pi)
     layers = packed.layers
     robot = packed.parameters
     cos = math.cos(yaw)
@@ -115,14 +118,16 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
         wall = _wall_distance(packed, x, y, cos, sin, lowest)
     excess = slope - robot.max_slope
     spare = robot.foot_margin
-    return Stance(wall, support - spare, excess, heading, seen, depth, lowest, drop - spare)
+    level = -excess * max(SLOPE_LEVER, _LEVEL_MARGIN / robot.max_slope)
+    return Stance(wall, support - spare, excess, heading, seen, depth, lowest, drop - spare, level)
 
 
 @inline_kernel
 def is_at_wall(packed: FieldArrays, foot: Place, to_edge: float) -> bool:
     """Whether the unsupported ground that is `to_edge` from a foot is the base of a wall."""
     layers = packed.layers
-    if not nearest(layers, foot, WALL_TOP) > nearest(layers, foot, HEIGHT):
+    rise = nearest(layers, foot, WALL_TOP) - nearest(layers, foot, HEIGHT)
+    if not rise > packed.parameters.step_height:  # the side of a higher tread or ramp is no wall
         return False
     dx = nearest(layers, foot, WALL_X) - (foot.column + foot.right) * packed.resolution
     dy = nearest(layers, foot, WALL_Y) - (foot.row + foot.down) * packed.resolution
@@ -168,7 +173,7 @@ def _wall_distance(
 @inline_kernel
 def least_margin(stance: Stance) -> float:
     """The margin of the rule that has least to spare."""
-    angles = min(-SLOPE_LEVER * stance.slope_excess, -HEADING_LEVER * stance.heading_excess)
+    angles = min(stance.slope_margin, -HEADING_LEVER * stance.heading_excess)
     return min(stance.wall_margin, stance.support_margin, angles)
 
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from firl_core.robot import RobotConfig
 from firl_geometry.arrays import Array
@@ -14,6 +15,7 @@ SIGMA = 0.03  # of its height, m
 _LOOK_TIME = 1.0  # s for which what is seen may correct that height
 _SEEN_REACH = 1.5  # m from the body
 _CREEP = 0.004  # m/s; an odometry that moves more slowly than this stands still
+_SPECK = 6  # cells in a patch that the first few clouds may miss by chance
 _SECTORS = 72
 _RAY_SLACK = 0.08  # m by which a ray may seem to pass under the ground
 
@@ -80,7 +82,8 @@ class Footing:
         known &= np.isnan(height) & ~(bound < plane - _RAY_SLACK)
         here = np.abs(layers["level"][window] - plane) < 1.0
         blind = here & (apart <= config.void_reach) & np.isnan(height)
-        void[blind] = 1.0
+        missed = _specks(np.isnan(height)) & np.isnan(bound) if time < _LOOK_TIME else np.False_
+        void[blind & ~missed] = 1.0
         known &= here
         height[known] = plane[known]
         layers["height_sigma"][window][known] = SIGMA
@@ -114,6 +117,11 @@ class Footing:
         middle = float(np.median(possible))
         if np.mean(np.abs(seen - middle) < SIGMA) > 0.6:
             self.level = middle
+
+
+def _specks(unknown: Array) -> Array:
+    patches, _ = ndimage.label(unknown)
+    return np.asarray(unknown & (np.bincount(patches.ravel())[patches] <= _SPECK))
 
 
 def _leads_to_ground(level: Array, east: Array, north: Array, apart: Array) -> Array:

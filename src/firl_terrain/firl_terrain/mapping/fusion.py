@@ -32,6 +32,8 @@ _EVIDENCE = (6, 9)
 _TILT_ERROR = 0.006
 _BLURRED_FROM = 1.5  # m of range, past which noise and late stamps move an edge by a cell
 _MERGE_WITHIN = 0.03  # m
+_MISSED_FOR = 0.45  # s without a return, after which those on the ground under a patch count
+_MOST_MISSES = 100
 _SMOOTHING = 0.15  # the least gain of a patch's spread and centroid
 
 
@@ -45,6 +47,7 @@ class Sensing(NamedTuple):
     noise: float
     noise_per_metre: float
     step_height: float
+    ramp_grade: float  # unseen ground that falls no more steeply than this may be a ramp
     at_rest: bool
 
 
@@ -262,4 +265,18 @@ def _update(
     if patch.below != NONE and patch.z - patches[patch.below].z < _MERGE_WITHIN:
         remove(cell, patches, index, patch.below)
         return 1
+    if patch.below == NONE and cell.top != index:
+        _vote_against(patches[cell.top], patch, index)
     return 0
+
+
+@inline_kernel
+def _vote_against(top: np.record, ground: np.record, index: int) -> None:
+    """A patch just over the ground may be that same ground, as an error in tilt put it from afar.
+
+    No ray ends far enough beyond it to see through it, so returns on the ground are its misses.
+    """
+    close = top.below == index and top.z - ground.z < 2.0 * SAME_SURFACE
+    outdated = ground.variance < top.variance and ground.time - top.time > _MISSED_FOR
+    if close and outdated and top.misses < _MOST_MISSES:
+        top.misses += 1

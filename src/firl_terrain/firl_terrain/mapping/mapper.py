@@ -36,6 +36,8 @@ LONGEST_LOOK = 0.5
 # While the body turns, returns are used only where a late stamp moves them by less than this, m.
 SMEAR = 0.08
 STAMP_LAG = 0.04  # s
+# Unseen ground that falls by more than this grade is never hoped to be a ramp.
+STEEPEST_UNSEEN_RAMP = 0.25
 
 # The legs of a standing robot reach this far out of its footprint, m.
 KNEE_REACH = 0.035
@@ -257,6 +259,7 @@ class TerrainMapper:
             noise=config.noise,
             noise_per_metre=config.noise_per_metre,
             step_height=self._robot.step_height,
+            ramp_grade=min(math.tan(self._robot.max_slope), STEEPEST_UNSEEN_RAMP),
             at_rest=self._odometer.at_rest,
         )
 

@@ -33,6 +33,7 @@ CELL = np.dtype(
         ("unseen", "f4"),  # seconds spent unknown beside the robot; infinite over a proven drop
         ("marked", "f4"),  # when the robot's own map last gave `mark`
         ("sunken", "u1"),  # whether a ray passed here more than a step below the last known ground
+        ("steep", "u1"),  # how many such rays fell more steeply than a ramp, up to STEEP_RAYS
         ("mark", "u1"),  # OBSTACLE and NO_STEP, as bits
     ],
     align=True,
@@ -43,6 +44,7 @@ NO_STEP = 2
 NONE = 0
 OFFSET_STEPS = 250.0
 CONFIRMED = 255
+STEEP_RAYS = 2  # since one may be a reflection
 # Ground whose height differs by more than this is on another storey, m.
 STOREY = 1.0
 
@@ -141,6 +143,7 @@ def clear_notes(cell: np.record) -> None:
     cell.bound = math.nan
     cell.unseen = 0.0
     cell.sunken = 0
+    cell.steep = 0
 
 
 @inline_kernel

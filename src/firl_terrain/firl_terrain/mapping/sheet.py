@@ -20,11 +20,12 @@ from firl_terrain.mapping.patches import (
     NONE,
     OBSTACLE,
     OFFSET_STEPS,
+    STEEP_RAYS,
     STOREY,
     is_overlooked,
     note_level,
 )
-from firl_terrain.mapping.surface import MAX_PITCH, MAX_TREAD, MIN_RISER
+from firl_terrain.mapping.surface import DIPPED, MAX_PITCH, MAX_TREAD, MIN_RISER
 
 SHEET_LAYERS = ("height", "height_sigma", "span", "bound", "void", "centroid_x", "centroid_y")
 _HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _DEPTH, _LIFT = range(9)
@@ -311,7 +312,8 @@ def _fill(
     if mark == NO_STEP:
         out[_BOUND, i, j] = level - STOREY  # so that it is not filled in as a shadow
     is_void = noted and (cell.unseen >= walker.void_after or mark == NO_STEP)
-    out[_VOID, i, j] = 1.0 if is_void else SUNKEN * (noted and cell.sunken)
+    low = SUNKEN if cell.steep >= STEEP_RAYS else DIPPED
+    out[_VOID, i, j] = 1.0 if is_void else low * (noted and cell.sunken)
     return top
 
 

@@ -17,6 +17,8 @@ MIN_RISER = 0.08
 MAX_TREAD = 0.4
 MIN_PITCH = 0.42
 MAX_PITCH = 0.9
+# In place of SUNKEN, the `void` of ground that may be a ramp, or that only one ray found low.
+DIPPED = 0.25
 # A normal is fitted to the cells within this distance, m.
 NORMAL_RADIUS = 0.12
 # Steps are measured between cells up to this far to either side, m.

@@ -11,6 +11,7 @@ from firl_terrain.mapping.patches import (
     CONFIRMED,
     NONE,
     OFFSET_STEPS,
+    STEEP_RAYS,
     is_overlooked,
     note_level,
     remove,
@@ -225,6 +226,7 @@ def _note_shadow(
     size = sensing.resolution
     # A ray over stairs dips under the line of their noses for less than a tread.
     dip = max(back[2] / size - MAX_PITCH, 0.0) * sensing.step_height / MAX_PITCH
+    steep = rim - end[2] > sensing.ramp_grade * count * size
     sunken = drop = False
     for n in range(1, count):
         z = end[2] + n * back[2]
@@ -237,6 +239,8 @@ def _note_shadow(
         if not cell.bound < z:
             cell.bound = z
         cell.sunken |= sunken
+        if sunken and steep and cell.steep < STEEP_RAYS:
+            cell.steep += 1
         if drop and run <= DROP_BAND:
             cell.unseen = math.inf
 

@@ -126,15 +126,15 @@ def test_another_storey_is_looked_for_up_a_flight_and_not_under_the_goal(memory,
 def test_a_flight_whose_foot_seems_shut_is_looked_at_once_from_close_by(memory, field_of):
     def room(x, y):
         flight = (abs(y) < 0.6) & (x > 1)
-        treads = np.where(flight, 0.17 * np.ceil((x - 1) / 0.28), 3.0 * (x > 1))
-        return np.where(flight & (x < 1.1), 0.6, treads)
+        treads = np.where(flight & (x < 2.2), 0.17 * np.ceil((x - 1) / 0.28), 0.85 * (x > 1))
+        return np.where(flight & (x < 1.3), 0.7, treads)
 
     show(memory, field_of(room))
     router = Router(memory, 25.0)
     upstairs = np.array([-2.0, -2]), Storey(3.0, 0.7)
     place = np.array([-2.0, 0, 0])
     lookout = router.route(place, *upstairs).places[-1]
-    assert math.dist(lookout, (1, 0, 0)) < 1.5
+    assert 0.5 < lookout[0] < 1 and abs(lookout[1]) < 2
     for y in np.arange(-3, 3, 0.4):
         router.route(np.array([0.6, y, 0]), *upstairs)
     assert router.route(place, *upstairs) is None

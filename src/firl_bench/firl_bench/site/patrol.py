@@ -66,7 +66,7 @@ def patrol(config: FirlConfig, metres: float, seed: int) -> Result:
             run.aim(np.array(place.pose), place.z)
             summary = run.run(watch, _LEG_LIMIT)
             late = summary.outcome == Outcome.TIMEOUT
-            walked = polyline.length(track)
+            walked = polyline.length(np.array(track))
             legs.append(
                 {
                     "outcome": str(Outcome.TIMEOUT if late else run.stack.status.outcome),

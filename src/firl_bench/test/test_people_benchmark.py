@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 
+from firl_bench.people.escape import had_room
 from firl_bench.walking import barn
+from firl_core.state import BodyState
 from firl_geometry.errors import InputError
 from firl_pipeline.config import load_config
 from firl_pipeline.report.figures import ground_figure
 from firl_pipeline.run.recording import Recording
 from firl_sim.sim_run import SimRun
 from firl_sim.worlds.encounters import KINDS, encounter
-from firl_sim.worlds.world import Mover, World
+from firl_sim.worlds.world import Block, Mover, World
 
 
 def test_the_robot_steps_aside_for_someone_who_does_not_and_the_run_shows_them(tmp_path):
@@ -25,6 +27,20 @@ def test_the_robot_steps_aside_for_someone_who_does_not_and_the_run_shows_them(t
     assert max(map(len, run_log.movers.trails)) > 10
     assert "something that moved" in ground_figure(run_log, run_log.rows.trace(), None)
     assert "terrain/movers" in (tmp_path / "bag" / "metadata.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("speed", "half_width", "room"), [(0.7, 3, True), (0.7, 0.45, False), (3.5, 3, False)]
+)
+def test_room_to_get_away_takes_both_time_and_space(speed, half_width, room):
+    person = Mover(size=(0.3, 0.5, 1.7), path=[(6, 0), (-30, 0)], speed=speed)
+    walls = [Block(at=(-9, side * half_width), length=18, width=0.1, top=2) for side in (-1, 1)]
+    world = World(goal=(4, 0, 0), pieces=walls, movers=[person])
+    states = [
+        BodyState(time, np.array([0, 0, 0.52]), np.array([0, 0, 0, 1.0]), np.zeros(3))
+        for time in np.arange(0, 5.3 / speed, 0.1)
+    ]
+    assert had_room(load_config(None, []), world, states) == room
 
 
 def test_encounters_repeat_and_nobody_starts_on_the_robot():

@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 
 from firl_bench.people import tracking_speed
+from firl_bench.people.escape import had_room
 from firl_bench.trial_log import Result, TrialLog, log_arguments
 from firl_core.outcome import Outcome
+from firl_core.state import BodyState
 from firl_pipeline.config import FirlConfig, load_config
 from firl_sim.sim_run import SimRun
 from firl_sim.worlds.encounters import KINDS, encounter
@@ -16,10 +18,13 @@ from firl_tools.options.seeds import seed_arguments, seeds_of
 from firl_tools.tables import markdown
 
 TIME_LIMIT = 45.0  # s
+_HARMS = ("walked_into", "struck", "had_room", "shoved", "fell")
 COLUMNS = (
     "Arrived",
-    "Contacts while moving",
+    "Walked into someone",
     "Struck while standing",
+    "Of those, with room to get away",
+    "Of those, shoved into another contact",
     "Falls",
     "Least gap, m: median",
     "Time over the empty room's: median (quartiles)",
@@ -67,9 +72,24 @@ def walk(config: FirlConfig, peopled: bool, seed: int) -> Result:
     """One encounter, or the same room empty. Its seed is the simulator's too."""
     kind, world = encounter(seed)
     trial = SimRun(config, world if peopled else world.model_copy(update={"movers": ()}), seed)
-    summary = trial.run(time_limit=TIME_LIMIT)
+    simulator = trial.simulator
+    states: list[BodyState] = []  # until the first contact
+
+    def watch(_: SimRun) -> None:
+        nonlocal struck_first
+        if not struck_first and not simulator.collided:
+            states.append(simulator.state)
+            struck_first = simulator.struck
+
+    struck_first = False
+    summary = trial.run(watch, TIME_LIMIT)
     wanted = {"seed", "outcome", "fell", "collided", "struck", "least_gap_m", "time_s"}
-    return summary.model_dump(include=wanted) | {"kind": kind}
+    return summary.model_dump(include=wanted) | {
+        "kind": kind,
+        "walked_into": summary.collided and not struck_first,
+        "had_room": struck_first and had_room(config, world, states),
+        "shoved": summary.collided and struck_first,
+    }
 
 
 def cells(results: list[Result]) -> list[str]:
@@ -78,7 +98,7 @@ def cells(results: list[Result]) -> list[str]:
     low, median, high = np.percentile(ratios or [np.nan], [25, 50, 75])
     return [
         f"{len(ratios)} of {len(results)}",
-        *(str(sum(result[harm] for result in results)) for harm in ("collided", "struck", "fell")),
+        *(str(sum(result[harm] for result in results)) for harm in _HARMS),
         f"{np.median([result['least_gap_m'] for result in results]):.2f}",
         f"{median:.2f} ({low:.2f} to {high:.2f})" if ratios else "none",
     ]

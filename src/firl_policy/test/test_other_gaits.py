@@ -20,25 +20,26 @@ def moving(twist):
 def test_the_defaults_change_nothing():
     response = GaitResponse(GaitConfig(), RobotConfig())
     twist = np.array([0.3, -0.1, 0.7])
-    assert (response.steadied(1.0, moving(twist), -twist).twist == twist).all()
+    assert (response.steadied(1.0, moving(twist)).twist == twist).all()
     assert (response.command(twist) == twist).all()
 
 
-def test_a_sway_is_taken_out_and_the_answer_to_a_command_is_not_delayed():
+@pytest.mark.parametrize("asked", [1.0, 1.15], ids=["at the limit", "past it"])
+def test_a_sway_is_taken_out_and_the_answer_to_a_command_is_not_delayed(asked):
     response = GaitResponse(GaitConfig(sway_period=0.8), RobotConfig(lag=0.5, acceleration=100))
     for step in range(30):
         since = max(step - 15, 0) / 10
         speed = 1 - (1 + since / 0.25) * math.exp(-since / 0.25)
         sway = 0.15 * math.sin(2 * math.pi * step / 8)
-        wanted = np.array([float(since > 0), 0, 0])
-        steadied = response.steadied(step / 10, moving([speed, sway, 0]), wanted)
+        response.command(np.array([asked * (since > 0), 0, 0]))
+        steadied = response.steadied(step / 10, moving([speed, sway, 0]))
         if step >= 8:
             assert steadied.twist == pytest.approx([speed, 0, 0], abs=1e-6)
 
 
 def test_a_body_that_walks_later_than_it_turns_is_steered_from_where_it_will_coast_to():
     response = GaitResponse(GaitConfig(turn_lag=0.2), RobotConfig(lag=0.5))
-    steadied = response.steadied(0.0, moving([1.0, 0.5, 1.0]), np.zeros(3))
+    steadied = response.steadied(0.0, moving([1.0, 0.5, 1.0]))
     assert response.lag == pytest.approx(0.1)
     assert steadied.pose == pytest.approx([0.4, 0.2, 0.0])
 

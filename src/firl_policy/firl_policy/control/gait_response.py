@@ -43,19 +43,21 @@ class GaitResponse:
         self.lag = robot.lag * config.turn_lag
         self._coast = robot.lag - self.lag
         self._model = _MeanMotion(robot, self.lag)
+        self._limits = robot.limits
+        self._asked = np.zeros(3)
         self._errors: deque[tuple[float, Array]] = deque()
 
-    def steadied(self, now: float, state: BodyState, wanted: Array) -> BodyState:
+    def steadied(self, now: float, state: BodyState) -> BodyState:
         """The state without its sway, and as far on as the body would coast after a turn ends.
 
-        `wanted` is the controller's last twist. A mean over a stride would be late, so it is
-        taken only of the error in what a model expects.
+        A mean over a stride would be late, so it is taken only of the error in what a model
+        expects of the last `command`.
         """
         twist = coasting = state.twist
         if period := self._config.sway_period:
             model = self._model
             errors = self._errors
-            model.advance(wanted, max(now - errors[-1][0], 0.0) if errors else 0.0)
+            model.advance(self._asked, max(now - errors[-1][0], 0.0) if errors else 0.0)
             errors.append((now, twist - model.twist))
             while now - errors[0][0] > period - 1e-6:
                 errors.popleft()
@@ -69,7 +71,12 @@ class GaitResponse:
     def command(self, twist: Array) -> Array:
         """What to ask for, so that the robot makes this twist."""
         forward, backward, lateral, yaw = self._config.gains
-        return twist / [forward if twist[0] > 0 else backward, lateral, yaw]
+        ahead = twist[0] > 0
+        command = twist / [forward if ahead else backward, lateral, yaw]
+        limits = self._limits
+        tops = [limits.forward if ahead else limits.backward, limits.lateral, limits.yaw]
+        self._asked = twist / max(1.0, float(np.abs(command / tops).max()))  # as the guard scales
+        return np.asarray(command)
 
 
 class _MeanMotion:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from firl_core.config import Config
@@ -77,8 +78,9 @@ class Policy:
         if state is None or not state.valid or path is None or field is None or envelope is None:
             self._controller.reset()
             self._damper = HuntingDamper()
+            self._response.command(np.zeros(3))
             return None
-        state = self._response.steadied(now, state, self._controller.pilot.previous[0])
+        state = self._response.steadied(now, state)
         shared = self.shared
         progress = self._tracker.update(path, state.pose)
         metric = true_metric(field, within_speed_limit(envelope, shared.speed_limit))

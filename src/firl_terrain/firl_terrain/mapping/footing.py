@@ -82,8 +82,10 @@ class Footing:
         known &= np.isnan(height) & ~(bound < plane - _RAY_SLACK)
         here = np.abs(layers["level"][window] - plane) < 1.0
         blind = here & (apart <= config.void_reach) & np.isnan(height)
-        missed = _specks(np.isnan(height)) & np.isnan(bound) if time < _LOOK_TIME else np.False_
-        void[blind & ~missed] = 1.0
+        barred = blind
+        if time < _LOOK_TIME:
+            barred = blind & ~(_specks(np.isnan(height) & ~known) & np.isnan(bound))
+        void[barred] = 1.0
         known &= here
         height[known] = plane[known]
         layers["height_sigma"][window][known] = SIGMA

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import signal
 import tempfile
 import threading
 import time
@@ -32,35 +33,57 @@ from firl_ros.client import Errand, Operator
 from firl_ros.conversions import encode_pose, encode_transforms
 from firl_site.building.from_nav2 import Grid, survey_grid
 from firl_site.survey import Survey
+from firl_tools.options.seeds import mean_and_spread
 from firl_tools.tables import markdown
 
 _PATIENCE = 600.0  # s
 _ENDS = ((5.0, 0.0, 3.14), (0.0, 0.0, 0.0))  # of the robot's walk
 _ROOM = 100  # cells of 0.1 m
-_COLUMNS = ("Console", "Its share of a core", "Mbit/s, mean", "worst second", "× real time")
+_COLUMNS = (
+    "Console",
+    "Share of a core, %",
+    "Mbit/s in the worst second",
+    "× real time",
+    "The guard answers in, ms: median",
+    "95%",
+)
+_Phase = tuple[float, ...]  # a figure for each of those
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
-    parser.add_argument("--seconds", type=float, default=20, help="of each phase; default: 20")
+    parser.add_argument("--seconds", type=float, default=10, help="of each phase; default: 10")
+    parser.add_argument("--rounds", type=int, default=3, help="of the three phases; default: 3")
     parser.add_argument("--side", type=int, default=100, help="of the site, m; 0: no site")
     parser.add_argument("--stops", type=int, default=10, help="default: 10")
 
 
 def run(args: argparse.Namespace) -> int:
     """Print a Markdown table. The simulated Spot walks to and fro all the time."""
-    if not (2 <= args.seconds <= 3600 and 0 <= args.side <= 300 and 1 <= args.stops <= 1000):
-        raise InputError("--seconds must be 2 to 3600, --side 0 to 300, and --stops 1 to 1000")
+    counts = args.stops, args.rounds
+    if not (
+        2 <= args.seconds <= 3600 and 0 <= args.side <= 300 and all(0 < n <= 1000 for n in counts)
+    ):
+        raise InputError("--seconds must be 2 to 3600, --side 0 to 300, and the others 1 to 1000")
+    phases: dict[str, list[_Phase]] = {"no browser": [], "one browser": [], "frozen": []}
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firl-bench-")))
         rig = _Rig(stack, folder, _configure(folder / "site", args.side))
-        rows = [rig.measure("no browser", args.seconds)]
+        stack.callback(rig.console.send_signal, signal.SIGCONT)
+        for _ in range(args.rounds):
+            rig.console.send_signal(signal.SIGSTOP)
+            phases["frozen"].append(rig.measure(args.seconds))
+            rig.console.send_signal(signal.SIGCONT)
+            phases["no browser"].append(rig.measure(args.seconds))
+            with closing(_Browser(rig.link)) as browser:
+                phases["one browser"].append(rig.measure(args.seconds, browser))
         with closing(_Browser(rig.link)) as browser:
-            rows.append(rig.measure("one browser", args.seconds, browser))
             delays = [rig.time_a_stop(browser) for _ in range(args.stops)]
-        rig.console.kill()
-        rows.append(rig.measure("killed", args.seconds))
-    print(markdown([*_COLUMNS, "The guard answers in, ms: median, 95%"], rows))
+    rows = [
+        [name, *(mean_and_spread(figures, 2) for figures in zip(*rounds))]
+        for name, rounds in phases.items()
+    ]
+    print(markdown(_COLUMNS, rows))
     middle, worst = 1000 * np.percentile(delays, [50, 100])
     print(f"\nFrom a stop to a zero on cmd_vel: {middle:.0f} ms as a median, {worst:.0f} at most")
     return 0
@@ -129,8 +152,7 @@ class _Rig:
         self.link = re.findall(r"http\S+", said.getvalue())[0]
         self.console = self._processes.children["console"]
 
-    def measure(self, name: str, duration: float, browser: _Browser | None = None) -> list[str]:
-        """A row of the table."""
+    def measure(self, duration: float, browser: _Browser | None = None) -> _Phase:
         began = time.monotonic()
         cpu = cpu_seconds(self.console.pid)
         simulated = self._time
@@ -140,14 +162,12 @@ class _Rig:
             answers.append(1000 * (time.monotonic() - asked))
             self._until(lambda: time.monotonic() - asked > 0.23)
         wall = time.monotonic() - began
-        share = f"{(cpu_seconds(self.console.pid) - cpu) / wall:.1%}" if name != "killed" else ""
-        rates = ["", ""]
+        share = 100 * (cpu_seconds(self.console.pid) - cpu) / wall
+        rate = 0.0
         if browser is not None:
             times, sizes = np.array(browser.received).T
-            each_second = 8e-6 * np.bincount((times - times[0]).astype(int), sizes)
-            rates = [f"{each_second.sum() / wall:.2f}", f"{each_second.max():.2f}"]
-        answer = "{:.1f}, {:.1f}".format(*np.percentile(answers, [50, 95]))
-        return [name, share, *rates, f"{(self._time - simulated) / wall:.2f}", answer]
+            rate = 8e-6 * np.bincount((times - times[0]).astype(int), sizes).max()
+        return share, rate, (self._time - simulated) / wall, *np.percentile(answers, [50, 95])
 
     def time_a_stop(self, browser: _Browser) -> float:
         """Seconds from the browser's message to the guard's zero."""

@@ -21,11 +21,13 @@ from firl_terrain.cost.ground_rules import GroundView, Rule, classify
 _PLAIN_TOLL = 10.0
 _TIGHT_TOLL = 100.0
 _EDGE_TOLL = 1000.0
-_UNSEEN_TOLL = 40.0  # so that a chink in a far wall is not blamed before a barrier on the way
+_UNSEEN_TOLL = 100.0  # so that a chink in a far wall is not blamed before a barrier on the way
 _UNKNOWN_HEIGHT = 0.4  # m that an edge counts for where the ground is unknown
+_TALLEST = 1.5  # m that any edge counts for
 _ON_EDGE = 0.11  # m from ground that carries no foot
 _SPACING = 0.01  # m between the points at which a barrier is measured
 _THICKEST = 0.4  # m past an edge within which its wall's top is looked for
+_FIRST_TREAD = 0.28  # m past an edge over which its height is taken, short of a second riser
 _WIDEST_GAP = 1.5  # m; a wider one is a drop
 _BLIND = 1.0  # m from the body's centre, within which ground may never have been in view
 _RISER = 0.2  # m along the way, over which one step is taken however its edge was mapped
@@ -89,17 +91,11 @@ def between(
     cells = [lattice.nearest(end) // lattice.headings for end in ends]
     last = field.origin + field.resolution * (np.array(field.layers.shape[1::-1]) - 1)
     on_grid = np.clip(points, field.origin, last)
-    support, slope, ground, top = (
-        field.layer_at(name, on_grid) for name in ("support", "slope", "height", "wall_top")
+    support, slope, ground = (
+        field.layer_at(name, on_grid) for name in ("support", "slope", "height")
     )
     tight = (support < robot.width / 2) | (slope > robot.max_slope)
-    open_ground = np.where((support > _ON_EDGE) & np.isfinite(ground), ground, np.inf)
-    beside = ndimage.minimum_filter(open_ground, round(2 * _THICKEST / lattice.step) + 1)
-    rise = np.clip(np.nan_to_num(top - beside), 0.1, 1.5)
-    falls_away = field.layer_at("sunken", on_grid) < _ON_EDGE
-    edges = ((support < _ON_EDGE) | falls_away & np.isnan(ground)) * np.where(
-        np.isnan(ground), _UNKNOWN_HEIGHT, rise
-    )
+    edges = _edge_heights(field, on_grid, lattice.step, float(field.height_at(ends[0])))
     tolls = _PLAIN_TOLL + _TIGHT_TOLL * tight + _EDGE_TOLL * edges + _UNSEEN_TOLL * np.isnan(ground)
     route = np.array(_cheapest_way(tolls, *cells))
     points = points.reshape(-1, 2)
@@ -116,6 +112,28 @@ def between(
             found = Obstruction(Barrier.NO_ROOM, _xy(place), limit=robot.length)
     found = replace(found, heading=_heading_at(way, found.position))
     return _with_enclosure(found, tight, cells) if found.barrier is Barrier.WALL else found
+
+
+def _edge_heights(field: CostField, points: Array, step: float, own: float) -> Array:
+    """For a grid of points `step` apart, the metres that each one's edge counts for, or 0.
+
+    `own` is the height of the robot's ground, to which a beam over a pit is no wall.
+    """
+    support, ground, top, sunken = (
+        field.layer_at(name, points) for name in ("support", "height", "wall_top", "sunken")
+    )
+    unknown = np.isnan(ground)
+    broad = ndimage.binary_opening((support > _ON_EDGE) & ~unknown)  # as no wall's top is
+    beside = ndimage.minimum_filter(
+        np.where(broad, ground, np.inf), round(2 * _THICKEST / step) + 1
+    )
+    _, nearest = ndimage.distance_transform_edt(np.isinf(beside), return_indices=True)
+    level = beside[tuple(nearest)]  # in a corner no open ground is that near
+    rise = np.clip(np.nan_to_num(np.fmax(top, ground) - level), 0.1, _TALLEST)
+    on_wall = ~broad & (ground > np.fmax(level, own) + _TALLEST / 2)
+    on_edge = (support < _ON_EDGE) | on_wall | (unknown & (sunken < _ON_EDGE))
+    on_edge |= ndimage.binary_dilation(on_wall) & unknown
+    return np.asarray(on_edge * np.where(unknown, _UNKNOWN_HEIGHT, rise))
 
 
 def _heading_at(way: Array, place: tuple[float, float]) -> float:
@@ -158,7 +176,7 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
     first = crossed[0]
     place = _xy(way[first])
     before = heights[: max(first, 1)][-round(_THICKEST / _SPACING) :]
-    near = slice(first, first + round(_THICKEST / _SPACING))
+    near = slice(first, first + round(_FIRST_TREAD / _SPACING))
     edge = way[first : first + 2]
     tops = np.where(_beside_wall(field, edge, 0.0), field.layer_at("wall_top", edge), math.nan)
     top = np.fmax.reduce([*tops, heights[first]])

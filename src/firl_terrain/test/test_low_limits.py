@@ -16,13 +16,16 @@ COST = CostMapper(CostConfig(refuse=("stairs", "gaps", "narrow")), SHARED)
 EYE = np.array([0, 0, 0.52])
 
 
-def look(mapper, ground, stamps):
-    """The field, after clouds of `ground(x, y)`, which gives no return where it is NaN."""
+def look(mapper, ground, stamps, at=0.0):
+    """The field, after clouds of `ground(x, y)`, which gives no return where it is NaN.
+
+    The robot is at x = `at`, and x is counted from there.
+    """
     x, y = np.meshgrid(np.arange(-1.2, 2.6, 0.025), np.arange(-1.2, 1.2, 0.025))
     points = np.column_stack([x.ravel(), y.ravel(), ground(x, y).ravel()])
     points = points[np.isfinite(points[:, 2])] - EYE
     pose = np.eye(4)
-    pose[:3, 3] = EYE
+    pose[:3, 3] = EYE + [at, 0, 0]
     for stamp in stamps:
         mapper.add_cloud(Cloud(stamp, "lidar", points.astype(np.float32)), pose, pose)
     return COST.build(mapper.snapshot(), Envelope.randers(1, 1, 1, 1))
@@ -70,3 +73,34 @@ def test_a_low_patch_is_outvoted_by_the_ground_under_it_unless_it_is_seen_again(
     assert look(mapper, bump, [0, 0.1]).layer_at("support", np.array([1.0, 0])) < 0.1
     field = look(mapper, later, np.arange(2, 14) / 10)
     assert (field.layer_at("support", np.array([1.0, 0])) < 0.1) == stays
+
+
+def test_the_base_of_a_wall_is_no_drop_though_it_seems_a_little_low(mapper):
+    def ground(x, y):
+        return np.select([x < 1.525, x < 1.575, x < 1.7], [0, -0.02, 0.3], np.nan)
+
+    field = look(mapper, ground, np.arange(4) / 10)
+    assert field.layer_at("support", np.array([1.25, 0])) > 0.2
+
+
+def test_floor_that_is_cut_off_under_the_body_does_not_sink_the_map():
+    shared = SharedConfig(robot=RobotConfig(step_height=0.01, max_slope=0.05))
+    mapper = TerrainMapper(TerrainConfig(track_movers=False), shared)
+    random = np.random.default_rng(0)
+    for step in range(40):
+        look(mapper, lambda x, y: random.normal(0, 0.02, x.shape), [step / 10], at=step / 10)
+    assert abs(mapper.height_drift) < 0.01
+
+
+@pytest.mark.parametrize(("walked", "stays"), [(1.0, True), (5.0, False)])
+def test_old_floor_makes_no_step_with_new_floor_that_drift_explains(mapper, walked, stays):
+    def near_or_lower(x, y):
+        return np.select([x < 1.2, x > 2], [0, -0.08], np.nan)
+
+    look(mapper, lambda x, y: np.where(x < 2, 0, np.nan), [0, 0.1, 0.2])
+    for step in range(round(walked / 0.5)):
+        look(mapper, lambda x, y: np.where(x < 0.6, 0, np.nan), [1 + step], at=step % 2 / 2)
+    field = look(mapper, near_or_lower, [20, 20.1, 20.2, 20.3])
+    seam = np.array([1.95, 0])
+    assert (field.layer_at("support", seam) < 0.1) == stays
+    assert (field.layer_at("seen", seam) > 0) == stays

@@ -28,7 +28,7 @@ gait:
 # From `firl envelope sweep`, which leaves the sensors as they are given.
 robot:
   length: 1.031
-  width: 0.571
+  width: 0.629
   height: 1.85
   body_height: 1.005
   stance_length: 0.36

@@ -35,7 +35,7 @@ gait:
 # From `firl envelope sweep`, which leaves the sensors as they are given.
 robot:
   length: 1.264
-  width: 0.537
+  width: 0.54
   height: 0.83
   body_height: 0.467
   stance_length: 0.763

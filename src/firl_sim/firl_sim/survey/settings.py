@@ -25,7 +25,7 @@ _HEADROOM = 0.05  # m
 _SIDE_ROOM = 0.01  # m round the footprint
 _LEG_ROOM = 0.08  # m round the legs' furthest reach
 _DECISION = 0.1  # s between two of the policy's twists
-_IDLE = 1.0  # s of creep that an arrival allows for
+_IDLE = 1.0  # s of creep that is allowed for
 _LEAST_REST = np.array([0.05, 0.06])  # m and rad
 
 
@@ -61,7 +61,7 @@ def survey(
     show(0.7, "slopes")
     slope = steepest_slope(config, response, seed)
     _require_taken(slope, f"a slope of {SLOPES[0]} rad")
-    settings = _body(room, step, slope) | _motion(response) | _arrival(response)
+    settings = _body(room, response, step, slope) | _motion(response) | _arrival(response)
     settings |= _dead_band(response)
     settings["terrain.leg_reach"] = floor.overreach(room) + _LEG_ROOM
     gait = floor.body.robot.gait
@@ -110,11 +110,13 @@ def _require_taken(limit: Limit, least: str) -> None:
         )
 
 
-def _body(room: Room, step: Limit, slope: Limit) -> dict[str, Any]:
+def _body(room: Room, response: Response, step: Limit, slope: Limit) -> dict[str, Any]:
     step_height, max_slope = (min(each.taken, MARGIN * each.survived) for each in (step, slope))
+    # One that never stands still needs room for that too, if it must wait between walls.
+    aside = max(_SIDE_ROOM, response.sway[0] + _IDLE * response.creep[0])
     return {
         "robot.length": room.length + 2 * _SIDE_ROOM,
-        "robot.width": room.width + 2 * _SIDE_ROOM,
+        "robot.width": room.width + 2 * aside,
         "robot.height": room.body_height + room.above + _HEADROOM,
         "robot.body_height": room.body_height,
         "robot.stance_length": min(room.stance[0], room.length),

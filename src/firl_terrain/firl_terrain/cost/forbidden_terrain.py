@@ -11,12 +11,14 @@ from firl_terrain.config import Ground
 from firl_terrain.cost.features import FLIGHT_RISER, Features
 from firl_terrain.cost.layers import FAR
 from firl_terrain.grids import cells, distance, nearest_source
+from firl_terrain.mapping.surface import MIN_RISER
 
 # Without narrow supports the nominal feet keep this much further from a drop, m. It leaves 0.2 m
 # beside a foot at the end of its stride.
 EDGE_INFLATION = 0.35
 _REACH = 0.8  # m from a drop, beyond which no rule asks
 _BOTTOMLESS = -1e6
+_WALL_BASE = 2.5  # cells from the near side of a wall's base to the middle of the wall
 _FRAYED = 0.2  # m from a riser
 _BROAD = 0.25  # m: the radius of the least patch of unknown ground that may hide a fall
 _SQUEEZE = 0.25  # so that the guard's 0.1 m from unknown ground is 0.4 m from such a patch
@@ -64,7 +66,10 @@ def support_inflated(
     to_drop = resolution * (np.sqrt(squared, dtype=np.float32) - 0.5)
     rows, columns = np.indices(ground.shape, np.float32) * resolution
     to_wall = np.hypot(layers["wall_x"] - columns, layers["wall_y"] - rows)
-    behind_wall = np.isfinite(layers["wall_top"]) & (to_wall < to_drop + resolution)
+    # Errors in height can put the base of a wall half of a low step under the floor before it.
+    shallow = ground - np.append(levels, _BOTTOMLESS)[found] < MIN_RISER
+    slack = resolution * np.where(shallow, np.float32(_WALL_BASE), np.float32(1))
+    behind_wall = np.isfinite(layers["wall_top"]) & (to_wall < to_drop + slack)
     inflation = np.where(
         (found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_INFLATION
     )

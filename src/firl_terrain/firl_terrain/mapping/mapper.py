@@ -20,6 +20,7 @@ from firl_terrain.mapping.legs import NO_LEGS, own_box, own_returns, soles
 from firl_terrain.mapping.odometer import Odometer
 from firl_terrain.mapping.patches import NO_STEP, PatchGrid
 from firl_terrain.mapping.range_image import SensorView
+from firl_terrain.mapping.seams import forget_seams
 from firl_terrain.mapping.sheet import Walker, charge_unseen, flood_sheet, lift_faces
 from firl_terrain.mapping.surface import build_terrain_map
 from firl_terrain.mapping.upright import UprightCheck
@@ -96,8 +97,10 @@ class TerrainMapper:
         if not len(legs):  # Spot's own odometry is aligned with gravity
             self._upright.require(cloud.stamp, image.rays, pose)
         pose[:3, 3] += self._map_from_body[:3, 3]
+        # Within the box only the lower of the floor's returns are kept, which would sink the map.
+        aside = image.rays if len(legs) else image.rays[~_is_within(image.rays, sensor, box)]
         pose, risen = self._tilts[cloud.frame].align(
-            grid.cells, grid.patches, image.rays, pose, sensing, self._ground
+            grid.cells, grid.patches, aside, pose, sensing, self._ground
         )
         self.height_drift += risen
         if self._config.track_movers:
@@ -160,6 +163,7 @@ class TerrainMapper:
         grid.free += visibility.forget_stale_ground(
             grid.cells, grid.patches, (x, y, self._ground), ring, sensing
         )
+        grid.free += forget_seams(grid.cells, grid.patches, (x, y, self._ground), sensing)
         if math.isfinite(self.kept_for):
             grid.free += forget_before(grid.cells, grid.patches, sensing.walked - self.kept_for)
         self.track()
@@ -293,6 +297,11 @@ class TerrainMapper:
         across = np.abs(math.cos(yaw) * north - math.sin(yaw) * east) - self._robot.width / 2
         i, j = np.nonzero(np.hypot(np.maximum(along, 0), np.maximum(across, 0)) <= reach)
         return np.column_stack([rows[i], columns[j]])
+
+
+def _is_within(rays: Array, sensor: Array, box: Array) -> Array:
+    """Whether each ray ends in an `own_box`, at any height."""
+    return own_returns(rays, sensor, NO_LEGS, np.append(box[:5], [-math.inf, math.inf]))
 
 
 def _points(cloud: Cloud) -> Array:

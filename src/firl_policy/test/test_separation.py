@@ -11,6 +11,7 @@ from firl_core.state import BodyState, Command
 from firl_geometry import se2
 from firl_policy.safety.blind_corners import BLIND_CORNER
 from firl_policy.safety.guard import PERIOD, Guard, GuardConfig
+from firl_policy.safety.push_watch import PUSHED
 from firl_policy.safety.separation import MOVER_NEAR
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
@@ -51,6 +52,21 @@ def teleoperate(field, stick, seconds, movers=lambda now, pose: ()):
         twist = twist + np.clip(sent.pop(0) - twist, -1.5 * PERIOD, 1.5 * PERIOD)
         pose = se2.compose(pose, se2.exp(twist * PERIOD))
         yield pose, twist, output
+
+
+@pytest.mark.parametrize(("speed", "held"), [(0.4, True), (0.1, False)])
+def test_it_does_not_walk_against_something_unseen_that_pushes_it(level, speed, held):
+    guard = Guard(GuardConfig(), SHARED)
+    reasons = {}
+    for tick in range(100):
+        now = tick * PERIOD
+        position = np.array([-speed * min(now, 2.0), 0, 0.52])
+        guard.field = replace(level, stamp=now)
+        guard.state = BodyState(now, position, np.array([0, 0, 0, 1.0]), np.zeros(3))
+        guard.teleop = Command(now, np.array([0.5, 0, 0])) if now > 1 else None
+        reasons[tick] = guard.tick(now).reason
+    assert {reasons[tick] for tick in range(26, 60)} == {PUSHED if held else ""}
+    assert not reasons[99]
 
 
 class Pursuer:

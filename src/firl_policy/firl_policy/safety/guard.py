@@ -20,6 +20,7 @@ from firl_policy.safety.blind_corners import BLIND_CORNER, corner_speed
 from firl_policy.safety.braking import HAZARDS, safe_scale, time_to_hazard
 from firl_policy.safety.dead_band import ARRIVE_WITHIN, REST_WITHIN, DeadBand
 from firl_policy.safety.enable_latch import EnableLatch, InputFault
+from firl_policy.safety.push_watch import PUSHED, PushWatch
 from firl_policy.safety.separation import MOVER_NEAR, Separation, separation_scale
 from firl_policy.safety.tilt_gate import TiltGate
 from firl_policy.safety.zone_gate import ZoneGate
@@ -134,6 +135,7 @@ class Guard:
         self.movers: tuple[Mover, ...] = ()  # straight from the tracker, so newer than the field's
         self._path: TimedPath | None = None
         self._tracker = PathTracker()
+        self._pushes = PushWatch(self._robot)
         self._path_received = self._moved = self._ticked = -math.inf
 
     def set_path(self, now: float, path: TimedPath | None) -> None:
@@ -181,12 +183,15 @@ class Guard:
     ) -> GuardOutput:
         elapsed = min(max(now - self._ticked, 0.0), 2 * PERIOD)
         self._ticked = now
+        pushed = not fault and self.state and self._pushes.holds(now, self.state, self._moved)
         if self.inhibit_reason:
             return self._halt(now, "stopped", self.inhibit_reason)
         if idle:
             return self._halt(now, "idle", "")
         if fault:
             return self._halt(now, "stopped", fault.reason)
+        if pushed:
+            return self._halt(now, "stopped", PUSHED)
         command = teleop or self.command
         path = None if teleop else self._path
         assert command and self.state and self.field

@@ -20,6 +20,8 @@ from firl_nav.mover_history import MoverHistory
 from firl_nav.passing import Passing
 from firl_nav.single_file import is_taken
 from firl_nav.ways_aside import Way, rest_of, ways_aside
+from firl_planner.failures import PlanningError
+from firl_planner.obstruction import Obstruction
 from firl_policy.control.tracking import PathTracker
 from firl_policy.safety.separation import Separation
 from firl_terrain.cost.cost_field import CostField
@@ -33,6 +35,8 @@ _CHOSEN_FOR = 1.0  # s
 _NEAR = 2.5  # m, within which a mover may be what holds the robot up
 _BEAT_PATIENCE = 15.0  # s for which it looks for a way round someone who paces to and fro
 _CHORD = 50  # poses
+_SAME_PLACE = 0.8  # m
+_STOPPED_THERE = "someone or something that was moving has stopped there"
 _TAKEN = "someone is on the stairs or the narrow way ahead"
 
 
@@ -60,7 +64,12 @@ class GiveWay:
 
     def update(self, inputs: Inputs) -> Step:
         """The behaviour's step, one that stands, or one along a way aside."""
-        step = self._inner.update(replace(inputs, yielding=self._yielding))
+        try:
+            step = self._inner.update(replace(inputs, yielding=self._yielding))
+        except PlanningError as error:
+            if self._is_someone(error.obstruction, inputs.field):
+                raise type(error)(f"{error}; {_STOPPED_THERE}", error.obstruction) from None
+            raise
         state = inputs.state
         field = inputs.field
         if step.done or step.tilt is not None or not (state and state.valid and field):
@@ -80,6 +89,12 @@ class GiveWay:
         if other is not None:
             return replace(step, path=other.path, message=other.message)
         return replace(step, message="someone stands in the way") if patient else step
+
+    def _is_someone(self, block: Obstruction | None, field: CostField | None) -> bool:
+        if block is None or field is None:
+            return False
+        stopped = self._history.stopped(field)
+        return any(math.dist((one.x, one.y), block.position) < _SAME_PLACE for one in stopped)
 
     def _instead_of(
         self, ahead: Way, encounter: Encounter, field: CostField, people: list[Mover]

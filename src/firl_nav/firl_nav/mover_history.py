@@ -14,6 +14,7 @@ _STRIDE = 0.4  # m between the sightings that are kept
 _KEPT = 30  # of them
 _STOPPED = 0.2  # m/s
 _PATIENCE = 30.0  # s for which one that has stopped is taken for a person
+_REMEMBERED = 120.0  # s
 _KNEE = 0.3  # m
 _ROUND = 0.3 * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # m from its centre
 _BERTH = 0.7  # m more of length and width; any nearer, the guard would mostly hold the robot
@@ -27,6 +28,7 @@ class MoverHistory:
         self._trails: dict[int, deque[Mover]] = {}
         self._stopped: dict[int, Mover] = {}
         self._pacing: set[int] = set()
+        self._now = -math.inf
 
     def add(self, now: float, movers: Sequence[Mover]) -> None:
         """One that has never gone a stride may be a ghost, and is not waited for."""
@@ -41,10 +43,15 @@ class MoverHistory:
             self._stopped.pop(mover.id, None)
             if len(trail) > 1 and mover.speed < _STOPPED:
                 self._stopped[mover.id] = mover
-        self._stopped = {n: m for n, m in self._stopped.items() if now - m.stamp < _PATIENCE}
+        self._stopped = {n: m for n, m in self._stopped.items() if now - m.stamp < _REMEMBERED}
+        self._now = now
 
     def standing(self, field: CostField) -> list[Mover]:
-        """Those that stopped lately, and in whose place the map has an obstacle."""
+        """Those of `stopped` that are still waited for."""
+        return [mover for mover in self.stopped(field) if self._now - mover.stamp < _PATIENCE]
+
+    def stopped(self, field: CostField) -> list[Mover]:
+        """Those that came to rest, and in whose place the map has an obstacle."""
         return [
             mover
             for mover in self._stopped.values()

@@ -12,6 +12,8 @@ from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_nav.behavior import Inputs, Step
 from firl_nav.give_way import GiveWay
+from firl_planner.failures import NoPathError
+from firl_planner.obstruction import Barrier, Obstruction
 from firl_policy.safety.guard import GuardConfig
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_mapper import CostMapper
@@ -50,6 +52,8 @@ class Walk:
 
     def update(self, inputs):
         self.yielding = inputs.yielding
+        if isinstance(self.step, Exception):
+            raise self.step
         return self.step
 
     def among(self, *movers, now=0.0):
@@ -166,6 +170,12 @@ def test_it_waits_half_a_minute_for_someone_who_has_stopped_in_the_only_way(leve
     assert walk.yielding
     walk.among(now=31.1)
     assert not walk.yielding
+
+    for x, named in ((3.3, True), (1.0, False)):
+        walk.step = NoPathError("no path", Obstruction(Barrier.WALL, (x, 0.0)))
+        with pytest.raises(NoPathError) as refusal:
+            walk.among(now=36.0)
+        assert ("was moving" in str(refusal.value)) == named
 
     gone = Walk(level, blocked)
     stop_at(gone, 3.5)

@@ -207,6 +207,8 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
         if robot.max_gap < width < _WIDEST_GAP:
             return Obstruction(Barrier.GAP, place, width, robot.max_gap)
         return Obstruction(Barrier.DROP, place, limit=robot.step_height)
+    if (beside > level + robot.height).any() and width < _THICKEST:  # an unseen part of a wall
+        return Obstruction(Barrier.WALL, place, limit=robot.step_height)
     # Sensors that saw the ground on both sides have looked here too.
     looked = width < 2 * _WIDEST_GAP and first * _SPACING + width > _BLIND
     return Obstruction(Barrier.NO_RETURN if looked else Barrier.UNSEEN, place)

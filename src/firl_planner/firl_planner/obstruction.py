@@ -24,7 +24,7 @@ class Barrier(StrEnum):
 
 # The words for each, and the setting that holds its rule.
 _WORDS = {
-    Barrier.WALL: ("a wall or tall obstacle is in the way", "robot.step_height"),
+    Barrier.WALL: ("a wall, a tall obstacle or a low overhang is in the way", "robot.step_height"),
     Barrier.STEP: ("an obstacle {size:.2f} m high is in the way", "robot.step_height"),
     Barrier.GAP: ("there is a gap {size:.2f} m wide", "robot.max_gap"),
     Barrier.DROP: ("there is a drop", "robot.step_height"),

@@ -54,6 +54,7 @@ def test_a_typed_world_has_the_heights_that_it_describes(tmp_path, text):
         (TOWER + "start_z: 1.5", "the ground at the start is at: 0, 2.72, 5.44"),
         (TOWER.replace("bottom: 2.5", "bottom: 0.55") + "start_z: 0", "no room to stand"),
         (TYPED + "movers: [{size: [1, 1, 1], path: [], speed: 1}]", "movers.0.path"),
+        (TYPED + "movers: [{size: [1, 1, 1], path: [[0, 0]], speed: 1}]", "where the robot stands"),
         ("pieces: []", "'goal' is missing"),
         ("goal: [.nan, 0, 0]", "goal.0"),
         ("goal: [1, 0, 0]\nfrictoin: 1", "did you mean 'friction'"),

@@ -74,6 +74,7 @@ def walk(config: FirlConfig, peopled: bool, seed: int) -> Result:
     trial = SimRun(config, world if peopled else world.model_copy(update={"movers": ()}), seed)
     simulator = trial.simulator
     states: list[BodyState] = []  # until the first contact
+    struck_first = False
 
     def watch(_: SimRun) -> None:
         nonlocal struck_first
@@ -81,7 +82,6 @@ def walk(config: FirlConfig, peopled: bool, seed: int) -> Result:
             states.append(simulator.state)
             struck_first = simulator.struck
 
-    struck_first = False
     summary = trial.run(watch, TIME_LIMIT)
     wanted = {"seed", "outcome", "fell", "collided", "struck", "least_gap_m", "time_s"}
     return summary.model_dump(include=wanted) | {

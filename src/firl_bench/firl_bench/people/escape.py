@@ -84,11 +84,12 @@ def _gets_away(
     twist = start.twist
     for step, people in enumerate(future):
         pose = poses[-1]
-        if min(gap_to(rule, tuple(pose), person, 0.0)[0] for person in people) <= 0:
+        x, y, yaw = pose.tolist()
+        if min(gap_to(rule, (x, y, yaw), person, 0.0)[0] for person in people) <= 0:
             return False
         share = separation_scale(rule, people, _STEP, pose, wanted, braking)
         change = wanted * share * (step * _STEP < held_for) - twist
         twist = twist + change / max(np.linalg.norm(change / most), 1.0)
-        poses.append(np.array(se2.advance(*pose, *(_STEP * twist))))
+        poses.append(np.array(se2.advance(x, y, yaw, *(_STEP * twist).tolist())))
     corners = se2.compose(np.array(poses)[:, None], _CORNERS * [robot.length, robot.width, 0])
     return bool(world.heights(corners[..., :2]).max() < _WALL)

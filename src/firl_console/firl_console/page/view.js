@@ -201,7 +201,7 @@ export class View {
       height: HEIGHT_COLOURS.map((colour, k) => [`${(low + (k * (high - low)) / 3).toFixed(1)} m`, colour]),
       risk: RISK_COLOURS.map((colour, k) => [["no risk", "low", "high", "the robot's limit"][k], colour]),
     }[colouring];
-    const entries = [...keys, ["not seen", "#e9ecf0"]].map(([name, colour]) => {
+    const entries = [...keys, ["not seen", "#e9ecf0"], ["moving", "#f08030"]].map(([name, colour]) => {
       const swatch = element("i", {});
       swatch.style.background = colour;
       return element("li", {}, swatch, name);

@@ -17,13 +17,14 @@ _PUSHED = 0.4  # m/s beyond every command of that time
 _NEAR = 4.0  # m from the robot
 
 RULES = {
-    Barrier.WALL: "The body may not touch anything that is higher than a step.",
+    Barrier.WALL: "The body touches nothing that is higher than a step, and passes under nothing "
+    "that is lower than robot.height. The map draws both as solid.",
     Barrier.STEP: "The feet climb no higher than robot.step_height.",
     Barrier.GAP: "The feet cross no gap wider than robot.max_gap.",
     Barrier.DROP: "Every foot keeps cost.foot_margin from a drop deeper than robot.step_height.",
     Barrier.SLOPE: "No foot stands on a ramp steeper than robot.max_slope.",
     Barrier.UNSEEN: "The feet step only on ground that a sensor has seen.",
-    Barrier.NO_RETURN: "Ground that the sensors looked at, and that gave nothing, is a hole.",
+    Barrier.NO_RETURN: "Ground that gave the sensors nothing may be a hole, so it takes no foot.",
     Barrier.FORBIDDEN: "The robot keeps off ground that the operator has forbidden.",
     Barrier.NARROW_PASSAGE: "A passage must be wider than robot.width.",
     Barrier.NARROW_SUPPORT: "A support must hold robot.stance_width, and a margin on each side.",

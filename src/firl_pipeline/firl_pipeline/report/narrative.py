@@ -24,7 +24,7 @@ def walk_story(summary: Summary, recording_problem: str) -> Story:
         facts["odometry's drift"] = f"{summary.drift_m:.2f} m"
     if summary.least_gap_m is not None:
         facts["least gap to a mover"] = f"{summary.least_gap_m:.2f} m"
-    only_struck = summary.struck and not (summary.fell or summary.collided)
+    only_struck = summary.struck and not (summary.fell or summary.collided or summary.reached)
     warnings = [recording_problem, "a mover walked into the robot" * only_struck]
     return Story(
         f"FiRL in the world {Path(summary.world).name}, seed {summary.seed}",

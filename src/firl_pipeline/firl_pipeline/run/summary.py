@@ -95,7 +95,7 @@ class Summary(Config):
         return (
             f"reached the goal in {self.time_s:.1f} s, within {self.final_error_m:.2f} m and "
             f"{math.degrees(self.final_error_rad):.0f}°, at {self.real_time_factor:.1f}× real time"
-        )
+        ) + "; a mover walked into it on the way" * self.struck
 
 
 class StepSummary(Config):

@@ -222,6 +222,11 @@ def _require_room(path: Path, world: World) -> None:
     for knee in np.column_stack([feet, (stance + body) / 2]):
         if knee[2] + cast(world.boxes, np.empty((0, 7)), knee, up)[0] < body:
             raise InputError(f"world {path}: no room to stand at the start; {advice}")
+    for number, mover in enumerate(world.movers):
+        level = mover.z is None or abs(mover.z - world.start_ground) < _STOREY_TOLERANCE
+        apart = np.hypot(*(np.vstack([feet, world.start[:2]]) - mover.path[0]).T).min()
+        if level and apart < min(mover.size[:2]) / 2:
+            raise InputError(f"world {path}: movers.{number} begins where the robot stands")
 
 
 def _load_site(path: Path, start: Start | None, start_z: float | None) -> ScannedWorld:

@@ -89,7 +89,7 @@ def _gets_away(
             return False
         share = separation_scale(rule, people, _STEP, pose, wanted, braking)
         change = wanted * share * (step * _STEP < held_for) - twist
-        twist = twist + change / max(np.linalg.norm(change / most), 1.0)
+        twist = twist + change / max(float(np.linalg.norm(change / most)), 1.0)
         poses.append(np.array(se2.advance(x, y, yaw, *(_STEP * twist).tolist())))
     corners = se2.compose(np.array(poses)[:, None], _CORNERS * [robot.length, robot.width, 0])
     return bool(world.heights(corners[..., :2]).max() < _WALL)

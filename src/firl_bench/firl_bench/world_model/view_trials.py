@@ -13,7 +13,7 @@ from firl_geometry.arrays import Array
 from firl_nav.views.store import View
 from firl_pipeline.config import FirlConfig
 from firl_pipeline.run.summary import VIEW_WITHIN
-from firl_planner.failures import PlanningError
+from firl_planner.failures import NoPathError, PlanningError
 from firl_sim.sim_run import SimRun
 from firl_sim.worlds.random_scenes import clear_pose, furnished, is_clear
 from firl_sim.worlds.scanned import feet_at
@@ -24,7 +24,7 @@ AWAY = (0.0, 1.5)
 ASKEW = math.radians(45)
 _ROUTES = ("course", "stairs", "beam")
 _LOOK_STEPS = 50  # of standing, before a view is saved
-_SLIP_TIME = 2.0  # s over which the odometry goes wrong
+_NEAR_START = 0.3  # m
 Target = View | Array  # or the pose that odometry gave it
 
 
@@ -124,14 +124,16 @@ class ViewTrial:
         aim = self.start + np.append(self.drift, 0)
         run = _looked_round(SimRun(config, self.world, self.seed, aim))
         simulator = run.simulator
-        began = run.simulator.time
+        home = simulator.state.position[:2]
+        way = math.dist(home, self.start[:2])
 
         def slip(_: SimRun) -> None:
-            simulator.odometry_offset[:2] = self.drift * min(
-                (simulator.time - began) / _SLIP_TIME, 1
-            )
+            walked = math.dist(home, simulator.state.position[:2])
+            simulator.odometry_offset[:2] = self.drift * min(walked / way, 1)
 
         run.run(slip)
+        if math.dist(simulator.state.position[:2], self.start[:2]) > _NEAR_START:
+            raise NoPathError("the robot did not get to the start")
         simulator.odometry_offset[:2] = self.drift
         simulator.collided = False
         run.aim(view)

@@ -15,7 +15,7 @@ class ViewsConfig(Config):
     folder: str = Field("~/.local/share/firl/views", min_length=1, description="of the saved views")
     model: str = Field("", description="a folder from `firl train world-model`; empty: the shipped")
     method: Literal["world_model", "scan_matching"] = Field(
-        "world_model", description="which of the two says where the view is"
+        "scan_matching", description="which of the two says where the view is"
     )
     cost_weight: float = Field(
         0.02, ge=0, le=1, description="energy per second of Finsler cost; standing still has 1"

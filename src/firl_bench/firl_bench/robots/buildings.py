@@ -42,7 +42,13 @@ def controllers(log: TrialLog, seeds: Sequence[int], settings: list[str]) -> str
     """The RAI Spot in the same buildings, under each controller."""
     changes = {"follower": [], "cvar": ["policy.controller=cvar"]}
     runs = {name: _run(log, seeds, "spot_rai", settings + own) for name, own in changes.items()}
-    return _table("Controller", seeds, runs)
+    extra = [
+        policy["time_s"] - follower["time_s"]
+        for follower, policy in zip(runs["follower"], runs["cvar"], strict=True)
+        if follower["outcome"] == policy["outcome"] == "reached"
+    ]
+    paired = f"In the {len(extra)} that both reach, cvar adds {mean_and_spread(extra, 1)} s."
+    return f"{_table('Controller', seeds, runs)}\n\n{paired}"
 
 
 def _run(log: TrialLog, seeds: Sequence[int], robot: str, settings: list[str]) -> list[Result]:

@@ -29,6 +29,7 @@ GOALS = {
 # The sweep lowers these as far as it must to keep the robot up.
 UNCLIPPED = {"forward": 1.8, "backward": 1.8, "lateral": 1.0, "yaw": 1.5}
 _DIRECTIONS = 60
+_GOOD_PREDICTION = 0.1
 
 
 def clipped(log: TrialLog, seeds: Sequence[int], settings: list[str]) -> str:
@@ -71,7 +72,10 @@ def _table(log: TrialLog, seeds: Sequence[int], settings: list[str], robot: str)
                 )
             )
         rows.append([name, *cells, "{:.2f}, {:.2f}".format(*paper)])
-    legend = "Seconds to stand at the goal (to first come within 0.15 m and 10°; worst prediction)"
+    legend = (
+        "Seconds to stand at the goal "
+        "(to first come within 0.15 m and 10°; predictions within 10%; the worst)"
+    )
     return f"{legend}\n\n" + markdown(["Goal", *GEOMETRIES, "The paper's first two"], rows)
 
 
@@ -80,7 +84,8 @@ def _cell(results: list[Result]) -> str:
     failed = f", {len(results) - len(arrived)} failed" if len(arrived) < len(results) else ""
     if not arrived:
         return failed.removeprefix(", ")
-    worst = max((result["predicted_time_s"] / result["time_s"] - 1 for result in arrived), key=abs)
+    errors = [result["predicted_time_s"] / result["time_s"] - 1 for result in arrived]
+    good = sum(abs(error) <= _GOOD_PREDICTION for error in errors)
     entered = sum(result["entered_s"] or result["time_s"] for result in arrived) / len(arrived)
     times = mean_and_spread([result["time_s"] for result in arrived], 2)
-    return f"{times} ({entered:.2f}; {worst:+.0%}){failed}"
+    return f"{times} ({entered:.2f}; {good}; {max(errors, key=abs):+.0%}){failed}"

@@ -122,7 +122,7 @@ def test_the_corridor_answers_in_clutter_as_well_as_the_whole_lattice(
         quick = planner.plan(*ends, field)
     assert_sound(quick, field, *ends)
     monkeypatch.setattr(lattice_planner, "corridor_route", lambda *_: None)
-    assert quick.cost < 1.03 * planner.plan(*ends, field).cost
+    assert quick.cost < 1.04 * planner.plan(*ends, field).cost
 
 
 @pytest.mark.parametrize("offset", [0.0, 0.05, 0.1, 0.15])

@@ -54,9 +54,11 @@ def teleoperate(field, stick, seconds, movers=lambda now, pose: ()):
         yield pose, twist, output
 
 
-@pytest.mark.parametrize(("speed", "held"), [(0.4, True), (0.1, False)])
-def test_it_does_not_walk_against_something_unseen_that_pushes_it(level, speed, held):
-    guard = Guard(GuardConfig(), SHARED)
+@pytest.mark.parametrize(
+    ("speed", "drives", "held"), [(0.4, True, True), (0.1, True, False), (0.4, False, False)]
+)
+def test_it_does_not_walk_against_something_unseen_that_pushes_it(level, speed, drives, held):
+    guard = Guard(GuardConfig(stops_if_pushed=drives), SHARED)
     reasons = {}
     for tick in range(100):
         now = tick * PERIOD

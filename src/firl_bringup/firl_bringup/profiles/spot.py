@@ -45,6 +45,6 @@ def spot_config(
         fixed |= {"robot.body_frame": run.frame("body"), "inputs.odometry": run.topic("odometry")}
         fixed["inputs.joint_states"] = run.topic("joint_states")
     if run.shadow:  # the robot does not follow these commands, so they say nothing of it
-        fixed["envelope.adapt"] = False
+        fixed |= {"envelope.adapt": False, "guard.stops_if_pushed": False}
     overrides += [f"{key}={json.dumps(value)}" for key, value in fixed.items()]
     return load_config(path, overrides, defaults)

@@ -20,7 +20,8 @@ from firl_pipeline.run.run_log import in_force
 from firl_planner.envelope.identify.log import MotionLog
 
 # A robot that somebody else drove did not tilt to look at its feet, and a replay cannot make it.
-_DRIVEN_BY_HAND = {"terrain.blind_reach": 0.5}
+# Nor did it stand when the guard said so.
+_DRIVEN_BY_HAND = {"terrain.blind_reach": 0.5, "guard.stops_if_pushed": False}
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,9 @@ class GuardConfig(Config):
     corner_speed: float = Field(
         0.6, ge=0.1, le=5, description="to which it slows, at most, before a blind corner, m/s"
     )
+    stops_if_pushed: bool = Field(
+        True, description="false where someone else drives, as in a shadow run or on their bag"
+    )
     needs_permit: bool = Field(
         False, description="walk only while a robot's driver permits it; always so on Spot"
     )
@@ -190,7 +193,7 @@ class Guard:
             return self._halt(now, "idle", "")
         if fault:
             return self._halt(now, "stopped", fault.reason)
-        if pushed:
+        if pushed and self._config.stops_if_pushed:
             return self._halt(now, "stopped", PUSHED)
         command = teleop or self.command
         path = None if teleop else self._path

@@ -38,6 +38,7 @@ from firl_tools.tables import markdown
 
 _PATIENCE = 600.0  # s
 _ENDS = ((5.0, 0.0, 3.14), (0.0, 0.0, 0.0))  # of the robot's walk
+_CATCHING_UP = 2.0  # s in which a console that was frozen reads what it has missed
 _ROOM = 100  # cells of 0.1 m
 _COLUMNS = (
     "Console",
@@ -74,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
             rig.console.send_signal(signal.SIGSTOP)
             phases["frozen"].append(rig.measure(args.seconds))
             rig.console.send_signal(signal.SIGCONT)
+            rig.measure(_CATCHING_UP)
             phases["no browser"].append(rig.measure(args.seconds))
             with closing(_Browser(rig.link)) as browser:
                 phases["one browser"].append(rig.measure(args.seconds, browser))

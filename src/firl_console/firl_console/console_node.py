@@ -30,7 +30,8 @@ from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode, steady_clock
 
 FRAME_PERIOD = 0.1  # s of wall time, while a browser is attached
-_IDLE_PERIOD = 1.0
+_IDLE_PERIOD = 2.5
+_GROUND_PERIOD = 0.5  # s between maps, at least
 _IDLE_GROUND_PERIOD = 4.9  # s between maps, each of which holds what was seen 7 m back
 _LOSSY = topics.sensor(1)  # so that no publisher ever waits for the console
 
@@ -148,7 +149,7 @@ class ConsoleNode(StageNode):
         if not self.server.attached:
             self._close_streams()
             return
-        self._poll(_IDLE_PERIOD / 2)
+        self._poll(_GROUND_PERIOD)
         self._feed.refresh()
         if self._site is not None:
             self._site.refresh()

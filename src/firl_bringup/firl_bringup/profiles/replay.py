@@ -10,6 +10,9 @@ from firl_pipeline.replay.source import Source
 from firl_ros.config import InputConfig
 from firl_ros.play_options import PlayOptions
 
+# Live nodes lag the bag, so its robot moves before their guard has said so.
+_NOT_OBEYED = "guard.stops_if_pushed=false"
+
 
 def settings_for_bag(
     options: Mapping[str, object], config_file: Path | None, overrides: Iterable[str]
@@ -18,7 +21,7 @@ def settings_for_bag(
     play = validate(PlayOptions, dict(options), "replay")
     play.goal_pose()
     with open_bag(play.path) as bag:
-        source = Source.of(bag, play.choices, config_file, overrides)
+        source = Source.of(bag, play.choices, config_file, [*overrides, _NOT_OBEYED])
     given = source.config.inputs
     inputs = InputConfig(
         twist_in_world=given.twist_in_world,

@@ -40,6 +40,8 @@ STAMP_LAG = 0.04  # s
 # Unseen ground that falls by more than this grade is never hoped to be a ramp.
 STEEPEST_UNSEEN_RAMP = 0.25
 
+# A robot that steps this high steps over the seams of drift, and must keep its old treads, m.
+CLIMBS_STAIRS = 0.15
 # The legs of a standing robot reach this far out of its footprint, m.
 KNEE_REACH = 0.035
 
@@ -163,7 +165,8 @@ class TerrainMapper:
         grid.free += visibility.forget_stale_ground(
             grid.cells, grid.patches, (x, y, self._ground), ring, sensing
         )
-        grid.free += forget_seams(grid.cells, grid.patches, (x, y, self._ground), sensing)
+        if self._robot.step_height < CLIMBS_STAIRS:
+            grid.free += forget_seams(grid.cells, grid.patches, (x, y, self._ground), sensing)
         if math.isfinite(self.kept_for):
             grid.free += forget_before(grid.cells, grid.patches, sensing.walked - self.kept_for)
         self.track()

@@ -235,6 +235,22 @@ def test_it_tilts_only_at_rest_and_walks_only_once_level(walking):
     assert tilted(walking, 0.05).twist[0] > 0
 
 
+@pytest.mark.parametrize(("settles_at", "walks"), [(0.0, True), (0.35, False)])
+def test_a_body_that_someone_had_tilted_need_not_come_back_to_that(level, settles_at, walks):
+    body = Body(level)
+    body.drive(np.zeros(3), 0.1)
+    path = body.path
+    body.path = None
+    for _ in range(round(1 / PERIOD)):
+        tilted(body, 0.2)
+    body.guard.tilt = np.array([0.0, 0.4])
+    assert tilted(body, 0.2).tilt.any()
+    body.path = path
+    outputs = [tilted(body, settles_at) for _ in range(round(3 / PERIOD))]
+    assert outputs[round(1 / PERIOD)].reason == "the body is not level yet"
+    assert (outputs[-1].mode == "moving") == walks
+
+
 @pytest.mark.parametrize(
     "fault",
     [

@@ -14,6 +14,7 @@ from firl_terrain.cost.cost_field import CostField
 _ROLL_FRACTION = 0.75  # of `robot.look_tilt`
 _AT_REST = 0.25  # m/s and rad/s
 _LEVEL_WITHIN = 0.1  # rad from how the body stood before
+_LEVELLED_IN = 2.0  # s after a tilt, which is over twice what a body takes
 _BELLY = 0.5  # of `robot.height`: at least this much is clear under a level trunk
 # The trunk's underside, as fractions of the footprint's length and width.
 _UNDERSIDE = np.stack(np.meshgrid(np.linspace(-0.4, 0.4, 19), np.linspace(-0.2, 0.2, 5)), axis=-1)
@@ -50,6 +51,7 @@ class TiltGate:
         self._robot = robot
         self._limit = greatest_tilt(robot)
         self._tilted = False
+        self._tilted_at = -math.inf
         self._before: BodyState | None = None  # until the body has come back to that
 
     def admit(
@@ -63,16 +65,22 @@ class TiltGate:
                 if level and has_room(tilt, level, field, self._robot):
                     self._before = level
                     self._tilted = True
+                    self._tilted_at = state.stamp
                     return tilt
         was_tilted = self._tilted
         self._tilted = False
         return np.zeros(2) if was_tilted else None
 
     def is_level(self, state: BodyState) -> bool:
-        """Whether the body stands as it did before it was last tilted."""
+        """Whether the body stands as it did before it was last tilted.
+
+        Someone else may have had it tilted then, so one that settles more upright is level too.
+        """
         if (before := self._before) is not None and not self._tilted:
             ups = Rotation.from_quat([before.orientation, state.orientation]).apply([0, 0, 1])
             moved = math.dist(before.position[:2], state.position[:2]) > _SAME_PLACE
-            if moved or ups[0] @ ups[1] >= math.cos(_LEVEL_WITHIN):
+            settled = abs(state.stamp - self._tilted_at) > _LEVELLED_IN
+            upright = settled and state.tilt <= before.tilt
+            if moved or upright or ups[0] @ ups[1] >= math.cos(_LEVEL_WITHIN):
                 self._before = None
         return self._before is None

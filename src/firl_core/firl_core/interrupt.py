@@ -1,7 +1,7 @@
 """Ctrl-C, taken only where it is safe.
 
-A KeyboardInterrupt inside an import of compiled code, or inside a call to a kernel, comes out as
-some other error with a traceback.
+A KeyboardInterrupt inside an import of compiled code, a call to a kernel or ROS's taking of a
+message comes out as some other error with a traceback.
 """
 
 import os
@@ -17,12 +17,25 @@ _AGAIN_AFTER = 0.05  # s
 
 def repeat_lost_interrupt(unraisable: Any) -> None:
     """For `sys.unraisablehook`. Python drops an interrupt that strikes a destructor."""
-    stops = (signal.SIGINT, signal.SIGTERM)
-    raising = [n for n in stops if signal.getsignal(n) is signal.default_int_handler]
-    if unraisable.exc_type is KeyboardInterrupt and raising:
+    if unraisable.exc_type is KeyboardInterrupt and (raising := _raising()):
         threading.Timer(_AGAIN_AFTER, os.kill, (os.getpid(), raising[0])).start()
     else:
         sys.__unraisablehook__(unraisable)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A KeyboardInterrupt that is due meanwhile is raised afterwards."""
+    interrupt = Interrupt()
+    on_main = threading.current_thread() is threading.main_thread()  # no other is interrupted
+    with interrupt.deferred(*_raising() if on_main else ()):
+        yield
+    interrupt.check()
+
+
+def _raising() -> list[signal.Signals]:
+    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGTSTP)
+    return [number for number in stops if signal.getsignal(number) is signal.default_int_handler]
 
 
 class Interrupt:
@@ -32,9 +45,8 @@ class Interrupt:
         self.requested = False
 
     @contextmanager
-    def deferred(self, *signals: signal.Signals) -> Iterator[None]:
-        """Meanwhile Ctrl-C, and any of `signals`, only sets `requested`."""
-        numbers = (signal.SIGINT, *signals)
+    def deferred(self, *numbers: signal.Signals) -> Iterator[None]:
+        """Meanwhile these signals only set `requested`."""
         handlers = [signal.signal(number, self._request) for number in numbers]
         try:
             yield

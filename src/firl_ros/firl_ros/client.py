@@ -12,6 +12,7 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 
+from firl_core.interrupt import uninterrupted
 from firl_core.outcome import Outcome, explain
 from firl_geometry.errors import FirlError, InputError
 from firl_msgs.action import NavigateToPose
@@ -122,7 +123,8 @@ class Operator:
         while not condition():
             if time.monotonic() > deadline:
                 return False
-            self._executor.spin_once(timeout_sec=min(timeout, 0.1))
+            with uninterrupted():
+                self._executor.spin_once(timeout_sec=min(timeout, 0.1))
         return True
 
     def close(self) -> None:

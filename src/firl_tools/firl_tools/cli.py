@@ -6,13 +6,14 @@ import gc
 import importlib
 import os
 import re
+import signal
 import sys
 from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import NoReturn
 
+from firl_core.interrupt import Interrupt, repeat_lost_interrupt
 from firl_geometry.errors import FirlError, InputError
-from firl_tools.interrupt import Interrupt, repeat_lost_interrupt
 
 # Each command is a module with `arguments(parser)` and `run(args) -> int`, imported only when
 # it is called, so that no command pays for another's libraries. The names leave out `firl_`.
@@ -158,7 +159,7 @@ def _dispatch(argv: list[str]) -> int:
 def _run(module_name: str, parser: argparse.ArgumentParser, argv: list[str]) -> int:
     """A command that sets `DEFERS_INTERRUPT` checks `args.interrupt` itself."""
     interrupt = Interrupt()
-    with interrupt.deferred():
+    with interrupt.deferred(signal.SIGINT):
         module = _import(f"firl_{module_name}")
         # argparse alone takes -1e-3 for an option.
         parser._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)

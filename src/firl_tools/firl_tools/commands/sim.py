@@ -10,6 +10,7 @@ from pathlib import Path
 
 from numba.core import event
 
+from firl_core.interrupt import Interrupt
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_nav.missions.definition import parse_mission, read_mission_text
@@ -22,7 +23,6 @@ from firl_pipeline.run.run_log import RunLog
 from firl_pipeline.run.summary import Summary, open_run
 from firl_sim.mission_run import MissionRun
 from firl_sim.sim_run import SimRun, summary_before_start
-from firl_tools.interrupt import Interrupt
 from firl_tools.options.run import read_run_config, run_arguments
 from firl_tools.progress import progress_bar, way_to_go
 
@@ -53,7 +53,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Walk to the goal, and write the run's folder however the walk ends."""
-    with args.interrupt.deferred(signal.SIGTERM):
+    with args.interrupt.deferred(signal.SIGINT, signal.SIGTERM):
         reached = _walk(args, args.interrupt)
     args.interrupt.check()
     return 0 if reached else 1

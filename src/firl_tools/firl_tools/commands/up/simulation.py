@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from firl_bringup.graph import COMPILING, MODES, claim_namespace
 from firl_bringup.processes import Processes, prepare_parameters
 from firl_bringup.profiles.replay import settings_for_bag
+from firl_core.interrupt import uninterrupted
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig
@@ -79,9 +80,8 @@ def run(args: argparse.Namespace) -> int:
         if replaying:
             watch_replay(processes, namespace)
         else:
-            with args.interrupt.deferred(signal.SIGTERM):  # ROS imports its compiled types now
+            with uninterrupted():  # ROS imports its compiled types now
                 walk = stack.enter_context(closing(GraphRun(processes, namespace, config)))
-            args.interrupt.check()
             walk.wait_until_ready()
             if goal is None:
                 walk.stay()

@@ -83,8 +83,9 @@ class Stack:
         self.intake.add(now, cloud)
 
     def add_joints(self, joints: Joints) -> None:
-        """Take joint states, by which the legs are known in range data."""
+        """Take joint states, by which the legs are known in range data and check the odometry."""
         self.intake.legs.add(joints)
+        self.guard.joints = joints
 
     def add_state(self, state: BodyState) -> None:
         """Take odometry."""

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool
 
 from firl_core.io.site_file import SiteFile
-from firl_core.messages import decode_command
+from firl_core.messages import decode_command, decode_joints
 from firl_core.robot import SharedConfig
 from firl_core.site import Fix
 from firl_core.state import Command
@@ -63,6 +64,8 @@ class GuardNode(StageNode):
         self._guard_output = GuardOutput(self.now(), None, "idle", "")
         self._announce()
         self.poll(topics.odometry(self.config, topics.sensor(1)), self._take_odometry)
+        joints = topics.Topic(self.config.inputs.joint_states, JointState, topics.sensor(1))
+        self.poll(joints, self._take_joints)
         self.subscribe(topics.PATH, self._take_path)
         self.subscribe(topics.TILT, self._take_tilt)
         self.poll(topics.LOCAL_FIELD, self._take_field)
@@ -109,6 +112,9 @@ class GuardNode(StageNode):
     def _take_odometry(self, message: Any) -> None:
         self._guard.state = None
         self._guard.state = self.read_odometry(message)
+
+    def _take_joints(self, message: Any) -> None:
+        self._guard.joints = decode_joints(message)
 
     def _take_field(self, message: Any) -> None:
         self._guard.field = None

@@ -54,7 +54,7 @@ class InputConfig(Config):
         (), description="the CameraInfo topic of each; empty: `camera_info` beside the image"
     )
     joint_states: TopicName = Field(
-        "joint_states", description="JointState of the legs, which are then cut out of the clouds"
+        "joint_states", description="JointState of the legs, for the map and the guard"
     )
     depth_stride: int = Field(4, ge=1, le=32, description="every nth row and column is used")
 

@@ -107,3 +107,10 @@ def test_a_run_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="holds a run"):
         open_run(tmp_path, "flat", FirlConfig(risk_alpha=1))
     assert load_config(tmp_path / "config.yaml") == FirlConfig()
+
+
+def test_spot_stops_short_of_the_stairs_and_says_why_if_its_odometry_is_far_off():
+    walk = SimRun(load_config(None, ["sim.errors.drift=0.45"]), "stairs", seed=0)
+    summary = walk.run()
+    assert summary.outcome == "estopped" and "the odometry is off" in summary.message
+    assert summary.final_pose[0] < 1.5 and not summary.fell

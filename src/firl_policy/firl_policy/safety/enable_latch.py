@@ -18,8 +18,9 @@ class InputFault(NamedTuple):
 class EnableLatch:
     """`inhibit_reason` says why the robot may not walk, and is empty if it may.
 
-    The e-stop sets it. With `needs_permit`, so do the driver's refusal or silence, and a lasting
-    fault. It stays set until its cause is gone and the executive has published an empty path.
+    The e-stop and `trip` set it. With `needs_permit`, so do the driver's refusal or silence,
+    and a lasting fault. It stays set until its cause is gone and the executive has published an
+    empty path.
     """
 
     def __init__(self, needs_permit: bool) -> None:
@@ -61,6 +62,10 @@ class EnableLatch:
         lasting = now - self._faulty_since > FAULT_TIMEOUT
         self._lasting_fault = fault.reason if fault and lasting else ""
         self._update(now)
+
+    def trip(self, cause: str) -> None:
+        """End the task, for a cause that has no lasting state."""
+        self._inhibit(cause)
 
     def _update(self, now: float) -> None:
         self._now = now

@@ -12,7 +12,7 @@ from firl_core.limits import limits_envelope
 from firl_core.movers import Mover, as_records
 from firl_core.path import TimedPath
 from firl_core.robot import RobotConfig, SharedConfig
-from firl_core.state import BodyState, Command
+from firl_core.state import BodyState, Command, Joints
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import MAX_POWER, Envelope
 from firl_policy.control.tracking import PathTracker, pose_at
@@ -22,6 +22,7 @@ from firl_policy.safety.dead_band import ARRIVE_WITHIN, REST_WITHIN, DeadBand
 from firl_policy.safety.enable_latch import EnableLatch, InputFault
 from firl_policy.safety.push_watch import PUSHED, PushWatch
 from firl_policy.safety.separation import MOVER_NEAR, Separation, separation_scale
+from firl_policy.safety.slip_watch import SlipWatch
 from firl_policy.safety.tilt_gate import TiltGate
 from firl_policy.safety.zone_gate import ZoneGate
 from firl_terrain.cost.cost_field import CostField
@@ -134,11 +135,13 @@ class Guard:
         self.teleop: Command | None = None
         self.tilt: Array | None = None  # the executive's request, which lives as its path does
         self.state: BodyState | None = None
+        self.joints: Joints | None = None
         self.field: CostField | None = None
         self.movers: tuple[Mover, ...] = ()  # straight from the tracker, so newer than the field's
         self._path: TimedPath | None = None
         self._tracker = PathTracker()
         self._pushes = PushWatch(self._robot)
+        self._slips = SlipWatch()
         self._path_received = self._moved = self._ticked = -math.inf
 
     def set_path(self, now: float, path: TimedPath | None) -> None:
@@ -170,6 +173,9 @@ class Guard:
         idle = teleop is None and self._path is None
         fault = self._input_fault(now, teleop, idle)
         self._latch.on_tick(now, fault)
+        driving = self.state if self._sent.any() and not fault else None
+        if driving and (slip := self._slips.fault(driving, self.joints)):
+            self._latch.trip(slip)
         may_tilt = idle and not fault and self._may_tilt(now)
         tilt = self._tilt_gate.admit(self.tilt if may_tilt else None, self.state, self.field)
         return replace(self._walk(now, teleop, idle, fault), tilt=tilt)

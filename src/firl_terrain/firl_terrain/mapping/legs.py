@@ -23,7 +23,7 @@ _SPACING = 0.015  # s between the samples that are kept
 
 
 class LegHistory:
-    """Joints are known by Spot's names, under any prefix. Those of other bodies are passed over."""
+    """The legs' latest poses."""
 
     def __init__(self) -> None:
         self._samples: deque[tuple[float, Array]] = deque(maxlen=_HISTORY)
@@ -36,10 +36,8 @@ class LegHistory:
         """Take one joint state."""
         if self._samples and 0 <= joints.stamp - self._samples[-1][0] < _SPACING:
             return
-        by_name = {n.rpartition("/")[2]: a for n, a in zip(joints.names, joints.angles.tolist())}
-        angles = np.array([by_name.get(name, np.nan) for name in spot.JOINT_NAMES])
-        if np.isfinite(angles).all():
-            self._samples.append((joints.stamp, spot.leg_capsules(angles)))
+        if len(capsules := capsules_of(joints)):
+            self._samples.append((joints.stamp, capsules))
 
     def capsules(self, stamp: float) -> Array:
         """The legs in each pose that a cloud with this stamp may show; none if that is unknown.
@@ -52,6 +50,13 @@ class LegHistory:
             if -STAMP_ERROR - 1e-6 <= at - stamp <= _SPACING
         ]
         return np.concatenate([NO_LEGS, *poses])
+
+
+def capsules_of(joints: Joints) -> Array:
+    """Joints are known by Spot's names, under any prefix. Those of other bodies give no legs."""
+    by_name = {n.rpartition("/")[2]: a for n, a in zip(joints.names, joints.angles.tolist())}
+    angles = np.array([by_name.get(name, np.nan) for name in spot.JOINT_NAMES])
+    return spot.leg_capsules(angles) if np.isfinite(angles).all() else NO_LEGS
 
 
 def soles(capsules: Array) -> Array:

@@ -13,6 +13,7 @@ from firl_geometry.jit import inline_kernel, noalloc_kernel
 
 MOVER_NEAR = "something that moves is near"
 _BERTH = 0.05  # m, for the error of a mover's outline
+_SETTLING = 0.2  # s for which a body still rocks, after it has braked from a whole twist
 
 
 class Separation(NamedTuple):
@@ -66,7 +67,8 @@ def scale_for(
 ) -> float:
     """The largest k ≤ 1 for which a mover at `speed` and the robot cannot meet before it stands.
 
-        speed · (age + reaction + k·braking) + k·closing · (reaction + k·braking / 2) ≤ gap
+        speed · (age + reaction + k·(braking + settling))
+            + k·closing · (reaction + k·braking / 2) ≤ gap
 
     `closing` is the twist's speed towards the mover, `braking` the seconds that it takes to stop,
     and `age` those since the gap was seen.
@@ -75,7 +77,7 @@ def scale_for(
     room = gap - _BERTH - speed * (age + rule.reaction)
     if not room > 0.0:
         return 0.0
-    linear = speed * braking + closing * rule.reaction
+    linear = speed * (braking + _SETTLING) + closing * rule.reaction
     return min(2 * room / (linear + math.sqrt(linear**2 + 2 * closing * braking * room)), 1.0)
 
 

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -144,11 +145,13 @@ class _Rig:
         self._errand: Errand | None = None
         self._laps = 0
         self._speed = 0.0
+        self._guard: Any = None
         with redirect_stdout(io.StringIO()) as said:
             self._processes = stack.enter_context(Processes(graph, namespace, parameters, folder))
             self._operator = operator = stack.enter_context(closing(Operator(namespace)))
             self._estop = operator.node.create_client(SetBool, topics.ESTOP_SERVICE)
             self._transforms = operator.node.create_publisher(topics.TF.kind, "tf", topics.TF.qos)
+            operator.subscribe(topics.GUARD_STATUS, partial(setattr, self, "_guard"))
             operator.subscribe(topics.cmd_vel(config), self._note_twist)
             self._until(lambda: "http" in said.getvalue() and self._speed > 0.3)
         self.link = re.findall(r"http\S+", said.getvalue())[0]
@@ -178,6 +181,7 @@ class _Rig:
         browser.stop()
         self._until(lambda: self._speed == 0)
         delay = time.monotonic() - pressed
+        self._until(lambda: self._guard.estop)  # or the release could overtake the stop
         self._release()
         return delay
 

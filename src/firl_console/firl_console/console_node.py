@@ -96,17 +96,15 @@ class ConsoleNode(StageNode):
         feed = self._feed
         battery = topics.BATTERY._replace(name=self.config.missions.battery_topic, qos=_LOSSY)
         self._reports = polled_subscription(
-            self, topics.DIAGNOSTICS._replace(qos=topics.sensor(100))
+            self, topics.DIAGNOSTICS._replace(qos=topics.sensor(25))
         )
         self._views = polled_subscription(self, topics.GROUND_VIEW._replace(qos=_LOSSY))
         readers: dict[_Reader, topics.Topic] = {
             feed.take_fix: topics.LOCALISATION,
             feed.take_battery: battery,
-            feed.take_task: topics.NAVIGATION_STATUS._replace(qos=topics.latched(1)),
             feed.take_goal: topics.ACTIVE_GOAL,
             feed.take_obstruction: topics.OBSTRUCTION,
             feed.take_guard: topics.GUARD_STATUS,
-            feed.take_envelope: topics.ENVELOPE,
             feed.take_mission: topics.MISSION_STATUS,
         }
         self._standing = {read: polled_subscription(self, topic) for read, topic in readers.items()}
@@ -117,6 +115,8 @@ class ConsoleNode(StageNode):
         feed = self._feed
         readers: dict[_Reader, topics.Topic] = {
             feed.take_odometry: topics.odometry(self.config, _LOSSY),
+            feed.take_task: topics.NAVIGATION_STATUS._replace(qos=topics.latched(1)),
+            feed.take_envelope: topics.ENVELOPE,
             feed.take_path: topics.PATH._replace(qos=_LOSSY),
             feed.take_movers: topics.MOVERS._replace(qos=_LOSSY),
         }

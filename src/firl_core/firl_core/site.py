@@ -29,6 +29,9 @@ class SiteConfig(Config):
 
     folder: str = Field("", description="from `firl site build`; empty: no site")
     start: str = Field("", description="the place at which the robot stands when it starts")
+    trust_storey: bool = Field(
+        False, description="believe the storey of a given pose, though another looks the same"
+    )
     localiser: Literal["firl", "external"] = Field(
         "firl", description="external: another node publishes the transform from `map`"
     )

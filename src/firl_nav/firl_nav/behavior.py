@@ -10,7 +10,7 @@ from firl_core.site import Fix
 from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer
 from firl_geometry.arrays import Array
-from firl_nav.failures import AmbiguousPlaceError, LostError, lost_error
+from firl_nav.failures import LostError, StoreyInDoubtError, lost_error
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import StaleDataError
 from firl_terrain.cost.cost_field import CostField
@@ -52,7 +52,7 @@ class Inputs:
     def require_sure(self) -> None:
         """A LostError if the robot may walk on a site, but not say where it has come to."""
         if self.doubt:
-            raise AmbiguousPlaceError(self.doubt)
+            raise StoreyInDoubtError(self.doubt)
         if self.fix is not None and self.fix.uncertainty > _SURE_WITHIN:
             raise LostError(
                 f"the robot may be lost: it has seen too little of the site, and is sure of its "

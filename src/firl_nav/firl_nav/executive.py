@@ -26,6 +26,7 @@ from firl_nav.preview import Previewer
 from firl_nav.status import Status
 from firl_nav.step_aside import StepAside
 from firl_nav.task import Listener, Task
+from firl_nav.tell_storey import TellStorey
 from firl_nav.views.config import ViewsConfig
 from firl_nav.views.manager import ViewManager
 from firl_planner.config import PlannerConfig
@@ -126,8 +127,8 @@ class Executive:
         if not behavior.PREEMPTS and (other := self._running or self._pending):
             raise BusyError(f"{other.behavior.NOUN} is under way; stop it first")
         ready = self._validate(now, behavior, may_wait=True)
-        looking = LookAround(behavior, self._config, self._robot, self._max_tilt)
-        runner = LeaveFlight(StepAside(looking), self._robot.odom_frame, self._leave_flight_to)
+        telling = TellStorey(self._recovering(behavior), self.site, self._look_from)
+        runner = LeaveFlight(telling, self._robot.odom_frame, self._leave_flight_to)
         yielding = GiveWay(runner, lambda: self.shared, self._separation)
         task = Task(next(self._numbers), now, yielding, listener)
         self._preempt(now, self._pending, task)
@@ -210,6 +211,12 @@ class Executive:
             zoned = with_zones(field, memory.zones.table, memory.offset, ground)
             self._zoned = field, memory.zones, zoned
         return self._zoned[2]
+
+    def _recovering(self, behavior: Behavior) -> StepAside:
+        return StepAside(LookAround(behavior, self._config, self._robot, self._max_tilt))
+
+    def _look_from(self, goal: Goal) -> StepAside:
+        return self._recovering(self.go_to_pose(goal))
 
     def _leave_flight_to(self, goal: Goal) -> Behavior:
         """The task's own time may have run out."""

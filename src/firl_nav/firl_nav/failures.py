@@ -23,6 +23,10 @@ class AmbiguousPlaceError(LostError):
     code = Outcome.AMBIGUOUS
 
 
+class StoreyInDoubtError(AmbiguousPlaceError):
+    """The robot may walk, but the same spot of another storey could be where it is."""
+
+
 def lost_error(fix: Fix) -> LostError:
     """The failure of a task, for a fix that is not good."""
     return (AmbiguousPlaceError if fix.state is FixState.AMBIGUOUS else LostError)(fix.message)

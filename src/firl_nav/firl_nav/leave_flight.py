@@ -10,7 +10,7 @@ from firl_core.goal import Goal
 from firl_core.outcome import Outcome
 from firl_geometry.arrays import Array
 from firl_nav.behavior import Behavior, Inputs, Step
-from firl_nav.step_aside import StepAside
+from firl_nav.tell_storey import TellStorey
 from firl_planner.failures import PlanningError
 from firl_terrain.cost.cost_field import CostField
 
@@ -35,7 +35,7 @@ class LeaveFlight:
     `go_to` makes the behaviour that walks to a pose in the odometry frame `frame`.
     """
 
-    def __init__(self, runner: StepAside, frame: str, go_to: Callable[[Goal], Behavior]) -> None:
+    def __init__(self, runner: TellStorey, frame: str, go_to: Callable[[Goal], Behavior]) -> None:
         self.behavior = runner.behavior
         self._runner = runner
         self._frame = frame

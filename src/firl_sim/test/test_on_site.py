@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from firl_core.io.site_file import add_place, add_zone
 from firl_core.site import SITE_FRAME, FixState, Place, SiteConfig, Zone, to_site
@@ -13,6 +14,7 @@ from firl_pipeline.config import load_config
 from firl_pipeline.sim_config import TYPICAL, SensorConfig
 from firl_sim.sensing.sensors import RangeSensors
 from firl_sim.sim_run import SimRun
+from firl_sim.worlds.buildings.patrol import patrol_building
 from firl_sim.worlds.mesh import save_site
 from firl_sim.worlds.world import Block, World
 from firl_site.active_site import ActiveSite
@@ -56,23 +58,25 @@ def sweep(world, pose, ground=0.0):
 
 
 class Robot:
-    """Its odometry faces along x."""
+    """Its odometry faces along x, unless it has `turned`."""
 
     def __init__(self, folder, world, **settings):
         self.transforms = TransformBuffer()
         config = SiteConfig(folder=str(folder), **settings)
         self.site = ActiveSite(config, CONFIG.cost, CONFIG, self.transforms)
         self.world = world
-        self.now = 0.0
+        self.now = self.ground = self.climbed = 0.0
 
-    def stand(self, true, sweeps=1, odometry=(0.0, 0.0), blind=False):
-        position = np.array([*odometry, 0.52])
-        points = np.empty((0, 3)) if blind else sweep(self.world, true) + position
+    def stand(self, true, sweeps=1, odometry=(0.0, 0.0), blind=False, turned=0.0):
+        position = np.array([*odometry, self.climbed + 0.52])
+        turn = Rotation.from_euler("z", turned)
+        seen = np.empty((0, 3)) if blind else sweep(self.world, true, self.ground + self.climbed)
+        points = seen @ turn.as_matrix().T + position
         for _ in range(sweeps):
             self.now += 0.5
-            self.state = BodyState(self.now, position, LEVEL, np.zeros(3))
+            self.state = BodyState(self.now, position, turn.as_quat(), np.zeros(3))
             self.site.add_sweep(Cloud(self.now, "odom", points))
-            self.site.update(self.now, self.state, 0.0)
+            self.site.update(self.now, self.state, self.climbed)
         return self.site.fix
 
     def error(self, true):
@@ -121,7 +125,7 @@ def test_a_new_crate_does_not_lose_it_but_another_building_does(room):
 
 
 def test_it_goes_on_once_its_sight_is_clear_again_though_storeys_look_alike(tmp_path):
-    robot = told_upstairs(tmp_path, [], [])
+    robot = told_upstairs(tmp_path, [], [], trust_storey=True)
     true = np.array([1.0, 0, 0])
     assert robot.stand(true).good
     clear = robot.world
@@ -161,42 +165,79 @@ def test_the_wrong_storey_is_doubted_until_the_operator_repeats_it(tmp_path):
     assert robot.stand(true, 4).good and robot.site.here(robot.state).z == 0
 
 
-def told_upstairs(folder, below, above, today=None):
+def told_upstairs(folder, below, above, today=None, **settings):
     """It stands below, and the two storeys differ only in these boxes."""
     raised = [piece.model_copy(update={"top": 3.9, "bottom": 2.7}) for piece in above]
     shell = (*walls(5), UPSTAIRS[0])
     save_site(World(goal=(0, 0, 0), start_z=0, pieces=(*shell, *below, *raised)), CONFIG, folder)
-    robot = Robot(folder, World(goal=(0, 0, 0), start_z=0, pieces=(*shell, *(today or below))))
+    world = World(goal=(0, 0, 0), start_z=0, pieces=(*shell, *(today or below)))
+    robot = Robot(folder, world, **settings)
     robot.site.guess([1, 0, 0], 2.7)
     return robot
 
 
-def test_one_glimpse_of_another_storeys_crate_withholds_arrival_until_the_pose_is_repeated(
-    tmp_path,
-):
-    robot = told_upstairs(tmp_path, [box(2.6, 1, 0.7, 0.7, 1.2)], [])
-    assert robot.stand(np.array([1.0, 0, 0])).good
-    robot.world = World(goal=(0, 0, 0), start_z=0, pieces=tuple(walls(5)))
-    assert robot.stand(np.array([1.0, 0, 0]), 3).good
-    assert "fits only the storey 2.7 m below" in robot.site.doubt
+def test_a_like_storey_is_doubted_until_the_operator_answers(tmp_path):
+    robot = told_upstairs(tmp_path, [], [], [box(2.6, 1, 0.7, 0.7, 1.2)])
+    true = np.array([1.0, 0, 0])
+    for unasked in (true, true + [1.5, 1, 2]):
+        assert robot.stand(true, 2).good
+        robot.site.guess(unasked, 2.7)
+    assert robot.stand(true).good and "rules out the storey 2.7 m below" in robot.site.doubt
+    assert robot.site.lookout(robot.state, []) is None
     with pytest.raises(FirlError, match="ambiguous"):
         robot.site.here(robot.state)
-    robot.site.guess([1, 0, 0], 2.7)
-    assert robot.stand(np.array([1.0, 0, 0]), 2).good and not robot.site.doubt
+    robot.site.guess(true, 2.7)
+    assert robot.stand(true, 2).good and robot.error(true) < 0.04
 
 
-def test_a_crate_that_neither_storey_had_raises_no_doubt(tmp_path):
-    robot = told_upstairs(tmp_path, [], [], [box(2.6, 1, 0.7, 0.7, 1.2)])
-    assert robot.stand(np.array([1.0, 0, 0]), 4).good and not robot.site.doubt
+def test_a_ceiling_is_no_storey_to_doubt(tmp_path):
+    roofed = World(goal=(0, 0, 0), start_z=0, pieces=(*walls(2.5), UPSTAIRS[0]))
+    save_site(roofed, CONFIG, tmp_path)
+    robot = Robot(tmp_path, roofed)
+    robot.site.guess([1, 0, 0], 0.0)
+    assert len(robot.site.survey.storeys()) == 2
+    assert robot.stand(np.array([1.0, 0, 0])).good and not robot.site.doubt
 
 
-def test_a_robot_that_doubts_its_storey_claims_no_arrival(tmp_path):
-    world = told_upstairs(tmp_path, [box(2.6, 1, 0.7, 0.7, 1.2)], []).world
-    add_place(tmp_path, "above", Place(pose=(1, 0, 0), z=2.7))
-    config = load_config(None, [f"site.folder={tmp_path}", "site.start=above"])
-    run = SimRun(config, world.model_copy(update={"start": (1.0, 0.0, 0.0)}), 0)
-    run.aim(np.array([1.3, 0.0, 0.0]), 2.7)
+def test_the_stairwell_tells_like_storeys_apart(tmp_path):
+    world, _, places = patrol_building(1006, alike=True)
+    save_site(world, CONFIG, tmp_path)
+    for own, told in ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2)):
+        robot = Robot(tmp_path, world)
+        start = np.array(world.start)
+        robot.site.guess(start, places[2 * told][3])
+        robot.ground = places[2 * own][3]
+        assert robot.stand(start).good and robot.site.doubt
+        tried = []
+        while robot.site.fix.good and robot.site.doubt:
+            if not (lookout := robot.site.lookout(robot.state, tried)):
+                break
+            tried.append(lookout)
+            walked = se2.between(start, lookout.pose)
+            robot.climbed = lookout.z - places[2 * told][3]
+            robot.stand(np.array(lookout.pose), 3, walked[:2], turned=walked[2])
+        assert tried and (robot.site.fix.good and not robot.site.doubt) == (own == told)
+
+
+def test_the_robot_goes_to_look_which_storey_it_is_on_before_it_arrives(tmp_path):
+    world = told_upstairs(tmp_path, [box(3.6, -0.2, 0.6, 1.8, 1.2)], []).world
+    add_place(tmp_path, "told", Place(pose=(0, 0, 0), z=0))
+    settings = [f"site.folder={tmp_path}", "site.start=told", "sim.sensor.range=2.5"]
+    run = SimRun(load_config(None, settings), world, 0)
+    run.aim(np.array([0.2, 0.0, 0.0]), 0.0)
+    assert run.run().reached and np.array(run.trace.motion)[:, 1].max() > 0.6
+
+
+def test_a_robot_with_nowhere_to_look_claims_no_arrival_until_it_is_told_again(tmp_path):
+    world = told_upstairs(tmp_path, [], []).world
+    add_place(tmp_path, "above", Place(pose=(0, 0, 0), z=2.7))
+    run = SimRun(load_config(None, [f"site.folder={tmp_path}", "site.start=above"]), world, 0)
+    run.aim(np.zeros(3), 2.7)
     assert run.run().outcome == "ambiguous" and run.stack.site.fix.good
+    run.stack.site.start_at("above")
+    for _ in range(30):
+        run.step()
+    assert not run.stack.site.doubt
 
 
 def test_another_localisers_transform_is_used_while_it_keeps_coming(room):

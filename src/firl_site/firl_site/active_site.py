@@ -1,6 +1,7 @@
 """The site that a running stack is on: its files, and where the robot is in it."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from firl_geometry.arrays import Array
 from firl_geometry.errors import FirlError, InputError
 from firl_site import checks
 from firl_site.localisation.localiser import Localiser
+from firl_site.localisation.lookouts import find_lookout
+from firl_site.localisation.storeys import Storeys
 from firl_site.memory import SiteMemory
 from firl_site.storey import ON_SURFACE
 from firl_site.survey import Survey
@@ -53,7 +56,8 @@ class ActiveSite:
         checks.check_annotations(self.survey, self.annotations, self._robot, self.folder)
         self._checked = self.annotations
         self._misfit = ""
-        self._localiser = Localiser(self.survey.cloud, self.survey.storeys(), config)
+        self._storeys = Storeys(self.survey)
+        self._localiser = Localiser(self._storeys, config)
         self.reset()
         if config.start:
             self.start_at(config.start)
@@ -116,8 +120,26 @@ class ActiveSite:
 
     def here(self, state: BodyState) -> Place:
         """Where the robot stands."""
-        if not self.fix.good or self.doubt:
-            raise FirlError(self.doubt if self.fix.good else self.fix.message)
+        if not self.fix.good:
+            raise FirlError(self.fix.message)
+        if self.doubt:
+            self.ask_operator()
+            raise FirlError(self.doubt)
+        return self.believed_place(state)
+
+    def ask_operator(self) -> None:
+        """Call it on reporting `doubt`. The next pose on the same storey then ends that."""
+        self._localiser.ask_operator()
+
+    def lookout(self, state: BodyState, tried: Sequence[Place]) -> Place | None:
+        """A place on this floor from which `doubt` may be ended, away from those `tried`."""
+        here = self.believed_place(state)
+        place = np.array([*here.pose[:2], here.z])
+        spots = np.array([[*one.pose[:2], one.z] for one in tried]).reshape(-1, 3)
+        return find_lookout(self._storeys, self.memory, place, self._localiser.rivals, spots)
+
+    def believed_place(self, state: BodyState) -> Place:
+        """As `here`, however unsure that is."""
         offset = self.fix.offset
         x, y, yaw = to_site(offset, state.pose).tolist()
         level = float(state.position[2] - self._robot.body_height + offset[2])

@@ -1,6 +1,7 @@
 """A site's places and zones against its survey."""
 
 import math
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -115,8 +116,7 @@ def field_round(survey: Survey, robot: RobotConfig, pose: Array, level: float) -
     """The site's ground round a pose."""
     half = math.ceil((robot.length / 2 + _AROUND) / RESOLUTION)
     terrain = survey.columns.sheet(cell_at(pose) - half, np.full((2 * half + 1,) * 2, level), robot)
-    mapper = CostMapper(CostConfig(), SharedConfig(robot=robot))
-    return mapper.build(terrain.sealed(), limits_envelope(robot.limits))
+    return _mapper(robot).build(terrain.sealed(), limits_envelope(robot.limits))
 
 
 def stance_problem(field: CostField, pose: Array, level: float) -> str:
@@ -140,6 +140,11 @@ def keep_out_at(zones: ZoneTable, robot: RobotConfig, pose: Array, level: float)
         if touches and is_on_storey(zones, index, float(level)):
             return int(index)
     return None
+
+
+@lru_cache(1)
+def _mapper(robot: RobotConfig) -> CostMapper:
+    return CostMapper(CostConfig(), SharedConfig(robot=robot))
 
 
 def _listed(heights: Array) -> str:

@@ -63,13 +63,16 @@ def _wrong_places(args: argparse.Namespace, config: FirlConfig) -> None:
     rows = []
     for title, trial in (
         (f"carried {wrong_place.CARRIED:g} m", wrong_place.carried),
-        ("told the storey above", partial(wrong_place.told_storey, 1)),
-        ("told its own storey", partial(wrong_place.told_storey, 0)),
+        ("told another storey", partial(wrong_place.told_storey, False, False)),
+        ("told its own storey", partial(wrong_place.told_storey, True, False)),
+        ("told another of like storeys", partial(wrong_place.told_storey, False, True)),
+        ("told its own of like storeys", partial(wrong_place.told_storey, True, True)),
     ):
         results = TrialLog(args.log).run(_name(args, title), seeds_of(args), partial(trial, config))
         claims = sum(result["outcome"] == "missed" for result in results)
-        rows.append([title, str(len(results)), _outcomes(results), str(claims)])
-    print(markdown(["Case", "Trials", "Outcomes", "Wrong places claimed"], rows))
+        longest = max(result["time_s"] for result in results)
+        rows.append([title, str(len(results)), _outcomes(results), str(claims), f"{longest:.0f}"])
+    print(markdown(["Case", "Trials", "Outcomes", "Wrong places claimed", "Longest, s"], rows))
 
 
 def _dockings(args: argparse.Namespace, config: FirlConfig) -> None:

@@ -14,14 +14,14 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_pipeline.config import FirlConfig
 from firl_sim.sim_run import LOOK_STEPS, SimRun
-from firl_sim.worlds.buildings.patrol import patrol_building
+from firl_sim.worlds.buildings.patrol import STOREYS, patrol_building
 from firl_sim.worlds.mesh import save_site
 from firl_sim.worlds.world import World
 from firl_site.checks import field_round
 from firl_site.survey import Survey
 
 CARRIED = 3.0  # m
-_TIME_LIMIT = 90.0  # s
+_TIME_LIMIT = 150.0  # s
 
 
 def carried(config: FirlConfig, seed: int) -> Result:
@@ -42,20 +42,25 @@ def carried(config: FirlConfig, seed: int) -> Result:
         return _outcome(run)
 
 
-def told_storey(storey: int, config: FirlConfig, seed: int) -> Result:
-    """It stands on storey 0, is told the same spot on this one, and is sent to a place there."""
-    building = patrol_building(seed)
-    start, goal = building.places[2 * storey : 2 * storey + 2]
+def told_storey(truly: bool, alike: bool, config: FirlConfig, seed: int) -> Result:
+    """It stands on any storey, is told the same spot on that or another, and gets a goal there."""
+    building = patrol_building(seed, alike)
+    own, other = np.random.default_rng(seed).permutation(STOREYS)[:2].tolist()
+    told = own if truly else other
+    start, goal = building.places[2 * told : 2 * told + 2]
+    height = building.places[2 * own][3]
+    world = building.today.model_copy(update={"start_z": height, "goal_z": height})
     with TemporaryDirectory() as scratch:
         save_site(building.yesterday, config, Path(scratch))
         add_place(Path(scratch), "told", Place(pose=start[:3], z=start[3]))
-        run = SimRun(on_site(config, Path(scratch), "told"), building.today, seed)
+        run = SimRun(on_site(config, Path(scratch), "told"), world, seed)
         run.aim(np.array(goal[:3]), goal[3])
         return _outcome(run)
 
 
 def _outcome(run: SimRun) -> Result:
-    return run.run(time_limit=_TIME_LIMIT).model_dump(include={"outcome", "message"})
+    summary = run.run(time_limit=_TIME_LIMIT)
+    return summary.model_dump(include={"outcome", "message", "time_s"})
 
 
 def _free_pose(survey: Survey, today: World, config: FirlConfig, pose: Array, seed: int) -> Array:

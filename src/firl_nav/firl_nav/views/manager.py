@@ -95,6 +95,8 @@ class ViewManager:
     def _site_pose(self, inputs: Inputs, state: BodyState) -> SitePose | None:
         if self._site is None:
             return None
+        if inputs.doubt:
+            self._site.ask_operator()
         inputs.require_sure()
         return SitePose(name=self._site.name, **self._site.here(state).model_dump())
 

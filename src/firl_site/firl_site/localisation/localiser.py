@@ -5,7 +5,6 @@ for rivals, and a pose is only ever found again where no other fits nearly as we
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,8 +22,8 @@ from firl_site.localisation.matching import (
     match,
 )
 from firl_site.localisation.pose_search import are_apart, search
-from firl_site.localisation.site_cloud import SiteCloud
-from firl_site.localisation.storey_evidence import OTHER_STOREY, StoreyEvidence
+from firl_site.localisation.storey_evidence import StoreyEvidence
+from firl_site.localisation.storeys import OTHER_STOREY, Storeys
 
 # Standard deviations of x, y, z, yaw, and the seconds by which range data is stamped late. A guess
 # is taken at its word where nothing can check it.
@@ -55,13 +54,14 @@ _LOST_PERIOD = 3.0
 _SPARE = 2.5  # m that the robot may walk before another part of the site is fetched
 _NO_GUESS = "the robot has not been told where it is: set site.start, or give an initialpose"
 _ADVICE = "give it an initialpose"
+_CONFIRM = "to confirm its storey, give it its pose again"
 
 
 class Localiser:
     """`fix` is its report. `jumps` counts the times that it has taken a pose unlike the last."""
 
-    def __init__(self, cloud: SiteCloud, storeys: Sequence[float], config: SiteConfig) -> None:
-        self._cloud = cloud
+    def __init__(self, storeys: Storeys, config: SiteConfig) -> None:
+        self._cloud = storeys.survey.cloud
         self._storeys = storeys
         self._config = config
         self.jumps = 0
@@ -79,7 +79,8 @@ class Localiser:
         self._body: BodyState | None = None
         self._guess: tuple[Array, float] | None = None
         self._guessed_from: BodyState | None = None
-        self._evidence = StoreyEvidence(self._cloud, (), 0.0)
+        self._evidence = StoreyEvidence(self._storeys)
+        self._has_asked = False
         self._poor = self._outdone = 0
         self._searched_at = -math.inf
         self._fetched: tuple[Array, float, Reference] | None = None
@@ -89,17 +90,27 @@ class Localiser:
         return Fix(now, self._state, self._message, self._offset, self._fit, self._uncertainty)
 
     @property
+    def rivals(self) -> list[float]:
+        """The rises to the other storeys that it could be on, by all that it has seen."""
+        return self._evidence.possible
+
+    @property
     def doubt(self) -> str:
         """Why the robot may walk on, but not say that it has arrived; empty if it may."""
-        if (rise := self._evidence.possible) is None:
+        if not (rises := self.rivals):
             return ""
-        return _told(FixState.AMBIGUOUS, f"some of what it sees fits only {_storey(rise)}")
+        cause = f"nothing that it has seen rules out {_storey(rises[0])}"
+        return _told(FixState.AMBIGUOUS, cause, _CONFIRM)
+
+    def ask_operator(self) -> None:
+        """The doubt has been reported, so the next guess is an answer and no script's habit."""
+        self._has_asked = True
 
     def guess(self, pose: Array, ground: float) -> None:
         """The robot stands at about this (x, y, yaw), on ground of this height.
 
         The next sweep tries it. It is dropped if the present pose fits better, unless the storey is
-        in doubt. Then the operator has the last word.
+        in doubt and it names another.
         """
         self._guess = np.array(pose, float), ground
         self._guessed_from = self._body
@@ -143,7 +154,6 @@ class Localiser:
         step = yaw_matrix(self._offset[3]) @ (body.position - before.position)[:2]
         lever = np.eye(5)
         lever[:2, 3] = -step[1], step[0]
-        self._evidence.walked += math.hypot(*step)
         elapsed = abs(body.stamp - before.stamp)
         self._velocity += (step - elapsed * self._velocity) / max(_VELOCITY_TIME, elapsed)
         noise = _PER_ROOT_METRE**2 * math.hypot(*step) + _PER_ROOT_SECOND**2 * elapsed
@@ -177,32 +187,31 @@ class Localiser:
             others = search(scan, self._cloud, [pose], *_GUESS_REACH, 4)
             if others and others[0].fit > max(best.fit + _CLEARLY, _CONVINCING):
                 best = others[0]
-        if self._state is FixState.LOCALISED and not self.doubt:
+        rise = pose[2] - self._pose[2]
+        if self._state is FixState.LOCALISED and not (self.doubt and abs(rise) > OTHER_STOREY):
             present = self._match_near(scan, self._pose)
             if best.fit < present.fit - 0.02 or best.agreeing < present.agreeing / 2:
                 return
-        if self._state is FixState.WAITING or abs(pose[2] - self._pose[2]) > OTHER_STOREY:
-            self._change_storey(pose, scan.ground)
-        elif self.doubt:
-            self._evidence.settle()
-        self._adopt(best)
+        offered = 0.0, self._evidence.likelier or 0.0
+        confirms = self._has_asked and any(abs(rise - one) < OTHER_STOREY for one in offered)
+        self._adopt(scan, best)
         if best.fit < _PLAUSIBLE:
             self._move_to(pose)
             self._stop(FixState.LOST, "what it sees does not fit the site where it was said to be")
-        else:
-            self._challenge(scan, best)
+            return
+        if confirms:
+            self._evidence.trust()
+        self._has_asked = False
+        self._challenge(scan, best)
 
-    def _change_storey(self, pose: Array, under_body: float) -> None:
-        """The one that the robot itself suspected needs no proof."""
-        suspected = self._evidence.possible
-        self._evidence = StoreyEvidence(self._cloud, self._storeys, pose[2] + under_body)
-        if suspected is not None and abs(pose[2] - self._pose[2] - suspected) < OTHER_STOREY:
-            self._evidence.settle()
-
-    def _adopt(self, found: Match) -> None:
-        if self._state is not FixState.WAITING and are_apart(found.pose, self._pose):
-            self.jumps += 1
-            self._evidence.forget()
+    def _adopt(self, scan: Scan, found: Match) -> None:
+        """A robot that was moved may have been moved to another storey."""
+        jumps = self._state is not FixState.WAITING and are_apart(found.pose, self._pose)
+        self.jumps += jumps
+        if jumps or self._state is FixState.WAITING:
+            self._evidence = StoreyEvidence(self._storeys, found.pose[:3] + [0, 0, scan.ground])
+            if self._config.trust_storey:
+                self._evidence.trust()
         self._move_to(found.pose)
         self._covariance = np.linalg.inv(np.diag(_GUESSED**-2) + np.pad(found.information, (0, 1)))
         self._state = FixState.LOCALISED
@@ -244,6 +253,7 @@ class Localiser:
         if not self._outdone and not self._poor:
             self._evidence.weigh(scan, self._reference(scan, own.pose), own)
             if (rise := self._evidence.likelier) is not None:
+                self.ask_operator()
                 self._stop(FixState.AMBIGUOUS, f"what it sees fits {_storey(rise)} better")
 
     def _rival_nearby(self, scan: Scan, own: Match) -> Match | None:
@@ -273,20 +283,20 @@ class Localiser:
             return
         unmoved = own.firm and math.dist(own.pose[:3], pose[:3]) < _UNMOVED
         if unmoved and _convinces(own) and own.fit > best.fit - _AS_WELL:
-            self._adopt(own)
+            self._adopt(scan, own)
         elif others and others[0].fit > best.fit - _CLEARLY:
             both = f"{_where(scan, best)} and {_where(scan, others[0])}"
             self._stop(FixState.AMBIGUOUS, f"what it sees fits both {both}")
         elif abs(best.pose[2] - pose[2]) > OTHER_STOREY:
             self._stop(FixState.AMBIGUOUS, f"another storey fits better, {_where(scan, best)}")
         elif best.firm:
-            self._adopt(best)
+            self._adopt(scan, best)
 
     def _centres(self, scan: Scan) -> list[Array]:
         """The present pose, and the same on each other storey, the nearest first."""
         pose = self._pose
-        rises = sorted(np.subtract(self._storeys, pose[2] + scan.ground), key=abs)
-        return [pose, *(pose + [0, 0, rise, 0] for rise in rises if abs(rise) > OTHER_STOREY)]
+        rises = self._storeys.rises(pose[2] + scan.ground)
+        return [pose, *(pose + [0, 0, rise, 0] for rise in rises)]
 
     def _is_due(self, period: float) -> bool:
         assert self._body
@@ -302,9 +312,9 @@ class Localiser:
         self._message = _told(state, cause)
 
 
-def _told(state: FixState, cause: str) -> str:
+def _told(state: FixState, cause: str, advice: str = _ADVICE) -> str:
     lead = "the robot is lost" if state is FixState.LOST else "the robot's place is ambiguous"
-    return f"{lead}: {cause}; {_ADVICE}"
+    return f"{lead}: {cause}; {advice}"
 
 
 def _storey(rise: float) -> str:

@@ -24,13 +24,15 @@ class PatrolBuilding(NamedTuple):
     places: list[tuple[float, float, float, float]]
 
 
-def patrol_building(seed: int) -> PatrolBuilding:
-    """The robot starts at the first place."""
-    (yesterday, places), (today, _) = (_draw(seed, moved) for moved in (0.0, MOVED))
+def patrol_building(seed: int, alike: bool = False) -> PatrolBuilding:
+    """The robot starts at the first place. `alike` storeys had the same furniture yesterday."""
+    (yesterday, places), (today, _) = (_draw(seed, moved, alike) for moved in (0.0, MOVED))
     return PatrolBuilding(yesterday, today, places)
 
 
-def _draw(seed: int, moved: float) -> tuple[World, list[tuple[float, float, float, float]]]:
+def _draw(
+    seed: int, moved: float, alike: bool
+) -> tuple[World, list[tuple[float, float, float, float]]]:
     draft = Draft(np.random.default_rng([seed, 5]), sealed=False)
     storey = draft.between(2.6, 3.2)
     depth = draft.between(4.0, 5.0)
@@ -49,9 +51,9 @@ def _draw(seed: int, moved: float) -> tuple[World, list[tuple[float, float, floa
     mover = Draft(np.random.default_rng([seed, 6]), sealed=False)
     for spot in spots:
         mover.keep_clear(*spot)
-    for base in storey * np.arange(STOREYS):
+    for bases in (storey * np.arange(STOREYS)).reshape(1 if alike else STOREYS, -1).tolist():
         for room in rooms:
-            _furnish(draft, room, float(base), mover, moved)
+            _furnish(draft, room, bases, mover, moved)
     places: list[Place] = [(*spot, k * storey) for k in range(STOREYS) for spot in spots]
     world = draft.world(places[0], places[1])
     turn = complex(*world.goal[:2]) / (complex(*spots[1]) - complex(*spots[0]))
@@ -60,15 +62,14 @@ def _draw(seed: int, moved: float) -> tuple[World, list[tuple[float, float, floa
     return world, [(at.real, at.imag, yaw, z) for at, yaw, (_, _, z) in zip(turned, yaws, places)]
 
 
-def _furnish(draft: Draft, room: Area, base: float, mover: Draft, moved: float) -> None:
+def _furnish(draft: Draft, room: Area, bases: list[float], mover: Draft, moved: float) -> None:
     """Both days draw the same numbers, so that only the moved pieces differ."""
     strips = room._replace(north=room.south + _STRIP), room._replace(south=room.north - _STRIP)
     for piece in range(_PIECES):
         size = _SIZES[piece % len(_SIZES)]
-        top = base + draft.between(0.5, 1.6)
+        height = draft.between(0.5, 1.6)
         spot = draft.free_spot(strips[piece % 2].grown(-0.05), size)
         elsewhere = draft.free_spot(strips[1 - piece % 2].grown(-0.05), size)
-        if mover.chance(moved) and spot:
-            spot = elsewhere
-        if spot:
-            draft.box(spot, top, base)
+        for base in bases:
+            if today := (elsewhere if mover.chance(moved) and spot else spot):
+                draft.box(today, base + height, base)

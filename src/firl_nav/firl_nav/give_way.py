@@ -68,14 +68,14 @@ class GiveWay:
             step = self._inner.update(replace(inputs, yielding=self._yielding))
         except PlanningError as error:
             if self._is_someone(error.obstruction, inputs.field):
-                raise type(error)(f"{error}; {_STOPPED_THERE}", error.obstruction) from None
+                raise error.reworded(f"{error}; {_STOPPED_THERE}") from None
             raise
         state = inputs.state
         field = inputs.field
         if step.done or step.tilt is not None or not (state and state.valid and field):
             return step
         self._history.add(inputs.now, field.movers)
-        standing = self._history.standing(field)
+        standing = self._history.standing(inputs.now, field)
         other = None
         if people := [*field.movers, *standing]:
             ahead = self._ahead(step.path, state.pose)

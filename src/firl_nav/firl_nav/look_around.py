@@ -64,7 +64,7 @@ class LookAround:
                 return self._looking()
             if isinstance(error, GoalBlockedError) or self._has_had_path or not _is_blind(inputs):
                 raise
-            raise type(error)(f"{error}; {_BLIND}", error.obstruction) from None
+            raise error.reworded(f"{error}; {_BLIND}") from None
         sets_off = self._tilt is not None or not self._has_had_path
         room = SEEN_MARGIN + _SPARE * (self._tilt is None)
         held = step.blocked or (sets_off and _starts_blind(step, inputs, room))

@@ -28,7 +28,6 @@ class MoverHistory:
         self._trails: dict[int, deque[Mover]] = {}
         self._stopped: dict[int, Mover] = {}
         self._pacing: set[int] = set()
-        self._now = -math.inf
 
     def add(self, now: float, movers: Sequence[Mover]) -> None:
         """One that has never gone a stride may be a ghost, and is not waited for."""
@@ -44,11 +43,10 @@ class MoverHistory:
             if len(trail) > 1 and mover.speed < _STOPPED:
                 self._stopped[mover.id] = mover
         self._stopped = {n: m for n, m in self._stopped.items() if now - m.stamp < _REMEMBERED}
-        self._now = now
 
-    def standing(self, field: CostField) -> list[Mover]:
+    def standing(self, now: float, field: CostField) -> list[Mover]:
         """Those of `stopped` that are still waited for."""
-        return [mover for mover in self.stopped(field) if self._now - mover.stamp < _PATIENCE]
+        return [mover for mover in self.stopped(field) if now - mover.stamp < _PATIENCE]
 
     def stopped(self, field: CostField) -> list[Mover]:
         """Those that came to rest, and in whose place the map has an obstacle."""

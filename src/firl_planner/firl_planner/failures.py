@@ -17,6 +17,10 @@ class PlanningError(FirlError):
         super().__init__(message)
         self.obstruction = obstruction
 
+    def reworded(self, message: str) -> "PlanningError":
+        """The same failure, from a caller that knows more about it."""
+        return type(self)(message, self.obstruction)
+
 
 class InvalidGoalError(PlanningError, InputError):
     """The goal is not finite, or is too far away."""

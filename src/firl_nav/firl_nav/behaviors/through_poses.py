@@ -77,7 +77,7 @@ class ThroughPoses(Behavior):
             raise StaleDataError(f"the route's frame is lost: {error}") from None
         except PlanningError as error:
             message = f"pose {self.passed + 1} of {len(self._goals)}: {error}"
-            raise type(error)(message, error.obstruction) from None
+            raise error.reworded(message) from None
 
     def _update(self, inputs: Inputs) -> Step:
         self._turn_if_blocked(inputs)

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from firl_core.io.site_file import add_place, add_zone
+from firl_core.limits import limits_envelope
 from firl_core.site import SITE_FRAME, FixState, Place, SiteConfig, Zone, to_site
 from firl_core.state import BodyState, Cloud, Transform
 from firl_core.transforms import TransformBuffer
@@ -22,6 +23,8 @@ from firl_site.building.keyframes import Keyframe
 from firl_site.building.loops import close_loops
 from firl_site.localisation.matching import Scan
 from firl_site.localisation.site_cloud import Patch
+from firl_site.site_planner import SitePlanner
+from firl_site.survey import Survey
 
 CONFIG = load_config()
 LEVEL = np.array([0.0, 0.0, 0.0, 1.0])
@@ -246,6 +249,17 @@ def test_another_localisers_transform_is_used_while_it_keeps_coming(room):
     robot.transforms.add(Transform(robot.now, "map", "odom", np.array([1.0, 2.0, 0.0]), LEVEL))
     assert list(robot.stand(None, blind=True).offset) == [1, 2, 0, 0]
     assert robot.site.fix.good and robot.stand(None, 5, blind=True).state is FixState.LOST
+
+
+@pytest.mark.parametrize("yaw, searched", [(0.0, False), (3.0, True)])
+def test_a_plain_stretch_needs_no_search_and_costs_no_more(room, monkeypatch, yaw, searched):
+    envelope = limits_envelope(CONFIG.robot.limits)
+    planner = SitePlanner(CONFIG.planner, CONFIG.cost, CONFIG, envelope, Survey.load(room))
+    ends = [-0.6, -1.5, yaw], [4.8, 0.9, 0.5]
+    plan = planner.plan(*ends)
+    monkeypatch.setattr("firl_site.site_planner.along_route", lambda *_: None)
+    assert (plan.solver != "route+refine") == searched
+    assert plan.cost < 1.02 * planner.plan(*ends).cost
 
 
 def test_a_walks_loop_is_closed():

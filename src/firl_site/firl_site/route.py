@@ -21,8 +21,10 @@ _RIM = 10  # cells of unknown ground round all that is known
 _MOST = 1 << 18  # cells from the robot
 _NEAR = np.array(sorted(np.ndindex(7, 7), key=lambda at: np.hypot(at[0] - 3, at[1] - 3))) - 3
 _STEP = 0.45  # m from the robot's ground to that of the route's first cell
-# What the search expects a metre of height to cost on a site: at first, and after so many nodes.
-_CLIMB_WEIGHTS = (4.0, 60.0)
+# What the search expects a metre of height to cost on a site. At first that is the metres to climb,
+# within these bounds, since each storey on the way is searched more widely the less it expects.
+_CLIMB_WEIGHTS = (4.0, 20.0)
+_GREEDY_WEIGHT = 60.0  # after `_PATIENCE` nodes
 _PATIENCE = 60_000
 _TRAIL_SPACING = 0.3  # m
 _FRESH_TRAIL = 2  # of its points, from which the robot is still looking
@@ -162,10 +164,11 @@ class Router:
         tiles = self._memory.tiles
         if not self._memory.is_surveyed:
             return search(tiles, query)
-        found = search(tiles, query._replace(climb_weight=_CLIMB_WEIGHTS[0], max_nodes=_PATIENCE))
+        weight = float(np.clip(abs(query.goal_level - query.start_level), *_CLIMB_WEIGHTS))
+        found = search(tiles, query._replace(climb_weight=weight, max_nodes=_PATIENCE))
         if found[1] or found[2] < _PATIENCE:
             return found
-        return search(tiles, query._replace(climb_weight=_CLIMB_WEIGHTS[1]))
+        return search(tiles, query._replace(climb_weight=_GREEDY_WEIGHT))
 
     def _trusts_survey_again(self) -> bool:
         """What shuts a site's only way is more often a glimpse, or a person, than a wall."""

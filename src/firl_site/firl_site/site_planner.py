@@ -28,6 +28,7 @@ from firl_planner.objective import measure
 from firl_planner.offline import SurveyPlanning
 from firl_planner.planner import Plan
 from firl_site import checks
+from firl_site.along_route import along_route
 from firl_site.columns import RESOLUTION
 from firl_site.memory import SiteMemory
 from firl_site.pricing import Caution
@@ -44,7 +45,7 @@ from firl_terrain.cost.zones import MOST_AGAINST, metres_against, with_zones
 _STRETCHES = (16.0, 7.0, 3.5, 1.8)  # m; each is tried if the one before fails
 _CLIMB = 1.6  # m in one stretch, so that it does not pass over itself
 _OVERLAP = 1.5  # m at a stretch's end that the next one plans again
-_BESIDE = 10  # coarse cells of ground round a stretch
+_BESIDE = 8  # coarse cells of ground round a stretch
 _BARRED = (0.7, 1.3)  # m along a route that could not be followed
 _MOST_BARS = 25
 _FINE = round(CELL / RESOLUTION)
@@ -162,7 +163,9 @@ class SitePlanner:
             if target is None:
                 continue
             try:
-                plan = self._planner.plan(pose, target, field)
+                way = places[: last + 1] if beyond.any() else places
+                plan = along_route(self._planner.problem(field, pose), field, pose, way, target)
+                plan = plan or self._planner.plan(pose, target, field)
                 if metres_against(field, plan.poses) > MOST_AGAINST:
                     raise NoPathError("no path: the only way goes against a one-way zone")
             except (NoPathError, GoalBlockedError, StartBlockedError) as error:

@@ -17,6 +17,9 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event, types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
+
+from firl_geometry.compiler import KernelCompiler
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IMPORT = re.compile(rb"^from (firl_[\w.]+) import (\([^)]*\)|.*)|^import (firl_[\w.]+)", re.M)
@@ -24,7 +27,7 @@ _IMPORT = re.compile(rb"^from (firl_[\w.]+) import (\([^)]*\)|.*)|^import (firl_
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use and cache on disk. NaN and infinity keep their IEEE meaning."""
-    return _compiled(function)
+    return _compiled(function, forceinline=False)
 
 
 def noalloc_kernel(function: _Function) -> _Function:
@@ -32,7 +35,7 @@ def noalloc_kernel(function: _Function) -> _Function:
 
     Counting them would take most of a look-up's time.
     """
-    return _compiled(function, _nrt=False)
+    return _compiled(function, _nrt=False, forceinline=False)
 
 
 def inline_kernel(function: _Function) -> _Function:
@@ -61,7 +64,8 @@ def _compiled(function: _Function, **options: bool) -> _Function:
 
 
 def _dispatcher(function: Callable[..., Any], caller: str, **options: bool) -> Any:
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    jit = numba.njit(error_model="numpy", pipeline_class=KernelCompiler, **options)
     dispatcher = jit(function)
     dispatcher._cache = _SourceCache(function, caller)
     return dispatcher
@@ -73,6 +77,14 @@ class _SourceCache(FunctionCache):
         stamp = _source_digest(function.__module__)
         name = f"{self._impl.filename_base}.{caller}"
         self._cache_file = _CacheFile(self.cache_path, name, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all of its compiler. Only code that hashes text needs that."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        super().save_overload(signature, result._replace(type_annotation=""))
 
 
 class _CacheFile(IndexDataCacheFile):

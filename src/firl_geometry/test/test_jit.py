@@ -2,6 +2,10 @@ import os
 import subprocess
 import sys
 
+import numba
+
+from firl_geometry.compiler import KernelCompiler
+
 GUARD = """
 from firl_geometry.jit import kernel
 from firl_probe import (
@@ -49,3 +53,15 @@ def test_a_cached_kernel_follows_a_change_in_any_file_that_it_imports(tmp_path):
     os.utime(package / "limits.py", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert result_and_cache_hits(DIE_BEFORE_SAVING_CODE) == []
     assert result_and_cache_hits() == ["2", "0"]
+
+
+def test_only_the_kernel_that_python_calls_is_optimised_and_it_takes_its_callees_in():
+    plain = numba.njit(lambda x: x + 1)
+    assert plain(1) == 2  # the user's own functions are compiled as ever
+
+    options = {"pipeline_class": KernelCompiler, "no_cfunc_wrapper": True}
+    callee = numba.njit(lambda x: plain(x) * 3, no_cpython_wrapper=True, **options)
+    entry = numba.njit(lambda x: callee(x) + callee(x + 1), **options)
+    assert entry(1) == 15
+    (compiled,) = callee.overloads.values()
+    assert compiled.fndesc.mangled_name not in compiled.library.get_asm_str()

@@ -12,7 +12,7 @@ PACKAGES = sorted(path.parent for path in Path(__file__).resolve().parents[2].gl
 KEYS = {
     name: f"python3-{name.lower()}"
     for name in "PIL hypothesis matplotlib numba numpy pydantic pytest rich scipy yaml".split()  # noqa: SIM905
-}
+} | {"llvmlite": "python3-numba"}
 # From pyproject.toml alone. rosdep would put them in the system's Python, which PEP 668 forbids.
 FROM_PIP = {
     *("backports", "compression", "glfw", "lz4", "mjbatch", "mujoco", "onnxruntime", "pypcd4"),

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from firl_core.robot import RobotConfig
 from firl_geometry import polyline, se2
@@ -123,16 +123,16 @@ def _edge_heights(field: CostField, points: Array, step: float, own: float) -> A
         field.layer_at(name, points) for name in ("support", "height", "wall_top", "sunken")
     )
     unknown = np.isnan(ground)
-    broad = ndimage.binary_opening((support > _ON_EDGE) & ~unknown)  # as no wall's top is
-    beside = ndimage.minimum_filter(
+    broad = scipy.ndimage.binary_opening((support > _ON_EDGE) & ~unknown)  # as no wall's top is
+    beside = scipy.ndimage.minimum_filter(
         np.where(broad, ground, np.inf), round(2 * _THICKEST / step) + 1
     )
-    _, nearest = ndimage.distance_transform_edt(np.isinf(beside), return_indices=True)
+    _, nearest = scipy.ndimage.distance_transform_edt(np.isinf(beside), return_indices=True)
     level = beside[tuple(nearest)]  # in a corner no open ground is that near
     rise = np.clip(np.nan_to_num(np.fmax(top, ground) - level), 0.1, _TALLEST)
     on_wall = ~broad & (ground > np.fmax(level, own) + _TALLEST / 2)
     on_edge = (support < _ON_EDGE) | on_wall | (unknown & (sunken < _ON_EDGE))
-    on_edge |= ndimage.binary_dilation(on_wall) & unknown
+    on_edge |= scipy.ndimage.binary_dilation(on_wall) & unknown
     return np.asarray(on_edge * np.where(unknown, _UNKNOWN_HEIGHT, rise))
 
 
@@ -286,7 +286,7 @@ def _squeeze_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction
 
 def _with_enclosure(wall: Obstruction, tight: Array, cells: list[int]) -> Obstruction:
     """Name the end whose open ground is the smaller, if it does not reach the lattice's rim."""
-    regions = ndimage.label(~tight)[0].ravel()
+    regions = scipy.ndimage.label(~tight)[0].ravel()
     start, goal = regions[cells]
     if not (start and goal) or start == goal:
         return wall

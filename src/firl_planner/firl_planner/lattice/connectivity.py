@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from firl_geometry.arrays import Array
 from firl_planner.free_space import Query
@@ -58,4 +58,4 @@ def _inner_cells(
         turns[turns] = field.margin(poses) >= room
     for end in (query.start, query.goal):
         turns.flat[lattice.nearest(end) // lattice.headings] = False
-    return np.asarray(ndimage.minimum_filter(turns, 3).ravel())
+    return np.asarray(scipy.ndimage.minimum_filter(turns, 3).ravel())

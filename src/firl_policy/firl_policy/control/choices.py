@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from firl_core.swing import Swing
 from firl_geometry.arrays import Array
@@ -33,12 +33,11 @@ class Choices(NamedTuple):
         """From (n, 3) `OUTPUTS`. Every change of the first changes the pace."""
         pace, pause, swing = outputs.T
         levels = Swing.MEDIUM + np.sign(swing).astype(int) * (np.abs(swing) > _THRESHOLD)
-        return cls(
-            SLOWEST + (1 - SLOWEST) * expit(pace + _PACE_AT_ZERO), pause > _THRESHOLD, levels
-        )
+        share = (1 + np.tanh((pace + _PACE_AT_ZERO) / 2)) / 2  # the logistic function
+        return cls(SLOWEST + (1 - SLOWEST) * share, pause > _THRESHOLD, levels)
 
     def outputs(self) -> Array:
         """The (n, 3) outputs that give these choices."""
         share = np.clip((self.pace - SLOWEST) / (1 - SLOWEST), 1e-6, 1 - 1e-6)
         switches = 2 * _THRESHOLD * np.array([self.pause, self.swing - Swing.MEDIUM])
-        return np.column_stack([logit(share) - _PACE_AT_ZERO, *switches])
+        return np.column_stack([scipy.special.logit(share) - _PACE_AT_ZERO, *switches])

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from firl_core.messages import rotation_matrix
 from firl_core.robot import RobotConfig
 from firl_core.state import BodyState
 from firl_geometry import se2
@@ -38,7 +38,7 @@ def has_room(tilt: Array, level: BodyState, field: CostField, robot: RobotConfig
         return False
     ahead, left = (_UNDERSIDE * (robot.length, robot.width)).reshape(-1, 2).T
     soles = np.column_stack([ahead, left, np.full(len(ahead), -robot.body_height)])
-    soles = level.position + Rotation.from_quat(level.orientation).apply(soles)
+    soles = level.position + soles @ _turn(level).T
     lowered = ahead * math.sin(tilt[1]) - left * math.sin(tilt[0])
     rise = field.height_at(soles) - soles[:, 2]
     return not (rise > _BELLY * robot.height - lowered)[lowered > 0].any()
@@ -77,10 +77,14 @@ class TiltGate:
         Someone else may have had it tilted then, so one that settles more upright is level too.
         """
         if (before := self._before) is not None and not self._tilted:
-            ups = Rotation.from_quat([before.orientation, state.orientation]).apply([0, 0, 1])
+            ups = np.array([_turn(before)[:, 2], _turn(state)[:, 2]])
             moved = math.dist(before.position[:2], state.position[:2]) > _SAME_PLACE
             settled = abs(state.stamp - self._tilted_at) > _LEVELLED_IN
             upright = settled and state.tilt <= before.tilt
             if moved or upright or ups[0] @ ups[1] >= math.cos(_LEVEL_WITHIN):
                 self._before = None
         return self._before is None
+
+
+def _turn(state: BodyState) -> Array:
+    return rotation_matrix(state.orientation / np.linalg.norm(state.orientation))

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
@@ -57,7 +57,9 @@ def map_cloud(
     overhead = np.where(span > robot.step_height, np.inf, overhead.reshape(shape))
     if window > 1:
         # A ceiling's points then fall between the floor's, in cells of their own.
-        aloft = lowest > ndimage.grey_opening(lowest, window | 1, mode="nearest") + robot.height
+        aloft = (
+            lowest > scipy.ndimage.grey_opening(lowest, window | 1, mode="nearest") + robot.height
+        )
         aloft &= np.isfinite(lowest)
         overhead[aloft] = lowest[aloft]
         height[aloft] = np.nan

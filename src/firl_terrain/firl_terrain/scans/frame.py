@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -43,7 +43,9 @@ class Patches:
         chosen = random.choice(len(points), min(len(points), _TREE_POINTS), replace=False)
         sample = np.unique(points[chosen].astype(float), axis=0)
         centres = random.permutation(sample)[:_PATCHES]
-        distances, nearest = KDTree(sample).query(centres, [*range(1, _NEIGHBOURS + 2)])
+        distances, nearest = scipy.spatial.KDTree(sample).query(
+            centres, [*range(1, _NEIGHBOURS + 2)]
+        )
         around = sample[np.minimum(nearest, len(sample) - 1)]
         around -= around.mean(axis=1, keepdims=True)
         normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][:, :, 0]

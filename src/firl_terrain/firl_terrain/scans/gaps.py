@@ -5,8 +5,7 @@ gap there. A gap like those around it comes from the sampling, and is ground. A 
 """
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.spatial import Delaunay, KDTree
+import scipy
 
 from firl_core.robot import RobotConfig
 from firl_geometry.arrays import Array
@@ -38,11 +37,11 @@ def fill_gaps(
     """
     known = np.isfinite(height)
     # Deep inside dense ground there is nothing to fill, and nothing more to learn.
-    rows, columns = np.nonzero(known & ndimage.maximum_filter(~known, 7))
+    rows, columns = np.nonzero(known & scipy.ndimage.maximum_filter(~known, 7))
     xy = np.column_stack([columns, rows]) * resolution + offsets[:, rows, columns].T
     if len(xy) < 10 or np.linalg.matrix_rank(xy - xy[0], 1e-4) < 2:
         return
-    mesh = Delaunay(xy)
+    mesh = scipy.spatial.Delaunay(xy)
     z = height[rows, columns].astype(float)
     radius = _circumradii(xy[mesh.simplices])
     quartile, median = _radii_nearby(xy[mesh.simplices].mean(axis=1), radius)
@@ -50,7 +49,7 @@ def fill_gaps(
     is_ground &= np.ptp(z[mesh.simplices], axis=1) <= robot.height
 
     reach = 2 * int(MAX_GAP_RADIUS / resolution) + 3
-    unknown = np.argwhere(~known & ndimage.maximum_filter(known, reach))
+    unknown = np.argwhere(~known & scipy.ndimage.maximum_filter(known, reach))
     in_the_open = np.zeros_like(known)
     filled_from = []
     for cells in np.array_split(unknown, len(unknown) // _CELLS_AT_ONCE + 1):
@@ -76,26 +75,32 @@ def _circumradii(corners: Array) -> Array:
 def _radii_nearby(centres: Array, radius: Array) -> tuple[Array, Array]:
     """For each triangle, the lower quartile and the median of the radii around it."""
     probes = centres[::_TRIANGLES_PER_PROBE]
-    _, nearby = KDTree(centres).query(probes, [*range(1, min(_NEARBY_TRIANGLES, len(radius)) + 1)])
+    _, nearby = scipy.spatial.KDTree(centres).query(
+        probes, [*range(1, min(_NEARBY_TRIANGLES, len(radius)) + 1)]
+    )
     quartile, median = np.quantile(radius[nearby], (0.25, 0.5), axis=1)
-    _, probe = KDTree(probes).query(centres)
+    _, probe = scipy.spatial.KDTree(probes).query(centres)
     return quartile[probe], median[probe]
 
 
-def _is_sampling(mesh: Delaunay, radius: Array, quartile: Array, median: Array) -> Array:
+def _is_sampling(
+    mesh: "scipy.spatial.Delaunay", radius: Array, quartile: Array, median: Array
+) -> Array:
     """Whether the way in which the points were sampled explains each triangle's gap."""
     spread = median - quartile
     is_usual = radius <= np.maximum(REGULAR_GAP * median, median + IRREGULAR_GAP * spread)
     wide, side = np.nonzero(~is_usual[:, None] & ~is_usual[mesh.neighbors] & (mesh.neighbors >= 0))
     pairs = (wide, mesh.neighbors[wide, side])
-    links = sparse.coo_matrix((np.ones(len(wide)), pairs), (len(radius), len(radius)))
-    _, gap = sparse.csgraph.connected_components(links, directed=False)
+    links = scipy.sparse.coo_matrix((np.ones(len(wide)), pairs), (len(radius), len(radius)))
+    _, gap = scipy.sparse.csgraph.connected_components(links, directed=False)
     is_chance = np.bincount(gap, radius > median + CHANCE_GAP * spread) == 0
     is_chance &= np.bincount(gap) <= CHANCE_TRIANGLES
     return (is_usual | is_chance[gap]) & (radius <= MAX_GAP_RADIUS)
 
 
-def _interpolate(mesh: Delaunay, z: Array, triangles: Array, xy: Array, max_slope: float) -> Array:
+def _interpolate(
+    mesh: "scipy.spatial.Delaunay", z: Array, triangles: Array, xy: Array, max_slope: float
+) -> Array:
     """Linear on a slope. A steeper triangle spans a step, so it takes its nearest corner."""
     transform = mesh.transform[triangles]
     corners = mesh.simplices[triangles]
@@ -110,7 +115,9 @@ def _interpolate(mesh: Delaunay, z: Array, triangles: Array, xy: Array, max_slop
 def _extend_rim(height: Array, sigma: Array, in_the_open: Array, reach: float) -> None:
     """Continue the surface outwards by `reach` cells."""
     if reach >= 1:
-        distance, nearest = ndimage.distance_transform_edt(np.isnan(height), return_indices=True)
+        distance, nearest = scipy.ndimage.distance_transform_edt(
+            np.isnan(height), return_indices=True
+        )
         rim = in_the_open & (distance <= reach)
         source = tuple(nearest[:, rim])
         height[rim] = height[source]

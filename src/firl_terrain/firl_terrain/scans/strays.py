@@ -1,7 +1,7 @@
 """Points that belong to no surface: far from the whole scan, or alone in the air."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from firl_geometry.arrays import Array
 
@@ -45,7 +45,7 @@ def find_dust(points: Array, spacing: float) -> Array:
     keys = ((points - points.min(axis=0)) / least_gap).astype(np.int64) @ _VOXEL_KEY
     _, voxel, counts = np.unique(keys, return_inverse=True, return_counts=True)
     suspects = np.flatnonzero(counts[voxel] < 3)
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    tree = scipy.spatial.KDTree(points, balanced_tree=False, compact_nodes=False)
     gaps = np.zeros(len(points), np.float32)
     gaps[suspects] = tree.query(points[suspects], [3])[0][:, 0]
     lone = np.flatnonzero(gaps > least_gap)

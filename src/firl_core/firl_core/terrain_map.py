@@ -92,8 +92,9 @@ class TerrainMap:
         layers = {}
         for name, layer in self.layers.items():
             shape = _layer_shape(name, (rows + 2, columns + 2))
-            layers[name] = np.full(shape, LAYERS[name], np.float32)
-            layers[name][1:-1, 1:-1] = layer
+            layers[name] = wider = np.empty(shape, np.float32)
+            wider[1:-1, 1:-1] = layer
+            wider[:: rows + 1] = wider[:, :: columns + 1] = LAYERS[name]
         return TerrainMap(self.stamp, self.resolution, self.origin - self.resolution, **layers)
 
     def sealed(self) -> "TerrainMap":

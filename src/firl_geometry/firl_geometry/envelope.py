@@ -41,15 +41,19 @@ def gauge(packed: Array, vx: float, vy: float, wz: float) -> float:
     """F of one twist."""
     power = packed[0]
     linear = packed[1] * vx + packed[2] * vy + packed[3] * wz
-    # Dividing by the twist's size keeps high powers clear of overflow and underflow.
-    size = 1.0 if power == 2.0 else abs(vx) + abs(vy) + abs(wz)
     total = 0.0
+    if power == 2.0:
+        for row in range((len(packed) - FIRST_ROW) // 3):
+            at = np.uint32(FIRST_ROW + 3 * row)
+            total += max(packed[at] * vx + packed[at + 1] * vy + packed[at + 2] * wz, 0.0) ** 2
+        return float(math.sqrt(total) + linear)
+    # Dividing by the twist's size keeps high powers clear of overflow and underflow.
+    size = abs(vx) + abs(vy) + abs(wz)
     for k in range(FIRST_ROW, len(packed), 3):
         along = packed[k] * vx + packed[k + 1] * vy + packed[k + 2] * wz
         if along > 0.0:
-            total += along * along if power == 2.0 else (along / size) ** power
-    norm = math.sqrt(total) if power == 2.0 else size * total ** (1.0 / power)
-    return float(norm + linear)
+            total += (along / size) ** power
+    return float(size * total ** (1.0 / power) + linear)
 
 
 @kernel

@@ -17,7 +17,7 @@ def cells(metres: float, resolution: float) -> int:
 
 
 def box_sum(grid: Array, radius: int) -> Array:
-    """The sum over the square round each cell of a float32 grid."""
+    """The sum over the square round each cell of a float32 grid, ignoring NaN."""
     columns = grid.shape[1]
     out = np.zeros(grid.shape, np.float32)
     _box_sum(grid, radius, np.zeros(columns), np.zeros(columns + 2 * radius, np.float32), out)
@@ -32,11 +32,11 @@ def _box_sum(grid: Array, radius: int, running: Array, line: Array, out: Array) 
         if i + radius < rows:
             entering = grid[i + radius]
             for j in range(columns):
-                running[j] += entering[j]
+                running[j] += entering[j] if entering[j] == entering[j] else np.float32(0)
         if i > radius:
             leaving = grid[i - radius - 1]
             for j in range(columns):
-                running[j] -= leaving[j]
+                running[j] -= leaving[j] if leaving[j] == leaving[j] else np.float32(0)
         if i >= 0:
             for j in range(columns):
                 middle[j] = running[j]
@@ -48,34 +48,44 @@ def _box_sum(grid: Array, radius: int, running: Array, line: Array, out: Array) 
 
 
 @inline_kernel
-def _lower(least: Array, row: Array, offset: np.float32) -> None:
+def _lower(least: Array, row: Array, factor: np.float32, offset: np.float32) -> None:
     """NaN in `row` is passed over."""
     for j in range(min(len(least), len(row))):
-        value = row[j] + offset
+        value = factor * row[j] + offset
         least[j] = value if value < least[j] else least[j]
 
 
 def box_min(grid: Array, radius: int) -> Array:
     """The least value in the square round each cell, ignoring NaN; infinity if there is none."""
-    out = np.full(grid.shape, np.inf, np.float32)
-    _box_min(grid, radius, np.empty(grid.shape[1] + 2 * radius, np.float32), out)
-    return out
-
-
-@noalloc_kernel
-def _box_min(grid: Array, radius: int, line: Array, out: Array) -> None:
-    for i in range(len(grid)):
-        for j in range(len(line)):
-            line[j] = np.inf
-        for k in range(max(i - radius, 0), min(i + radius + 1, len(grid))):
-            _lower(line[radius:], grid[k], np.float32(0))
-        for shift in range(2 * radius + 1):
-            _lower(out[i], line[shift:], np.float32(0))
+    return _box_extreme(grid, radius, 1.0)
 
 
 def box_max(grid: Array, radius: int) -> Array:
     """The greatest value in the square round each cell, ignoring NaN."""
-    return -box_min(-grid, radius)
+    return _box_extreme(grid, radius, -1.0)
+
+
+def _box_extreme(grid: Array, radius: int, sign: float) -> Array:
+    out = np.empty(grid.shape, np.float32)
+    _box_min(grid, radius, np.float32(sign), np.empty(grid.shape[1] + 2 * radius, np.float32), out)
+    return out
+
+
+@noalloc_kernel
+def _box_min(grid: Array, radius: int, sign: np.float32, line: Array, out: Array) -> None:
+    """`sign` times the least of `sign` times the grid."""
+    for i in range(len(grid)):
+        for j in range(len(line)):
+            line[j] = np.inf
+        for k in range(max(i - radius, 0), min(i + radius + 1, len(grid))):
+            _lower(line[radius:], grid[k], sign, np.float32(0))
+        row = out[i]
+        for j in range(len(row)):
+            row[j] = line[j]
+        for shift in range(1, 2 * radius + 1):
+            _lower(row, line[shift:], np.float32(1), np.float32(0))
+        for j in range(len(row)):
+            row[j] *= sign
 
 
 def distance(marked: Array, reach: int) -> Array:
@@ -90,9 +100,9 @@ def _distance(apart: Array, reach: int, line: Array) -> None:
     """Along the columns, and then along the rows. `apart` begins as 0 or `reach`."""
     rows, columns = apart.shape
     for i in range(1, rows):
-        _lower(apart[i], apart[i - 1], np.float32(1))
+        _lower(apart[i], apart[i - 1], np.float32(1), np.float32(1))
     for i in range(rows - 2, -1, -1):
-        _lower(apart[i], apart[i + 1], np.float32(1))
+        _lower(apart[i], apart[i + 1], np.float32(1), np.float32(1))
     middle = line[reach:]
     for i in range(rows):
         row = apart[i]
@@ -158,20 +168,32 @@ def _nearest_source(
                 owner[j] = k if takes else owner[j]
 
 
+def spread(values: Array, found: Array, none: float) -> Array:
+    """For each cell, the value of the source that `nearest_source` has `found`, or else `none`."""
+    out = np.empty(found.shape, np.float32)
+    _spread(np.append(none, values).astype(np.float32), found.ravel(), out.ravel())
+    return out
+
+
+@noalloc_kernel
+def _spread(values: Array, found: Array, out: Array) -> None:
+    for cell in range(len(found)):
+        out[cell] = values[np.uint32(found[cell] + 1)]
+
+
 def interleave(grids: Sequence[Array]) -> Array:
     """(ny, nx) grids as one float32 array (ny, nx, len(grids))."""
     out = np.empty((*grids[0].shape, len(grids)), np.float32)
-    _interleave(tuple(np.require(grid, np.float32, ["C", "A", "W"]) for grid in grids), out)
+    flat = tuple(np.require(grid, np.float32, ["C", "A", "W"]).ravel() for grid in grids)
+    _interleave(flat, out.reshape(-1, len(grids)))
     return out
 
 
 @noalloc_kernel
 def _interleave(grids: tuple[Array, ...], out: Array) -> None:
-    for i in range(out.shape[0]):
+    for cell in range(len(out)):
         for k in range(len(grids)):
-            row = grids[k][i]
-            for j in range(out.shape[1]):
-                out[i, j, k] = row[j]
+            out[cell, k] = grids[k][cell]
 
 
 def block_sums(grid: Array, stride: int) -> Array:

@@ -18,7 +18,7 @@ from firl_terrain.cost.forbidden_terrain import seen_inflated, support_inflated,
 from firl_terrain.cost.hazard_model import HazardWeights, load_hazard_model
 from firl_terrain.cost.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
 from firl_terrain.cost.occlusion_cost import hidden_climb
-from firl_terrain.grids import box_sum, cells, distance, interleave, nearest_source
+from firl_terrain.grids import box_sum, cells, distance, interleave, nearest_source, spread
 
 # Grades and steps below these are the sensors' noise: level ground is exactly level.
 LEVEL_GRADE = 0.04
@@ -97,9 +97,9 @@ class CostMapper:
         _, found = nearest_source(sources, tops, features.ground, rise, math.inf, reach)
         rows, columns = np.divmod(sources, features.wall.shape[1])
         return {
-            "wall_x": _spread(columns * resolution, found, 0.0),
-            "wall_y": _spread(rows * resolution, found, 0.0),
-            "wall_top": _spread(tops, found, math.nan),
+            "wall_x": spread(columns * resolution, found, 0.0),
+            "wall_y": spread(rows * resolution, found, 0.0),
+            "wall_top": spread(tops, found, math.nan),
         }
 
     def _stairs(self, features: Features, flights: Flights, resolution: float) -> _Layers:
@@ -113,8 +113,8 @@ class CostMapper:
         apart[_interior(squared == 0)] = ON_FLIGHT
         return {
             "stairs": np.where(found < 0, np.float32(FAR), apart),
-            "up_x": _spread(up[:, 0], found, 0.0),
-            "up_y": _spread(up[:, 1], found, 0.0),
+            "up_x": spread(up[:, 0], found, 0.0),
+            "up_y": spread(up[:, 1], found, 0.0),
         }
 
     def _footing(self, features: Features, terrain: TerrainMap) -> _Layers:
@@ -189,10 +189,6 @@ def _interior(marked: Array) -> Array:
     return inside
 
 
-def _spread(values: Array, found: Array, none: float) -> Array:
-    return np.append(none, values).astype(np.float32).take(found + 1, mode="clip")
-
-
 def _floored_count(counted: Array, radius: int) -> Array:
     """Means over a few scattered cells shrink towards zero."""
     return np.maximum(box_sum(counted, radius), 0.3 * (2 * radius + 1) ** 2)
@@ -200,10 +196,9 @@ def _floored_count(counted: Array, radius: int) -> Array:
 
 def _grade(walkable: Array, axis: int, radius: int) -> Array:
     """The mean rise per cell along an axis, leaving out every rise across an edge."""
-    rise = np.diff(walkable, axis=axis, append=np.float32(np.nan))
-    counted = np.isfinite(rise)
-    total = box_sum(np.where(counted, rise, np.float32(0)), radius)
-    return np.asarray(total / _floored_count(counted.astype(np.float32), radius))
+    rise = np.roll(walkable, -1, axis) - walkable  # the outermost cells are unknown
+    counted = np.isfinite(rise).astype(np.float32)
+    return np.asarray(box_sum(rise, radius) / _floored_count(counted, radius))
 
 
 def _hazard(value: Array, harmless: float, limit: float) -> Array:

@@ -5,7 +5,7 @@ path the chance of failure is 1 − exp(−∫ hazard).
 """
 
 from firl_geometry.jit import inline_kernel
-from firl_terrain.cost.layers import Parameters, clamp01
+from firl_terrain.cost.layers import Parameters, nearness
 
 # The terms begin with a foot this far from a drop, and the body this far from a wall, m.
 _EDGE_REACH = 0.4
@@ -16,9 +16,9 @@ _WALL_REACH = 0.3
 @inline_kernel
 def clearance_hazard(weights: Parameters, drop_margin: float, wall_margin: float) -> float:
     """That of drops and walls close by, whichever way the body moves. Margins are a stance's."""
-    edge = clamp01(1.0 - drop_margin / _EDGE_REACH) ** 2
-    brink = clamp01(1.0 - drop_margin / _BRINK_REACH) ** 2
-    wall = clamp01(1.0 - wall_margin / _WALL_REACH) ** 2
+    edge = nearness(drop_margin, _EDGE_REACH) ** 2
+    brink = nearness(drop_margin, _BRINK_REACH) ** 2
+    wall = nearness(wall_margin, _WALL_REACH) ** 2
     return weights.hazard_edge * edge + weights.hazard_brink * brink + weights.hazard_wall * wall
 
 

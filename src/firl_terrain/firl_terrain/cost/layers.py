@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel
 
@@ -117,10 +119,16 @@ def clamp01(value: float) -> float:
 
 
 @inline_kernel
+def nearness(distance: float, reach: float) -> float:
+    """1 at no distance, falling evenly to 0 at `reach`."""
+    return clamp01((reach - distance) * (1.0 / reach))
+
+
+@inline_kernel
 def locate(packed: FieldArrays, x: float, y: float) -> Place:
     """The place of a point, or of the nearest one on the grid."""
-    u = (x - packed.origin_x) / packed.resolution
-    v = (y - packed.origin_y) / packed.resolution
+    u = (x - packed.origin_x) * (1.0 / packed.resolution)
+    v = (y - packed.origin_y) * (1.0 / packed.resolution)
     # Written so that NaN lands on the grid too.
     column = min(u, packed.layers.shape[1] - 1.000001) if u > 0.0 else 0.0
     row = min(v, packed.layers.shape[0] - 1.000001) if v > 0.0 else 0.0
@@ -133,17 +141,18 @@ def locate(packed: FieldArrays, x: float, y: float) -> Place:
 @inline_kernel
 def bilinear(layers: Array, place: Place, layer: int) -> float:
     """One layer, interpolated bilinearly."""
-    # spares numba's test for negative indices
-    i = max(place.row, 0)
-    j = max(place.column, 0)
+    i = np.uint32(place.row)  # spares numba's test for negative indices
+    j = np.uint32(place.column)
     a, b = layers[i, j, layer], layers[i, j + 1, layer]
     c, d = layers[i + 1, j, layer], layers[i + 1, j + 1, layer]
-    upper = a + place.right * (b - a)
-    lower = c + place.right * (d - c)
-    return float(upper + place.down * (lower - upper))
+    upper = a + np.float32(place.right) * (b - a)
+    lower = c + np.float32(place.right) * (d - c)
+    return float(np.float64(upper + np.float32(place.down) * (lower - upper)))
 
 
 @inline_kernel
 def nearest(layers: Array, place: Place, layer: int) -> float:
     """One layer, in the nearest cell."""
-    return float(layers[place.row + (place.down > 0.5), place.column + (place.right > 0.5), layer])
+    i = np.uint32(place.row + (place.down > 0.5))
+    j = np.uint32(place.column + (place.right > 0.5))
+    return float(layers[i, j, layer])

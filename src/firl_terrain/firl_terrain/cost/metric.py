@@ -38,8 +38,9 @@ from firl_terrain.cost.layers import (
     clamp01,
     locate,
     nearest,
+    nearness,
 )
-from firl_terrain.cost.stance import CLEAR, check_footprint, least_margin
+from firl_terrain.cost.stance import CLEAR, check_facing, least_margin
 
 FINSLER = GEOMETRIES.index("finsler")
 EUCLIDEAN = GEOMETRIES.index("euclidean")
@@ -100,33 +101,33 @@ def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample
     """Look up the ground at a pose."""
     layers = packed.layers
     weights = packed.parameters
-    stance = check_footprint(packed, x, y, yaw)
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
+    stance = check_facing(packed, x, y, cos, sin)
     centre = locate(packed, x, y)
-    on_grid = 1.0 - clamp01(centre.beyond / LIMIT_RAMP)
+    on_grid = nearness(centre.beyond, LIMIT_RAMP)
     east = on_grid * bilinear(layers, centre, GRADE_X)
     north = on_grid * bilinear(layers, centre, GRADE_Y)
-    stairs = clamp01(stance.stairs_depth / LIMIT_RAMP)
-    beside_edge = clamp01((NARROW_FROM - stance.drop_margin) / LIMIT_RAMP)
-    beside_wall = clamp01(1.0 - stance.wall_margin / LIMIT_RAMP)
+    stairs = clamp01(stance.stairs_depth * (1 / LIMIT_RAMP))
+    beside_edge = clamp01((NARROW_FROM - stance.drop_margin) * (1 / LIMIT_RAMP))
+    beside_wall = nearness(stance.wall_margin, LIMIT_RAMP)
     gap = on_grid * bilinear(layers, centre, GAP)
     narrow = max(beside_edge, beside_wall, gap)
     to_sunken = bilinear(layers, centre, SUNKEN) + centre.beyond
-    unknown = clamp01(1.0 - bilinear(layers, centre, SEEN) / LIMIT_RAMP)
+    unknown = nearness(bilinear(layers, centre, SEEN), LIMIT_RAMP)
     # Beside a flight, the side of a higher tread passes for a wall, so there every edge counts.
-    by_any_edge = stairs * clamp01(1.0 - stance.support_margin / EDGE_COMFORT) ** 2
-    by_edge = max(clamp01(1.0 - stance.drop_margin / EDGE_COMFORT) ** 2, by_any_edge)
-    by_sunken = clamp01(1.0 - to_sunken / SUNKEN_REACH) ** 2
-    on_sunken = clamp01(1.0 - to_sunken / LIMIT_RAMP)
+    by_any_edge = stairs * nearness(stance.support_margin, EDGE_COMFORT) ** 2
+    by_edge = max(nearness(stance.drop_margin, EDGE_COMFORT) ** 2, by_any_edge)
+    by_sunken = nearness(to_sunken, SUNKEN_REACH) ** 2
+    on_sunken = nearness(to_sunken, LIMIT_RAMP)
     scale = (
         1.0
         + weights.risk_weight * bilinear(layers, centre, HIDDEN)
-        + weights.wall_weight * clamp01(1.0 - stance.wall_margin / CLEAR) ** 2
+        + weights.wall_weight * nearness(stance.wall_margin, CLEAR) ** 2
         + weights.edge_weight * by_edge * weights.wariness
         + weights.unknown_weight * unknown
         + weights.sunken_weight * by_sunken * max(weights.wariness, on_sunken)
     )
-    cos = math.cos(yaw)
-    sin = math.sin(yaw)
     ahead = cos * east + sin * north
     left = cos * north - sin * east
     any_way = clearance_hazard(weights, stance.drop_margin, stance.wall_margin)
@@ -181,6 +182,8 @@ def sample_gauge(
     packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: float
 ) -> float:
     """The twist as a share of the terrain's hard limits; 0 where there are none."""
+    if ground.stairs + ground.narrow == 0.0:
+        return 0.0
     limits = packed.parameters
     on_stairs = limits.stairs_up if vx > 0.0 else limits.stairs_down
     along = vx * max(ground.stairs / on_stairs, ground.narrow / limits.narrow_along)
@@ -228,6 +231,8 @@ def sample_time(
     limit = sample_gauge(packed, ground, vx, vy, wz)
     if model.geometry != FINSLER:
         limit = max(limit, sample_gauge(packed, ground, -vx, vy, wz))
+    if zone.pace + abs(zone.way_ahead) + abs(zone.way_left) == 0.0:
+        return max(time, limit)
     wrong_way = -WRONG_WAY_PACE * (zone.way_ahead * vx + zone.way_left * vy)
     return max(time, limit, wrong_way, zone.pace * math.sqrt(vx * vx + vy * vy))
 

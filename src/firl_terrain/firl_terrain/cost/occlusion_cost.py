@@ -6,9 +6,10 @@ the top of a flight would seem cheaper to reach round the back of it.
 """
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from firl_geometry.arrays import Array
+from firl_geometry.jit import noalloc_kernel
 from firl_terrain.cost.dijkstra import cheapest_parents
 from firl_terrain.cost.features import Features
 from firl_terrain.cost.flights import Flights
@@ -53,11 +54,13 @@ def hidden_climb(features: Features, flights: Flights, resolution: float) -> Arr
     implied = _spread_heights(heights, barred | on_flight, starts, size)
     free = on_flight | np.isfinite(past_end)
     # Spread twice as wide, so that no move of a search steps over it.
-    rises = ndimage.maximum_filter(_hidden_rises(implied, unseen, free), 3) / 2
+    rises = scipy.ndimage.maximum_filter(_hidden_rises(implied, unseen, free), 3) / 2
     risk = _RISK_PER_GRADE / size * rises
-    rows, columns = known.shape
-    fine = (risk * ~free).repeat(stride, axis=1).repeat(stride, axis=0)[:rows, :columns]
-    return np.asarray(ndimage.uniform_filter(fine, stride) * np.isnan(features.ground))
+    fine = risk * ~free
+    for axis, length in enumerate(known.shape):
+        fine = fine.repeat(stride, axis)[(slice(None),) * axis + (slice(length),)]
+        fine = scipy.ndimage.uniform_filter1d(fine, stride, axis)
+    return np.asarray(fine * np.isnan(features.ground))
 
 
 def _extend_flights(
@@ -70,26 +73,45 @@ def _extend_flights(
     """
     past_end = np.full(heights.shape, np.inf)
     other_ground = np.isfinite(heights) & ~on_flight
-    last = np.array(heights.shape)[:, None] - 1
+    going = on_flight[tuple(blocks)]
+    if not going.any():
+        return past_end
+    blocks = blocks.T[going]
     for sign in (1, -1):
         levels = np.full(heights.shape, -np.inf)
-        going = on_flight[tuple(blocks)]
-        seen = np.zeros(len(going))
-        for step in range(1, round(_FLIGHT_GOES_ON / size) + 1):
-            at = np.clip(np.rint(blocks + sign * step * up.T[::-1]).astype(int), 0, last)
-            going &= ~barred[tuple(at)] & (seen < _LANDING)
-            if not going.any():
-                break
-            seen += size * other_ground[tuple(at)]
-            reached = tuple(at[:, going])
-            np.maximum.at(levels, reached, sign * heights[tuple(blocks[:, going])])
-            past_end[reached] = np.minimum(past_end[reached], step * size)
+        tops = sign * heights[tuple(blocks.T)]
+        _walk_on(blocks, sign * up[going], tops, barred, other_ground, size, levels, past_end)
         beyond = np.isfinite(levels) & ~on_flight
-        labels, count = ndimage.label(beyond & np.isnan(heights))
+        labels, count = scipy.ndimage.label(beyond & np.isnan(heights))
         furthest = np.full(count + 1, -np.inf)
         np.maximum.at(furthest, labels[labels > 0], levels[labels > 0])
         heights[labels > 0] = sign * furthest[labels[labels > 0]]
     return past_end
+
+
+@noalloc_kernel
+def _walk_on(
+    blocks: Array,
+    ways: Array,
+    tops: Array,
+    barred: Array,
+    other_ground: Array,
+    size: float,
+    levels: Array,
+    past_end: Array,
+) -> None:
+    """Carry each of `tops` from its row and column in `blocks`, along its x and y in `ways`."""
+    rows, columns = barred.shape
+    for k in range(len(blocks)):
+        seen = 0.0
+        for step in range(1, round(_FLIGHT_GOES_ON / size) + 1):
+            i = min(max(round(blocks[k, 0] + np.float32(step) * ways[k, 1]), 0), rows - 1)
+            j = min(max(round(blocks[k, 1] + np.float32(step) * ways[k, 0]), 0), columns - 1)
+            if barred[i, j] or seen >= _LANDING:
+                break
+            seen += size * other_ground[i, j]
+            levels[i, j] = max(levels[i, j], tops[k])
+            past_end[i, j] = min(past_end[i, j], step * size)
 
 
 def _spread_heights(heights: Array, barred: Array, starts: Array, size: float) -> Array:

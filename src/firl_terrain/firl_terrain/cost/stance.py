@@ -74,15 +74,19 @@ class Stance(NamedTuple):
     slope_margin: float  # what the slope that is to spare counts for
 
 
-@noalloc_kernel
+@inline_kernel
 def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stance:
     """Look once at the ground under the four nominal feet, and at the walls round the body."""
-    if not math.isfinite(x + y + yaw):
+    return check_facing(packed, x, y, math.cos(yaw), math.sin(yaw))
+
+
+@noalloc_kernel
+def check_facing(packed: FieldArrays, x: float, y: float, cos: float, sin: float) -> Stance:
+    """The same, given the yaw's cosine and sine."""
+    if not math.isfinite(x + y + cos):
         return Stance(-FAR, -FAR, math.pi, math.pi, 0.0, 0.0, math.inf, -FAR, -math.pi)
     layers = packed.layers
     robot = packed.parameters
-    cos = math.cos(yaw)
-    sin = math.sin(yaw)
     support = drop = seen = stairs = FAR
     slope = 0.0
     lowest = math.inf
@@ -100,7 +104,7 @@ def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stan
         to_flight = bilinear(layers, foot, STAIRS) + foot.beyond
         stairs = min(stairs, to_flight)
         # On a landing each foot answers to the flight that it is near.
-        on_flight = (HEADING_LEAD - to_flight) / HEADING_LEVER
+        on_flight = (HEADING_LEAD - to_flight) * (1 / HEADING_LEVER)
         if on_flight > heading:
             askew = math.inf
             if to_flight < FAR:
@@ -154,7 +158,8 @@ def _wall_distance(
     layers = packed.layers
     robot = packed.parameters
     level = lowest_foot + 0.9 * robot.step_height if lowest_foot < math.inf else -math.inf
-    least = CLEAR
+    outside = math.inf  # squared
+    inside = 0.0
     for ahead, left in _PROBE_POINTS:
         dx = ahead * robot.half_length
         dy = left * robot.half_width
@@ -164,10 +169,9 @@ def _wall_distance(
             dy = packed.origin_y + nearest(layers, probe, WALL_Y) - y
             along = abs(cos * dx + sin * dy) - robot.half_length
             across = abs(cos * dy - sin * dx) - robot.half_width
-            past_corner = along > 0.0 and across > 0.0
-            gap = math.sqrt(along * along + across * across) if past_corner else max(along, across)
-            least = min(least, gap - 0.5 * packed.resolution)
-    return least
+            outside = min(outside, max(along, 0.0) ** 2 + max(across, 0.0) ** 2)
+            inside = min(inside, max(along, across))
+    return min(math.sqrt(outside) + inside - 0.5 * packed.resolution, CLEAR)
 
 
 @inline_kernel

@@ -4,7 +4,7 @@ Otherwise the planner would hope for ground all along a gap that is too wide, an
 """
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from firl_core.robot import RobotConfig
 from firl_core.terrain_map import TerrainMap
@@ -42,12 +42,13 @@ def join_voids(terrain: TerrainMap, ground: Array, gap: Array, robot: RobotConfi
 
 def _narrows(too_wide: Array, gap: Array, resolution: float) -> Array:
     """Blur narrows a gap here and there, and a robot that keeps looking would find such a place."""
-    if not gap.any():
-        return gap
-    slots, count = ndimage.label(too_wide | gap, np.ones((3, 3)))
+    if not gap.any() or np.count_nonzero(too_wide) * resolution**2 < _LEAST_DROP:
+        return np.zeros_like(gap)
+    slots, count = scipy.ndimage.label(too_wide | gap, np.ones((3, 3)))
     suspect = np.bincount(slots[too_wide], minlength=count + 1) * resolution**2 >= _LEAST_DROP
-    if not (joined := gap & suspect[slots]).any():
-        return np.asarray(joined)
+    if not suspect[slots[gap]].any():
+        return np.zeros_like(gap)
+    joined = gap & suspect[slots]
     radius = cells(_JUDGED_WITH, resolution)
     wide = box_sum((too_wide & suspect[slots]).astype(np.float32), radius)
     return np.asarray(joined & (2 * wide > box_sum(joined.astype(np.float32), radius)))

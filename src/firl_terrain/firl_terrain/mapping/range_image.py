@@ -77,7 +77,7 @@ def _angle(y: float, x: float) -> float:
 
 
 @inline_kernel
-def _direction(x: float, y: float, z: float) -> tuple[float, float]:
+def direction(x: float, y: float, z: float) -> tuple[float, float]:
     """A direction's row and column, with their fractions."""
     row = _angle(z, math.sqrt(x * x + y * y)) * _BINS_PER_RADIAN + ROWS / 2
     column = _angle(y, x) * _BINS_PER_RADIAN + COLUMNS / 2
@@ -105,7 +105,7 @@ def _sort(
         x = turn[0, 0] * a + turn[0, 1] * b + turn[0, 2] * c
         y = turn[1, 0] * a + turn[1, 1] * b + turn[1, 2] * c
         z = turn[2, 0] * a + turn[2, 1] * b + turn[2, 2] * c
-        row, column = _direction(x, y, z)
+        row, column = direction(x, y, z)
         index = np.uint32(int(row) * COLUMNS + int(column))
         rays[count, 0] = x
         rays[count, 1] = y
@@ -178,7 +178,7 @@ def look_at(image: RangeImage, x: float, y: float, z: float, distance: float) ->
     a wall, or passes under a rail at the edge of the view, proves nothing. The point is AT_EDGE
     if it is in full view and not hidden, and some of the rays round it pass and others do not.
     """
-    row, column = _direction(x, y, z)
+    row, column = direction(x, y, z)
     lower = int(row - 0.5) * COLUMNS
     left = int(column + COLUMNS - 0.5) % COLUMNS
     right = (left + 1) % COLUMNS

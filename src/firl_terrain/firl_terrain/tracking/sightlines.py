@@ -9,7 +9,7 @@ import numpy as np
 
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, noalloc_kernel
-from firl_terrain.mapping.range_image import COLUMNS, ROWS, RangeImage
+from firl_terrain.mapping.range_image import COLUMNS, ROWS, RangeImage, direction
 
 SIGHTINGS = np.dtype(
     [
@@ -130,10 +130,11 @@ def _seen(
     y = m[1, 0] * place.x + m[1, 1] * place.y + m[1, 2] * place.z + m[1, 3]
     z = m[2, 0] * place.x + m[2, 1] * place.y + m[2, 2] * place.z + m[2, 3]
     distance = math.sqrt(x * x + y * y + z * z)
-    column = int(math.atan2(y, x) / _BIN + 1.5 * COLUMNS)
     if not 0.2 < distance < 1e3:
         return _UNSEEN
-    row = int(math.asin(z / distance) / _BIN + ROWS / 2)
+    elevation, azimuth = direction(x, y, z)
+    row = int(elevation)
+    column = int(azimuth) + COLUMNS
     if not _MOST_ROWS <= row < ROWS - _MOST_ROWS:
         return _UNSEEN
     in_view = 0

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firl_core.io import npz
 from firl_core.io.files import atomic_write, require_file, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -109,37 +110,62 @@ class TerrainMap:
             np.savez_compressed(file, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "TerrainMap":
-        """Read MAP.npz. Only `height`, `normal`, `resolution` and `origin` are required."""
-        source = f"map {path}"
-        arrays = _read_arrays(path, source)
-        require_version(arrays.get("version", np.array(1)).tolist(), MAP_VERSION, source)
-        _check(arrays, source)
+    def load(cls, path: Path, near: Array | None = None, reach: float = 0.0) -> "TerrainMap":
+        """Read MAP.npz. Only `height`, `normal`, `resolution` and `origin` are required.
+
+        If (n, 2) points `near` all lie on the map, only its part within `reach` of the rectangle
+        round them is kept in memory.
+        """
+        arrays = _read_arrays(path, near, reach)
         layers = {name: arrays[name] for name in LAYERS if name in arrays}
         layers["height"] = np.where(np.isfinite(layers["height"]), layers["height"], np.nan)
         for name in layers.keys() - {"height", "normal", "bound"}:
             layers[name] = np.nan_to_num(layers[name], posinf=0.0, neginf=0.0)
         stamp = arrays.get("stamp", np.zeros(1)).item()
         resolution = arrays["resolution"].item()
-        return cls.from_layers(stamp, resolution, arrays["origin"].ravel(), **layers)
+        return cls.from_layers(stamp, resolution, arrays["origin"], **layers)
 
 
 def _layer_shape(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
     return (*shape, 3) if name == "normal" else shape
 
 
-def _read_arrays(path: Path, source: str) -> dict[str, Array]:
+def _read_arrays(path: Path, near: Array | None, reach: float) -> dict[str, Array]:
+    source = f"map {path}"
     require_file(path, "map", MAX_MAP_BYTES)
-    wanted = {*LAYERS, "version", "stamp", "resolution", "origin"}
     try:
         with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked <= MAX_MAP_BYTES:
-            with np.load(path) as arrays:
-                return {key.lower(): arrays[key] for key in arrays if key.lower() in wanted}
+            if sum(member.file_size for member in archive.infolist()) > MAX_MAP_BYTES:
+                limit = f"{MAX_MAP_BYTES / 1e6:g} MB"
+                raise InputError(f"{source}: unpacks to more than the limit of {limit}")
+            members = {name.lower().removesuffix(".npy"): name for name in archive.namelist()}
+            layers = {key: name for key, name in members.items() if key in LAYERS}
+            arrays = {key: npz.outline(archive, name) for key, name in layers.items()}
+            for key in members.keys() & {"version", "stamp", "resolution", "origin"}:
+                arrays[key] = npz.read(archive, members[key])
+            require_version(arrays.get("version", np.array(1)).tolist(), MAP_VERSION, source)
+            _check(arrays, source)
+            window = _window(arrays, near, reach)
+            corner = np.array([window[1].start, window[0].start])
+            arrays["origin"] = arrays["origin"].ravel() + corner * arrays["resolution"].item()
+            return arrays | {key: npz.read(archive, name, window) for key, name in layers.items()}
+    except InputError:
+        raise
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
         raise InputError(f"{source}: not a .npz file; make one with `firl terrain`") from None
-    raise InputError(f"{source}: unpacks to more than the limit of {MAX_MAP_BYTES / 1e6:g} MB")
+
+
+def _window(arrays: dict[str, Array], near: Array | None, reach: float) -> tuple[slice, slice]:
+    """The rows and the columns that `TerrainMap.load` keeps."""
+    size = arrays["resolution"].item()
+    low = np.zeros(2, int)
+    high = np.array(arrays["height"].shape[::-1])
+    if near is not None and len(near):
+        places = (near - arrays["origin"].ravel()) / size
+        if ((places >= low) & (places <= high - 1)).all():
+            low = np.maximum(places.min(axis=0) - reach / size, low).astype(int)
+            high = np.minimum(places.max(axis=0) + reach / size + 2, high).astype(int)
+    return slice(low[1], high[1]), slice(low[0], high[0])
 
 
 def _check(arrays: dict[str, Array], source: str) -> None:

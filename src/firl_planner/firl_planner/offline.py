@@ -39,6 +39,11 @@ _GROWTH = 2.5
 _RIM = 2.0
 
 
+def furthest_reach(config: PlannerConfig) -> float:
+    """Of a stored map, a plan reads no further than this from the rectangle round its ends, m."""
+    return config.max_detour + 2 * _RIM
+
+
 class SurveyPlanning(NamedTuple):
     """What plans on a finished survey. `true_mapper` has the true metric, for timing a path."""
 
@@ -99,7 +104,7 @@ class StoredMapPlanner:
         terrain: TerrainMap,
     ) -> None:
         self._planning = SurveyPlanning.of(config, cost, shared)
-        self._furthest = config.max_detour + 2 * _RIM
+        self._furthest = furthest_reach(config)
         self._envelope = envelope
         self._terrain = terrain
         self.cells_built = 0

@@ -198,7 +198,7 @@ def test_the_four_public_arrays_are_enough_and_sealing_fences_them_in(tmp_path):
         ({"resolution": 0}, "between"),
         ({"origin": (0, np.nan)}, "finite"),
         ({"origin": "here"}, "numbers"),
-        ({"height": np.array([None])}, "not a .npz"),
+        ({"height": np.array([None])}, "numbers"),
     ],
 )
 def test_a_bad_map_is_refused_with_its_cause(tmp_path, change, cause):

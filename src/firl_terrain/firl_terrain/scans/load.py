@@ -51,13 +51,19 @@ class MappedScan:
     strays: int = 0
 
 
-def load_map(path: Path, robot: RobotConfig, options: ScanOptions) -> TerrainMap:
-    """The map of a scan or a mesh, or a stored MAP.npz."""
+def load_map(
+    path: Path,
+    robot: RobotConfig,
+    options: ScanOptions,
+    near: Array | None = None,
+    reach: float = 0.0,
+) -> TerrainMap:
+    """The map of a scan or a mesh, or a stored MAP.npz. See `TerrainMap.load` for `near`."""
     if path.suffix.lower() in SCAN_SUFFIXES:
         return map_scan(path, robot, options).terrain
     if options != ScanOptions():
         raise InputError(f"map {path}: the options for reading a scan do not apply to a MAP.npz")
-    return TerrainMap.load(path)
+    return TerrainMap.load(path, near, reach)
 
 
 def map_scan(path: Path, robot: RobotConfig, options: ScanOptions) -> MappedScan:

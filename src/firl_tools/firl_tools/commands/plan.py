@@ -21,7 +21,7 @@ from firl_geometry.envelope import Envelope
 from firl_geometry.errors import InputError
 from firl_planner.config import Objective, PlannerConfig
 from firl_planner.failures import InvalidGoalError, PlanningError
-from firl_planner.offline import OpenGroundPlanner, StoredMapPlanner
+from firl_planner.offline import OpenGroundPlanner, StoredMapPlanner, furthest_reach
 from firl_planner.planner import Plan
 from firl_planner.timing import arrival_time
 from firl_terrain.config import CostConfig
@@ -83,7 +83,11 @@ def _on_one_sheet(
 ) -> list[_Outcome]:
     if args.start_z is not None or args.goal_z is not None:
         raise InputError("--start-z and --goal-z need --site: a map has one storey")
-    terrain = load_map(args.map, config.robot, read_scan_options(args)) if args.map else None
+    terrain = None
+    if args.map:
+        ends = None if args.plot else queries[..., :2].reshape(-1, 2)  # a plot shows the whole map
+        reach = furthest_reach(config.planner)
+        terrain = load_map(args.map, config.robot, read_scan_options(args), ends, reach)
     settings = config.planner, config.cost, config, envelope
     planner = StoredMapPlanner(*settings, terrain) if terrain else OpenGroundPlanner(*settings)
     outcomes = _answer(planner.plan, queries, args, config)

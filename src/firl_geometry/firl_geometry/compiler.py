@@ -47,6 +47,10 @@ class _Entry(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         """Once the callees are its own, LLVM drops the arguments that they do not read."""
         _relink(self._final_module, Linkage.linkonce_odr, Linkage.internal)
+        # Their links to Python go too, unless they are used: loading one imports its module.
+        for variable in self._final_module.global_variables:
+            if variable.linkage == Linkage.common:
+                variable.linkage = Linkage.linkonce_any
         super()._optimize_final_module()
 
     def serialize_using_object_code(self) -> Any:

@@ -44,8 +44,8 @@ class CostNode(StageNode):
 
     @staticmethod
     def warm_up(config: Settings) -> None:
-        """Build one field."""
-        made_up_field()
+        """Build one field, with ground at two heights, for which a hidden climb is priced."""
+        made_up_field(platform=0.5)
 
     def start(self) -> None:
         """Build a field for each map that comes."""

@@ -17,9 +17,13 @@ GOAL = np.array([3.6, 0.0, 0.0])
 PATH = TimedPath(0.0, np.linspace([0.0, 0.0, 0.0], [0.5, 0.0, 0.0], 6), np.linspace(0.0, 0.5, 6))
 
 
-def made_up_field() -> CostField:
-    """Level ground with a wall between `STATE` and `GOAL`, for the default robot."""
+def made_up_field(platform: float = 0.0) -> CostField:
+    """Level ground with a wall between `STATE` and `GOAL`, for the default robot.
+
+    In a corner stands a `platform` of this height, m.
+    """
     height = np.zeros((50, 64))
+    height[:10, :10] = platform
     height[18:32, 30:33] = 1.0
     normal = np.tile([0.0, 0.0, 1.0], (*height.shape, 1))
     terrain = TerrainMap.from_layers(0.0, 0.1, (-1.3, -2.5), height=height, normal=normal)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from firl_core.swing import Swing
 from firl_geometry.arrays import Array
@@ -40,4 +39,4 @@ class Choices(NamedTuple):
         """The (n, 3) outputs that give these choices."""
         share = np.clip((self.pace - SLOWEST) / (1 - SLOWEST), 1e-6, 1 - 1e-6)
         switches = 2 * _THRESHOLD * np.array([self.pause, self.swing - Swing.MEDIUM])
-        return np.column_stack([scipy.special.logit(share) - _PACE_AT_ZERO, *switches])
+        return np.column_stack([np.log(share / (1 - share)) - _PACE_AT_ZERO, *switches])

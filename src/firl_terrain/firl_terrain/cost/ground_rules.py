@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from firl_core.robot import RobotConfig
 from firl_geometry.arrays import Array
@@ -85,11 +85,11 @@ def classify(view: GroundView, robot: RobotConfig) -> RuleMap:
     known = np.isfinite(height)
     footing = known & (support > 0)
     on_flight = footing & (stairs < _ON_FLIGHT)
-    top = ndimage.maximum_filter(np.where(known, height, -np.inf), 5)
-    bottom = ndimage.minimum_filter(np.where(known, height, np.inf), 5)
+    top = scipy.ndimage.maximum_filter(np.where(known, height, -np.inf), 5)
+    bottom = scipy.ndimage.minimum_filter(np.where(known, height, np.inf), 5)
     step = robot.step_height
     floors = _roomy_parts(footing & (top <= bottom + step), support, view) | on_flight
-    floor_beside = ndimage.maximum_filter(np.where(floors, height, -np.inf), 7)
+    floor_beside = scipy.ndimage.maximum_filter(np.where(floors, height, -np.inf), 7)
     ground = floors | (footing & (np.abs(height - floor_beside) < step))
     level = _level(height, ground, float(view.feet[2]))
     raised = known & ~ground & (height > level + step)
@@ -118,9 +118,9 @@ def classify(view: GroundView, robot: RobotConfig) -> RuleMap:
 
 def _roomy_parts(footing: Array, support: Array, view: GroundView) -> Array:
     """The connected parts of `footing` that have room for a body somewhere, or hold the robot."""
-    parts, count = ndimage.label(footing)
+    parts, count = scipy.ndimage.label(footing)
     roomy = np.zeros(count + 1, bool)
-    broad = ndimage.minimum_filter(footing, round(_ROOMY / view.resolution))
+    broad = scipy.ndimage.minimum_filter(footing, round(_ROOMY / view.resolution))
     roomy[parts[broad & (support >= _ROOMY)]] = True
     under = np.rint((view.feet[1::-1] - view.origin[::-1]) / view.resolution).astype(int)
     roomy[parts[tuple(np.clip(under, 0, np.array(parts.shape) - 1))]] = True
@@ -133,6 +133,8 @@ def _level(height: Array, ground: Array, otherwise: float) -> Array:
     coarse = ground[::2, ::2]
     if not coarse.any():
         return np.where(ground, height, np.float32(otherwise))
-    nearest = ndimage.distance_transform_edt(~coarse, return_distances=False, return_indices=True)
+    nearest = scipy.ndimage.distance_transform_edt(
+        ~coarse, return_distances=False, return_indices=True
+    )
     beside = height[::2, ::2][tuple(nearest)].repeat(2, axis=0).repeat(2, axis=1)
     return np.where(ground, height, beside[: height.shape[0], : height.shape[1]])

@@ -74,14 +74,14 @@ def _extend_flights(
     past_end = np.full(heights.shape, np.inf)
     other_ground = np.isfinite(heights) & ~on_flight
     going = on_flight[tuple(blocks)]
-    if not going.any():
-        return past_end
     blocks = blocks.T[going]
     for sign in (1, -1):
         levels = np.full(heights.shape, -np.inf)
         tops = sign * heights[tuple(blocks.T)]
         _walk_on(blocks, sign * up[going], tops, barred, other_ground, size, levels, past_end)
         beyond = np.isfinite(levels) & ~on_flight
+        if not beyond.any():
+            continue
         labels, count = scipy.ndimage.label(beyond & np.isnan(heights))
         furthest = np.full(count + 1, -np.inf)
         np.maximum.at(furthest, labels[labels > 0], levels[labels > 0])

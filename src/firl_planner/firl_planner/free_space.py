@@ -99,11 +99,15 @@ def plan_from_seeds(
 
 @dataclass(frozen=True)
 class Query:
-    """A checked start and goal, and the goal as seen from the start."""
+    """A checked start and goal, and the goal as seen from the start.
+
+    `kept` are the poses of a path between the two that is already known.
+    """
 
     start: Array
     goal: Array
     relative: Array
+    kept: Array | None = None
 
     @classmethod
     def of(cls, start: ArrayLike, goal: ArrayLike) -> "Query":

@@ -83,12 +83,14 @@ class Planner:
         field: CostField,
         objective: Objective | None = None,
         to_beat: float = math.inf,
+        kept: Array | None = None,
     ) -> Plan:
         """The cheapest path that is found, or a PlanningError that says why there is none.
 
-        A path must cost less than `to_beat`; the search is skipped where none is likely to.
+        A path must cost less than `to_beat`; the search is skipped where none is likely to. Nor is
+        the way searched again that the (n, 3) poses `kept`, from `repair`, already take.
         """
-        query = Query.of(start, goal)
+        query = replace(Query.of(start, goal), kept=kept)
         self.require_near(query.start, query.goal)
         self._require_standing(query, field)
         best = self._solve(self.problem(field, query.start, objective), query, field, to_beat)

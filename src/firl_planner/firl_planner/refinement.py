@@ -15,7 +15,7 @@ from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_geometry.geodesic import BAND, solve_banded
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
-from firl_planner.objective import PlanningProblem, body_lengths, motion_cost, sample_at
+from firl_planner.objective import PlanningProblem, motion_cost, sample_at
 from firl_terrain.cost.metric import TerrainSample
 
 # Between knots, in metres that a corner of the body moves: coarse, then fine.
@@ -26,6 +26,7 @@ _MAX_STEPS = 12
 _NEIGHBOURS = 2
 _SETTLED = 6e-3
 _PROBE = 0.01
+_ALIKE = 0.9  # the cosine between two twists
 _FRACTIONS = (0.0, 0.3, 1.0)
 # What taking each share does to a knot's damping.
 _DAMPING_FACTORS = (20.0, 3.0, 0.3)
@@ -33,22 +34,35 @@ _DAMPING_FACTORS = (20.0, 3.0, 0.3)
 
 def refine(problem: PlanningProblem, poses: Array, spacings: tuple[float, ...] = SPACINGS) -> Array:
     """A cheaper path between the same ends. It is not checked, and may be blocked."""
-    for spacing in spacings:
-        poses = spread(poses, spacing, problem.radius)
+    poses = np.array(poses, float, order="C")
+    for spacing in spacings if len(poses) > 1 else ():
+        poses = _spread(poses, spacing, problem.radius)
         _descend(problem, poses)
     return poses
 
 
-def spread(poses: Array, spacing: float, radius: float) -> Array:
+@kernel
+def _spread(poses: Array, spacing: float, radius: float) -> Array:
     """Poses along the same curve, evenly apart for a body of this radius."""
-    twists = se2.twists(poses)
-    lengths = body_lengths(twists, radius) + 1e-12
-    along = np.concatenate([[0.0], np.cumsum(lengths)])
-    count = int(np.clip(along[-1] / spacing + 2, *_KNOTS))
-    wanted = np.linspace(0.0, along[-1], count)[1:-1]
-    segment = np.searchsorted(along, wanted) - 1
-    parts = twists[segment] * ((wanted - along[segment]) / lengths[segment])[:, None]
-    return np.concatenate([poses[:1], se2.compose(poses[segment], se2.exp(parts)), poses[-1:]])
+    along = np.zeros(len(poses))
+    for i in range(1, len(poses)):
+        vx, vy, wz = _twist(poses, i - 1, poses, i)
+        along[i] = along[i - 1] + math.sqrt(vx * vx + vy * vy + (radius * wz) ** 2) + 1e-12
+    count = min(max(int(along[-1] / spacing + 2), _KNOTS[0]), _KNOTS[1])
+    knots = np.empty((count, 3))
+    i = 0
+    for k in range(1, count - 1):
+        wanted = along[-1] * k / (count - 1)
+        while along[i + 1] < wanted:
+            i += 1
+        vx, vy, wz = _weighted_twist(poses, i, (wanted - along[i]) / (along[i + 1] - along[i]))
+        knots[k, 0], knots[k, 1], knots[k, 2] = se2.advance(
+            poses[i, 0], poses[i, 1], poses[i, 2], vx, vy, wz
+        )
+    for axis in range(3):
+        knots[0, axis] = poses[0, axis]
+        knots[-1, axis] = poses[-1, axis]
+    return knots
 
 
 @kernel
@@ -56,12 +70,10 @@ def _descend(problem: PlanningProblem, knots: Array) -> None:
     """Move the inner knots. Each stretch of unsettled ones takes its own step, with fixed ends."""
     count = len(knots)
     fractions = np.empty(count - 1)
-    ground = _ground(problem, knots, 0)
+    grounds = [_ground(problem, knots, i) for i in range(count)]
     for i in range(count - 1):
-        before = ground
-        ground = _ground(problem, knots, i + 1)
         vx, vy, wz = _twist(knots, i, knots, i + 1)
-        fractions[i] = _cost(problem, before, ground, vx, vy, wz) + 1e-9
+        fractions[i] = _cost(problem, grounds[i], grounds[i + 1], vx, vy, wz) + 1e-9
     damping = np.full(count, 1e-3)
     due = np.zeros(count, np.int64)  # the last step that each knot takes part in
     for turn in range(_MAX_STEPS):
@@ -75,11 +87,11 @@ def _descend(problem: PlanningProblem, knots: Array) -> None:
                 continue
             stretch = knots[first : last + 1]
             shares = fractions[first:last]
-            gradient, hessian = _linearise(problem, stretch, shares, damping[first:])
+            gradient, hessian = _linearise(problem, stretch, grounds, first, shares, damping)
             step = np.zeros(len(gradient))
             if not solve_banded(gradient, hessian, hessian, 0.0, step):
                 continue
-            taken = _take_step(problem, stretch, step, shares)
+            taken = _take_step(problem, stretch, grounds, first, step, shares)
             for i in range(first + 1, last):
                 eased = damping[i] * _DAMPING_FACTORS[taken[i - first]]
                 damping[i] = min(max(eased, 1e-5), 100.0)
@@ -101,6 +113,12 @@ def _twist(a: Array, i: int, b: Array, j: int) -> tuple[float, float, float]:
     return se2.twist_between(a[i, 0], a[i, 1], a[i, 2], b[j, 0], b[j, 1], b[j, 2])
 
 
+@inline_kernel
+def _weighted_twist(knots: Array, i: int, weight: float) -> tuple[float, float, float]:
+    vx, vy, wz = _twist(knots, i, knots, i + 1)
+    return weight * vx, weight * vy, weight * wz
+
+
 @noalloc_kernel
 def _cost(
     problem: PlanningProblem,
@@ -115,28 +133,42 @@ def _cost(
 
 @kernel
 def _linearise(
-    problem: PlanningProblem, knots: Array, fractions: Array, damping: Array
+    problem: PlanningProblem,
+    knots: Array,
+    grounds: list[TerrainSample],
+    offset: int,
+    fractions: Array,
+    damping: Array,
 ) -> tuple[Array, Array]:
-    """Half the energy's gradient, and a positive model of its Hessian for `solve_banded`."""
+    """Half the energy's gradient, and a positive model of its Hessian for `solve_banded`.
+
+    `grounds` and `damping` are those of the whole path, in which these knots begin at `offset`.
+    """
     gradient = np.zeros(knots.size)
     hessian = np.zeros((knots.size, BAND))
     weights = np.empty(len(fractions))
     jacobian = np.zeros((4, 6))
     probes = np.empty(14)
-    last = _ground(problem, knots, 0)
     for i in range(len(fractions)):
-        first = last
-        last = _ground(problem, knots, i + 1)
+        first = grounds[offset + i]
+        last = grounds[offset + i + 1]
         weights[i] = _add_motion(
             problem, knots, i, first, last, fractions[i], jacobian, gradient, hessian
         )
-        if i > 0:
+        if i > 0 and not _is_featureless(problem, first):
             _add_ground(
                 problem, knots, i, first, weights[i - 1], weights[i], probes, gradient, hessian
             )
     for row in range(knots.size):
-        hessian[row, 0] = hessian[row, 0] * (1.0 + 0.1 * damping[row // 3]) + 1e-9
+        hessian[row, 0] = hessian[row, 0] * (1.0 + 0.1 * damping[offset + row // 3]) + 1e-9
     return gradient, hessian
+
+
+@inline_kernel
+def _is_featureless(problem: PlanningProblem, ground: TerrainSample) -> bool:
+    """Whether a small shift of the pose changes no cost."""
+    even = ground.scale == 1.0 or not problem.balanced
+    return ground.plain and even and ground.margin >= 2.0 * problem.spare
 
 
 @noalloc_kernel
@@ -156,7 +188,11 @@ def _add_motion(
     The Jacobian's rows are vx, vy, wz and the chord's sideways shift: a string's tension.
     """
     vx, vy, wz = _twist(knots, i, knots, i + 1)
-    cost = _cost(problem, first, last, vx, vy, wz)
+    at_first = motion_cost(problem, first, vx, vy, wz)
+    at_last = motion_cost(problem, last, vx, vy, wz)
+    cost = 0.5 * (at_first + at_last)
+    dearer = first if at_first > at_last else last  # whose metric stands for both
+    share = cost / max(at_first, at_last) if cost > 0.0 else 1.0
     cos = math.cos(knots[i, 2] + 0.5 * wz)
     sin = math.sin(knots[i, 2] + 0.5 * wz)
     for end in range(2):
@@ -180,8 +216,8 @@ def _add_motion(
             dx = h * (axis == 0)
             dy = h * (axis == 1)
             dw = h * (axis == 2)
-            more = _cost(problem, first, last, vx + dx, vy + dy, wz + dw)
-            less = _cost(problem, first, last, vx - dx, vy - dy, wz - dw)
+            more = share * motion_cost(problem, dearer, vx + dx, vy + dy, wz + dw)
+            less = share * motion_cost(problem, dearer, vx - dx, vy - dy, wz - dw)
             slope = cost * (more - less) / (2.0 * h * fraction)
             bend = max(more * more + less * less - 2.0 * cost * cost, 0.0) / (
                 2.0 * h * h * fraction
@@ -208,8 +244,10 @@ def _add_ground(
     hessian: Array,
 ) -> None:
     """Add what the ground at an inner knot contributes, with the twists held fixed."""
-    ax, ay, aw = _twist(knots, i - 1, knots, i)
-    bx, by, bw = _twist(knots, i, knots, i + 1)
+    ax, ay, aw = _weighted_twist(knots, i - 1, weight_in)
+    bx, by, bw = _weighted_twist(knots, i, weight_out)
+    sizes = math.sqrt((ax * ax + ay * ay + aw * aw) * (bx * bx + by * by + bw * bw))
+    alike = ax * bx + ay * by + aw * bw > _ALIKE * sizes
     values = probes[:7]
     margins = probes[7:]
     for probe in range(7):
@@ -218,8 +256,11 @@ def _add_ground(
         x = knots[i, 0] + h * (axis == 0)
         y = knots[i, 1] + h * (axis == 1)
         there = ground if axis == 3 else sample_at(problem, x, y, knots[i, 2] + h * (axis == 2))
-        values[probe] = 0.5 * weight_in * motion_cost(problem, there, ax, ay, aw)
-        values[probe] += 0.5 * weight_out * motion_cost(problem, there, bx, by, bw)
+        if alike:  # a metric is 1-homogeneous, so twists that point the same way add up
+            values[probe] = 0.5 * motion_cost(problem, there, ax + bx, ay + by, aw + bw)
+        else:
+            values[probe] = 0.5 * motion_cost(problem, there, ax, ay, aw)
+            values[probe] += 0.5 * motion_cost(problem, there, bx, by, bw)
         margins[probe] = there.margin
     # Just outside the spare margin, some of its curvature warns a knot of what lies ahead.
     nearness = min(max(2.0 - ground.margin / problem.spare, 0.0), 1.0) ** 2
@@ -234,8 +275,15 @@ def _add_ground(
 
 
 @kernel
-def _take_step(problem: PlanningProblem, knots: Array, step: Array, fractions: Array) -> Array:
-    """Move each knot by its best share of the step. Returns the shares' indices."""
+def _take_step(
+    problem: PlanningProblem,
+    knots: Array,
+    grounds: list[TerrainSample],
+    offset: int,
+    step: Array,
+    fractions: Array,
+) -> Array:
+    """Move each knot and its ground by its best share of the step. Returns the shares' indices."""
     count = len(knots)
     choices = len(_FRACTIONS)
     places = np.empty((count * choices, 3))
@@ -243,13 +291,19 @@ def _take_step(problem: PlanningProblem, knots: Array, step: Array, fractions: A
         for axis in range(3):
             i = row // choices
             places[row, axis] = knots[i, axis] + _FRACTIONS[row % choices] * step[3 * i + axis]
-    sites = [_ground(problem, places, row) for row in range(len(places))]
+    sites = [
+        _ground(problem, places, row)
+        if row % choices and choices < row < len(places) - choices
+        else grounds[offset + row // choices]
+        for row in range(len(places))
+    ]
     energies = np.zeros(len(places))
     before = np.zeros(len(places), np.int64)
     for row in range(choices, len(places)):
         i = row // choices - 1
         energies[row] = math.inf
-        for other in range(choices * i, choices * (i + 1)):
+        # Neighbours take the same share, or the next.
+        for other in range(max(row - choices - 1, choices * i), min(row - 1, choices * (i + 1))):
             vx, vy, wz = _twist(places, other, places, row)
             cost = _cost(problem, sites[other], sites[row], vx, vy, wz)
             if energies[other] + cost * cost / fractions[i] <= energies[row]:
@@ -259,6 +313,7 @@ def _take_step(problem: PlanningProblem, knots: Array, step: Array, fractions: A
     row = len(places) - 1
     for i in range(count - 1, -1, -1):
         knots[i, 0], knots[i, 1], knots[i, 2] = places[row, 0], places[row, 1], places[row, 2]
+        grounds[offset + i] = sites[row]
         taken[i] = row % choices
         row = before[row]
     return taken

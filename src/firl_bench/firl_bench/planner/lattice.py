@@ -98,9 +98,12 @@ def _replan(planner: Planner, plan: Plan, field: CostField) -> None:
     """What a walking robot does: repair the path, and look for one that is clearly better."""
     config = PlannerConfig()
     kept = planner.repair(plan.poses, field, plan.solver)
-    to_beat = (1 - config.switch_gain) * kept.cost - config.switch_cost if kept else np.inf
     with suppress(PlanningError):
-        planner.plan(plan.poses[0], plan.poses[-1], field, to_beat=to_beat)
+        if kept is None:
+            planner.plan(plan.poses[0], plan.poses[-1], field)
+        else:
+            to_beat = (1 - config.switch_gain) * kept.cost - config.switch_cost
+            planner.plan(plan.poses[0], plan.poses[-1], field, to_beat=to_beat, kept=kept.poses)
 
 
 def _with_peak_memory(trial: LatticeTrial, seed: int) -> tuple[Array, int, float]:

@@ -270,14 +270,17 @@ class GoToPose(Behavior):
         gain = 1 - (1 - self._config.switch_gain) ** (3**recent)
         to_beat = (1 - gain) * kept.cost - self._config.switch_cost
         try:
-            better = self._plan(ahead[0], field, to_beat)
+            better = self._plan(ahead[0], field, to_beat, kept.poses)
         except PlanningError:
             return kept
         self._switched_at.append(now)
         return better
 
-    def _plan(self, start: Array, field: CostField, to_beat: float = math.inf) -> Plan:
-        plan = self._planner.plan(start, self._wayfinder.target(self.goal), field, to_beat=to_beat)
+    def _plan(
+        self, start: Array, field: CostField, to_beat: float = math.inf, kept: Array | None = None
+    ) -> Plan:
+        target = self._wayfinder.target(self.goal)
+        plan = self._planner.plan(start, target, field, to_beat=to_beat, kept=kept)
         self._wayfinder.check(plan, field)
         return plan
 

@@ -55,13 +55,18 @@ class Lattice(NamedTuple):
 
     def interior(self) -> Array:
         """Whether each of the (rows, columns) cells may be entered."""
-        inner = np.ones((self.rows - 2 * self.border, self.columns - 2 * self.border), bool)
-        return np.pad(inner, self.border)
+        inner = np.zeros((self.rows, self.columns), bool)
+        inner[self.border : -self.border, self.border : -self.border] = True
+        return inner
 
     def centres(self) -> Array:
         """The x and y of every cell, as (rows, columns, 2)."""
-        cells = np.stack(np.meshgrid(np.arange(self.columns), np.arange(self.rows)), axis=-1)
-        return np.asarray(cells * self.step + [self.x0, self.y0])
+        return self.centres_of(np.arange(self.rows * self.columns).reshape(self.rows, -1))
+
+    def centres_of(self, cells: Array) -> Array:
+        """The x and y (..., 2) of cells, which are given by their numbers."""
+        rows, columns = np.divmod(cells, self.columns)
+        return np.asarray(np.stack([columns, rows], axis=-1) * self.step + [self.x0, self.y0])
 
     def offsets(self) -> Array:
         """What each move adds to a node's number, as (headings, m)."""

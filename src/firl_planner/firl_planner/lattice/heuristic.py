@@ -20,6 +20,9 @@ from firl_planner.objective import PlanningProblem, level_prices, may_escape, mo
 from firl_terrain.cost.layers import (
     HEIGHT,
     HIDDEN,
+    SLOPE,
+    STAIRS,
+    STAIRS_REACH,
     SUPPORT,
     WALL_TOP,
     WALL_X,
@@ -29,11 +32,13 @@ from firl_terrain.cost.layers import (
     locate,
     nearest,
 )
-from firl_terrain.cost.metric import TerrainSample, level_sample
+from firl_terrain.cost.metric import TerrainSample, level_sample, sample_under
+from firl_terrain.cost.stance import OPEN_STANCE
 
 _ALONG_AXES = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 # A coarse cell's body moves aside for room where an edge is this near its flank, m.
 _CROWDED = 0.1
+_GENTLE = 0.7  # of `max_slope`: so much at the body's centre is taken to be allowed at its feet
 
 
 class Thoroughness(NamedTuple):
@@ -148,6 +153,16 @@ def _is_against_wall(field: FieldArrays, x: float, y: float) -> bool:
 
 
 @inline_kernel
+def _is_open(problem: PlanningProblem, x: float, y: float) -> bool:
+    """Whether the body can turn freely here. Asking its feet would mean far more memory to read."""
+    field = problem.field
+    place = locate(field, x, y)
+    roomy = nearest(field.layers, place, SUPPORT) > problem.radius + _CROWDED
+    gentle = nearest(field.layers, place, SLOPE) < _GENTLE * field.parameters.max_slope
+    return roomy and gentle and nearest(field.layers, place, STAIRS) > STAIRS_REACH
+
+
+@inline_kernel
 def _is_delicate(field: FieldArrays, ground: TerrainSample, x: float, y: float) -> bool:
     """Stairs, a climb that unseen ground hides, or a one-way zone."""
     one_way = ground.zone.way_ahead != 0.0 or ground.zone.way_left != 0.0
@@ -182,6 +197,9 @@ def _best_stance(
     """
     turn = math.tau / lattice.headings
     first = lattice.yaw0 + turn * round((wish - lattice.yaw0) / turn)
+    if hasty and _is_open(problem, x, y):
+        ground = sample_under(problem.field, OPEN_STANCE, x, y, math.cos(first), math.sin(first))
+        return ground, first
     best = sample_at(problem, x, y, first)
     if hasty and best.margin < 0.0 and _is_against_wall(problem.field, x, y):
         return best, first

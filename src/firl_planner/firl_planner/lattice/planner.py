@@ -19,6 +19,7 @@ from firl_planner.lattice.search import EXHAUSTED, FOUND, PAUSED, Search
 from firl_planner.objective import ESCAPE_RADIUS, PlanningProblem, densified, measure
 from firl_planner.obstruction import Barrier
 from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.layers import FAR
 
 MAX_LATTICE_NODES = 150_000_000
 # The heuristic's weight rises after each round of this many expansions.
@@ -30,6 +31,10 @@ _SUSPICIOUS = 5 * _ROUND
 _OPTIONAL = 8 * _ROUND
 # The heuristic is taken to overestimate a path's cost by no more than this ratio.
 _PESSIMISM = 1.03
+# A kept path may turn needlessly, and is searched again, unless the cost to beat is within this
+# ratio of the heuristic. Every so many poses are compared with the heuristic's way.
+_CLOSE_TO_ESTIMATE = 1.15
+_SPARSE = 2
 # The lattice reaches this far past the map, the start and the goal, m.
 _RIM = 1.5
 # A route that fails the final check is sought again this often, with care this far round the spot.
@@ -43,15 +48,12 @@ _MOST_TO_HALVE = 4_000_000
 def quick_route(
     config: PlannerConfig, problem: PlanningProblem, query: Query, field: CostField, to_beat: float
 ) -> Array | None:
-    """As `find_route`, but only in a corridor. None if that has no route."""
+    """As `find_route`, but only in a corridor, and not checked. None if that has no route."""
     coarse = _lattice(config.model_copy(update={"step": 2 * config.step, "reach": 1}), query, field)
-    plane = _plane_search(problem, coarse, query, COARSE, to_beat)
+    plane = _plane_search(problem, field, coarse, query, COARSE, to_beat)
     if plane.estimate == math.inf:
         return None
-    route = corridor_route(config, problem, query, coarse, plane)
-    if route is None or measure(problem, densified(route)).blocked_at is not None:
-        return None
-    return route
+    return corridor_route(config, problem, query, coarse, plane)
 
 
 def find_route(
@@ -80,14 +82,31 @@ def find_route(
 
 
 def _plane_search(
-    problem: PlanningProblem, lattice: Lattice, query: Query, how: Thoroughness, to_beat: float
+    problem: PlanningProblem,
+    field: CostField,
+    lattice: Lattice,
+    query: Query,
+    how: Thoroughness,
+    to_beat: float,
 ) -> PlaneSearch:
     limit = _PESSIMISM * to_beat
     ends = lattice.nearest(query.start), lattice.nearest(query.goal)
     plane = PlaneSearch(problem, lattice, *ends, how, limit)
     if limit < plane.estimate < math.inf:
         raise NoPathError("no path that is cheap enough")
+    if query.kept is not None and to_beat < _CLOSE_TO_ESTIMATE * plane.estimate < math.inf:
+        way = lattice.centres_of(plane.route())
+        if _are_one_route(field, way, query.kept):
+            raise NoPathError("no other way is better")
     return plane
+
+
+def _are_one_route(field: CostField, points: Array, others: Array) -> bool:
+    """Whether two rows of x and y have only free ground between them."""
+    gaps = points[::_SPARSE, None, :2] - others[::_SPARSE, :2]
+    rooms = [field.layer_at("support", each[::_SPARSE]) for each in (points, others)]
+    room = np.nan_to_num(rooms[0], nan=FAR)[:, None] + np.nan_to_num(rooms[1], nan=FAR)
+    return bool((np.hypot(gaps[..., 0], gaps[..., 1]) < room).any(axis=1).all())
 
 
 class _Router:
@@ -115,7 +134,7 @@ class _Router:
         self._barred = np.zeros(0, int)
         self.size = lattice.size
         self._goal = lattice.nearest(query.goal)
-        plane = _plane_search(problem, lattice, query, EXACT, to_beat)
+        plane = _plane_search(problem, field, lattice, query, EXACT, to_beat)
         if plane.estimate == math.inf:
             raise self._refusal(None)
         self._estimates = plane.estimates()

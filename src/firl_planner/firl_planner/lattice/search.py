@@ -131,11 +131,25 @@ class Search:
 
     def path(self) -> Array:
         """The poses from the start to the goal, once it has been found."""
-        nodes = [self._goal]
-        while (move := self._state.moves[nodes[-1]]) != _FROM_START:
-            nodes.append(_parent(self._lattice, self._state.offsets, nodes[-1], int(move))[0])
-        poses = [self._state.start, *(node_pose(self._lattice, node) for node in reversed(nodes))]
-        return np.array(poses)
+        poses = _trace(self._lattice, self._state.moves, self._state.offsets, self._goal)
+        return np.concatenate([[self._state.start], poses[::-1]])
+
+
+@kernel
+def _trace(lattice: Lattice, moves: Array, offsets: Array, goal: int) -> Array:
+    """The poses from the goal back to the node that the start leads to."""
+    count = 1
+    node = goal
+    while moves[node] != _FROM_START:
+        node = _parent(lattice, offsets, node, int(np.int64(moves[node])))[0]
+        count += 1
+    poses = np.empty((count, 3))
+    node = goal
+    for i in range(count):
+        poses[i, 0], poses[i, 1], poses[i, 2] = node_pose(lattice, node)
+        if i + 1 < count:
+            node = _parent(lattice, offsets, node, int(np.int64(moves[node])))[0]
+    return poses
 
 
 @inline_kernel

@@ -40,7 +40,7 @@ from firl_terrain.cost.layers import (
     nearest,
     nearness,
 )
-from firl_terrain.cost.stance import CLEAR, check_facing, least_margin
+from firl_terrain.cost.stance import CLEAR, Stance, check_facing, least_margin
 
 FINSLER = GEOMETRIES.index("finsler")
 EUCLIDEAN = GEOMETRIES.index("euclidean")
@@ -99,11 +99,18 @@ def level_sample() -> TerrainSample:
 @noalloc_kernel
 def sample(packed: FieldArrays, x: float, y: float, yaw: float) -> TerrainSample:
     """Look up the ground at a pose."""
-    layers = packed.layers
-    weights = packed.parameters
     cos = math.cos(yaw)
     sin = math.sin(yaw)
-    stance = check_facing(packed, x, y, cos, sin)
+    return sample_under(packed, check_facing(packed, x, y, cos, sin), x, y, cos, sin)
+
+
+@noalloc_kernel
+def sample_under(
+    packed: FieldArrays, stance: Stance, x: float, y: float, cos: float, sin: float
+) -> TerrainSample:
+    """The same, for a body whose stance is known, and whose yaw has this cosine and sine."""
+    layers = packed.layers
+    weights = packed.parameters
     centre = locate(packed, x, y)
     on_grid = nearness(centre.beyond, LIMIT_RAMP)
     east = on_grid * bilinear(layers, centre, GRADE_X)

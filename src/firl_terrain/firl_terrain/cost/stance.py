@@ -74,6 +74,9 @@ class Stance(NamedTuple):
     slope_margin: float  # what the slope that is to spare counts for
 
 
+OPEN_STANCE = Stance(CLEAR, FAR, -math.pi, -math.pi, FAR, -FAR, math.inf, FAR, CLEAR)
+
+
 @inline_kernel
 def check_footprint(packed: FieldArrays, x: float, y: float, yaw: float) -> Stance:
     """Look once at the ground under the four nominal feet, and at the walls round the body."""

@@ -243,3 +243,19 @@ def test_arrival_time_is_the_trapezoids(end, gauge_time, twist, seconds):
     times = np.linspace(0, gauge_time, 31)
     found = arrival_time(poses, times, robot, None if twist is None else np.array(twist, float))
     assert found == pytest.approx(seconds + 0.2)
+
+
+def test_a_replan_searches_only_a_way_that_the_kept_path_does_not_take(
+    planner, field_of, monkeypatch
+):
+    start = (-2.5, 0, 0)
+    goal = (2.5, 0, 0)
+    round_the_end = planner.plan(start, goal, field_of(wall))
+    field = field_of(lambda x, y: wall(x, y) & (y > -0.4))  # a shorter way has opened
+    kept = planner.repair(round_the_end.poses, field, round_the_end.solver)
+    better = planner.plan(start, goal, field, to_beat=0.92 * kept.cost, kept=kept.poses)
+    assert better.poses[:, 1].min() < -0.6
+
+    monkeypatch.delattr(lattice_planner, "corridor_route")
+    with pytest.raises(NoPathError, match="no other way"):
+        planner.plan(start, goal, field, to_beat=0.99 * better.cost, kept=better.poses)

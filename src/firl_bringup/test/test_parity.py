@@ -69,7 +69,7 @@ class Robot:
         height = np.zeros_like(x)
         for x0, x1, y0, y1, top in DOCK:
             height[(x > x0) & (x < x1) & (y > y0) & (y < y1)] = top
-        blind = np.where((x < -0.6) & (x > -1.5), np.nan, height)
+        blind = np.where((x < -0.5) & (x > -1.5), np.nan, height)
         self.whole_field, self.blind_field = (
             CostMapper(config.cost, config).build(terrain.sealed(), self.envelope)
             for terrain in (

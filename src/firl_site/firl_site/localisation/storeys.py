@@ -18,16 +18,17 @@ _NEARBY = 0.2 * (np.array(list(np.ndindex(9, 9, 1))) - [4, 4, 0])
 
 
 class Storeys:
-    """Points are (n, 3), in the site's frame."""
+    """`levels` are their heights, from the lowest up. Points are (n, 3), in the site's frame.
+
+    A scanned ceiling or a bare roof is no storey: nothing stands on it, and no stairs lead there.
+    """
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-
-    @cached_property
-    def levels(self) -> list[float]:
-        """From the lowest up. A scanned ceiling or a bare roof is none: nothing stands on it."""
-        levels = self.survey.storeys()
-        return levels[:1] + [level for level in levels[1:] if self._is_used(level)]
+        places, surfaces = survey.ground
+        self._inclines = places[surfaces["inclined"], 2]
+        levels = survey.storeys()
+        self.levels = levels[:1] + [level for level in levels[1:] if self._is_used(level)]
 
     def rises(self, ground: float) -> list[float]:
         """From the storey that is nearest to a height to each other one, the least first."""
@@ -64,11 +65,6 @@ class Storeys:
             has |= self._lies_on(raised, other, _OTHER_GROUND)
             lacks |= (other["kind"] == OPEN) & (own["inclined"] | other["inclined"])
         return np.asarray(self._lies_on(points, own, ON_GROUND) & lacks & ~has)
-
-    @cached_property
-    def _inclines(self) -> Array:
-        places, surfaces = self.survey.ground
-        return np.asarray(places[surfaces["inclined"], 2])
 
     @cached_property
     def _ends(self) -> tuple[float, float]:

@@ -288,9 +288,11 @@ def test_what_was_added_is_looked_past_but_what_is_missing_is_not():
             refused.sound()
 
 
-def dock_on_site(view, field, start, z=0.0, doubt=""):
+def dock_on_site(view, field, start, z=0.0, doubt="", uncertainty=0.07):
     """The site has the view 0.2 m off, and its frame is turned from the odometry's."""
-    fix = Fix(0.0, FixState.LOCALISED, offset=np.array([5.0, 1.0, 3.0, 2.0]))
+    fix = Fix(
+        0.0, FixState.LOCALISED, offset=np.array([5.0, 1.0, 3.0, 2.0]), uncertainty=uncertainty
+    )
     saved = SitePose(name="plant", pose=se2.compose([5, 1, 2], [0, 0.2, 0]).tolist(), z=3 + z)
     behavior = ReturnOnSite(view, saved, ViewsConfig(), PlannerConfig(), SHARED)
     pose = np.array(start, float)
@@ -321,6 +323,7 @@ def test_on_a_site_it_passes_over_a_twin_for_its_own_bay(dock):
         ((*DOCK, *NEW_CRATES), {}, "reached"),
         (YARD, {}, "no_match"),
         ((WALL,), {}, "no_match"),
+        (DOCK, {"uncertainty": 0.005}, "no_match"),
         (DOCK, {"z": 2.8}, "no_match"),
         (DOCK, {"doubt": "it may be the storey above"}, "ambiguous"),
     ],

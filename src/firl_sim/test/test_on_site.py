@@ -203,7 +203,7 @@ def test_a_ceiling_is_no_storey_to_doubt(tmp_path):
 
 
 def test_the_stairwell_tells_like_storeys_apart(tmp_path):
-    world, _, places = patrol_building(1006, alike=True)
+    world, _, places = patrol_building(6001, alike=True)
     save_site(world, CONFIG, tmp_path)
     for own, told in ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2)):
         robot = Robot(tmp_path, world)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from firl_core.robot import SharedConfig
-from firl_core.site import to_odom
+from firl_core.site import Fix, to_odom
 from firl_core.state import BodyState
 from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
@@ -32,6 +32,7 @@ _PATIENCE = 2.0  # s of standing in doubt, or of getting no nearer
 _MAX_TRAVEL = RANGE + 0.6  # m from the start
 _VOUCHES = 2.0  # m of possible drift, within which the odometry says that the view is here
 _SITE_ERROR = (0.45, 0.25)  # m and rad between where a site and a match may put the view
+_SURE_SITE_ERROR = (0.1, 5.0)  # or less: m, and so many times the localiser's uncertainty
 
 
 class ReturnToView(Behavior):
@@ -200,7 +201,7 @@ class ReturnOnSite(ReturnToView):
         aim = self._expected(inputs, state)
         found: Match | PlanningError
         try:
-            found = self._find(Outline(height_image(field, pose)), aim)
+            found = self._find(Outline(height_image(field, pose)), aim, inputs.fix)
             self._matched = se2.compose(pose, found.pose)
         except PlanningError as error:
             found = error
@@ -220,11 +221,14 @@ class ReturnOnSite(ReturnToView):
             raise NoMatchError(f"the view was saved {apart:.1f} m from here; go near it first")
         return expected
 
-    def _find(self, here: Outline, expected: Array) -> Match:
+    def _find(self, here: Outline, expected: Array, fix: Fix | None) -> Match:
+        """A match that a sure localiser contradicts has slid along the view's edges."""
+        assert fix is not None
+        slack = np.fmin(_SITE_ERROR[0], _SURE_SITE_ERROR[0] + _SURE_SITE_ERROR[1] * fix.uncertainty)
         here.require_features("in sight")
         found = match_past_additions(here, self._outline, expected, expected + NEARBY)
         x, y, yaw = se2.between(expected, found.pose)
-        if math.hypot(x, y) > _SITE_ERROR[0] or abs(yaw) > _SITE_ERROR[1]:
+        if math.hypot(x, y) > slack or abs(yaw) > _SITE_ERROR[1]:
             raise NoMatchError("what is in sight does not match the view where the site has it")
         return found.sound()
 

@@ -3,16 +3,20 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from firl_geometry.arrays import Array
 from firl_site.localisation.matching import BAND, UPRIGHT
 from firl_site.survey import Survey
-from firl_site.tiles import OPEN, cell_of, recall
+from firl_site.tiles import CELL, OPEN, cell_of, recall
 
 OTHER_STOREY = 0.9  # m
 ON_GROUND = 0.25  # m from a coarse cell's level
 _OTHER_GROUND = 0.45  # m
 _PROBES = (-0.8, 0.0, 0.8)  # m over a point, round which other ground is looked for
+_NEIGHBOURS = 0.42  # m between the cells of one flight
 _FEWEST_WALLS = 20  # points
 _NEARBY = 0.2 * (np.array(list(np.ndindex(9, 9, 1))) - [4, 4, 0])
 
@@ -26,8 +30,8 @@ class Storeys:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
         places, surfaces = survey.ground
-        self._inclines = places[surfaces["inclined"], 2]
         levels = survey.storeys()
+        self._inclines = KDTree(_joined(places[surfaces["inclined"]], levels))
         self.levels = levels[:1] + [level for level in levels[1:] if self._is_used(level)]
 
     def rises(self, ground: float) -> list[float]:
@@ -71,13 +75,14 @@ class Storeys:
         """The heights past which there is no ground. Where a flight leads on, they are unknown."""
         lowest = self.levels[0] - _OTHER_GROUND
         highest = self.levels[-1] + _OTHER_GROUND
+        heights = self._inclines.data[:, 2]
         return (
-            -np.inf if (self._inclines < lowest).any() else lowest,
-            np.inf if (self._inclines > highest).any() else highest,
+            -np.inf if (heights < lowest).any() else lowest,
+            np.inf if (heights > highest).any() else highest,
         )
 
     def _is_used(self, level: float) -> bool:
-        if (np.abs(self._inclines - level) < ON_GROUND).any():
+        if (np.abs(self._inclines.data[:, 2] - level) < ON_GROUND).any():
             return True
         cloud = self.survey.cloud
         over = cloud.offsets[:, 2] - np.float32(level - cloud.origin[2])
@@ -85,9 +90,24 @@ class Storeys:
         return bool((np.abs(normals) < UPRIGHT).sum() >= _FEWEST_WALLS)
 
     def _surfaces(self, points: Array) -> Array:
-        return recall(self.survey.tiles, cell_of(points), np.array(points[:, 2], float))
+        surfaces = recall(self.survey.tiles, cell_of(points), np.array(points[:, 2], float))
+        inclined = np.flatnonzero(surfaces["inclined"])
+        places = np.column_stack([points[inclined, :2], surfaces["level"][inclined]])
+        surfaces["inclined"][inclined] = self._inclines.query(places)[0] < CELL
+        return surfaces
 
     @staticmethod
     def _lies_on(points: Array, surfaces: Array, within: float) -> Array:
         near = np.abs(surfaces["level"] - points[:, 2]) < within
         return np.asarray((surfaces["kind"] == OPEN) & near)
+
+
+def _joined(inclines: Array, levels: list[float]) -> Array:
+    """The (n, 3) cells that lead to a storey. The tops of two crates can pass for a flight too."""
+    if len(levels) < 2 or not len(inclines):
+        return inclines
+    pairs = KDTree(inclines).query_pairs(_NEIGHBOURS, output_type="ndarray")
+    links = sparse.coo_matrix((np.ones(len(pairs)), pairs.T), (len(inclines),) * 2)
+    groups = connected_components(links, directed=False)[1]
+    on_storey = np.abs(inclines[:, 2:] - levels).min(axis=1) < ON_GROUND
+    return np.asarray(inclines[np.isin(groups, groups[on_storey])])

@@ -18,7 +18,9 @@ _SAME_TIME = 0.005  # s between a joint state and the odometry that goes with it
 _SPACING = (0.015, 0.11)  # s between two samples, within which some foot stays planted
 _WALKING = 0.1  # m/s
 _WINDOW = 0.6  # m of walking
+_FEWEST_STEPS = 8
 _MOST_SLIP = 0.2  # of the way walked
+_LEAST_ERROR = 0.05  # m, for which less than a whole window is judged
 
 
 class SlipWatch:
@@ -26,18 +28,18 @@ class SlipWatch:
 
     def __init__(self) -> None:
         self._last: tuple[BodyState, Array, Array] | None = None  # the feet, and the shins' ways
-        self._steps: deque[Array] = deque()  # the body's travel, and the stillest foot's x and y
+        self._steps: deque[Array] = deque()  # the way by the legs; the stillest foot's x and y
         self._walked = 0.0
 
     def fault(self, state: BodyState, joints: Joints | None) -> str:
         """Call it at each tick. Once it has found fault, it judges anew."""
         if joints is None or abs(joints.stamp - state.stamp) > _SAME_TIME:
             return ""
-        if not self._add(state, joints):
+        if not self._add(state, joints) or len(self._steps) < _FEWEST_STEPS:
             return ""
         steps = np.array(self._steps)
         slip = math.hypot(*np.median(steps[:, 1:] / steps[:, :1], axis=0))
-        if not slip > _MOST_SLIP:
+        if not (slip > _MOST_SLIP and slip * self._walked > _LEAST_ERROR):
             return ""
         self._steps.clear()
         self._walked = 0.0
@@ -46,7 +48,7 @@ class SlipWatch:
         )
 
     def _add(self, state: BodyState, joints: Joints) -> bool:
-        """Whether that made a step, and there is a whole window of them."""
+        """Whether that made a step."""
         last = self._last
         elapsed = abs(state.stamp - last[0].stamp) if last else math.inf
         if elapsed < _SPACING[0] or not len(capsules := capsules_of(joints)):
@@ -57,14 +59,14 @@ class SlipWatch:
         self._last = state, feet, shins
         if last is None or elapsed > _SPACING[1]:
             return False
-        travel = math.dist(state.position[:2], last[0].position[:2])
-        if travel < _WALKING * elapsed:
-            return False
         rolled = FOOT_RADIUS * (shins * last[2][:, 2:] - last[2] * shins[:, 2:])
         moves = feet - last[1] - rolled
         stillest = moves[np.argmin(np.square(moves).sum(axis=1))]
+        travel = math.hypot(*(state.position - last[0].position - stillest)[:2])
+        if travel < _WALKING * elapsed:
+            return False
         self._steps.append(np.array([travel, *stillest[:2]]))
         self._walked += travel
         while self._walked - self._steps[0][0] >= _WINDOW:
             self._walked -= self._steps.popleft()[0]
-        return self._walked >= _WINDOW
+        return True

@@ -32,6 +32,7 @@ _WIDEST_GAP = 1.5  # m; a wider one is a drop
 _BLIND = 1.0  # m from the body's centre, within which ground may never have been in view
 _RISER = 0.2  # m along the way, over which one step is taken however its edge was mapped
 _WALL_BASE = 3  # cells from a wall, within which it is what carries no foot
+_FALSE_RETURNS = 0.02  # of the cells round a place, that reflections may show as low
 _SURROUNDINGS = 3.0  # m round a goal, in which the floor is told from what stands on it
 
 
@@ -61,11 +62,22 @@ def at_goal(field: CostField, robot: RobotConfig, start: Array, goal: Array) -> 
     raised = (rise > robot.step_height) & (np.abs(under["height"] - feet[2]) > robot.step_height)
     if (raised & (under["rule"] == Rule.WALL)).any():
         return replace(found, barrier=Barrier.WALL)
+    if found.barrier is Barrier.DROP and _gives_no_return(field, robot, goal, feet[2]):
+        return replace(found, barrier=Barrier.NO_RETURN, limit=None)
     if Rule.DROP in under["rule"]:
         return replace(found, barrier=Barrier.DROP)
     if found.barrier is Barrier.DROP and Rule.FORBIDDEN in under["rule"]:
         return replace(found, barrier=Barrier.FORBIDDEN, limit=None)
     return found
+
+
+def _gives_no_return(field: CostField, robot: RobotConfig, pose: Array, level: float) -> bool:
+    """Whether ground at a pose is unknown, and little near it is seen to lie under `level`."""
+    around = _square(field, pose[:2], robot.length)
+    heights = field.height_at(around)
+    lowest = np.fmin(heights, field.layer_at("bound", around))
+    lower = lowest < level - robot.step_height / 2
+    return bool(np.isnan(field.height_at(pose)) and lower.mean() < _FALSE_RETURNS)
 
 
 def _broken_rule(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:

@@ -137,8 +137,9 @@ def square(height, half=0.3, x0=GOAL[0]):
         (square(-0.5, 0.45), Barrier.DROP),
         (lambda x, y: -1.0 * (x > 2.4), Barrier.DROP),
         (lambda x, y: -1.0 * ((x > 1) & (abs(y) > 0.15)), Barrier.DROP),
+        (square(np.nan, 0.45), Barrier.NO_RETURN),
     ],
-    ids=["crate", "crate with its top unseen", "pit", "cliff", "beam"],
+    ids=["crate", "crate with its top unseen", "pit", "cliff", "beam", "dark floor"],
 )
 def test_a_blocked_goal_names_what_lies_there(planner, field_of, floor, barrier):
     with pytest.raises(GoalBlockedError) as caught:

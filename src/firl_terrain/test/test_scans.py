@@ -237,6 +237,21 @@ def test_a_far_stray_point_changes_nothing(mapped, stray):
     np.testing.assert_array_equal(mapped(np.vstack([points, stray])).height, mapped(points).height)
 
 
+def test_a_far_stray_face_changes_nothing_but_a_large_one_stays(mapped):
+    ground = sheet().subdivide().subdivide()
+    speck, slab = (
+        trimesh.Trimesh([(x, 0, 0), (x + side, 0, 0), (x, side, 0)], [(0, 1, 2)])
+        for x, side in ((9000, 0.1), (40, 3))
+    )
+    np.testing.assert_array_equal(mapped(ground + speck).height, mapped(ground).height)
+    assert heights(mapped(ground + slab), (41, 1)) == 0
+
+
+def test_units_that_leave_no_ground_are_refused(mapped):
+    with pytest.raises(InputError, match=r"with --units mm it spans 0\.006"):
+        mapped(sheet(), units="mm")
+
+
 @pytest.mark.parametrize("side", [0.02, 0.05])
 def test_dust_builds_nothing_and_a_thin_post_and_a_wire_stay(mapped, side):
     ground = voxels(floor(), side)

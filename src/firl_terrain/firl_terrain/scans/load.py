@@ -23,7 +23,7 @@ from firl_terrain.scans.frame import (
 from firl_terrain.scans.mesh_map import map_mesh
 from firl_terrain.scans.readers import READERS, read_scan
 from firl_terrain.scans.scan import EVERYTHING, Crop, Scan, TooWideError
-from firl_terrain.scans.strays import find_dust, near_the_rest
+from firl_terrain.scans.strays import find_dust, near_the_rest, stray_faces
 
 SCAN_SUFFIXES = tuple(READERS)
 # Points further apart than this are not a scan of ground in metres, m.
@@ -45,7 +45,7 @@ class ScanOptions:
 
 @dataclass(frozen=True)
 class MappedScan:
-    """A map, and how many stray points were left out of it."""
+    """A map, and how many stray points or faces were left out of it."""
 
     terrain: TerrainMap
     strays: int = 0
@@ -74,7 +74,8 @@ def map_scan(path: Path, robot: RobotConfig, options: ScanOptions) -> MappedScan
             points, spacing, strays = checked_cloud(scan, options)
             return MappedScan(map_cloud(points, options.resolution, robot, spacing=spacing), strays)
         triangles = checked_mesh(scan, options)
-        return MappedScan(map_mesh(triangles, options.resolution, robot, options.crop))
+        terrain = map_mesh(triangles, options.resolution, robot, options.crop)
+        return MappedScan(terrain, len(scan.faces) - len(triangles))
 
 
 @contextmanager
@@ -117,11 +118,13 @@ def checked_cloud(scan: Scan, options: ScanOptions) -> tuple[Array, float, int]:
 
 
 def checked_mesh(scan: Scan, options: ScanOptions) -> Array:
-    """The (m, 3, 3) triangles in metres with z up."""
+    """The (m, 3, 3) triangles in metres with z up, without the strays."""
     assert scan.faces is not None
     faces = scan.faces[np.isfinite(scan.points)[scan.faces].all(axis=(1, 2))]
     if not len(faces):
         raise InputError("it has no face with finite corners")
+    whole = Patches.of_mesh(scan.points[faces].astype(float))
+    faces = faces[~stray_faces(whole.centres, whole.areas)]
     used = np.bincount(faces.ravel(), minlength=len(scan.points)) > 0
     triangles = _to_map_frame(scan.points, used, scan, options)[faces].astype(float)
     extent = np.ptp(triangles, axis=(0, 1))
@@ -149,10 +152,10 @@ def _check_up(patches: Patches, extent: Array, scan: Scan, options: ScanOptions)
 
 
 def _check_units(spacing: float, extent: Array, options: ScanOptions) -> None:
-    if options.units:
-        return
     size = f"it spans {extent[0]:.6g} × {extent[1]:.6g}"
-    if spacing > MAX_SPACING:
+    if options.units and extent[:2].max() < MIN_EXTENT:
+        raise InputError(f"with --units {options.units} {size} m, which is too small for ground")
+    if not options.units and spacing > MAX_SPACING:
         raise InputError(
             f"{size} with points {spacing:.3g} apart, too sparse for ground in metres. "
             f"If it is in millimetres or centimetres, {_say('units')}"

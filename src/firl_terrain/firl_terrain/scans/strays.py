@@ -32,6 +32,12 @@ def near_the_rest(points: Array) -> Array:
     return is_near if is_near.any() else ~is_near
 
 
+def stray_faces(centres: Array, areas: Array) -> Array:
+    """True for a mesh's few far faces, unless they are large, as those of a ground plane are."""
+    far = ~near_the_rest(centres)
+    return np.asarray(far & (areas[far].sum() < STRAY_FRACTION * areas.sum()))
+
+
 def find_dust(points: Array, spacing: float) -> Array:
     """True for each of the (n, 3) points that lies alone, beside surfaces that are sampled closely.
 

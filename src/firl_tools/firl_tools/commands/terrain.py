@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         f"{args.resolution:g} m; x {west:.2f} to {east:.2f}, y {south:.2f} to {north:.2f}"
     )
     if mapped.strays:
-        print(f"stray points left out, far from all others: {mapped.strays:,}")
+        print(f"stray points or faces left out, far from all others: {mapped.strays:,}")
     return 0
 
 

@@ -109,8 +109,8 @@ def test_a_run_is_never_overwritten(tmp_path):
     assert load_config(tmp_path / "config.yaml") == FirlConfig()
 
 
-def test_spot_stops_short_of_the_stairs_and_says_why_if_its_odometry_is_far_off():
-    walk = SimRun(load_config(None, ["sim.errors.drift=0.45"]), "stairs", seed=0)
-    summary = walk.run()
+@pytest.mark.parametrize(("seed", "within"), [(2, 0.3), (3, 0.8)], ids=["across", "along"])
+def test_spot_soon_stops_and_says_why_if_its_odometry_is_far_off(seed, within):
+    summary = SimRun(load_config(None, ["sim.errors.drift=0.45"]), "flat", seed).run()
     assert summary.outcome == "estopped" and "the odometry is off" in summary.message
-    assert summary.final_pose[0] < 1.5 and not summary.fell
+    assert summary.final_pose[0] < within

@@ -5,6 +5,7 @@ The ground under the body is known only from the map, which is as wrong as the o
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,15 +21,25 @@ _WALKING = 0.1  # m/s
 _WINDOW = 0.6  # m of walking
 _FEWEST_STEPS = 8
 _MOST_SLIP = 0.2  # of the way walked
-_LEAST_ERROR = 0.05  # m, for which less than a whole window is judged
+# Feet slide backwards as they set off on a slick floor. So in less than a whole window only an
+# error across the way counts, and from this size, m.
+_MOST_ASIDE = 0.05
+
+
+class _Sample(NamedTuple):
+    """In the odometry frame. `feet` and the unit vectors up the `shins` are (4, 3)."""
+
+    state: BodyState
+    feet: Array
+    shins: Array
 
 
 class SlipWatch:
     """It judges nothing without Spot's joint states, stamped as the odometry is."""
 
     def __init__(self) -> None:
-        self._last: tuple[BodyState, Array, Array] | None = None  # the feet, and the shins' ways
-        self._steps: deque[Array] = deque()  # the way by the legs; the stillest foot's x and y
+        self._last: _Sample | None = None
+        self._steps: deque[tuple[float, complex]] = deque()  # m, and the slip along and across
         self._walked = 0.0
 
     def fault(self, state: BodyState, joints: Joints | None) -> str:
@@ -37,9 +48,10 @@ class SlipWatch:
             return ""
         if not self._add(state, joints) or len(self._steps) < _FEWEST_STEPS:
             return ""
-        steps = np.array(self._steps)
-        slip = math.hypot(*np.median(steps[:, 1:] / steps[:, :1], axis=0))
-        if not (slip > _MOST_SLIP and slip * self._walked > _LEAST_ERROR):
+        along, across = np.median([(slip.real, slip.imag) for _, slip in self._steps], axis=0)
+        slip = math.hypot(along, across)
+        told = self._walked >= _WINDOW or abs(across) * self._walked > _MOST_ASIDE
+        if not (told and slip > _MOST_SLIP):
             return ""
         self._steps.clear()
         self._walked = 0.0
@@ -50,23 +62,27 @@ class SlipWatch:
     def _add(self, state: BodyState, joints: Joints) -> bool:
         """Whether that made a step."""
         last = self._last
-        elapsed = abs(state.stamp - last[0].stamp) if last else math.inf
+        elapsed = abs(state.stamp - last.state.stamp) if last else math.inf
         if elapsed < _SPACING[0] or not len(capsules := capsules_of(joints)):
             return False
         ends = capsules[1::2, :6].reshape(4, 2, 3) @ rotation_matrix(state.orientation).T
-        feet = state.position + ends[:, 1]
-        shins = (ends[:, 0] - ends[:, 1]) / SHIN
-        self._last = state, feet, shins
+        knees, feet = state.position + ends.swapaxes(0, 1)
+        self._last = _Sample(state, feet, (knees - feet) / SHIN)
         if last is None or elapsed > _SPACING[1]:
             return False
-        rolled = FOOT_RADIUS * (shins * last[2][:, 2:] - last[2] * shins[:, 2:])
-        moves = feet - last[1] - rolled
-        stillest = moves[np.argmin(np.square(moves).sum(axis=1))]
-        travel = math.hypot(*(state.position - last[0].position - stillest)[:2])
-        if travel < _WALKING * elapsed:
+        slip = _stillest_move(last, self._last)
+        way = complex(*(state.position - last.state.position)[:2]) - slip
+        if abs(way) < _WALKING * elapsed:
             return False
-        self._steps.append(np.array([travel, *stillest[:2]]))
-        self._walked += travel
+        self._steps.append((abs(way), slip / way))
+        self._walked += abs(way)
         while self._walked - self._steps[0][0] >= _WINDOW:
             self._walked -= self._steps.popleft()[0]
         return True
+
+
+def _stillest_move(before: _Sample, after: _Sample) -> complex:
+    """As x + iy, of the foot that moved least, apart from its rolling on the ground."""
+    turned = after.shins * before.shins[:, 2:] - before.shins * after.shins[:, 2:]
+    moves = after.feet - before.feet - FOOT_RADIUS * turned
+    return complex(*moves[np.argmin(np.square(moves).sum(axis=1)), :2])

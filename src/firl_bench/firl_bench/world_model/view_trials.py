@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firl_core.outcome import Outcome
 from firl_geometry import se2
 from firl_geometry.arrays import Array
 from firl_nav.views.store import View
@@ -25,6 +26,7 @@ ASKEW = math.radians(45)
 _ROUTES = ("course", "stairs", "beam")
 _LOOK_STEPS = 50  # of standing, before a view is saved
 _NEAR_START = 0.3  # m
+_SENDINGS = 6  # of one goal, since the guard ends it whenever it notices the slipping
 Target = View | Array  # or the pose that odometry gave it
 
 
@@ -131,7 +133,9 @@ class ViewTrial:
             walked = math.dist(home, simulator.state.position[:2])
             simulator.odometry_offset[:2] = self.drift * min(walked / way, 1)
 
-        run.run(slip)
+        for _ in range(_SENDINGS):
+            if run.run(slip).outcome != Outcome.ESTOPPED:
+                break
         if math.dist(simulator.state.position[:2], self.start[:2]) > _NEAR_START:
             raise NoPathError("the robot did not get to the start")
         simulator.odometry_offset[:2] = self.drift

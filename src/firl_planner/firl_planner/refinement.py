@@ -26,6 +26,7 @@ _MAX_STEPS = 12
 _NEIGHBOURS = 2
 _SETTLED = 6e-3
 _PROBE = 0.01
+_LONGEST_STEP = 1.0  # m that a corner of the body moves
 _ALIKE = 0.9  # the cosine between two twists
 _FRACTIONS = (0.0, 0.3, 1.0)
 # What taking each share does to a knot's damping.
@@ -91,6 +92,7 @@ def _descend(problem: PlanningProblem, knots: Array) -> None:
             step = np.zeros(len(gradient))
             if not solve_banded(gradient, hessian, hessian, 0.0, step):
                 continue
+            _shorten(step, problem.radius)
             taken = _take_step(problem, stretch, grounds, first, step, shares)
             for i in range(first + 1, last):
                 eased = damping[i] * _DAMPING_FACTORS[taken[i - first]]
@@ -101,6 +103,15 @@ def _descend(problem: PlanningProblem, knots: Array) -> None:
                 if promise > _SETTLED * fractions[i]:
                     for near in range(max(i - _NEIGHBOURS, 0), min(i + _NEIGHBOURS + 1, count)):
                         due[near] = turn + 1
+
+
+@inline_kernel
+def _shorten(step: Array, radius: float) -> None:
+    """Ground is priced only at the knots, so a long leap off dear ground can look like a gain."""
+    for row in range(0, len(step), 3):
+        size = math.sqrt(step[row] ** 2 + step[row + 1] ** 2 + (radius * step[row + 2]) ** 2)
+        for axis in range(3):
+            step[row + axis] /= max(size / _LONGEST_STEP, 1.0)
 
 
 @inline_kernel

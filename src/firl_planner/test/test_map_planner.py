@@ -259,3 +259,17 @@ def test_a_replan_searches_only_a_way_that_the_kept_path_does_not_take(
     monkeypatch.delattr(lattice_planner, "corridor_route")
     with pytest.raises(NoPathError, match="no other way"):
         planner.plan(start, goal, field, to_beat=0.99 * better.cost, kept=better.poses)
+
+
+def test_refining_a_path_over_very_dear_ground_flings_no_knot_far_away(planner, field_of):
+    def unseen_climb(x, y):
+        return np.where((abs(x) < 1) | (abs(y) > 1), np.nan, 2.0 * (x > 0))
+
+    field = field_of(unseen_climb, sealed=False, shared=SharedConfig(risk_alpha=0.01))
+    random = np.random.default_rng(0)
+    furthest = 0.0
+    for _ in range(100):
+        poses = random.uniform(-3, 3, (3, 3))
+        knots = refine(planner.problem(field, poses[0]), poses, (0.3,))
+        furthest = max(furthest, np.abs(knots[:, :2]).max())
+    assert furthest < 16

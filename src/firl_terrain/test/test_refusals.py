@@ -17,6 +17,15 @@ GROUND = {
     "stairs": lambda x, y: 0.17 * np.clip(np.floor(x / 0.28) + 2, 0, 5),
     "frayed stairs": lambda x, y: GROUND["stairs"](x - 0.05 * (y % 0.15 < 0.05), y),
     "holed stairs": lambda x, y: GROUND["stairs"](x, y) - (abs(x - 0.14) < 0.05),
+    "railed stairs": lambda x, y: np.select(
+        [abs(y) > 0.5, (abs(y) > 0.42) & (x < 0.2)],
+        [np.where(x < 0.1, 0, np.nan), GROUND["stairs"](x, y) + 0.45],
+        GROUND["stairs"](x, y),
+    ),
+    "open-sided stairs": lambda x, y: GROUND["stairs"](x, y) * (abs(y) < 0.5),
+    "kerbed ledge": lambda x, y: (
+        np.select([abs(y) > 0.5, abs(y) > 0.38], [-1, 0.15]) * (abs(x) < 1)
+    ),
     "gaps": lambda x, y: -0.5 * (abs(x) < 0.06),
     "narrow": lambda x, y: -1.0 * ((abs(x) < 0.8) & (abs(y) > 0.35)),
     "doorway": lambda x, y: 1.0 * ((abs(x) < 0.15) & (abs(y) > 0.42)),
@@ -54,6 +63,30 @@ def test_each_is_barred_by_its_own_refusal_and_by_no_other(ground):
 def test_the_frayed_edges_of_treads_are_no_gaps_but_a_deep_slot_in_one_is():
     assert passable("frayed stairs", ("gaps", "narrow"))
     assert passable("holed stairs", ("narrow",)) and not passable("holed stairs", ("gaps",))
+
+
+def test_a_ray_that_passes_a_frayed_tread_shows_no_gap():
+    axis = np.arange(-3.5, 3.5, 0.05) + 0.025
+    x, y = np.meshgrid(axis, axis)
+    stairs = GROUND["stairs"](x, y)
+    unseen = (abs(x - 0.07) < 0.03) & (abs(y) < 0.3)
+    height = np.where(unseen, np.nan, stairs)
+    mapper = CostMapper(CostConfig(refuse=("gaps",)), SHARED)
+    for depth, open_ in ((0.15, True), (0.5, False)):
+        bound = np.where(unseen, stairs - depth, np.nan)
+        terrain = build_terrain_map(0, 0.05, axis[[0, 0]], SHARED.robot, height, bound=bound)
+        field = mapper.build(terrain, Envelope.randers(1, 1, 1, 1))
+        assert (field.margin(ACROSS).min() >= 0) == open_
+
+
+def test_the_floor_behind_a_rail_is_no_drop_for_the_treads_above_its_end():
+    field = field_of(GROUND["railed stairs"], ("gaps", "narrow"), void=0.0)
+    assert field.margin(ACROSS).min() >= 0
+
+
+@pytest.mark.parametrize("ground", ["open-sided stairs", "kerbed ledge"])
+def test_a_side_without_a_rail_is_a_drop(ground):
+    assert passable(ground, ("gaps",)) and not passable(ground, ("narrow",))
 
 
 @pytest.mark.parametrize("ground", ["doorway", "hollow doorway", "kerb", "ramp"])

@@ -10,15 +10,14 @@ from firl_geometry.arrays import Array
 from firl_terrain.config import Ground
 from firl_terrain.cost.features import FLIGHT_RISER, Features
 from firl_terrain.cost.layers import FAR
-from firl_terrain.grids import cells, distance, nearest_source
-from firl_terrain.mapping.surface import MIN_RISER
+from firl_terrain.grids import box_max, cells, distance, nearest_source
 
 # Without narrow supports the nominal feet keep this much further from a drop, m. It leaves 0.2 m
 # beside a foot at the end of its stride.
 EDGE_INFLATION = 0.35
 _REACH = 0.8  # m from a drop, beyond which no rule asks
 _BOTTOMLESS = -1e6
-_WALL_BASE = 2.5  # cells from the near side of a wall's base to the middle of the wall
+_BRINK = 0.2  # m from a drop, within which a blurred edge has given way to walkable ground
 _FRAYED = 0.2  # m from a riser
 _BROAD = 0.25  # m: the radius of the least patch of unknown ground that may hide a fall
 _SQUEEZE = 0.25  # so that the guard's 0.1 m from unknown ground is 0.4 m from such a patch
@@ -37,10 +36,11 @@ def without_forbidden(
 
 
 def _notches(features: Features, terrain: TerrainMap, step_height: float) -> Array:
-    """Noise frays a tread's edge, where the tread below then shows as if through a gap."""
+    """Noise frays a tread's edge, where the tread below, or a ray to it, then looks like a gap."""
     reach = cells(_FRAYED, terrain.resolution)
     on_flight = distance(features.riser == FLIGHT_RISER, reach + 1) <= reach
-    return np.asarray(on_flight & (features.ground - terrain.height <= step_height))
+    depth = features.ground - np.where(np.isnan(terrain.height), terrain.bound, terrain.height)
+    return np.asarray(on_flight & (depth <= step_height))
 
 
 def support_inflated(
@@ -58,24 +58,33 @@ def support_inflated(
     no_ramp = features.sunken & (terrain.void == SUNKEN)
     drops = features.unsupported | (no_ramp & ("stairs" in refuse))
     drops &= terrain.assumed == 0
-    sources = np.flatnonzero(drops)
     ground = features.ground
-    levels = np.nan_to_num(ground.ravel()[sources], nan=_BOTTOMLESS)
+    above = _least_height_above(features, resolution, step_height)
+    sources = np.flatnonzero(drops & np.isfinite(above))
     reach = cells(_REACH, resolution)
-    squared, found = nearest_source(sources, levels, ground, -math.inf, -step_height / 2, reach)
+    squared, found = nearest_source(sources, above.flat[sources], ground, -math.inf, 0.0, reach)
     to_drop = resolution * (np.sqrt(squared, dtype=np.float32) - 0.5)
     rows, columns = np.indices(ground.shape, np.float32) * resolution
     to_wall = np.hypot(layers["wall_x"] - columns, layers["wall_y"] - rows)
-    # Errors in height can put the base of a wall half of a low step under the floor before it.
-    shallow = ground - np.append(levels, _BOTTOMLESS)[found] < MIN_RISER
-    slack = resolution * np.where(shallow, np.float32(_WALL_BASE), np.float32(1))
-    behind_wall = np.isfinite(layers["wall_top"]) & (to_wall < to_drop + slack)
+    behind_wall = (layers["wall_top"] > ground + step_height) & (to_wall < to_drop + resolution)
     inflation = np.where(
         (found < 0) | behind_wall | np.isnan(ground), FAR, to_drop - EDGE_INFLATION
     )
     # Deep in the inflation the margin falls slowly, so a robot that starts there is led out.
     inflation = np.maximum(inflation, _SQUEEZE * inflation)
     return np.asarray(np.minimum(layers["support"], inflation))
+
+
+def _least_height_above(features: Features, resolution: float, step_height: float) -> Array:
+    """From what height each cell could be fallen into. NaN if it has no brink, or a wall there.
+
+    The ground on either side of a rail lies far below the treads further up, and yet is no drop.
+    """
+    foot = np.nan_to_num(features.ground, nan=_BOTTOMLESS)
+    brink = box_max(features.walkable, cells(_BRINK, resolution))
+    height = np.maximum(foot + step_height / 2, brink - 1.5 * step_height)
+    height[(brink <= foot + step_height) | (features.top > brink + step_height)] = np.nan
+    return np.where(np.isfinite(features.top), height, foot)
 
 
 def seen_inflated(features: Features, layers: Mapping[str, Array], terrain: TerrainMap) -> Array:

@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 
 from firl_bags import typestore
 from firl_bags.reader import Bag
-from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, SETTINGS_TOPIC, decode_transforms
+from firl_core.messages import (
+    GOAL_TOPIC,
+    OUTCOME_TOPIC,
+    SETTINGS_TOPIC,
+    STOREY_GOAL_TOPIC,
+    decode_transforms,
+)
 from firl_core.robot import RobotConfig
 from firl_core.sensors.depth import is_depth
 from firl_core.transforms import TransformBuffer, TransformError
@@ -51,6 +57,7 @@ class TopicSelection:
     joints: list[str]
     commands: str
     goals: list[str]
+    storey_goals: list[str]
     outcomes: list[str]
     odom_frame: str
     body_frame: str
@@ -124,6 +131,7 @@ def _pick(bag: Bag, choices: TopicChoices) -> TopicSelection:
             _foreign(bag, typestore.TWIST, typestore.TWIST_STAMPED), choices.commands, "--commands"
         ),
         own_goals or [topic for topic in poses if topic.rpartition("/")[2] in _GOAL_NAMES],
+        own_topics(bag, STOREY_GOAL_TOPIC, typestore.POSE),
         own_topics(bag, OUTCOME_TOPIC, typestore.KEY_VALUE),
         *_frames(bag, odometry, choices),
     )

@@ -16,6 +16,7 @@ from firl_geometry.errors import InputError
 # What FiRL's own recordings hold beside the robot's topics, under their namespace.
 SETTINGS_TOPIC = "firl/settings"
 GOAL_TOPIC = "planner/goal"
+STOREY_GOAL_TOPIC = "planner/storey_goal"  # the same message first, if it insists on its height
 OUTCOME_TOPIC = "planner/outcome"
 
 

@@ -93,6 +93,8 @@ class Behavior(ABC):
 
     target = ""  # where it goes, for people
     goal: Array | None = None  # (x, y, yaw) in the odometry frame, if it has one
+    goal_height: float | None = None  # of the ground there, if that was given
+    insists = False  # on that height
 
     def validate(self, inputs: Inputs) -> None:  # noqa: B027 (most have nothing to check)
         """Raise to refuse the task, before it replaces any other. This must be quick.

@@ -34,6 +34,8 @@ class Status:
     behavior: str = ""
     target: str = ""
     goal: Array | None = None
+    goal_height: float | None = None
+    insists: bool = False  # on that height
     path: TimedPath | None = None
     tilt: Array | None = None
     outcome: Outcome | None = None

@@ -63,6 +63,8 @@ class Task:
             self.status,
             target=self.behavior.target,
             goal=self.behavior.goal,
+            goal_height=self.behavior.goal_height,
+            insists=self.behavior.insists,
             elapsed=max(self.status.elapsed, now - self.submitted_at),
             **changes,
         )

@@ -130,7 +130,7 @@ class RecorderNode(StageNode):
         own = sent._replace(name=topics.WITHHELD)
         for topic in (
             *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.BODY_POSE),
-            *(topics.SETTINGS_CHANGES, topics.MISSION_STATUS),
+            *(topics.SETTINGS_CHANGES, topics.MISSION_STATUS, topics.STOREY_GOAL),
             topics.MOVERS,
             *(topics.POLICY_TWIST, topics.PATH_VIZ, topics.VIEW_PATH, topics.VIEW_STATUS),
             topics.Topic(inputs.joint_states, JointState, sensor),

@@ -104,6 +104,7 @@ class PlannerNode(StageNode):
         self._drawings = self.publisher(topics.PATH_VIZ)
         self._statuses = self.publisher(topics.NAVIGATION_STATUS)
         self._goals = self.publisher(topics.ACTIVE_GOAL)
+        self._storey_goals = self.publisher(topics.STOREY_GOAL)
         self._outcomes = self.publisher(topics.OUTCOME)
         self._obstructions = self.publisher(topics.OBSTRUCTION)
         self._view_statuses = self.publisher(topics.VIEW_STATUS)
@@ -226,7 +227,10 @@ class PlannerNode(StageNode):
             self.get_logger().info(f"going to {status.target}")
         self._publish_obstruction(status)
         if status.goal is not None:
-            self._goals.publish(encode_pose(self.now(), self._frame, status.goal))
+            goal = encode_pose(self.now(), self._frame, status.goal, status.goal_height or 0.0)
+            if status.insists:
+                self._storey_goals.publish(goal)
+            self._goals.publish(goal)
         if status.behavior == ReturnToView.NAME:
             self._view_statuses.publish(KeyValue(key="going", value=status.target))
 

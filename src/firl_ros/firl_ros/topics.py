@@ -13,7 +13,7 @@ from std_msgs.msg import Empty, String, UInt8
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC
+from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, STOREY_GOAL_TOPIC
 from firl_core.robot import ADJUSTABLE
 from firl_msgs import msg
 from firl_ros.config import RosConfig
@@ -77,6 +77,7 @@ ENVELOPE = Topic("envelope/estimate", msg.Envelope, latched(1))
 PATH = Topic("planner/timed_path", msg.TimedPath, reliable(10))
 # Said once each, perhaps before DDS has introduced the planner to the recorder.
 ACTIVE_GOAL = Topic(GOAL_TOPIC, PoseStamped, latched(10))
+STOREY_GOAL = Topic(STOREY_GOAL_TOPIC, PoseStamped, latched(10))
 OUTCOME = Topic(OUTCOME_TOPIC, KeyValue, latched(10))
 TILT = Topic("planner/tilt", Pose, reliable(1))  # a request to the guard
 NAVIGATION_STATUS = Topic("navigation/status", msg.NavigationStatus, latched(10))

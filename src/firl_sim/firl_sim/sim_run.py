@@ -164,7 +164,8 @@ class SimRun:
             self.recording.run_log.add_goal(started, self.goal + simulator.odometry_offset)
         elif self.recording:
             ground = simulator.ground_height if self.goal_z is None else self.goal_z
-            self.recording.add_goal(started, self.goal, ground + simulator.drift[2])
+            height = ground + simulator.drift[2]
+            self.recording.add_goal(started, self.goal, height, self.goal_z is not None)
         deadline = round(started + time_limit, 9)
         while stack.status.running and not simulator.fell and simulator.time < deadline:
             self.step()

@@ -1,6 +1,7 @@
 import math
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,6 +57,19 @@ def test_a_replay_gives_the_commands_of_the_run_until_a_setting_is_changed(tmp_p
     assert same.tail_risk > same.mean_risk > 0
     _, slower = replayed(tmp_path, ["robot.limits.forward=0.3"])
     assert slower.command_difference_max > 0.2
+
+
+def test_a_goal_on_another_storey_is_on_that_storey_in_the_replay_too(tmp_path):
+    def cancel(walk):
+        if walk.simulator.time > 8:
+            walk.stack.cancel()
+
+    config = load_config(None, ["sim.goal_z=2.72"])
+    world = str(Path(__file__).parents[3] / "examples/u_stair.yaml")
+    walk, _ = record_walk(tmp_path, config, world, [0.3, 1.4, 3.14], cancel)
+    assert walk.simulator.state.pose[0] > 1  # towards the stairs, and not to the floor under it
+    replay, summary = replayed(tmp_path)
+    assert (summary.command_difference_max, len(replay.run_log.goals)) == (0, 1)
 
 
 def test_a_goal_that_was_cancelled_is_cancelled_in_the_replay_too(tmp_path):

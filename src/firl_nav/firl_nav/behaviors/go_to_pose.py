@@ -43,10 +43,7 @@ _COASTING = 0.03
 
 
 class GoToPose(Behavior):
-    """A goal in a frame such as `map` is looked up at every update, so corrections reach it.
-
-    `goal_height` is the ground's at the goal in the odometry frame, if the goal gives one.
-    """
+    """A goal in a frame such as `map` is looked up at every update, so corrections reach it."""
 
     NAME = "go_to_pose"
     NOUN = "a goal"
@@ -66,7 +63,7 @@ class GoToPose(Behavior):
         self._config = config
         self._robot = robot
         self.goal: Array = np.full(3, math.nan)
-        self.goal_height: float | None = None
+        self.insists = goal.insists
         self._level: float | None = None  # the height that picks the storey, as the memory has it
         self._level_given_at = 0.0  # m that the robot had walked
         self._path: ActivePath | None = None
@@ -168,7 +165,7 @@ class GoToPose(Behavior):
             if self.goal_height is not None:
                 self._level = self.goal_height - memory.height_drift
         walked = memory.walked - self._level_given_at
-        return choose_storey(memory, self.goal, self._level, self._given.insists, walked)
+        return choose_storey(memory, self.goal, self._level, self.insists, walked)
 
     def _is_near(self, target: Array, pose: Array, fraction: float = 1.0) -> bool:
         x, y, yaw = se2.between(target, pose)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class Replay:
         self._sensors = Sensors(source, self.stack.transforms)
         self._command: Command | None = None
         self._learnt: Command | None = None
+        self._insisted_at: Any = None
         self._tick_ns: int | None = None
         self._now_ns = 0
         self._legs: Iterator[InferredGoal] = iter(())
@@ -57,7 +59,7 @@ class Replay:
         selection = self.source.selection
         topics = {*self._sensors.topics, *selection.joints, selection.commands}
         if self._plans and self.goal is None:
-            topics |= {*selection.goals, *selection.outcomes}
+            topics |= {*selection.goals, *selection.storey_goals, *selection.outcomes}
         span = max(bag.duration_ns, 1)
         for loop in range(loops):
             self._begin()
@@ -128,10 +130,17 @@ class Replay:
             stack.add_joints(decode_joints(bag.decode(record)))
         elif record.topic == selection.commands:
             self._command = Command(now, decode_command(bag.decode(record), now).twist)
-        elif record.topic in selection.goals:
-            self._give(now, partial(decode_framed_goal, bag.decode(record)))
+        elif record.topic in (*selection.goals, *selection.storey_goals):
+            self._take_goal(now, bag.decode(record), record.topic in selection.storey_goals)
         elif record.topic in selection.outcomes and bag.decode(record).key in _WITHDRAWN:
             stack.cancel()
+
+    def _take_goal(self, now: float, message: Any, insists: bool) -> None:
+        """One that insists on its height comes again as a plain goal, with the same stamp."""
+        if insists or message.header.stamp != self._insisted_at:
+            self._give(now, partial(decode_framed_goal, message, insists))
+        if insists:
+            self._insisted_at = message.header.stamp
 
     def _follow_legs(self, now: float, received_ns: int) -> None:
         while self._leg is not None and self._leg.received_ns <= received_ns:

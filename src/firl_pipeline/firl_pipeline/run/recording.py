@@ -10,7 +10,7 @@ import numpy as np
 
 from firl_bags import encoding, typestore
 from firl_bags.writer import BagWriter
-from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, SETTINGS_TOPIC
+from firl_core.messages import GOAL_TOPIC, OUTCOME_TOPIC, SETTINGS_TOPIC, STOREY_GOAL_TOPIC
 from firl_core.path import TimedPath
 from firl_core.state import BodyState, Cloud, Joints, Transform
 from firl_geometry.arrays import Array
@@ -44,10 +44,12 @@ class Recording:
         self._write("tf_static", encoding.transforms_message(mounts), now, latched=True)
         self.bag.save()
 
-    def add_goal(self, now: float, goal: Array, height: float = 0.0) -> None:
+    def add_goal(self, now: float, goal: Array, height: float, insists: bool) -> None:
         """Call it when the stack is given this goal, whose storey is picked by `height`."""
         self.run_log.add_goal(now, goal)
         message = encoding.pose_message(now, self._robot.odom_frame, goal, height)
+        if insists:
+            self._write(STOREY_GOAL_TOPIC, message, now)
         self._write(GOAL_TOPIC, message, now)
 
     def add_step(

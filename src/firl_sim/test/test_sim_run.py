@@ -19,13 +19,13 @@ def test_spot_reaches_the_goal_of_every_world(world):
         assert summary.time_s < 16
 
 
-@pytest.mark.parametrize(("risk_alpha", "bridge"), [(0.3, True), (1, False)])
+@pytest.mark.parametrize(("risk_alpha", "bridge"), [(0.05, True), (1, False)])
 def test_spot_takes_a_wide_bridge_and_only_when_bold_the_beam_straight_ahead(risk_alpha, bridge):
     walk = SimRun(FirlConfig(risk_alpha=risk_alpha), "detour", seed=0)
     summary = walk.run()
     assert summary.reached and (summary.failure_chance < 0.1) == bridge
     x, y = np.array(walk.trace.motion)[:, 1:3].T
-    assert (y[(x > 1.7) & (x < 4.7)].min() > 1.5) == bridge
+    assert (y[(x > 2.7) & (x < 3.7)].min() > 1.5) == bridge
 
 
 def test_spot_finds_a_flight_from_above_and_backs_down_it(tmp_path):

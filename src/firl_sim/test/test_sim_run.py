@@ -5,6 +5,7 @@ from firl_geometry.errors import InputError
 from firl_pipeline.config import FirlConfig, load_config, save_config
 from firl_pipeline.run.summary import Truth, judge, open_run
 from firl_sim.sim_run import SimRun
+from firl_sim.worlds.world import Block, World
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,10 @@ def test_the_same_seed_gives_the_same_run_and_another_does_not():
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize(("world", "goal"), [("beam", [0, 3, 0]), ("course", [2.3, -0.5, 0])])
+ISLAND = World(goal=(0, 0, 0), floor=-0.8, pieces=(Block(at=(-1, 0), length=2, width=2, top=0),))
+
+
+@pytest.mark.parametrize(("world", "goal"), [(ISLAND, [0, 3, 0]), ("course", [2.3, -0.5, 0])])
 def test_a_goal_in_a_pit_or_a_wall_fails_with_the_robot_standing(world, goal):
     summary = SimRun(FirlConfig(), world, 0, np.array(goal)).run()
     assert summary.outcome in ("goal_blocked", "no_path")

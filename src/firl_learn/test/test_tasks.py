@@ -66,6 +66,26 @@ def test_a_planar_policy_sees_its_deadline_and_pays_for_missing_it():
     assert np.array(outcomes) == pytest.approx(np.array([(5, 5), (15, 5)]), abs=0.2)
 
 
+def test_a_fall_costs_all_of_the_time_so_that_it_is_never_a_quick_way_out():
+    task = task_of("hopper", **CALM).build(0)
+    trained = 0.0
+    while not task.episodes:
+        trained += task.step(np.zeros((1, 3))).costs[0]
+    (episode,) = task.episodes
+    assert episode.fell and episode.time < 5
+    assert (episode.cost, trained + 3 * episode.distance) == pytest.approx((20, 20), abs=0.5)
+
+
+def test_a_planar_body_pays_the_metric_only_once_it_has_had_time_to_learn_to_move():
+    def cost(task):
+        return sum(task.step(np.full((1, 3), 0.5)).costs[0] for _ in range(3))
+
+    config = task_of("hopper", **CALM)
+    free = cost(task_of("hopper", **CALM, geometry="none").build(0))
+    assert cost(config.lesson(0, 0.29)) == free < cost(config.build(0))
+    assert cost(config.lesson(0, 0.3)) == cost(config.build(0))
+
+
 def test_slope_and_headwind_push_a_limp_body_back_and_energy_is_the_motors_work():
     def distance(**settings):
         config = task_of("cheetah", **CALM | settings, deadline=2.0)

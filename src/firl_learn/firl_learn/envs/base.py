@@ -91,6 +91,10 @@ class TaskConfig(Config):
         """The task, to train on."""
         raise NotImplementedError
 
+    def lesson(self, seed: int, progress: float) -> EpisodicEnv:
+        """The task, to train on once this share of training has passed."""
+        return self.build(seed)
+
     def trial(self, seed: int, copies: int) -> EpisodicEnv:
         """The task, to be scored on, with `copies` episodes on each kind of ground."""
         return self.model_copy(update={"copies": copies}).build(seed)

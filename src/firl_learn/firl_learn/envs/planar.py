@@ -44,9 +44,12 @@ class PlanarConfig(SlopedConfig):
     deadline: float = Field(gt=0, le=600, description="s")
     fall_penalty: NonNegativeFloat = Field(5.0, description="s")
     timed: bool = Field(
-        True, description="the policy sees what is left, and missing the deadline costs as a fall"
+        True, description="the policy sees what is left, and any failure costs all of the time"
     )
     credit: NonNegativeFloat = Field(3.0, description="for each metre gained, s")
+    metric_after: float = Field(
+        0.3, ge=0, le=1, description="share of training with no metric, whose cost favours standing"
+    )
     gymnasium_stepping: bool = Field(False, description="its integrator and rate, which cost more")
     threads: int = Field(1, ge=1, le=256, description="for the physics")
 
@@ -63,6 +66,11 @@ class PlanarConfig(SlopedConfig):
     def build(self, seed: int) -> "PlanarEnv":
         """The task."""
         return PlanarEnv(self, seed)
+
+    def lesson(self, seed: int, progress: float) -> "PlanarEnv":
+        """A body learns to move before it learns to move cheaply."""
+        geometry = self.geometry if progress >= self.metric_after else "none"
+        return self.model_copy(update={"geometry": geometry}).build(seed)
 
     def variations(self) -> list[tuple[str, TaskConfig]]:
         """Also the undisturbed task, with no shove or gust."""
@@ -113,8 +121,11 @@ class PlanarEnv:
         arrived = ~fell & (self._totals[:, _DISTANCE] >= config.distance)
         dones = fell | arrived | (self._totals[:, _TIME] > config.deadline - self._period / 2)
         penalties = config.fall_penalty * (dones & ~arrived if config.timed else fell)
-        self._totals[:, _COST] += self._period + penalties + motion_cost("finsler", *motion)
-        costs = self._period + config.penalty_scale * penalties - config.credit * moved[:, 0]
+        # A fallen body waits out the deadline, or a fall would be a way to save time.
+        waits = (fell & config.timed) * np.maximum(config.deadline - self._totals[:, _TIME], 0)
+        seconds = self._period + waits
+        self._totals[:, _COST] += seconds + penalties + motion_cost("finsler", *motion)
+        costs = seconds + config.penalty_scale * penalties - config.credit * moved[:, 0]
         costs += motion_cost(config.geometry, *motion)
         costs += _ACTION_WEIGHT * self._period * (actions**2).mean(axis=1)
         self._totals[:, _TRAINED_COST] += costs

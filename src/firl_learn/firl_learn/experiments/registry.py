@@ -59,7 +59,8 @@ _TRAINER = TrainerConfig(
 
 
 def _planar(**conditions: Any) -> TaskEntry:
-    return TaskEntry(PlanarConfig(deadline=15, risk_horizon=0.35, **conditions), _TRAINER)
+    task = PlanarConfig(deadline=15, **conditions)
+    return TaskEntry(task, _TRAINER.model_copy(update={"neutral_share": task.metric_after}))
 
 
 TASKS = {

@@ -47,7 +47,8 @@ def _migrated(state: dict[str, Any], identity: dict[str, Any]) -> dict[str, Any]
         if settings := card["details"].get("settings"):
             settings.pop("trainer.refund", None)
             settings |= {"task.penalty_scale": 1.0} if "task.slope" in settings else {}
-            settings |= {"task.timed": False} if "task.body" in settings else {}
+            if "task.body" in settings:
+                settings |= {"task.timed": False, "task.metric_after": 0.0}
         if card == json.loads(identity["card"]):
             changes["card"] = identity["card"]
     return changes

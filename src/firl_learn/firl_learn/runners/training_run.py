@@ -38,7 +38,7 @@ class Recipe:
     def of(
         cls, trainer: TrainerConfig, task: TaskConfig, seed: int, command: str, **details: Any
     ) -> "Recipe":
-        """For a task that stays as hard as it starts. `details` go on the model's card."""
+        """For a task on which methods are compared. `details` go on the model's card."""
         face = task.interface()
         card = ModelCard(
             kind=face.kind,
@@ -47,7 +47,7 @@ class Recipe:
             seed=seed,
             details=face.details | details,
         )
-        return cls(trainer, face.outputs, lambda seed, _: task.build(seed), card)
+        return cls(trainer, face.outputs, task.lesson, card)
 
 
 class TrainingRun:

@@ -1,6 +1,7 @@
 """Which of a cell's surfaces the snapshot shows."""
 
 import numpy as np
+import pytest
 
 from firl_core.robot import SharedConfig
 from firl_core.state import Cloud
@@ -8,10 +9,12 @@ from firl_terrain.config import TerrainConfig
 from firl_terrain.mapping.mapper import TerrainMapper
 
 
-def show(mapper, stamp, level, half_side):
-    """A level square round the origin, to a robot that stands in its middle."""
-    axis = np.arange(-half_side, half_side, 0.025)
+def show(mapper, stamp, level, half_side, height=None):
+    """A square round the origin, to a robot that stands in its middle. `height` goes by x."""
+    axis = np.arange(-half_side, half_side, 0.025) + 0.012
     points = np.stack(np.meshgrid(axis, axis, [level]), axis=-1).reshape(-1, 3)
+    if height:
+        points[:, 2] = height(points[:, 0])
     body = np.eye(4)
     body[2, 3] = level + 0.52
     for k in range(3):
@@ -25,3 +28,43 @@ def test_the_storey_above_does_not_stand_in_for_unseen_floor():
     below = show(mapper, 5.0, 0.0, 1.0)
     assert below.known.sum() >= 40 * 40
     assert np.nanmax(below.height) < 0.1
+
+
+def heights_along_x(level, height, places):
+    mapper = TerrainMapper(TerrainConfig(size=8), SharedConfig())
+    terrain = show(mapper, 0.0, level, 2.5, height)
+    columns = np.rint((np.array(places) - terrain.origin[0]) / terrain.resolution).astype(int)
+    return terrain.height[round(-terrain.origin[1] / terrain.resolution), columns]
+
+
+def flight(x, level):
+    """Treads of 0.3 by 0.18 m that climb with x. The one round the origin is at `level`."""
+    return np.maximum(level + 0.18 * np.floor((x + 0.125) / 0.3), 0)
+
+
+@pytest.mark.parametrize(("level", "nose"), [(0.9, -0.725), (0.36, 0.175)], ids=["behind", "under"])
+def test_the_floor_in_the_shadow_of_a_nose_is_no_hole_in_the_tread_below(level, nose):
+    def height(x):
+        return np.where((x > nose - 0.15) & (x < nose), 0, flight(x, level))
+
+    assert heights_along_x(level, height, [nose - 0.075]) == pytest.approx([0.36], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "height",
+    [
+        lambda x: np.where((x > -1.025) & (x < -0.725), 0, flight(x, 0.9)),
+        lambda x: np.select([x < -0.925, x < -0.725], [0.72, 0], 0.9),
+    ],
+    ids=["a missing tread", "a lower deck"],
+)
+def test_the_floor_in_a_real_gap_stays(height):
+    assert heights_along_x(0.9, height, [-0.8]) == pytest.approx([0], abs=0.02)
+
+
+def test_returns_just_inside_the_face_of_a_landing_are_no_drop_behind_it():
+    def height(x):
+        return np.select([x < 1.425, x < 1.475], [flight(x, 0.0), 0.3], np.nan)
+
+    top, behind = heights_along_x(0.0, height, [1.4, 1.45])
+    assert top == pytest.approx(0.9, abs=0.02) and np.isnan(behind)

@@ -118,7 +118,7 @@ def _flood(
         i = starts[k, 0]
         j = starts[k, 1]
         top = _fill(out, i, j, cells[i, j], patches, level, 0.5, walker)
-        walks = abs(top - level) <= 2.0 * walker.step_height
+        walks = abs(top - level) <= riser
         visit = visits[i, j]
         visit.approach = level
         visit.level = top if walks else level
@@ -157,9 +157,12 @@ def _flood(
                 top = _fill(out, i, j, cells[i, j], patches, here, climb, walker)
                 # A storey that the robot has come down from is no wall, where the floor is unseen.
                 unseen = top - out[_DEPTH, i, j] > max(here, level) + overhead
+                ahead = i, j, di, dj, 3 * shadow // 2 - run
                 if on_flight and top < here - MIN_RISER:
-                    ahead = i, j, di, dj, 3 * shadow // 2 - run
                     unseen = _may_hide_tread(cells, patches, ahead, here, walker)
+                    unseen |= _is_inside_face(cells, patches, ahead, here, walker)
+                if queue != _BEYOND and top < here - riser:
+                    unseen |= _is_behind_nose(cells, patches, ahead, here, walker)
                 if unseen:
                     top = math.nan
                     out[_HEIGHT, i, j] = top
@@ -219,6 +222,54 @@ def _may_hide_tread(
             seen = not aside and index != NONE
             if seen and (rise > 0.0 or patches[index].eye > level + _VIEW_HEIGHT):
                 return False
+        i += di
+        j += dj
+    return False
+
+
+@noalloc_kernel
+def _is_inside_face(
+    cells: Array,
+    patches: Array,
+    ahead: tuple[int, int, int, int, int],
+    level: float,
+    walker: Walker,
+) -> bool:
+    """Whether a low cell was seen only from below `level`, and has nothing behind it.
+
+    Noise puts such returns just inside the face of a landing. `ahead` is as above.
+    """
+    i, j, di, dj, _count = ahead
+    if not (0 <= i + di < cells.shape[0] and 0 <= j + dj < cells.shape[1]):
+        return False
+    index, _bottom = _stack_met(cells[i, j], patches, level, walker.headroom)
+    behind, _bottom = _stack_met(cells[i + di, j + dj], patches, level, walker.headroom)
+    return bool(behind == NONE and patches[index].eye < level)
+
+
+@noalloc_kernel
+def _is_behind_nose(
+    cells: Array,
+    patches: Array,
+    ahead: tuple[int, int, int, int, int],
+    level: float,
+    walker: Walker,
+) -> bool:
+    """Whether the floor shows in a nose's shadow, where an open tread below `level` lies unseen.
+
+    That tread must come into view, and end in a nose of its own. `ahead` is as above.
+    """
+    i, j, di, dj, count = ahead
+    tread = math.nan
+    for _ in range(count):
+        if not (0 <= i < cells.shape[0] and 0 <= j < cells.shape[1]):
+            break
+        index, _bottom = _stack_met(cells[i, j], patches, level, walker.headroom)
+        fall = level - patches[index].z if index != NONE else math.nan
+        if fall < MIN_RISER or fall > tread + MIN_RISER:
+            return fall >= MIN_RISER
+        if fall <= walker.step_height + MIN_RISER / 2:
+            tread = fall
         i += di
         j += dj
     return False

@@ -89,11 +89,15 @@ def _explain(kind: type[Config], problem: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         return f"unknown key {key!r}" + _suggestion(kind, str(problem["loc"][-1]))
+    if problem["type"] == "missing" and isinstance(problem["loc"][-1], int):
+        return f"{key.rpartition('.')[0]} has too few values (got {problem['input']!r:.60})"
     if problem["type"] == "missing":
         return f"'{key}' is missing"
     if problem["type"] == "model_type":
         return f"{key or 'the file'} must hold keys and values"
     message = str(problem["msg"]).removeprefix("Value error, ")
+    if problem["type"] == "tuple_type":
+        message = "it must be a list: [a, b], or lines that each begin with a dash"
     given = "" if isinstance(problem["input"], Mapping) else f" (got {problem['input']!r:.60})"
     return f"{key}: {message}{given}" if key else message
 

@@ -152,7 +152,10 @@ def _read_arrays(path: Path, near: Array | None, reach: float) -> dict[str, Arra
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
-        raise InputError(f"{source}: not a .npz file; make one with `firl terrain`") from None
+        raise InputError(
+            f"{source}: not a .npz file; make one from a scan with `firl terrain`, or make a site "
+            "from a world with `firl site build`"
+        ) from None
 
 
 def _window(arrays: dict[str, Array], near: Array | None, reach: float) -> tuple[slice, slice]:

@@ -3,7 +3,7 @@ import math
 import pydantic
 import pytest
 
-from firl_core.config import flatten, nest, parse_overrides, validate
+from firl_core.config import Config, flatten, nest, parse_overrides, validate
 from firl_core.robot import SharedConfig
 from firl_geometry.errors import InputError
 
@@ -37,6 +37,17 @@ def test_a_wrong_setting_gets_one_line(values, message):
     with pytest.raises(InputError) as caught:
         validate(SharedConfig, values, "site.yaml")
     assert str(caught.value) == f"site.yaml: {message}"
+
+
+@pytest.mark.parametrize(
+    ("size", "words"), [(3, "size: it must be a list"), ([1], "size has too few values")]
+)
+def test_a_wrong_list_is_called_a_list(size, words):
+    class Box(Config):
+        size: tuple[float, float]
+
+    with pytest.raises(InputError, match=words):
+        validate(Box, {"size": size}, "world.yaml")
 
 
 def test_values_of_overrides():

@@ -158,7 +158,7 @@ class Previewer:
     ) -> Plan | None:
         """None if a nearer waypoint is worth a try."""
         try:
-            plan = self.planner.plan(first, wayfinder.target(last), field)
+            plan = self.planner.plan(first, wayfinder.target(last, field), field)
             wayfinder.check(plan, field)
         except PlanningError as error:
             at_goal = wayfinder.is_local and isinstance(error, GoalBlockedError)

@@ -9,6 +9,7 @@ from firl_core.io.site_file import zone_label
 from firl_core.robot import RobotConfig
 from firl_core.site import to_site
 from firl_geometry.arrays import Array
+from firl_planner import diagnosis
 from firl_planner.config import PlannerConfig
 from firl_planner.failures import GoalBlockedError, NoPathError, PlanningError, StalledError
 from firl_planner.planner import Plan
@@ -17,7 +18,7 @@ from firl_site.memory import SiteMemory
 from firl_site.route import Route, Router
 from firl_site.storey import Storey
 from firl_site.tiles import BLOCKED, OPEN, SAME_STOREY
-from firl_site.waypoints import next_waypoint
+from firl_site.waypoints import first_misfit, next_waypoint
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.zones import MOST_AGAINST, metres_against
 
@@ -82,7 +83,7 @@ class Wayfinder:
         else:
             self._choose_waypoint(route, field)
 
-    def target(self, goal: Array) -> Array:
+    def target(self, goal: Array, field: CostField) -> Array:
         """The pose to plan to, or a NoPathError."""
         if self._router.refusal:
             raise NoPathError(self._router.refusal)
@@ -91,7 +92,7 @@ class Wayfinder:
         if self.waypoint is not None:
             return self.waypoint
         if self.route is not None:
-            raise NoPathError("no path: the body does not fit on the next part of its route")
+            raise self._misfit(self.route, field)
         if not self._storey.holds(self._place[2]):
             raise NoPathError("no path: no stairs or ramp were found to the goal's storey")
         raise NoPathError("no path: what the robot has seen shuts every way to the goal")
@@ -182,6 +183,13 @@ class Wayfinder:
         if (index := keep_out_at(memory.zones.table, memory.robot, pose, level)) is not None:
             zone = zone_label(memory.given_zones[index], index)
             raise GoalBlockedError(f"the goal is blocked: it lies in the keep-out {zone}")
+
+    def _misfit(self, route: Route, field: CostField) -> NoPathError:
+        pose = first_misfit(route.places[route.distances <= _LAST_METRES], field)
+        if pose is None:
+            return NoPathError("no path: the body does not fit on the next part of its route")
+        cause = diagnosis.at_pose(field, self._memory.robot, pose)
+        return NoPathError(f"no path: {cause}", cause)
 
     def _meets_wall(self, places: Array) -> bool:
         return bool((self._memory.recall(places)["kind"] == BLOCKED).sum() >= _WALL_PLACES)

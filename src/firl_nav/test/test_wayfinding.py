@@ -107,6 +107,20 @@ def test_a_plan_to_the_goal_may_not_cross_a_wall_that_only_the_memory_has(field_
         wayfinder.check(plan_by(-1), forgetful)
 
 
+def test_a_route_that_the_body_does_not_fit_is_refused_with_the_place_and_the_rule(field_of):
+    robot = SharedConfig().robot
+    memory = SiteMemory(robot)
+    state = BodyState(0.0, np.array([0, 0, 0.52]), np.array([0.0, 0, 0, 1]), np.zeros(3))
+    memory.observe(state, field_of(lambda x, y: 0 * x, sealed=False))
+    posts = field_of(lambda x, y: 1.0 * ((x > 0.8) & (x % 0.5 < 0.1)), half_side=8, sealed=False)
+    wayfinder = Wayfinder(memory, PlannerConfig(), robot)
+    goal = np.array([20.0, 0, 0])
+    wayfinder.update(0.0, np.zeros(3), goal, Storey(0.0, math.inf), posts)
+    with pytest.raises(NoPathError, match=r"in the way at x 0\.\d+.*robot.step_height") as caught:
+        wayfinder.target(goal, posts)
+    assert caught.value.obstruction.barrier == "wall"
+
+
 def test_a_plan_may_not_reach_an_unseen_goal_from_another_storey(field_of):
     def dock_and_ramp(x, y):
         return np.where(x > 1.5, np.nan, np.clip(0.6 + 0.25 * y, 0.0, 1.2))

@@ -202,10 +202,7 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
     if not falls_away:
         top = np.fmax.reduce(beside, initial=top)
     if top - level > robot.step_height:
-        rise = float(np.fmax.reduce(heights[near], initial=top)) - level
-        if rise < robot.height:
-            return Obstruction(Barrier.STEP, place, rise, robot.step_height)
-        return Obstruction(Barrier.WALL, place, limit=robot.step_height)
+        return _too_high(robot, place, float(np.fmax.reduce(heights[near], initial=top)) - level)
     if not falls_away:
         if (beside < level - robot.step_height).any():
             return Obstruction(Barrier.DROP, place, limit=robot.step_height)
@@ -219,11 +216,18 @@ def _edge_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction | 
         if robot.max_gap < width < _WIDEST_GAP:
             return Obstruction(Barrier.GAP, place, width, robot.max_gap)
         return Obstruction(Barrier.DROP, place, limit=robot.step_height)
-    if (beside > level + robot.height).any() and width < _THICKEST:  # an unseen part of a wall
-        return Obstruction(Barrier.WALL, place, limit=robot.step_height)
+    rise = float(np.fmax.reduce(beside, initial=-math.inf)) - level
+    if rise > robot.step_height and width < _THICKEST:  # an unseen part of a wall or a riser
+        return _too_high(robot, place, rise)
     # Sensors that saw the ground on both sides have looked here too.
     looked = width < 2 * _WIDEST_GAP and first * _SPACING + width > _BLIND
     return Obstruction(Barrier.NO_RETURN if looked else Barrier.UNSEEN, place)
+
+
+def _too_high(robot: RobotConfig, place: tuple[float, float], rise: float) -> Obstruction:
+    if rise < robot.height:
+        return Obstruction(Barrier.STEP, place, rise, robot.step_height)
+    return Obstruction(Barrier.WALL, place, limit=robot.step_height)
 
 
 def _crossings(field: CostField, robot: RobotConfig, way: Array) -> Array:

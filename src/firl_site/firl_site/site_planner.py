@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,6 +48,7 @@ _OVERLAP = 1.5  # m at a stretch's end that the next one plans again
 _BESIDE = 8  # coarse cells of ground round a stretch
 _BARRED = (0.7, 1.3)  # m along a route that could not be followed
 _MOST_BARS = 25
+_LONGEST_DIAGNOSED = 30.0  # m from start to goal
 _FINE = round(CELL / RESOLUTION)
 
 
@@ -101,17 +102,34 @@ class SitePlanner:
         level = self._level("start", query.start, start_z, -math.inf)
         storey = Storey(self._level("goal", query.goal, goal_z, level), ON_SURFACE)
         router = Router(self._memory, 0.0)
-        failure: PlanningError = NoPathError("no path: no ground of the site joins start and goal")
+        failure: PlanningError | None = None
         for _ in range(_MOST_BARS):
             route = router.route(np.append(query.start[:2], level), query.goal, storey)
             if route is None or not route.complete:
-                raise NoPathError(router.refusal) if router.refusal else failure
+                break
             try:
                 return self._follow(route, query)
             except _StuckError as error:
                 failure = NoPathError(error, error.obstruction)
                 router.bar(error.places)
-        raise failure
+        if router.refusal:
+            raise NoPathError(router.refusal)
+        raise failure or self._why_apart(query, level, storey)
+
+    def _why_apart(self, query: Query, level: float, storey: Storey) -> NoPathError:
+        """On one storey, it names the first thing that blocks the direct way."""
+        words = "no path: no ground of the site joins start and goal"
+        length = math.dist(query.start[:2], query.goal[:2])
+        if storey.holds(level) and length <= _LONGEST_DIAGNOSED:
+            ends = np.append(query.start[:2], level), np.append(query.goal[:2], level)
+            field = self._field(np.linspace(*ends, int(length / CELL) + 2), self._mapper)
+            try:
+                self._planner.plan(query.start, query.goal, field)
+            except PlanningError as error:
+                if error.obstruction:
+                    cause = replace(error.obstruction, shut_in=None)
+                    return NoPathError(f"{words}; on the direct way {cause}", cause)
+        return NoPathError(words)
 
     def _level(self, end: str, pose: Array, z: float | None, usual: float) -> float:
         invalid = InvalidStartError if end == "start" else InvalidGoalError

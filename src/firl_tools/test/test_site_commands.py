@@ -180,3 +180,17 @@ def test_a_run_becomes_a_site_with_its_start(capsys, tmp_path):
         [0] * 3, abs=0.06
     )
     assert np.abs(plan(capsys, tmp_path / "site", "--start 0 0 0 --goal 2 1 0")[1]).max() < 0.05
+
+
+def test_a_refusal_on_a_site_names_what_blocks_the_direct_way(tmp_path, capsys):
+    world = tmp_path / "duct.yaml"
+    world.write_text(
+        "goal: [4, 0, 0]\npieces:\n"
+        "- {type: block, at: [2, 0], length: 0.3, width: 3, top: 0.35}\n"
+        "- {type: block, at: [-1, 0], length: 0.1, width: 3, top: 2}\n"
+        "- {type: block, at: [-1, 1.5], length: 6, width: 0.1, top: 2}\n"
+        "- {type: block, at: [-1, -1.5], length: 6, width: 0.1, top: 2}\n"
+    )
+    assert firl(capsys, f"site build {world} --out {tmp_path}/site")[0] == 0
+    code, text = firl(capsys, f"plan --site {tmp_path}/site --start 0 0 0 --goal 4 0 0")
+    assert code == 1 and "an obstacle 0.35 m high is in the way at x 1.9" in text

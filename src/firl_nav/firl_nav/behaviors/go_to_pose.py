@@ -276,7 +276,7 @@ class GoToPose(Behavior):
     def _plan(
         self, start: Array, field: CostField, to_beat: float = math.inf, kept: Array | None = None
     ) -> Plan:
-        target = self._wayfinder.target(self.goal)
+        target = self._wayfinder.target(self.goal, field)
         plan = self._planner.plan(start, target, field, to_beat=to_beat, kept=kept)
         self._wayfinder.check(plan, field)
         return plan

@@ -134,3 +134,27 @@ def test_a_field_survives_the_read_only_arrays_of_a_message(field_of):
     layers = np.frombuffer(field.layers.tobytes(), np.float32).reshape(field.layers.shape)
     copy = replace(field, layers=layers, parameters=field.parameters.tolist())
     assert copy.balanced_rate(HERE, AHEAD) == field.balanced_rate(HERE, AHEAD)
+
+
+def test_crabbing_up_a_ramp_is_no_safer_than_walking_up_it(field_of):
+    field = field_of(ramp)
+    forward, crabbing = (
+        field.failure_chance(np.linspace((0, 0, yaw), (2, 0, yaw), 21)) for yaw in (0, np.pi / 2)
+    )
+    assert crabbing >= forward > 0.02
+
+
+@pytest.mark.parametrize(
+    ("ground", "speed"),
+    [
+        (lambda x, y: 0.2 * (x < 0), 0.5),
+        (lambda x, y: 0.1 * (x > 0), 0.66),
+        (lambda x, y: 0.1 * (abs(x) < 0.06), 0.66),
+    ],
+    ids=["down a high kerb", "up a low one", "over a pipe"],
+)
+def test_the_body_is_slow_while_its_feet_cross_a_lone_step(field_of, ground, speed):
+    field = field_of(ground)
+    crossing = np.linspace((-0.4, 0, 0), (0.4, 0, 0), 9)
+    assert 1 / field.terrain_gauge(crossing, AHEAD) == pytest.approx(speed, abs=0.02)
+    assert not field.terrain_gauge([(-1, 0, 0), (1, 0, 0)], AHEAD).any()

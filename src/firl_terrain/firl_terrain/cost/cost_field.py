@@ -121,11 +121,19 @@ class CostField:
         return self._rates(poses, twists)[2]
 
     def hazards(self, path: Array) -> Array:
-        """The failures to expect on each leg between (n, 3) poses that lie close together."""
-        true = self.packed._replace(
-            parameters=self.packed.parameters._replace(geometry=float(metric.FINSLER))
-        )
-        return np.asarray(metric.rate_rows(true, _rows(path[:-1]), _rows(se2.twists(path)))[3])
+        """The failures to expect on each leg between (n, 3) poses that lie close together.
+
+        Plans keep their berth from the blind ground round the start, but it is no known edge.
+        """
+        legs = _rows(path[:-1]), _rows(se2.twists(path))
+        true = self.packed.parameters._replace(geometry=float(metric.FINSLER))
+        hazards = metric.rate_rows(self.packed._replace(parameters=true), *legs)[3]
+        if (blind := self.layer_at("blind", legs[0]) > 0).any():
+            edgeless = self.packed._replace(
+                parameters=true._replace(hazard_edge=0.0, hazard_brink=0.0)
+            )
+            hazards[blind] = metric.rate_rows(edgeless, *legs)[3, blind]
+        return np.asarray(hazards)
 
     def failure_chance(self, path: Array) -> float:
         """That a walk through such poses fails. Unknown ground counts as safe."""

@@ -12,13 +12,15 @@ from firl_geometry.cvar import gaussian_tail
 from firl_geometry.envelope import GEOMETRIES, Envelope
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_field import CostField
-from firl_terrain.cost.features import Features, find_features
+from firl_terrain.cost.features import LONE_RISER, Features, find_features
 from firl_terrain.cost.flights import Flights, find_flights
 from firl_terrain.cost.forbidden_terrain import seen_inflated, support_inflated, without_forbidden
 from firl_terrain.cost.hazard_model import HazardWeights, load_hazard_model
 from firl_terrain.cost.layers import FAR, LAYERS, STAIRS_REACH, SUNKEN_REACH, WALL_REACH, Parameters
+from firl_terrain.cost.metric import EDGE_COMFORT, LIMIT_RAMP
 from firl_terrain.cost.occlusion_cost import hidden_climb
-from firl_terrain.grids import box_sum, cells, distance, interleave, nearest_source, spread
+from firl_terrain.cost.stance import STAIRS_LEAD
+from firl_terrain.grids import box_max, box_sum, cells, distance, interleave, nearest_source, spread
 
 # Grades and steps below these are the sensors' noise: level ground is exactly level.
 LEVEL_GRADE = 0.04
@@ -26,6 +28,9 @@ HARMLESS_GRADE = 0.12
 HARMLESS_STEP = 0.06
 # The share of gaps in the ground at which the narrow limits begin, and have full strength.
 GAP_FRACTION = (0.03, 0.1)
+# The strength of those limits at a lone step of no height, and at one of `step_height`.
+KERB_STRENGTH = (0.35, 0.85)
+SWING_REACH = 0.25  # m from its nominal place to where a foot lands
 # Feet that stand on a plane steeper than this may be on two treads, rad.
 STEPPED_TILT = 0.12
 # Deep inside a void, support reads this, m.
@@ -70,7 +75,9 @@ class CostMapper:
             **self._walls(features, terrain.resolution),
             **self._stairs(features, flights, terrain.resolution),
             **self._footing(features, terrain),
+            "blind": self._blind(features, terrain),
         }
+        layers["kerb"] = self._kerbs(features, layers["stairs"], terrain.resolution)
         _slow_on_unseen_steps(layers, terrain)
         layers["hidden"] = hidden_climb(allowed, flights, terrain.resolution)
         if "narrow" in self._refuse:
@@ -150,6 +157,30 @@ class CostMapper:
             "step": np.maximum(step - 0.01, 0),
             "gap": np.clip((mean(features.gap) - few) / (many - few), 0, 1),
         }
+
+    def _blind(self, features: Features, terrain: TerrainMap) -> Array:
+        """What the robot cannot see round its start takes no foot, but is no known hazard."""
+        assumed = terrain.assumed > 0
+        if not (assumed & features.unsupported).any():
+            return np.zeros(assumed.shape, np.float32)
+        level = np.fmin.reduce(features.ground[assumed]) - self._robot.step_height / 2
+        drops = features.unsupported & ~assumed & ~(features.ground > level)
+        drops &= ~(np.isnan(features.ground) & (features.top > level + self._robot.height))
+        reach = cells(self._robot.stance_length / 2 + EDGE_COMFORT, terrain.resolution)
+        near = distance(assumed & features.unsupported, reach) < reach
+        return np.asarray(near & (distance(drops, reach) >= reach), np.float32)
+
+    def _kerbs(self, features: Features, to_flight: Array, resolution: float) -> Array:
+        """The strength of the narrow limits on a body whose feet cross a lone step or a pipe."""
+        lone = (features.riser == LONE_RISER) & (to_flight > STAIRS_LEAD)
+        if not lone.any():
+            return np.zeros(lone.shape, np.float32)
+        least, most = KERB_STRENGTH
+        heights = np.minimum(features.step / self._robot.step_height, 1)
+        reach = cells(self._robot.stance_length / 2 + SWING_REACH, resolution)
+        near = box_max(lone * (least + (most - least) * heights), reach)
+        fade = cells(LIMIT_RAMP, resolution)
+        return np.asarray(box_sum(near, fade) / (2 * fade + 1) ** 2)
 
 
 def _slow_on_unseen_steps(layers: _Layers, terrain: TerrainMap) -> None:

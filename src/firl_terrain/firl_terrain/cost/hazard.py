@@ -44,6 +44,17 @@ def slope_hazards(
 
 
 @inline_kernel
+def crabbing_hazard(
+    weights: Parameters, slope: float, grade_ahead: float, grade_left: float
+) -> float:
+    """What stepping sideways along a ramp's fall line adds. It is no safer than climbing it."""
+    if grade_left == 0.0:
+        return 0.0
+    across = grade_left * grade_left / (grade_ahead * grade_ahead + grade_left * grade_left)
+    return float(weights.hazard_climb_forward * (slope / weights.max_slope) ** 4 * across)
+
+
+@inline_kernel
 def step_hazards(weights: Parameters, step: float, stairs: float) -> tuple[float, float]:
     """Those of steps and flights, forward and in reverse."""
     forward = weights.hazard_step_forward * step + weights.hazard_flight_up * stairs

@@ -27,9 +27,11 @@ LAYERS = (
     "bound",  # m; unknown ground lies below this, since a ray passed there. NaN if none did
     "step",  # the mean size of the steps under a stance; 1 is the robot's limit everywhere
     "hidden",  # of unknown ground: how much of a climb it must hide
+    "kerb",  # 0 to 1: the strength of the narrow limits round a lone step or a pipe
+    "blind",  # 1 where no drop is near, but only the ground round the start that cannot be seen
 )
 SUPPORT, SEEN, STAIRS, SLOPE, UP_X, UP_Y, GRADE_X, GRADE_Y, RISK, GAP, HEIGHT = range(11)
-WALL_X, WALL_Y, WALL_TOP, SUNKEN, BOUND, STEP, HIDDEN = range(11, 18)
+WALL_X, WALL_Y, WALL_TOP, SUNKEN, BOUND, STEP, HIDDEN, KERB = range(11, 19)
 # The layers of a site's zones: the seconds that a metre takes at least, the direction of a one-way
 # zone, and the drift in m/s.
 ZONE_LAYERS = 5

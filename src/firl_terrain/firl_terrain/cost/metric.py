@@ -16,7 +16,7 @@ from firl_geometry.arrays import Array
 from firl_geometry.envelope import GEOMETRIES, gauge
 from firl_geometry.jit import inline_kernel, kernel, noalloc_kernel
 from firl_geometry.zermelo import drifted_gauge
-from firl_terrain.cost.hazard import clearance_hazard, slope_hazards, step_hazards
+from firl_terrain.cost.hazard import clearance_hazard, crabbing_hazard, slope_hazards, step_hazards
 from firl_terrain.cost.layers import (
     DRIFT_X,
     DRIFT_Y,
@@ -24,6 +24,7 @@ from firl_terrain.cost.layers import (
     GRADE_X,
     GRADE_Y,
     HIDDEN,
+    KERB,
     SEEN,
     SLOPE,
     STEP,
@@ -84,16 +85,17 @@ class TerrainSample(NamedTuple):
     grade_ahead: float
     grade_left: float
     stairs: float  # 0 to 1: the strength of the stairs' limits
-    narrow: float  # 0 to 1: the strength of the limits for narrow supports and gaps
+    narrow: float  # 0 to 1: the strength of the limits for narrow supports, gaps and kerbs
     zone: ZoneSample
     hazard_forward: float  # failures in a metre
     hazard_reverse: float
+    hazard_crabbing: float  # more, sideways
 
 
 @noalloc_kernel
 def level_sample() -> TerrainSample:
     """Known, level, open ground."""
-    return TerrainSample(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0, _NO_ZONE, 0.0, 0.0)
+    return TerrainSample(CLEAR, True, 1.0, 0.0, 0.0, 0.0, 0.0, _NO_ZONE, 0.0, 0.0, 0.0)
 
 
 @noalloc_kernel
@@ -119,7 +121,7 @@ def sample_under(
     beside_edge = clamp01((NARROW_FROM - stance.drop_margin) * (1 / LIMIT_RAMP))
     beside_wall = nearness(stance.wall_margin, LIMIT_RAMP)
     gap = on_grid * bilinear(layers, centre, GAP)
-    narrow = max(beside_edge, beside_wall, gap)
+    narrow = max(beside_edge, beside_wall, gap, on_grid * bilinear(layers, centre, KERB))
     to_sunken = bilinear(layers, centre, SUNKEN) + centre.beyond
     unknown = nearness(bilinear(layers, centre, SEEN), LIMIT_RAMP)
     # Beside a flight, the side of a higher tread passes for a wall, so there every edge counts.
@@ -139,7 +141,9 @@ def sample_under(
     left = cos * north - sin * east
     any_way = clearance_hazard(weights, stance.drop_margin, stance.wall_margin)
     any_way += weights.hazard_gap * gap
-    of_slope = slope_hazards(weights, bilinear(layers, centre, SLOPE), ahead, left)
+    slope = bilinear(layers, centre, SLOPE)
+    of_slope = slope_hazards(weights, slope, ahead, left)
+    crabbing = crabbing_hazard(weights, slope, ahead, left)
     of_steps = step_hazards(weights, on_grid * bilinear(layers, centre, STEP), stairs)
     forward = any_way + of_slope[0] + of_steps[0]
     reverse = any_way + of_slope[1] + of_steps[1]
@@ -150,7 +154,9 @@ def sample_under(
         zone, to_hold = _zone_sample(packed, centre, cos, sin)
         margin = min(margin, DRIFT_LEVER * (MOST_DRIFT - to_hold))
         plain = plain and zone == _NO_ZONE
-    return TerrainSample(margin, plain, scale, ahead, left, stairs, narrow, zone, forward, reverse)
+    return TerrainSample(
+        margin, plain, scale, ahead, left, stairs, narrow, zone, forward, reverse, crabbing
+    )
 
 
 @noalloc_kernel
@@ -181,7 +187,8 @@ def sample_hazard(
     along = ground.hazard_forward if vx > 0.0 else ground.hazard_reverse
     if packed.parameters.geometry != FINSLER:
         along = worse = 0.5 * (ground.hazard_forward + ground.hazard_reverse)
-    return math.sqrt((along * vx) ** 2 + worse * worse * (vy * vy + (YAW_EFFORT * wz) ** 2))
+    aside = worse + ground.hazard_crabbing
+    return math.sqrt((along * vx) ** 2 + (aside * vy) ** 2 + (worse * YAW_EFFORT * wz) ** 2)
 
 
 @inline_kernel
@@ -272,6 +279,7 @@ def rate(packed: FieldArrays, ground: TerrainSample, vx: float, vy: float, wz: f
             ground.zone,
             ground.hazard_forward,
             ground.hazard_reverse,
+            ground.hazard_crabbing,
         )
     return weights.failure_price * sample_hazard(packed, ground, vx, vy, wz) + ground.scale * (
         sample_time(packed, ground, vx, vy, wz)

@@ -82,3 +82,12 @@ def test_a_swing_height_lapses_and_a_wrong_one_is_medium():
     assert [request.at(now) for now in (0.5, 1.2, 2.0)] == [Swing.MEDIUM, Swing.HIGH, Swing.MEDIUM]
     request.renew(3.0, 9)
     assert request.at(3.0) is Swing.MEDIUM
+
+
+@pytest.mark.parametrize("controller", ["cvar", "follower"])
+def test_the_feet_are_lifted_high_over_a_pipe_and_only_there(field_of, controller):
+    field = field_of(lambda x, y: 0.15 * (abs(x) < 0.08))
+    policy = Policy(PolicyConfig(controller=controller), SHARED)
+    for index, swing in ((0, Swing.MEDIUM), (25, Swing.HIGH), (34, Swing.HIGH), (50, Swing.MEDIUM)):
+        act(policy, field, PATH.poses[index], np.zeros(3))
+        assert policy.swing is swing

@@ -48,7 +48,9 @@ class Policy:
 
     @property
     def swing(self) -> Swing:
-        """How high the feet should be lifted now."""
+        """How high the feet should be lifted now. Over kerbs and pipes it is always high."""
+        if self._at_kerb:
+            return Swing.HIGH
         return Swing(self._controller.pilot.choices.swing[0])
 
     @property
@@ -59,6 +61,7 @@ class Policy:
     def reset(self) -> None:
         """Forget the path, and how the robot has walked."""
         self._tracker = PathTracker()
+        self._at_kerb = False
         self._damper = HuntingDamper()
         self._response = GaitResponse(self._gait, self.shared.robot)
         self._robot = self.shared.robot.model_copy(update={"lag": self._response.lag})
@@ -81,6 +84,7 @@ class Policy:
             self._response.command(np.zeros(3))
             return None
         state = self._response.steadied(now, state)
+        self._at_kerb = bool(field.layer_at("kerb", state.pose) > 0)
         shared = self.shared
         progress = self._tracker.update(path, state.pose)
         metric = true_metric(field, within_speed_limit(envelope, shared.speed_limit))

@@ -47,6 +47,11 @@ class Terminal(RemoteTerminal):
         while self.expect("robot: armed", "refused").endswith("refused"):  # a node is not up
             self.type(b"A")
 
+    def await_idle_guard(self):
+        """Its line may come before the robot's, or after."""
+        while not self.text.rpartition("guard: ")[2].startswith("idle"):
+            self.expect("\n")
+
 
 @contextmanager
 def firl(*arguments):
@@ -83,7 +88,7 @@ def test_a_rehearsal_from_the_check_to_the_stop_key(ros_domain, monkeypatch, tmp
         console.expect("robot: disarmed: the operator's heartbeat")
         console.hung = False
         console.arm()
-        console.expect("guard: idle")
+        console.await_idle_guard()
         with firl("spot", "go", 0.5, 0, 0) as go:
             go.expect("reached the goal")
         log = tmp_path / "sweep.csv"

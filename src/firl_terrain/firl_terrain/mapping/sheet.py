@@ -51,6 +51,8 @@ _LEAST_SIGMA = 0.007  # m
 _UNSEEN_TOP_SIGMA = 0.04  # m, where only the front or the underside has been in view
 _PILE_GAP = 0.16  # m between the patches of one vertical face
 _FACE_TOP = 1.7  # spreads from the middle of a patch on a face to its end
+# A first cell's row and column, the step to the next in rows and columns, and how many to look at.
+_Ahead = tuple[int, int, int, int, int]
 
 
 class Walker(NamedTuple):
@@ -198,16 +200,11 @@ def _enqueue(queues: _Queues, queue: int, i: int, j: int) -> None:
 
 @noalloc_kernel
 def _may_hide_tread(
-    cells: Array,
-    patches: Array,
-    ahead: tuple[int, int, int, int, int],
-    level: float,
-    walker: Walker,
+    cells: Array, patches: Array, ahead: _Ahead, level: float, walker: Walker
 ) -> bool:
     """Whether an open tread at `level` may go on, unseen, over what was seen from under it.
 
-    It must end in more of itself, or in the front of the next. `ahead` is the first cell's row and
-    column, the step to the next in rows and columns, and the most cells to look at.
+    It must end in more of itself, or in the front of the next.
     """
     i, j, di, dj, count = ahead
     for _ in range(count):
@@ -229,15 +226,11 @@ def _may_hide_tread(
 
 @noalloc_kernel
 def _is_inside_face(
-    cells: Array,
-    patches: Array,
-    ahead: tuple[int, int, int, int, int],
-    level: float,
-    walker: Walker,
+    cells: Array, patches: Array, ahead: _Ahead, level: float, walker: Walker
 ) -> bool:
     """Whether a low cell was seen only from below `level`, and has nothing behind it.
 
-    Noise puts such returns just inside the face of a landing. `ahead` is as above.
+    Noise puts such returns just inside the face of a landing.
     """
     i, j, di, dj, _count = ahead
     if not (0 <= i + di < cells.shape[0] and 0 <= j + dj < cells.shape[1]):
@@ -249,15 +242,11 @@ def _is_inside_face(
 
 @noalloc_kernel
 def _is_behind_nose(
-    cells: Array,
-    patches: Array,
-    ahead: tuple[int, int, int, int, int],
-    level: float,
-    walker: Walker,
+    cells: Array, patches: Array, ahead: _Ahead, level: float, walker: Walker
 ) -> bool:
     """Whether the floor shows in a nose's shadow, where an open tread below `level` lies unseen.
 
-    That tread must come into view, and end in a nose of its own. `ahead` is as above.
+    That tread must come into view, and end in a nose of its own.
     """
     i, j, di, dj, count = ahead
     tread = math.nan

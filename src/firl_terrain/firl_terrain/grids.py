@@ -10,6 +10,8 @@ import numpy as np
 from firl_geometry.arrays import Array
 from firl_geometry.jit import inline_kernel, noalloc_kernel
 
+_CACHED_CELLS = 256  # with all their layers, in the fastest cache
+
 
 def cells(metres: float, resolution: float) -> int:
     """The nearest whole number of cells, at least one."""
@@ -191,9 +193,12 @@ def interleave(grids: Sequence[Array]) -> Array:
 
 @noalloc_kernel
 def _interleave(grids: tuple[Array, ...], out: Array) -> None:
-    for cell in range(len(out)):
+    for first in range(0, len(out), _CACHED_CELLS):
+        block = out[first : first + _CACHED_CELLS]
         for k in range(len(grids)):
-            out[cell, k] = grids[k][cell]
+            grid = grids[k][first:]
+            for cell in range(len(block)):
+                block[cell, k] = grid[cell]
 
 
 def block_sums(grid: Array, stride: int) -> Array:

@@ -81,8 +81,8 @@ def flood_sheet(
 
     `starts` (n, 2) are the rows and columns under the robot, where the ground is at about `level`.
     """
-    out = np.zeros((9, *cells.shape), np.float32)
-    out[_HEIGHT] = out[_BOUND] = np.nan
+    out = np.zeros((*cells.shape, 9), np.float32)
+    out[..., _HEIGHT] = out[..., _BOUND] = np.nan
     visits = np.empty(cells.shape, _VISIT)
     blank = (cells["top"] == NONE) & np.isnan(cells["level"])
     queues = _Queues(
@@ -92,7 +92,7 @@ def flood_sheet(
     )
     middle = round(starts[:, 0].mean()), round(starts[:, 1].mean())
     _flood(cells, patches, blank, starts, middle, level, walker, visits, queues, out)
-    return dict(zip((*SHEET_LAYERS, "depth", "lift"), out, strict=True), level=visits["approach"])
+    return dict(zip((*SHEET_LAYERS, "depth", "lift"), np.moveaxis(out, 2, 0).copy(), strict=True), level=visits["approach"])
 
 
 @noalloc_kernel
@@ -158,7 +158,7 @@ def _flood(
             if not blank[i, j]:
                 top = _fill(out, i, j, cells[i, j], patches, here, climb, walker)
                 # A storey that the robot has come down from is no wall, where the floor is unseen.
-                unseen = top - out[_DEPTH, i, j] > max(here, level) + overhead
+                unseen = top - out[i, j, _DEPTH] > max(here, level) + overhead
                 ahead = i, j, di, dj, 3 * shadow // 2 - run
                 if on_flight and top < here - MIN_RISER:
                     unseen = _may_hide_tread(cells, patches, ahead, here, walker)
@@ -167,13 +167,13 @@ def _flood(
                     unseen |= _is_behind_nose(cells, patches, ahead, here, walker)
                 if unseen:
                     top = math.nan
-                    out[_HEIGHT, i, j] = top
-                    out[_SPAN, i, j] = 0.0
+                    out[i, j, _HEIGHT] = top
+                    out[i, j, _SPAN] = 0.0
                 walks = abs(top - here) <= min(climb, walker.step_height + STOREY) + MIN_RISER / 2
                 if on_flight and abs(top - here) <= riser:
                     # What lies under the tread before it does not make a riser a wall.
-                    out[_SPAN, i, j] = min(out[_SPAN, i, j], max(top - here, 0.0))
-                elif (on_flight and top < here) or out[_SPAN, i, j] >= np.float32(walker.headroom):
+                    out[i, j, _SPAN] = min(out[i, j, _SPAN], max(top - here, 0.0))
+                elif (on_flight and top < here) or out[i, j, _SPAN] >= np.float32(walker.headroom):
                     walks = False
             flight = max(last.flight - 1, 0)
             if walks and abs(top - here) >= MIN_RISER:
@@ -322,38 +322,38 @@ def _fill(
     mark = cell.mark if noted else 0
     top = math.nan
     span = 0.0
-    out[_LIFT, i, j] = out[_DEPTH, i, j] = 0.0
+    out[i, j, _LIFT] = out[i, j, _DEPTH] = 0.0
     if index != NONE:
         patch = patches[index]
         top = patch.z
-        out[_DEPTH, i, j] = top - bottom
+        out[i, j, _DEPTH] = top - bottom
         if patch.below != NONE and patch.z - patches[patch.below].z < _PILE_GAP:
-            out[_LIFT, i, j] = _FACE_TOP * patch.spread
+            out[i, j, _LIFT] = _FACE_TOP * patch.spread
         # What hangs too high for any stairs to lead to it is in the way, down to the ground.
         foot = max(bottom, min(level, top) - climb + walker.step_height)
         span = top - (level if bottom > level + climb else foot)
         if top <= level + climb and _is_slab(patches, index):
-            span = out[_DEPTH, i, j] = 0.0
+            span = out[i, j, _DEPTH] = 0.0
         elif patch.eye < top and top - bottom > walker.headroom:
             span = max(span, top - bottom)  # a wall stays one, though the flood come along its top
         least = _LEAST_SIGMA if patch.eye > patch.z else _UNSEEN_TOP_SIGMA
-        out[_SIGMA, i, j] = max(math.sqrt(patch.variance), least)
-        out[_X, i, j] = patch.x / OFFSET_STEPS * walker.resolution
-        out[_Y, i, j] = patch.y / OFFSET_STEPS * walker.resolution
+        out[i, j, _SIGMA] = max(math.sqrt(patch.variance), least)
+        out[i, j, _X] = patch.x / OFFSET_STEPS * walker.resolution
+        out[i, j, _Y] = patch.y / OFFSET_STEPS * walker.resolution
     if mark & OBSTACLE and not top > level + walker.headroom:
         top = level + walker.headroom
-        span = out[_DEPTH, i, j] = walker.headroom
+        span = out[i, j, _DEPTH] = walker.headroom
     elif mark == NO_STEP and not top > min(level, cell.level) + MIN_RISER:
         top = math.nan
         span = 0.0
-    out[_HEIGHT, i, j] = top
-    out[_SPAN, i, j] = span
-    out[_BOUND, i, j] = cell.bound if noted else math.nan
+    out[i, j, _HEIGHT] = top
+    out[i, j, _SPAN] = span
+    out[i, j, _BOUND] = cell.bound if noted else math.nan
     if mark == NO_STEP:
-        out[_BOUND, i, j] = level - STOREY  # so that it is not filled in as a shadow
+        out[i, j, _BOUND] = level - STOREY  # so that it is not filled in as a shadow
     is_void = noted and (cell.unseen >= walker.void_after or mark == NO_STEP)
     low = SUNKEN if cell.steep >= STEEP_RAYS else DIPPED
-    out[_VOID, i, j] = 1.0 if is_void else low * (noted and cell.sunken)
+    out[i, j, _VOID] = 1.0 if is_void else low * (noted and cell.sunken)
     return top
 
 

@@ -273,9 +273,24 @@ def test_a_walks_loop_is_closed():
         scan = Scan.of(sweep(ROOM, [*at, 0.0]), np.zeros(3), -0.52)
         returns = Patch(scan.points + body, scan.normals)
         keyframes.append(Keyframe(body, 0.0, distance, *[None] * 4, returns, None))
-    offsets, closures = close_loops(keyframes)
+    offsets, closures, _ = close_loops(keyframes)
     assert closures and np.linalg.norm(drifted[-1] - true[-1]) > 0.25
     assert np.linalg.norm(to_site(offsets[-1], drifted[-1]) - true[-1]) < 0.1
+
+
+def test_late_clouds_do_not_part_the_way_out_from_the_way_back():
+    late = 0.08
+    out = np.linspace(-1, 4.5, 12)
+    keyframes = []
+    for number, x in enumerate([*out, *out[::-1]]):
+        velocity = (1.0 if number < len(out) else -1.0, 0.0)
+        body = np.array([x, 0, 0.52])
+        scan = Scan.of(sweep(ROOM, [x - late * velocity[0], 0, 0]), np.zeros(3), -0.52)
+        returns = Patch(scan.points + body, scan.normals)
+        keyframes.append(Keyframe(body, 0.0, number, *[None] * 4, returns, None, velocity))
+    offsets, _, lag = close_loops(keyframes)
+    assert lag == pytest.approx(late, abs=0.015)
+    assert offsets[-1, 0] - offsets[0, 0] == pytest.approx(2 * late, abs=0.03)
 
 
 def test_a_walk_uses_a_door_that_has_opened_keeps_out_and_is_judged_on_the_true_pose(tmp_path):

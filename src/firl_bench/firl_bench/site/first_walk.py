@@ -74,13 +74,16 @@ class FirstWalk:
             numbers.append(len(self._recorder.finish()) - 1)
             self._mark()
         keyframes = self._recorder.keyframes
-        offsets = levelled(keyframes, close_loops(keyframes)[0])
+        closure = close_loops(keyframes)
+        offsets = levelled(keyframes, closure.offsets)
         parts = survey_walk(keyframes, offsets, self._config.robot, lambda _: None)
         Survey.of(*parts, self._config.cost, self._config).save(folder)
         (folder / SITE_FILE).touch()
-        self._site_poses = np.array(
-            [to_site(o, own.pose) + [0, 0, o[3]] for o, (_, own) in zip(offsets, self._marks)]
-        )
+        bodies = [
+            own.pose + closure.lag * np.append(keyframe.velocity, 0)
+            for keyframe, (_, own) in zip(keyframes, self._marks)
+        ]
+        self._site_poses = np.array([to_site(o, b) + [0, 0, o[3]] for o, b in zip(offsets, bodies)])
         named = {}
         for number, k in enumerate(numbers[:-1]):
             z = float(keyframes[k].ground + offsets[k, 2])

@@ -21,6 +21,7 @@ from firl_site.localisation.matching import Scan
 from firl_site.localisation.site_cloud import thinned, with_normals
 from firl_terrain.mapping.cloud_queue import CloudQueue
 from firl_terrain.mapping.mapper import TerrainMapper
+from firl_terrain.mapping.sweeps import SWEEP_PERIOD
 
 MAX_KEYFRAMES = 5000
 _SPACING = 1.0  # m
@@ -38,7 +39,7 @@ class WalkRecorder:
         self._sweeps = intake.serve_site(_FRESH)
         self._robot = robot
         self._returns: Array = np.empty((0, 3))  # from `_anchor`, in the mapper's own heights
-        self._anchor: Array | None = None
+        self._anchor: BodyState | None = None
         self._state: BodyState | None = None
         self._walked = 0.0
         self._track: list[Array] = []
@@ -48,15 +49,16 @@ class WalkRecorder:
         """Take a keyframe if one is due."""
         self._state = state
         if self._anchor is None:
-            self._anchor = state.position
+            self._anchor = state
+        anchor = self._anchor.position
         if not self._track or math.dist(self._track[-1][:2], state.position[:2]) > _TRACK_STEP:
             self._track.append(state.position - [0, 0, self._robot.body_height])
         if sweep := self._sweeps.take():
-            shift = state.position - self._anchor - [0, 0, self._mapper.height_drift]
+            shift = state.position - anchor - [0, 0, self._mapper.height_drift]
             points = Scan.of(sweep.points, state.position, 0.0).points + shift
             self._returns = thinned(np.vstack([self._returns, points]))
         spacing = _SPACING if self.keyframes else _SPACING / 4
-        if math.dist(state.position[:2], self._anchor[:2]) >= spacing:
+        if math.dist(state.position[:2], anchor[:2]) >= spacing:
             self._take(state, self._anchor)
 
     def finish(self) -> list[Keyframe]:
@@ -65,10 +67,11 @@ class WalkRecorder:
             self._take(self._state, self._anchor)
         return self.keyframes
 
-    def _take(self, state: BodyState, anchor: Array) -> None:
+    def _take(self, state: BodyState, since: BodyState) -> None:
         if len(self.keyframes) == MAX_KEYFRAMES:
             raise InputError(f"the walk is longer than the limit of {MAX_KEYFRAMES * _SPACING:g} m")
         body = state.position
+        anchor = since.position
         drift = self._mapper.height_drift
         self._walked += math.dist(body[:2], anchor[:2])
         returns = with_normals(self._returns + anchor - body + [0, 0, drift])
@@ -78,10 +81,11 @@ class WalkRecorder:
             terrain = self._mapper.snapshot()
             track = np.reshape(self._track, (-1, 3))
             keyframe = Keyframe.of(body, ground, self._walked, terrain, returns, track)
-            self.keyframes.append(keyframe.lowered(drift))
+            velocity = (body - anchor)[:2] / max(state.stamp - since.stamp, SWEEP_PERIOD)
+            self.keyframes.append(keyframe.lowered(drift)._replace(velocity=tuple(velocity)))
         self._returns = np.empty((0, 3))
         self._track = []
-        self._anchor = body
+        self._anchor = state
 
 
 def bag_keyframes(source: Source, watch: Callable[[float], None]) -> tuple[list[Keyframe], str]:

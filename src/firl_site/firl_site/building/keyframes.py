@@ -16,6 +16,7 @@ class Keyframe(NamedTuple):
 
     `height` and `span` are (ny, nx) layers of a map whose cell [0, 0] is centred on `origin`.
     `track` (n, 3) has the x, y and ground's height of places nearby that the body passed over.
+    `velocity` is the body's mean x and y, in m/s, while it saw the `returns`.
     """
 
     body: Array
@@ -27,6 +28,7 @@ class Keyframe(NamedTuple):
     span: Array
     returns: Patch
     track: Array
+    velocity: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def of(

@@ -1,6 +1,9 @@
 """Takes the drift out of a walk: its loops are closed, and its heights are made to agree.
 
 The result is an *offset* for each keyframe: the x, y, z and yaw of its frame in the site's.
+
+A cloud that is stamped late lands too far along the walk, so the way out and the way back
+disagree by twice that. The lag is one more unknown of the pose graph.
 """
 
 import math
@@ -19,6 +22,7 @@ from firl_site.localisation.pose_search import search
 from firl_site.localisation.site_cloud import Patch, SiteCloud
 
 _PER_ROOT_METRE = np.array([0.02, 0.02, 0.002])  # the odometry's error in x, y and yaw
+_LIKELY_LAG = 0.1  # s
 _SHORTEST_LOOP = 10.0  # m
 _BESIDE = 2.0  # m between two visits of a place
 _DRIFT = 0.025  # m that they may seem further apart, for each metre since a loop was closed
@@ -44,18 +48,29 @@ class _Edge(NamedTuple):
     step: Array
     turn: float
     information: Array  # (3, 3)
+    hastening: Array  # the change of velocity, in an edge of the odometry; a match has none
 
 
-def close_loops(keyframes: Sequence[Keyframe]) -> tuple[Array, int]:
-    """The (n, 4) offsets, with no z, and the number of matches that closed a loop."""
+class Closure(NamedTuple):
+    """A walk whose loops are closed."""
+
+    offsets: Array  # (n, 4), with no z
+    loops: int  # the matches that closed one
+    lag: float  # s by which the clouds were stamped late
+
+
+def close_loops(keyframes: Sequence[Keyframe]) -> Closure:
+    """The offsets place what each keyframe saw. Its body was `lag` seconds further on."""
     poses = np.array([[*keyframe.body[:2], 0.0] for keyframe in keyframes])
     walked = np.array([keyframe.walked for keyframe in keyframes])
     grounds = np.array([keyframe.ground for keyframe in keyframes])
     edges = []
     for k in range(1, len(poses)):
         variance = _PER_ROOT_METRE**2 * max(walked[k] - walked[k - 1], 0.1)
-        edges.append(_Edge(k - 1, k, (poses[k] - poses[k - 1])[:2], 0.0, np.diag(1 / variance)))
-    fixed_at = 0.0
+        step = (poses[k] - poses[k - 1])[:2]
+        hastening = np.subtract(keyframes[k].velocity, keyframes[k - 1].velocity)
+        edges.append(_Edge(k - 1, k, step, 0.0, np.diag(1 / variance), hastening))
+    fixed_at = lag = 0.0
     for k in range(len(poses)):
         apart = np.hypot(*(poses[:, :2] - poses[k, :2]).T)
         apart[
@@ -65,11 +80,11 @@ def close_loops(keyframes: Sequence[Keyframe]) -> tuple[Array, int]:
         slack = min(0.3 + _DRIFT * (walked[k] - min(fixed_at, walked[j])), _MOST_DRIFT)
         if apart[j] < _BESIDE + slack / 2 and (edge := _loop(keyframes, poses, j, k, slack)):
             edges.append(edge)
-            poses = _relaxed(poses, edges)
+            poses, lag = _relaxed(poses, lag, edges)
             fixed_at = walked[k]
     turned = [yaw_matrix(pose[2]) @ frame.body[:2] for pose, frame in zip(poses, keyframes)]
     offsets = np.column_stack([poses[:, :2] - turned, np.zeros(len(poses)), poses[:, 2]])
-    return offsets, len(edges) - len(poses) + 1
+    return Closure(offsets, len(edges) - len(poses) + 1, lag)
 
 
 def levelled(keyframes: Sequence[Keyframe], offsets: Array) -> Array:
@@ -128,13 +143,16 @@ def _loop(
     if not convinces or math.dist(found.pose[:2], position) > slack:
         return None
     information = found.information[np.ix_(_PLANAR, _PLANAR)] / 4  # neighbours share its errors
-    return _Edge(j, k, found.pose[:2] - earlier.body[:2], float(found.pose[3]), information)
+    step = found.pose[:2] - earlier.body[:2]
+    return _Edge(j, k, step, float(found.pose[3]), information, np.zeros(2))
 
 
-def _relaxed(poses: Array, edges: Sequence[_Edge]) -> Array:
+def _relaxed(poses: Array, lag: float, edges: Sequence[_Edge]) -> tuple[Array, float]:
     """One Gauss-Newton step of the pose graph. The first pose stays."""
-    before, after, steps, turns, informations = (np.array(part) for part in zip(*edges))
-    turned = (steps @ [1, 1j]) * np.exp(1j * poses[before, 2])
+    before, after, steps, turns, informations, hastenings = map(np.array, zip(*edges))
+    rotations = np.exp(1j * poses[before, 2])
+    hastened = (hastenings @ [1, 1j]) * rotations
+    turned = (steps @ [1, 1j]) * rotations - lag * hastened
     residuals = poses[after] - poses[before] - np.column_stack([turned.real, turned.imag, turns])
     levers = np.tile(-np.eye(3), (len(edges), 1, 1))
     levers[:, 0, 2] = turned.imag
@@ -143,6 +161,10 @@ def _relaxed(poses: Array, edges: Sequence[_Edge]) -> Array:
     shape = 3 * len(edges), 3 * len(poses)
     jacobian = sparse.bsr_matrix((levers, before, rows), shape).tocsr()
     jacobian += sparse.bsr_matrix((np.tile(np.eye(3), (len(edges), 1, 1)), after, rows), shape)
-    weighted = jacobian[:, 3:].T @ sparse.bsr_matrix((informations, rows[:-1], rows))
-    step = spsolve((weighted @ jacobian[:, 3:]).tocsc(), weighted @ residuals.ravel())
-    return np.asarray(poses - np.append(np.zeros(3), step).reshape(-1, 3))
+    by_lag = np.column_stack([hastened.real, hastened.imag, np.zeros(len(edges))])
+    jacobian = sparse.hstack([jacobian[:, 3:], by_lag.reshape(-1, 1)], "csr")
+    weighted = jacobian.T @ sparse.bsr_matrix((informations, rows[:-1], rows))
+    prior = np.append(np.zeros(jacobian.shape[1] - 1), _LIKELY_LAG**-2)
+    normal = weighted @ jacobian + sparse.diags(prior)
+    step = spsolve(normal.tocsc(), weighted @ residuals.ravel() + prior * lag)
+    return poses - np.append(np.zeros(3), step[:-1]).reshape(-1, 3), lag - float(step[-1])

@@ -157,7 +157,7 @@ def _from_bag(args: argparse.Namespace, watch: _Watch) -> _Measured:
         keyframes, cut = bag_keyframes(source, watch)
         first = next(source.feed().states())[1]
         notes = [*bag.damage, *filter(None, [cut])]
-    offsets, closures = close_loops(keyframes)
+    offsets, closures, _ = close_loops(keyframes)
     offsets = levelled(keyframes, offsets)
     with _naming(args.input):
         parts = survey_walk(keyframes, offsets, source.config.robot, lambda _: None)

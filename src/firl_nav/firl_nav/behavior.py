@@ -15,7 +15,9 @@ from firl_planner.config import PlannerConfig
 from firl_planner.failures import StaleDataError
 from firl_terrain.cost.cost_field import CostField
 
-_SURE_WITHIN = 0.2  # m
+# The localiser is this unsure after about 16 m with no wall in sight. Odometry wanders by up to
+# 0.13 m in those, and any more would use up the 0.15 m of an arrival.
+_SURE_WITHIN = 0.17  # m
 
 
 @dataclass(frozen=True)

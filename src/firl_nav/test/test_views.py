@@ -332,6 +332,16 @@ def test_the_site_alone_never_says_that_it_has_docked(dock, boxes, case, expecte
     assert dock_on_site(dock, field_of(*boxes), (0.1, -0.5, 0.2), **case)[0] == expected
 
 
+def test_no_arrival_is_claimed_after_sixteen_metres_with_no_wall():
+    def inputs(uncertainty):
+        fix = Fix(0.0, FixState.LOCALISED, offset=np.zeros(4), uncertainty=uncertainty)
+        return Inputs(0.0, None, None, TransformBuffer(), fix)
+
+    inputs(0.16).require_sure()
+    with pytest.raises(PlanningError, match=r"only within 0\.18 m"):
+        inputs(0.18).require_sure()
+
+
 def test_a_view_of_another_encoder_is_refused(dock):
     for change in ({"encoder": "0123"}, {"features": dock.features[:5]}):
         with pytest.raises(OtherEncoderError, match="another encoder"):

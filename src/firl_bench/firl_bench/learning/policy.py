@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +14,13 @@ from firl_bench.learning.policy_trials import Contender, Trials
 from firl_bench.trial_log import TrialLog, log_arguments
 from firl_core.config import parse_overrides, validate
 from firl_core.io.files import atomic_write
+from firl_core.onnx_model import Model
 from firl_core.robot import SharedConfig
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_learn.envs.crossings import Disturbances
 from firl_policy.control.controller import load_policy
 from firl_terrain.config import CostConfig
-from firl_terrain.cost.hazard_model import load_hazard_model
 from firl_tools.options.seeds import seed_arguments, seeds_of
 from firl_tools.tables import markdown
 
@@ -32,11 +33,13 @@ _FOLLOWER = Contender("follower, default `risk_alpha`", "priced")
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options."""
     add = parser.add_argument
-    add("--model", type=Path, help="default: the shipped policy")
-    add("--hazard", default="", metavar="YAML", help="default: the shipped hazard model")
+    about = "one of each training seed; default: the shipped one"
+    add("--model", type=Path, nargs="+", default=[None], metavar="ONNX", help=about)
+    add("--hazard", nargs="+", default=[""], metavar="YAML", help=about)
     add("--alphas", type=float, nargs="+", default=[1.0, 0.3, 0.1, 0.05])
-    add("--rivals", type=Path, nargs="+", default=[], metavar="ONNX", help="other policies")
-    add("--robots", type=int, default=20, help="in each world; default: %(default)s")
+    about = "another policy, of the same training seeds; may be repeated"
+    add("--rival", type=Path, nargs="+", action="append", default=[], metavar="ONNX", help=about)
+    add("--robots", type=int, default=20, help="for each world and model; default: %(default)s")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as veer=0")
     add("--plot", type=Path, metavar="PNG", help="failures against time")
     seed_arguments(parser, 100)
@@ -47,40 +50,66 @@ def run(args: argparse.Namespace) -> int:
     """Print Markdown tables. Each seed is a world."""
     if not 1 <= args.robots <= 1000:
         raise InputError("--robots must be from 1 to 1000")
+    if any(len(files) not in (1, len(args.model)) for files in (args.hazard, *args.rival)):
+        raise InputError("--hazard and each --rival take one file, or one for each --model")
     seeds = seeds_of(args)
-    model = load_policy(args.model)
     alphas = [validate(SharedConfig, {"risk_alpha": a}, "--alphas").risk_alpha for a in args.alphas]
-    dial = [Contender(f"policy, `risk_alpha` {a:g}", "priced", a, model) for a in alphas]
-    rivals = [Contender(str(path), "priced", model=load_policy(path)) for path in args.rivals]
     disturbances = validate(Disturbances, parse_overrides(args.set), "--set")
-    trials = Trials(disturbances, CostConfig(hazard_model=args.hazard), args.robots)
+    lineups = [_lineup(args, alphas, herd) for herd in range(len(args.model))]
     log = TrialLog(args.log)
-    scores: dict[str, Scores] = {}
-    for each in (_PLAIN, _STRAIGHT, _DETOUR, *dial, _FOLLOWER, *rivals):
-        hazard = load_hazard_model(args.hazard) if each.route == "priced" else None
-        setup = repr((args.robots, disturbances, hazard, each.model and each.model.card))
-        name = f"{each.name} [{hashlib.sha256(setup.encode()).hexdigest()[:8]}]"
-        results = log.run(name, seeds, partial(trials.run, each))
-        scores[each.name] = {key: np.array([r[key] for r in results]) for key in results[0]}
+    herds = []
+    for herd, lineup in enumerate(lineups):
+        cost = CostConfig(hazard_model=args.hazard[herd % len(args.hazard)])
+        trials = Trials(disturbances, cost, args.robots, herd)
+        herds.append({each.name: _scores(trials, each, seeds, log) for each in lineup})
+    scores = {
+        name: {key: np.mean([herd[name][key] for herd in herds], axis=0) for key in own}
+        for name, own in herds[0].items()
+    }
     thresholds = Thresholds.of(scores[_STRAIGHT.name], scores[_DETOUR.name], seeds)
-    dialled = [scores[each.name] for each in dial]
-    print(f"{args.robots * len(seeds)} crossings each, in {len(seeds)} worlds")
-    print(_comparison(scores, thresholds), _calibration(dialled), sep="\n\n")
+    dial = [_dialled(alpha) for alpha in alphas]
+    dialled = [herd[each.name] for herd in herds for each in dial]
+    print(f"{len(herds) * args.robots * len(seeds)} crossings each, in {len(seeds)} worlds")
+    print(_comparison(scores, thresholds, herds), _calibration(dialled), sep="\n\n")
     if args.plot:
         _plot(args.plot, scores, dial, thresholds)
     return 0
 
 
-def _comparison(scores: dict[str, Scores], thresholds: Thresholds) -> str:
+def _dialled(alpha: float, model: Model | None = None) -> Contender:
+    return Contender(f"policy, `risk_alpha` {alpha:g}", "priced", alpha, model)
+
+
+def _lineup(args: argparse.Namespace, alphas: list[float], herd: int) -> list[Contender]:
+    """The contenders, with the models of one training seed."""
+    model = load_policy(args.model[herd])
+    rivals = [
+        Contender(str(files[0]), "priced", model=load_policy(files[herd % len(files)]))
+        for files in args.rival
+    ]
+    return [_PLAIN, _STRAIGHT, _DETOUR, *(_dialled(a, model) for a in alphas), _FOLLOWER, *rivals]
+
+
+def _scores(trials: Trials, contender: Contender, seeds: Sequence[int], log: TrialLog) -> Scores:
+    setup = hashlib.sha256(trials.setup(contender).encode()).hexdigest()
+    results = log.run(f"{contender.name} [{setup[:8]}]", seeds, partial(trials.run, contender))
+    return {key: np.array([each[key] for each in results]) for key in results[0]}
+
+
+def _comparison(
+    scores: dict[str, Scores], thresholds: Thresholds, herds: list[dict[str, Scores]]
+) -> str:
     plain = scores[_PLAIN.name]
     follower = scores[_FOLLOWER.name]
 
-    def cells(own: Scores) -> list[str]:
+    def cells(name: str) -> list[str]:
+        own = scores[name]
         failed = own["failed"]
         time = own["time"]
         shown = partial(interval, worlds=len(failed), digits=2)
         return [
             interval(lambda w: 100 * failed @ w, len(failed), 1),
+            ", ".join(f"{100 * herd[name]['failed'].mean():.1f}" for herd in herds),
             f"{time.mean():.1f}",
             f"{100 * own['detour'].mean():.0f}",
             shown(lambda w: failed @ w / (plain["failed"] @ w)),
@@ -90,10 +119,11 @@ def _comparison(scores: dict[str, Scores], thresholds: Thresholds) -> str:
             f"{100 * own['fell_back'].mean():.2f}",
         ]
 
-    titles = ["Controller", "Failed, %", "Time, s", "Detours, %", "Failures / pure pursuit's"]
-    titles += ["Time / pure pursuit's", "Failures / thresholds' at equal time"]
+    titles = ["Controller", "Failed, %", "By training seed", "Time, s", "Detours, %"]
+    titles += ["Failures / pure pursuit's", "Time / pure pursuit's"]
+    titles += ["Failures / thresholds' at equal time"]
     titles += ["Failures / follower's at the default", "Fell back, % of the time"]
-    return markdown(titles, [[name, *cells(own)] for name, own in scores.items()])
+    return markdown(titles, [[name, *cells(name)] for name in scores])
 
 
 def _calibration(dialled: list[Scores]) -> str:

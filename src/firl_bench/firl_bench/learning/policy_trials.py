@@ -20,6 +20,7 @@ from firl_sim.robots.spot.gait import load_gait
 from firl_terrain.config import CostConfig
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
+from firl_terrain.cost.hazard_model import load_hazard_model
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,26 @@ class Contender:
 
 
 class Trials:
-    """Every contender meets the same robots, loads and shoves in a world."""
+    """Every contender meets the same robots, loads and shoves in a world.
 
-    def __init__(self, disturbances: Disturbances, cost: CostConfig, robots: int) -> None:
+    Another `herd` is other robots.
+    """
+
+    def __init__(
+        self, disturbances: Disturbances, cost: CostConfig, robots: int, herd: int = 0
+    ) -> None:
         self._disturbances = disturbances
         self._cost = cost
         self._robots = robots
+        self._herd = herd
         self._gait = load_gait()
         self._planner = Planner(PlannerConfig(), SHARED)
+
+    def setup(self, contender: Contender) -> str:
+        """All that a contender's results depend on, but for its name and the world."""
+        hazard = load_hazard_model(self._cost.hazard_model) if contender.route == "priced" else None
+        card = contender.model and contender.model.card
+        return repr((self._robots, self._herd, self._disturbances, hazard, card))
 
     def run(self, contender: Contender, seed: int) -> Result:
         """The share that failed, the predicted share, and the seconds of a whole crossing."""
@@ -49,7 +62,7 @@ class Trials:
         field = self._field(contender, drawn, straight_way=True)
         path = self._path(contender, drawn, field)
         course = Course("detour", drawn.world, field, drawn.length, lambda _: path)
-        random = np.random.default_rng([seed, 4])
+        random = np.random.default_rng([seed, 4, self._herd])
         alphas = [contender.alpha] * self._robots
         robots = Crossings(course, self._disturbances, self._gait, random, alphas)
         controller = Controller(contender.model, self._robots, float(contender.steers))

@@ -48,6 +48,7 @@ class Wayfinder:
         self._memory = memory
         self._router = Router(memory, config.max_detour)
         self._speed = robot.limits.forward
+        self._level_hazard = 0.0
         self.route: Route | None = None
         self.waypoint: Array | None = None
         self._waypoint_level = 0.0
@@ -67,6 +68,7 @@ class Wayfinder:
         """Route again if it is time to. `place` is the robot's x, y and level."""
         self._place = place
         self._speed = field.envelope.intercepts.forward
+        self._level_hazard = field.packed.parameters.hazard_level
         lost = self.waypoint is not None and field.margin(self.waypoint) < 0
         if now - self._routed_at < _PERIOD and not lost:
             return
@@ -130,7 +132,7 @@ class Wayfinder:
             rest = route.length - route.distances[apart.argmin()] + route.shortfall
             distance = float(apart.min() + rest)
             hazard = self._router.hazard_along(route.places[apart.argmin() :])
-        return distance / self._speed, distance, hazard
+        return distance / self._speed, distance, hazard + self._level_hazard * distance
 
     def try_nearer(self, error: PlanningError) -> bool:
         """After a plan has failed: whether the next update will have a nearer target."""

@@ -16,7 +16,7 @@ def test_spot_reaches_the_goal_of_every_world(world):
     assert (summary.outcome, summary.collided, summary.controller) == ("reached", False, "cvar")
     if world == "flat":
         assert summary.predicted_time_s == pytest.approx(summary.time_s, rel=0.1)
-        assert summary.failure_chance < 0.002  # the blind ground round the start is no edge
+        assert summary.failure_chance < 0.01  # the blind ground round the start is no edge
     if world == "stairs":  # straight up, with no search for a way round the back
         assert summary.time_s < 20
 

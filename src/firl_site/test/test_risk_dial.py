@@ -41,7 +41,7 @@ def test_the_bold_take_the_beam_and_the_cautious_the_bridge(fields, planner):
     bold, cautious = (planner.plan(START, GOAL, field) for field in fields.values())
     assert bold.poses[:, 1].max() < -1.3 and cautious.poses[:, 1].max() > 1
     assert 0.03 < bold.failure_chance < 0.25
-    assert cautious.failure_chance < bold.failure_chance / 10
+    assert cautious.failure_chance < bold.failure_chance / 5
     assert fields[0.05].failure_chance(bold.poses) == pytest.approx(bold.failure_chance)
 
 

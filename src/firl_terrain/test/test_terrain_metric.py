@@ -84,7 +84,8 @@ def test_a_slope_adds_the_models_seconds(field_of):
 
 def test_energy_drift_and_friction_match_a_case_worked_by_hand(field_of):
     field = field_of(lambda x, y: 0.1 * x, noise=0)
-    price = 15 / 0.3 * field.hazards(np.array([(0, 0, -np.pi / 2), (1, 0, -np.pi / 2)]))[0]
+    hazard = field.hazards(np.array([(0, 0, -np.pi / 2), (1, 0, -np.pi / 2)]))[0]
+    price = 15 / 0.3 * (hazard - field.packed.parameters.hazard_level)
     # Sideways up a grade of 0.1: 2.5 + 0.031 s, effort 1.5, drift 0.1, friction 1.
     expected = 2.531 + 0.2 * 1.5 + 1.0 * 0.1 + 0.5 * 1.0 + price
     assert field.balanced_rate((0, 0, -np.pi / 2), LEFT) == pytest.approx(expected, rel=1e-4)
@@ -134,6 +135,13 @@ def test_a_field_survives_the_read_only_arrays_of_a_message(field_of):
     layers = np.frombuffer(field.layers.tobytes(), np.float32).reshape(field.layers.shape)
     copy = replace(field, layers=layers, parameters=field.parameters.tolist())
     assert copy.balanced_rate(HERE, AHEAD) == field.balanced_rate(HERE, AHEAD)
+
+
+def test_level_ground_has_a_chance_of_failure_and_no_price_for_it(field_of):
+    field = field_of(lambda x, y: 0 * x, noise=0)
+    hazard = field.packed.parameters.hazard_level
+    assert field.failure_chance(np.linspace(HERE, (2, 0, 0), 21)) == pytest.approx(2 * hazard, 0.01)
+    assert hazard > 0 and field.balanced_rate(HERE, AHEAD) == pytest.approx(1.2)
 
 
 def test_crabbing_up_a_ramp_is_no_safer_than_walking_up_it(field_of):

@@ -18,11 +18,12 @@ from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.mapping.surface import build_terrain_map
 
-Kind = Literal["flat", "rough", "slope", "ramp", "stairs", "stones", "beam", "corridor"]
+Kind = Literal["flat", "bends", "rough", "slope", "ramp", "stairs", "stones", "beam", "corridor"]
 # World n of a training run has the nth of these, over and over.
 KINDS: tuple[Kind, ...] = (
-    *("beam", "ramp", "stairs", "beam", "ramp", "corridor", "beam", "ramp", "slope", "beam"),
-    *("ramp", "stairs", "beam", "ramp", "rough", "beam", "ramp", "stairs", "beam", "stones"),
+    *("beam", "ramp", "stairs", "beam", "ramp", "corridor", "beam", "ramp", "slope", "bends"),
+    *("beam", "ramp", "stairs", "beam", "bends", "ramp", "rough", "beam", "ramp", "stairs"),
+    *("beam", "stones", "bends"),
 )
 
 BEAM_WIDTHS = (0.52, 1.2)  # m
@@ -122,7 +123,12 @@ _LANES = {
 
 
 def _draw_path(ground: TrainingGround, field: CostField, random: np.random.Generator) -> TimedPath:
-    corners = _lane(ground, random) if ground.kind in _LANES else _arcs(ground, field, random)
+    if ground.kind in _LANES:
+        corners = _lane(ground, random)
+    elif ground.kind == "bends":
+        corners = _bends(random)
+    else:
+        corners = _arcs(ground, field, random)
     return timed_path(se2.densify(corners, 0.1, 0.2), field)
 
 
@@ -132,6 +138,17 @@ def _lane(ground: TrainingGround, random: np.random.Generator) -> Array:
     yaw = math.pi * (back != reverse and ground.kind != "stairs")
     ends = np.array([[-_RUN_UP, 0, yaw], [ground.length + _RUN_UP, 0, yaw]])
     return ends[::-1] if back else ends
+
+
+def _bends(random: np.random.Generator) -> Array:
+    """Round two corners, as the planner's paths go on level ground."""
+    poses = [np.zeros(3)]
+    for turn in random.choice([-1, 1], 2) * random.uniform(0.7, 1.7, 2):
+        poses.append(se2.compose(poses[-1], [random.uniform(0.5, 1.5), 0, 0]))
+        bend = [abs(turn) * random.uniform(0.6, 1.5), 0, turn]
+        poses.append(se2.compose(poses[-1], se2.exp(bend)))
+    poses.append(se2.compose(poses[-1], [_RUN_UP, 0, 0]))
+    return np.asarray(poses - np.mean(poses, axis=0) * [1, 1, 0])
 
 
 def _arcs(ground: TrainingGround, field: CostField, random: np.random.Generator) -> Array:

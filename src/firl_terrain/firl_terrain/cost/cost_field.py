@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firl_core.movers import Mover
-from firl_geometry import se2
+from firl_geometry import polyline, se2
 from firl_geometry.arrays import Array
 from firl_geometry.envelope import Envelope
 from firl_terrain.cost import metric, stance
@@ -133,10 +133,10 @@ class CostField:
                 parameters=true._replace(hazard_edge=0.0, hazard_brink=0.0)
             )
             hazards[blind] = metric.rate_rows(edgeless, *legs)[3, blind]
-        return np.asarray(hazards)
+        return np.asarray(hazards + true.hazard_level * polyline.legs(path))
 
     def failure_chance(self, path: Array) -> float:
-        """That a walk through such poses fails. Unknown ground counts as safe."""
+        """That a walk through such poses fails. Unknown ground counts as level and open."""
         return -math.expm1(-float(self.hazards(path).sum()))
 
     def _stances(self, poses: ArrayLike) -> list[Array]:

@@ -14,6 +14,7 @@ HAZARD_VERSION = 1
 class HazardWeights(Config):
     """Failures in a metre, where a term of `hazard` has its full strength."""
 
+    level: NonNegativeFloat = 0.0
     edge: NonNegativeFloat = 0.0
     brink: NonNegativeFloat = 0.0
     wall: NonNegativeFloat = 0.0

@@ -75,6 +75,7 @@ class Parameters(NamedTuple):
     sunken_weight: float
     wariness: float  # 0 to 1: how much nearness to an edge counts, beyond its hazard
     failure_price: float  # s that one failure is worth at the present `risk_alpha`
+    hazard_level: float  # in every metre, so the chance of failure has it and the metric does not
     hazard_edge: float
     hazard_brink: float
     hazard_wall: float

@@ -92,7 +92,10 @@ def flood_sheet(
     )
     middle = round(starts[:, 0].mean()), round(starts[:, 1].mean())
     _flood(cells, patches, blank, starts, middle, level, walker, visits, queues, out)
-    return dict(zip((*SHEET_LAYERS, "depth", "lift"), np.moveaxis(out, 2, 0).copy(), strict=True), level=visits["approach"])
+    return dict(
+        zip((*SHEET_LAYERS, "depth", "lift"), np.moveaxis(out, 2, 0).copy(), strict=True),
+        level=visits["approach"],
+    )
 
 
 @noalloc_kernel

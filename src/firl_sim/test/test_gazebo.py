@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 from firl_geometry.errors import FirlError
 from firl_pipeline.sim_config import SimConfig
 from firl_sim.gazebo import engine
+from firl_sim.gazebo.blind_walker import BlindWalker
 from firl_sim.gazebo.sdf import robot_sdf, world_sdf
 from firl_sim.gazebo.simulator import GazeboSimulator
 from firl_sim.robots.spot.urdf import build_urdf
@@ -137,3 +138,14 @@ input()"""
     assert "GZ_IP=127.0.0.1" in variables
     assert [each for each in variables if each.startswith("GZ_PARTITION=firl_")]
     assert not list(tmp_path.glob("firl-gazebo-*"))
+
+
+def test_a_shove_gives_the_whole_robot_that_velocity():
+    walker = BlindWalker(FLAT)
+    walker.vary(np.array([10.0]), np.array([0.05]))
+    walker.place(0, np.zeros(3))
+    with closing(walker):
+        walker.shove(0, np.array([0.5, 0.0]))
+        for _ in range(15):
+            walker.act(walker.observe(np.zeros((1, 3)))[:, :12] * 0)
+        assert walker.qpos[0, 0] == pytest.approx(0.5 * 0.3, abs=0.05)

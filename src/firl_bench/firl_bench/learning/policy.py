@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from firl_bench.learning.policy_scores import Scores, Thresholds, fifths, interval
-from firl_bench.learning.policy_trials import Contender, Trials
+from firl_bench.learning.policy_trials import Contender, GazeboTrials, Trials
 from firl_bench.trial_log import TrialLog, log_arguments
 from firl_core.config import parse_overrides, validate
 from firl_core.io.files import atomic_write
@@ -41,6 +41,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--rival", type=Path, nargs="+", action="append", default=[], metavar="ONNX", help=about)
     add("--robots", type=int, default=20, help="for each world and model; default: %(default)s")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as veer=0")
+    add("--gazebo", action="store_true", help="only the dial, in Gazebo and with no slippery patch")
     add("--plot", type=Path, metavar="PNG", help="failures against time")
     seed_arguments(parser, 100)
     log_arguments(parser)
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--robots must be from 1 to 1000")
     if any(len(files) not in (1, len(args.model)) for files in (args.hazard, *args.rival)):
         raise InputError("--hazard and each --rival take one file, or one for each --model")
+    if args.gazebo and (args.plot or args.rival):
+        raise InputError("--gazebo takes neither --plot nor --rival")
     seeds = seeds_of(args)
     alphas = [validate(SharedConfig, {"risk_alpha": a}, "--alphas").risk_alpha for a in args.alphas]
     disturbances = validate(Disturbances, parse_overrides(args.set), "--set")
@@ -60,16 +63,19 @@ def run(args: argparse.Namespace) -> int:
     herds = []
     for herd, lineup in enumerate(lineups):
         cost = CostConfig(hazard_model=args.hazard[herd % len(args.hazard)])
-        trials = Trials(disturbances, cost, args.robots, herd)
+        trials = (GazeboTrials if args.gazebo else Trials)(disturbances, cost, args.robots, herd)
         herds.append({each.name: _scores(trials, each, seeds, log) for each in lineup})
     scores = {
         name: {key: np.mean([herd[name][key] for herd in herds], axis=0) for key in own}
         for name, own in herds[0].items()
     }
+    print(f"{len(herds) * args.robots * len(seeds)} crossings each, in {len(seeds)} worlds")
+    if args.gazebo:
+        print(_ordering(scores))
+        return 0
     thresholds = Thresholds.of(scores[_STRAIGHT.name], scores[_DETOUR.name], seeds)
     dial = [_dialled(alpha) for alpha in alphas]
     dialled = [herd[each.name] for herd in herds for each in dial]
-    print(f"{len(herds) * args.robots * len(seeds)} crossings each, in {len(seeds)} worlds")
     print(_comparison(scores, thresholds, herds), _calibration(dialled), sep="\n\n")
     if args.plot:
         _plot(args.plot, scores, dial, thresholds)
@@ -83,11 +89,12 @@ def _dialled(alpha: float, model: Model | None = None) -> Contender:
 def _lineup(args: argparse.Namespace, alphas: list[float], herd: int) -> list[Contender]:
     """The contenders, with the models of one training seed."""
     model = load_policy(args.model[herd])
+    dial = [_dialled(alpha, model) for alpha in alphas]
     rivals = [
         Contender(str(files[0]), "priced", model=load_policy(files[herd % len(files)]))
         for files in args.rival
     ]
-    return [_PLAIN, _STRAIGHT, _DETOUR, *(_dialled(a, model) for a in alphas), _FOLLOWER, *rivals]
+    return dial if args.gazebo else [_PLAIN, _STRAIGHT, _DETOUR, *dial, _FOLLOWER, *rivals]
 
 
 def _scores(trials: Trials, contender: Contender, seeds: Sequence[int], log: TrialLog) -> Scores:
@@ -124,6 +131,20 @@ def _comparison(
     titles += ["Failures / thresholds' at equal time"]
     titles += ["Failures / follower's at the default", "Fell back, % of the time"]
     return markdown(titles, [[name, *cells(name)] for name in scores])
+
+
+def _ordering(scores: dict[str, Scores]) -> str:
+    first = next(iter(scores.values()))["failed"]
+
+    def cells(own: Scores) -> list[str]:
+        return [
+            interval(lambda w: 100 * own["failed"] @ w, len(first), 1),
+            f"{own['time'].mean():.1f}",
+            interval(lambda w: own["failed"] @ w / (first @ w), len(first), 2),
+        ]
+
+    titles = ["Controller", "Failed, %", "Time, s", "Failures / the first row's"]
+    return markdown(titles, [[name, *cells(own)] for name, own in scores.items()])
 
 
 def _calibration(dialled: list[Scores]) -> str:

@@ -24,7 +24,7 @@ from firl_policy.control.observation import COLUMN, OBSERVATIONS, PERIOD, observ
 from firl_policy.control.tracking import HEADING_LEVER, pose_at, project
 from firl_policy.safety.braking import safe_scale, time_to_hazard
 from firl_policy.safety.guard import GuardConfig
-from firl_sim.mujoco.batched_sim import BatchedSim
+from firl_sim.mujoco.batched_sim import BatchedSim, Gaits
 from firl_sim.robots.spot.trot import CONTROL_STEP
 from firl_sim.worlds.world import World
 from firl_terrain.cost.cost_field import CostField
@@ -96,6 +96,7 @@ class Crossings:
     """A robot for each of `alphas`. Each has its own random stream, whatever the others do.
 
     One whose crossing has ended stands frozen until it is begun again. `rows` are from `observe`.
+    They walk in MuJoCo, unless other `walkers` are given.
     """
 
     def __init__(
@@ -105,13 +106,14 @@ class Crossings:
         gait: Model,
         random: np.random.Generator,
         alphas: Sequence[float],
+        walkers: Gaits | None = None,
     ) -> None:
         count = len(alphas)
         self.course = course
         self._config = disturbances
         self._gait = gait
         self._randoms = random.spawn(count)
-        self._walkers = BatchedSim(course.world, count)
+        self._walkers = walkers or BatchedSim(course.world, count)
         loads, grips = np.array([each.random(2) for each in self._randoms]).T
         self._payloads = disturbances.payload * loads**2
         self._grips = 0.55 + 0.45 * grips
@@ -209,7 +211,7 @@ class Crossings:
         for index in running:
             random = self._randoms[index]
             if random.random() < _SHOVES * PERIOD:
-                walkers.qvel[index, :2] += random.normal(0, self.crossings[index].shove, 2)
+                walkers.shove(index, random.normal(0, self.crossings[index].shove, 2))
         power = np.zeros(len(sent_before))
         for substep in range(_SUBSTEPS):
             commands = self._gains * np.where(substep < self._delays, sent_before, self.sent)

@@ -49,7 +49,13 @@ class GazeboWalker(Gaits):
         self.sweep: list[bytes] = []
         self._touched = False
 
-    def start(self, config: SimConfig, sensors: RenderedSensors, lag: int, window: bool) -> None:
+    def start(
+        self,
+        config: SimConfig,
+        sensors: RenderedSensors | None = None,
+        lag: int = 0,
+        window: bool = False,
+    ) -> None:
         """Start Gazebo with the robot where it was placed, and wait for the first sweep.
 
         Sweeps are rendered `lag` control steps before each multiple of `SENSOR_STEPS`.
@@ -59,7 +65,8 @@ class GazeboWalker(Gaits):
         self._folder = tempfile.TemporaryDirectory(prefix="firl-gazebo-")
         folder = Path(self._folder.name)
         world = self.world
-        robot = sdf.robot_sdf(self.qpos[0, :7], world.friction, config.payload_kg, sensors.sdf)
+        mounted = sensors.sdf if sensors else ""
+        robot = sdf.robot_sdf(self.qpos[0, :7], world.friction, config.payload_kg, mounted)
         (folder / "world.sdf").write_text(sdf.world_sdf(world, robot, folder, window), "utf-8")
         plan = {
             "folder": str(folder),
@@ -73,8 +80,8 @@ class GazeboWalker(Gaits):
             "step": sdf.PHYSICS_STEP,
             "control_steps": _SUBSTEPS,
             "sweep_steps": _SUBSTEPS * SENSOR_STEPS,
-            "sensors": [f"/{mount.child}" for mount in sensors.transforms],
-            "lidar": sensors.lidar,
+            "sensors": [f"/{mount.child}" for mount in sensors.transforms] if sensors else [],
+            "lidar": bool(sensors and sensors.lidar),
             "lead_steps": _SUBSTEPS * (lag % SENSOR_STEPS),
             "touch": sdf.TOUCH_TOPIC,
             "window": gazebo.window() if window else [],

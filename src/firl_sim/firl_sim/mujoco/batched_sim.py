@@ -35,6 +35,7 @@ class Gaits(ABC):
         self.count = count
         self.memory = np.zeros(count, trot.MEMORY)
         self.residuals = np.zeros((count, 12))
+        self.running = np.ones(count, bool)  # the others are frozen, and cost no time
 
     def place(self, index: int, pose: Array, below: float = 500.0) -> None:
         """Begin a robot's run, standing on the highest ground under `below`."""
@@ -74,6 +75,17 @@ class Gaits(ABC):
         """Put the world's movers where these upright rows of a box table are."""
         raise NotImplementedError
 
+    def vary(self, payload_kg: Array, friction: Array) -> None:
+        """Give each robot its own load, carried at the body's centre, and its own grip.
+
+        `payload_kg` and `friction` have one value for each robot.
+        """
+        raise NotImplementedError
+
+    def shove(self, index: int, velocity: Array) -> None:
+        """Add a level (x, y) velocity to one robot's."""
+        raise NotImplementedError
+
     @property
     def power(self) -> Array:
         """Mechanical power of the motors, W. Braking costs as much as driving."""
@@ -105,17 +117,17 @@ class BatchedSim(Gaits):
         if world.movers:
             self._mover_places = self._batch.bind("mocap_pos")
             self._mover_turns = self._batch.bind("mocap_quat")
-        self.running = np.ones(count, bool)  # the others are frozen, and cost no time
 
     def vary(self, payload_kg: Array, friction: Array) -> None:
-        """Give each copy its own load, carried at the body's centre, and its own grip.
-
-        `payload_kg` and `friction` have one value for each copy.
-        """
+        """See `Gaits.vary`."""
         body = self.model.body("body")
         self._batch.expand("body_mass")[:, body.id] = body.mass[0] + payload_kg
         self._batch.expand("geom_friction")[:, :, 0] = friction[:, None]
         self._batch.set_const()
+
+    def shove(self, index: int, velocity: Array) -> None:
+        """See `Gaits.shove`."""
+        self.qvel[index, :2] += velocity
 
     def place_movers(self, boxes: Array) -> None:
         """Put the world's movers where these upright rows of a box table are."""

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from firl_core.config import Config
 from firl_core.goal import Goal
@@ -22,6 +22,16 @@ _LEAST_AREA = 1e-6  # m²
 Number = Annotated[float, Field(strict=True, ge=-1e8, le=1e8)]
 ZoneType = Literal["keep_out", "speed", "one_way", "drift"]
 _NEEDS = {"speed": "limit", "one_way": "heading", "drift": "velocity"}
+_FULL_TURN = 6.3  # rad, as people round it
+
+
+def _in_radians(angle: float) -> float:
+    if abs(angle) > _FULL_TURN:
+        raise ValueError(f"an angle is in radians; {angle:g}° is {math.radians(angle):.2f}")
+    return angle
+
+
+Angle = Annotated[Number, AfterValidator(_in_radians)]
 
 
 class SiteConfig(Config):
@@ -43,7 +53,7 @@ class SiteConfig(Config):
 class Place(Config):
     """`pose` is (x, y, yaw). `z` is the ground's height there, which picks the storey."""
 
-    pose: tuple[Number, Number, Number]
+    pose: tuple[Number, Number, Angle]
     z: Number | None = None
 
     @property
@@ -64,7 +74,7 @@ class Zone(Config):
     polygon: tuple[tuple[Number, Number], ...]
     z: Number | None = None
     limit: Annotated[float, Field(strict=True, ge=0.01, le=100)] | None = None
-    heading: Number | None = None
+    heading: Angle | None = None
     velocity: tuple[Number, Number] | None = None
 
     @field_validator("polygon")

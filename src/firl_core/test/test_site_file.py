@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from firl_core.io import site_file
-from firl_core.io.site_file import SiteFile, read_annotations
+from firl_core.io.site_file import SiteFile, read_annotations, remove_place
 from firl_core.site import Place, Zone, to_odom, to_site
 from firl_geometry.errors import InputError
 
@@ -95,3 +95,20 @@ def test_points_pass_between_the_frames():
     offset = np.array([10, 0, 5, np.pi / 2])
     assert to_site(offset, [1, 0, 7]) == pytest.approx([10, 1, 7])
     assert to_odom(offset, [10, 1]) == pytest.approx([1, 0])
+
+
+def test_names_that_look_like_numbers_are_places_of_their_own(tmp_path):
+    names = ["1.10", "010", "no", "10"]
+    lines = [f"  {name}: {{pose: [{x}, 0, 0]}}" for x, name in enumerate(names)]
+    (tmp_path / "site.yaml").write_text("\n".join(["places:", *lines, "  1.1: {pose: [9, 0, 0]}"]))
+    assert [read_annotations(tmp_path).place(name).pose[0] for name in names] == [0, 1, 2, 3]
+    (tmp_path / "site.yaml").write_text("\n".join(["places:", *lines[:3]]))
+    remove_place(tmp_path, "010")
+    assert list(read_annotations(tmp_path).places) == ["1.10", "no"]
+
+
+def test_a_heading_in_degrees_is_refused(tmp_path):
+    zone = "{name: door, type: one_way, heading: 180, polygon: [[2, -1], [3, -1], [3, 1]]}"
+    (tmp_path / "site.yaml").write_text(f"zones: [{zone}]")
+    with pytest.raises(InputError, match=r"zone 'door': heading: .* radians; 180° is 3\.14"):
+        read_annotations(tmp_path)

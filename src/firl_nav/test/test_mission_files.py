@@ -48,7 +48,8 @@ def test_a_file_as_windows_saves_it_is_the_same(tmp_path, encoding):
         ("steps: [{go: }]", "step 1: a step has one of"),
         ("steps: [{go: [1, 2]}]", "step 1: go: a pose is three numbers"),
         ("steps: [{go: [1, 2, .nan]}]", "step 1: go.pose.2"),
-        ("steps: [{go: no}]", "in quotes"),
+        ("steps: [{go: [1, 0, 90]}]", "in radians; 90° is 1.57"),
+        ("steps:\n  - go: a\n  retries: 2", "line 3: it is not indented"),
         ("steps: [{through: [1, 2, 0]}]", "step 1: through: each pose is a list of its own"),
         ("steps: [{wait: -1}]", "step 1: wait"),
         ("steps: [{wait: 1, timeout: 2}]", "only a call has a timeout"),
@@ -56,7 +57,7 @@ def test_a_file_as_windows_saves_it_is_the_same(tmp_path, encoding):
         ("steps: [{wait: 1, on_failure: ignore}]", "'abort', 'skip' or 'retry'"),
         ("loops:\nsteps: [{wait: 1}]", "loops: it is a whole number, or `forever`"),
         ("loops: 0\nsteps: [{wait: 1}]", "loops"),
-        ("low_battery: 20\nsteps: [{wait: 1}]", "'home' and 'low_battery' are given together"),
+        ("low_battery: 20\nsteps: [{wait: 1}]", "give both 'home' and 'low_battery'"),
         ("home: a\nlow_battery: 0.2\nsteps: [{wait: 1}]", "low_battery"),
         ("version: 2\nsteps: [{wait: 1}]", "format version 2"),
         ("steps:\n  - wait: 1\n - go: a", "line 3"),
@@ -67,3 +68,10 @@ def test_a_bad_mission_gets_one_line_with_the_file_the_step_and_the_cause(text, 
         parse_mission(text, "round.yaml")
     message = str(refusal.value)
     assert message.startswith("mission round.yaml") and cause in message and "\n" not in message
+
+
+def test_names_that_look_like_numbers_stay_as_they_are_spelt():
+    text = "steps: [{go: 1.10}, {through: [010, no, 1.1, 7]}, {dock: 2.50}, {go: [1.10, 0, 0]}]"
+    labels = list(map(str, parse_mission(text, "m").steps))
+    assert labels[:3] == ["go to 1.10", "pass through 010, no, 1.1, 7", "dock at 2.50"]
+    assert labels[3] == "go to [1.1, 0, 0]"

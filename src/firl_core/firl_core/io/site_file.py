@@ -44,7 +44,7 @@ def add_place(folder: Path, name: str, place: Place, replace: bool = False) -> N
         if name.lower() in before.places and not replace:
             raise InputError(f"{folder / SITE_FILE}: there is a place {name!r} already")
         places = _section(document, "places", {})
-        places[_key(places, name)] = _entry(place)
+        places[_place_key(places, before, name)] = _entry(place)
 
 
 def remove_place(folder: Path, name: str) -> None:
@@ -52,7 +52,7 @@ def remove_place(folder: Path, name: str) -> None:
     with _editing(folder) as (document, before):
         before.place(name)
         places = _section(document, "places", {})
-        del places[_key(places, name)]
+        del places[_place_key(places, before, name)]
 
 
 def add_zone(folder: Path, zone: Zone, replace: bool = False) -> None:
@@ -131,7 +131,7 @@ def _content(path: Path) -> bytes:
 
 
 def _parse(content: bytes, path: Path) -> Annotations:
-    written = parse_yaml(content, str(path))
+    written = parse_yaml(content, str(path), ["name"])
     sections = validate(_Sections, {} if written is None else written, str(path))
     require_version(sections.version, SITE_FILE_VERSION, str(path))
     if not isinstance(sections.places or {}, dict):
@@ -162,8 +162,8 @@ def _mappings(entries: Any, path: Path, kind: str) -> Iterator[tuple[Any, dict[s
 
 
 def _place_name(name: Any, path: Path) -> str:
-    if isinstance(name, bool) or name is None:
-        raise InputError(f"{path}: put a place's name such as yes, no, on or null in quotes")
+    if name is None:
+        raise InputError(f"{path}: a place has no name; put the name null in quotes")
     text = str(name).strip()
     if not 0 < len(text) <= MAX_NAME or not text.isprintable():
         raise InputError(f"{path}: place {text!r:.60}: a name is 1 to {MAX_NAME} characters")
@@ -177,6 +177,11 @@ def _zone_indices(annotations: Annotations, name: str) -> list[int]:
 def _key(mapping: Any, name: str) -> Any:
     """As the file spells it."""
     return next((key for key in mapping if str(key).lower() == name.strip().lower()), name)
+
+
+def _place_key(places: Any, before: Annotations, name: str) -> Any:
+    """By its position, since the writer takes a name such as 1.10 for a number."""
+    return dict(zip(before.places, places)).get(name.strip().lower(), name)
 
 
 def _section(document: Any, name: str, empty: Any) -> Any:

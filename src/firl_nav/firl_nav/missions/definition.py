@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from firl_core.config import Config, validate
 from firl_core.io.files import require_file, require_version
 from firl_core.io.yaml import parse_yaml
-from firl_core.site import Number
+from firl_core.site import Angle, Number
 from firl_geometry.errors import InputError
 from firl_nav.behaviors.through_poses import MAX_POSES
 
@@ -18,6 +18,7 @@ MAX_BYTES = 200_000
 MAX_STEPS = 1000
 MAX_TARGETS = 500
 ACTIONS = ("go", "through", "wait", "dock", "call")
+_NAMES = ("name", "frame", "home", "go", "through[]", "place", "dock", "call")
 _SHOWN = 4  # poses of a route, in its label
 _DAY = 86_400.0
 _SERVICE = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
@@ -28,8 +29,6 @@ Retries = Annotated[int, Field(strict=True, ge=0, le=100)]
 
 def _text(value: Any) -> Any:
     """YAML reads the name 101 as a number."""
-    if isinstance(value, bool):
-        raise ValueError("put a name such as yes, no or on in quotes")
     return str(value) if isinstance(value, int | float) else value
 
 
@@ -40,7 +39,7 @@ class Target(Config):
     """A place's name, [x, y, yaw], or {pose: [x, y, yaw], z} with the ground's height."""
 
     place: Name | None = None
-    pose: tuple[Number, Number, Number] | None = None
+    pose: tuple[Number, Number, Angle] | None = None
     z: Number | None = None
 
     @model_validator(mode="before")
@@ -146,7 +145,7 @@ class Mission(Config):
     @model_validator(mode="after")
     def _has_both_or_neither(self) -> "Mission":
         if (self.home is None) != (self.low_battery is None):
-            raise ValueError("'home' and 'low_battery' are given together")
+            raise ValueError("give both 'home' and 'low_battery', or neither")
         return self
 
     def require_step(self, step: int, source: str) -> None:
@@ -172,7 +171,7 @@ def parse_mission(text: str, source: str) -> Mission:
     where = f"mission {source}"
     if len(text) > MAX_BYTES:
         raise InputError(f"{where}: larger than the limit of {MAX_BYTES / 1e6:g} MB")
-    written = parse_yaml(text, where)
+    written = parse_yaml(text, where, _NAMES)
     if isinstance(written, list):
         written = {"steps": written}
     if not isinstance(written, dict):

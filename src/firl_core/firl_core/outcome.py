@@ -34,4 +34,4 @@ class Outcome(str, Enum):
 
 def explain(code: str, message: str) -> str:
     """A failure for a person: its cause, and then its code to look up."""
-    return f"{message} [{code}]" if message else str(code)
+    return f"{message.removesuffix(f' [{code}]')} [{code}]" if message else str(code)

@@ -50,6 +50,25 @@ def check_annotations(
         require_ground(survey, robot, f"{folder / SITE_FILE}: place {name!r}", place)
 
 
+def doubts(survey: Survey, annotations: Annotations, robot: RobotConfig) -> list[str]:
+    """What is allowed, and yet is more likely a slip."""
+    ground = survey.ground[0][:, :2]
+    low, high = ground.min(axis=0), ground.max(axis=0)
+    found = [
+        f"{zone_label(zone, index)} lies wholly off the surveyed ground"
+        for index, zone in enumerate(annotations.zones)
+        if (np.min(zone.polygon, axis=0) > high).any() or (np.max(zone.polygon, axis=0) < low).any()
+    ]
+    table = ZoneTable.of(annotations.zones)
+    for name, place in annotations.places.items():
+        pose = np.array(place.pose)
+        index = keep_out_at(table, robot, pose, ground_at(survey, name, pose, place.z))
+        if index is not None:
+            zone = zone_label(annotations.zones[index], index)
+            found.append(f"place {name!r} lies in the keep-out {zone}, and cannot be gone to")
+    return found
+
+
 def named_place(annotations: Annotations, name: str, folder: Path) -> Place:
     """Or an InputError that names the file."""
     try:

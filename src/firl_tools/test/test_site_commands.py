@@ -8,7 +8,8 @@ import pytest
 import trimesh
 from PIL import Image
 
-from firl_core.io.site_file import read_annotations
+from firl_core.io.site_file import add_place, add_zone, read_annotations
+from firl_core.site import Place, Zone
 from firl_sim.worlds.mesh import world_triangles
 from firl_sim.worlds.world import World
 from firl_site.survey import Survey
@@ -171,6 +172,11 @@ def test_a_nav2_map_and_its_masks(capsys, tmp_path):
     assert slow.limit == 0.6 and shut.polygon == ((2, 2), (4, 2), (4, 4), (2, 4))
     assert "zone 'shut'" in firl(capsys, f"plan --site {site} {query}")[1]
     assert firl(capsys, f"site show {site}")[0] == 0 and Image.open(site / "site.png").width > 300
+    add_place(site, "inside", Place(pose=(3, 3, 0)))
+    add_zone(site, Zone(name="in cm", type="keep_out", polygon=((300, 0), (400, 0), (400, 100))))
+    notes = firl(capsys, f"site show {site}")[1]
+    assert "'in cm' lies wholly off" in notes
+    assert "'inside' lies in the keep-out zone 'shut'" in notes
 
 
 def test_a_run_becomes_a_site_with_its_start(capsys, tmp_path):

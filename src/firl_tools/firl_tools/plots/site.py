@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon
 
 from firl_core.io.files import atomic_write
-from firl_core.site import Annotations, Zone
+from firl_core.site import Annotations, Place, Zone
 from firl_geometry.arrays import Array
 from firl_site.site_planner import SitePlan
 from firl_site.survey import Survey
@@ -53,7 +53,7 @@ def save_site(
         axes.set(title=f"z = {level:g} m", xlabel="x (m)", ylabel="y (m)", autoscale_on=False)
         _draw_zones(axes, annotations.zones, level)
         for name, place in annotations.places.items():
-            if place.z is None or _storey_of(storeys, np.array([place.z]))[0] == number:
+            if number in _storey_of(storeys, _levels_of(place, survey)):
                 _draw_place(axes, name * (len(annotations.places) <= _MOST_LABELS), *place.pose)
         for plan in plans:
             here = _storey_of(storeys, plan.heights) == number
@@ -69,6 +69,11 @@ def _storey_of(storeys: Array, levels: Array) -> Array:
     return np.searchsorted((storeys[1:] + storeys[:-1]) / 2, levels)
 
 
+def _levels_of(place: Place, survey: Survey) -> Array:
+    """One with no z is on every storey that has ground there."""
+    return survey.columns.tops(np.array(place.pose)) if place.z is None else np.array([place.z])
+
+
 def _draw_zones(axes: Axes, zones: Sequence[Zone], level: float) -> None:
     labelled = set()
     for zone in zones:
@@ -80,7 +85,8 @@ def _draw_zones(axes: Axes, zones: Sequence[Zone], level: float) -> None:
         if zone.name not in labelled:
             labelled.add(zone.name)
             limit = f" {zone.limit:g} m/s" if zone.limit else ""
-            axes.text(x, y, zone.name + limit, color=colour, size=8, ha="center", parse_math=False)
+            style = {"color": colour, "size": 8, "ha": "center", "textcoords": "offset points"}
+            axes.annotate(zone.name + limit, (x, y), (0, 9), parse_math=False, **style)
         heading = math.atan2(*zone.velocity[::-1]) if zone.velocity else zone.heading
         if heading is not None:
             axes.quiver(x, y, math.cos(heading), math.sin(heading), color=colour, pivot="middle")

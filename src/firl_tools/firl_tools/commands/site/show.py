@@ -5,7 +5,7 @@ from pathlib import Path
 
 from firl_core.site import Annotations
 from firl_pipeline.config import load_config
-from firl_site.checks import load_site
+from firl_site.checks import doubts, load_site
 from firl_site.survey import Survey
 from firl_site.tiles import CELL
 from firl_tools.options.bag import printable
@@ -26,9 +26,12 @@ def run(args: argparse.Namespace) -> int:
 
     picture = args.plot or args.site / "site.png"
     check_outputs([], None, picture)
-    survey, annotations = load_site(args.site, load_config(args.config, args.set).robot)
+    robot = load_config(args.config, args.set).robot
+    survey, annotations = load_site(args.site, robot)
     save_site(picture, survey, annotations)
     print(printable(describe(args.site, survey, annotations)))
+    for doubt in doubts(survey, annotations, robot):
+        print(printable(f"Note: {doubt}"))
     print(f"The picture is {picture}")
     return 0
 

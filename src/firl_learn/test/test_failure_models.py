@@ -22,7 +22,7 @@ def test_the_hazard_is_recovered_from_where_crossings_ended():
     log = Log(*[NONE] * 5, metres < 3, terms * np.minimum(metres, 3)[:, None], terms)
     weights = fit_hazard(log, log)
     per_metre = log.failed @ terms[:, :2] / log.exposure[:, :2].sum(axis=0)
-    assert (weights.edge, weights.brink) == pytest.approx(per_metre, rel=0.02)
+    assert (weights.level, weights.edge) == pytest.approx(per_metre, rel=0.02)
 
 
 def test_the_exported_chooser_slows_down_only_when_that_is_worth_its_price(tmp_path):

@@ -42,7 +42,7 @@ class Footing:
         self.level = self._body_z + float(plane[2])
         self._nominal = self.level
         # A robot that has fallen over stands on nothing.
-        self._stands = map_from_body[2, 2] > math.cos(math.pi / 4)
+        self._holds = map_from_body[2, 2] > math.cos(math.pi / 4)
 
     def follow_creep(self, time: float, position: Array) -> None:
         """Stay under a robot that stands where it began, while its odometry creeps."""
@@ -54,16 +54,22 @@ class Footing:
                 self._centre += moved
             self._rest = time, position.copy()
 
+    def forget_beyond(self, reach: float, position: Array) -> None:
+        """Drift has made it stale. A robot that is still within `reach` has not seen it yet."""
+        self._holds &= math.dist(position, self._centre) <= reach
+
     def add_to(self, layers: dict[str, Array], origin: Array, time: float) -> None:
         """Put the stance into a sheet, and bar the blind ground round it until that is seen.
 
         `origin` is the centre of the sheet's cell [0, 0], and `time` the map's age.
         """
+        if not self._holds:
+            return
         config = self._config
         robot = self._robot
         window, east, north = self._window(layers["height"].shape, origin)
         height, bound, void = (layers[name][window] for name in ("height", "bound", "void"))
-        if not height.size or not self._stands:
+        if not height.size:
             return
         slope = self._grade[0] * east + self._grade[1] * north
         if time < _LOOK_TIME:

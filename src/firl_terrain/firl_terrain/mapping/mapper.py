@@ -184,8 +184,9 @@ class TerrainMapper:
         lift_faces(layers["height"], layers.pop("lift"), layers["span"])
         layers["assumed"] = np.zeros(cells.shape, np.float32)
         if self._footing is not None:
-            if self._odometer.walked < visibility.STALE_AFTER:
-                self._footing.add_to(layers, origin, sensing.time)
+            if sensing.walked >= visibility.STALE_AFTER:
+                self._footing.forget_beyond(ring[0], self._corner[:2] + (x, y))
+            self._footing.add_to(layers, origin, sensing.time)
             self._measure_clearance(layers["height"][tuple(under.T)])
             near = self._cells_round(self._config.void_reach, low, cells.shape)
             looked = min(self._stamp - self._watched, LONGEST_LOOK)

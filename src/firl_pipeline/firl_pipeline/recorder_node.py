@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ from firl_policy.safety.guard import PERIOD, GuardOutput, Mode
 from firl_ros import topics
 from firl_ros.conversions import decode_grid, decode_path
 from firl_ros.fixes import decode_fix
+from firl_ros.polling import polled_subscription, take_all
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_terrain import warm_up_scene
@@ -118,6 +120,7 @@ class RecorderNode(StageNode):
         until = time.monotonic() + _LAST_WORDS
         while time.monotonic() < until:
             self.executor.spin_once(timeout_sec=0.05)
+        self._take_streams()
         self._bag.close()
         self._write_report()
 
@@ -125,22 +128,25 @@ class RecorderNode(StageNode):
         config = self.config
         inputs = self.config.inputs
         sensor = topics.sensor(_DEPTH)
-        odometry = topics.odometry(config, sensor)
         sent = topics.cmd_vel(config, _DEPTH)
         own = sent._replace(name=topics.WITHHELD)
+        self._streams: list[tuple[Any, Callable[[bytes], None]]] = []
+        self._stream(topics.odometry(config, sensor), self._note_state)
         for topic in (
-            *(topics.TF, topics.TF_STATIC, topics.DIAGNOSTICS, topics.BODY_POSE),
-            *(topics.SETTINGS_CHANGES, topics.MISSION_STATUS, topics.STOREY_GOAL),
-            topics.MOVERS,
-            *(topics.POLICY_TWIST, topics.PATH_VIZ, topics.VIEW_PATH, topics.VIEW_STATUS),
+            *(topics.TF, topics.DIAGNOSTICS),
             topics.Topic(inputs.joint_states, JointState, sensor),
             *(topics.Topic(name, PointCloud2, sensor) for name in inputs.clouds),
-            *(topics.Topic(image, Image, sensor) for image, _ in inputs.cameras),
             *(topics.Topic(info, CameraInfo, sensor) for info in dict(inputs.cameras).values()),
+            *(topics.Topic(image, Image, sensor) for image, _ in inputs.cameras),
+        ):
+            self._stream(topic)
+        for topic in (
+            *(topics.TF_STATIC, topics.BODY_POSE, topics.MOVERS),
+            *(topics.SETTINGS_CHANGES, topics.MISSION_STATUS, topics.STOREY_GOAL),
+            *(topics.POLICY_TWIST, topics.PATH_VIZ, topics.VIEW_PATH, topics.VIEW_STATUS),
         ):
             self._record(topic)
         for topic, reader in (
-            (odometry, self._note_state),
             (sent, partial(self._note_command, "sent")),
             (own, partial(self._note_command, "own")),
             (topics.GUARD_STATUS, self._note_status),
@@ -162,6 +168,20 @@ class RecorderNode(StageNode):
         self.create_subscription(field.kind, field.name, lambda d: keep(d), field.qos, raw=True)
 
     def _record(self, topic: topics.Topic, reader: Any = None) -> None:
+        safe = self.guarded(self._taker(topic, reader))
+        self.create_subscription(topic.kind, topic.name, lambda d: safe(d), topic.qos, raw=True)
+
+    def _stream(self, topic: topics.Topic, reader: Any = None) -> None:
+        """Record a topic whose messages have stamps, and so can wait for `_take_streams`."""
+        polled = polled_subscription(self, topic, raw=True)
+        self._streams.append((polled, self.guarded(self._taker(topic, reader))))
+
+    def _take_streams(self) -> None:
+        for polled, take in self._streams:
+            for data in take_all(polled):
+                take(data)
+
+    def _taker(self, topic: topics.Topic, reader: Any) -> Callable[[bytes], None]:
         name = self.resolve_topic_name(topic.name)
         kind = f"{topic.kind.__module__.partition('.')[0]}/msg/{topic.kind.__name__}"
         latched = topic.qos.durability == topics.TF_STATIC.qos.durability
@@ -171,8 +191,7 @@ class RecorderNode(StageNode):
             if reader is not None:
                 reader(deserialize_message(data, topic.kind))
 
-        safe = self.guarded(take)
-        self.create_subscription(topic.kind, topic.name, lambda d: safe(d), topic.qos, raw=True)
+        return take
 
     def _write(self, name: str, kind: str, data: bytes, latched: bool) -> None:
         if len(self._early) < _MAX_EARLY or self.now():
@@ -241,6 +260,7 @@ class RecorderNode(StageNode):
             self._run_log.terrain = TerrainMap.from_layers(*place, height=field.layer("height"))
 
     def _note_motion(self) -> None:
+        self._take_streams()
         now = self.now()
         own = self._commands.get("own")
         self._run_log.add_guard_output("FiRL", GuardOutput(now, None, *self._status))

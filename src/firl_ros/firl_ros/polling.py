@@ -23,16 +23,16 @@ class Gate(ReentrantCallbackGroup):
 _NEVER = Gate()
 
 
-def polled_subscription(node: Node, topic: Topic) -> Any:
+def polled_subscription(node: Node, topic: Topic, raw: bool = False) -> Any:
     """One whose messages wait for `take_all`, as many as its depth."""
     return node.create_subscription(
-        topic.kind, topic.name, lambda _: None, topic.qos, callback_group=_NEVER
+        topic.kind, topic.name, lambda _: None, topic.qos, callback_group=_NEVER, raw=raw
     )
 
 
 def take_all(subscription: Any) -> list[Any]:
     """The messages that have come since the last call."""
-    take = partial(subscription.handle.take_message, subscription.msg_type, False)
+    take = partial(subscription.handle.take_message, subscription.msg_type, subscription.raw)
     return [message for message, _ in iter(take, None)]
 
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # `scipy.signal` then loads on first use; it takes 0.5 s and 30 MB
-from scipy import ndimage
+from scipy import linalg, ndimage
 
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
@@ -171,8 +170,10 @@ def _stretches(rows: Array, units: Array, longest: int) -> list[slice]:
 
 
 def _lagged(values: Array, time_constant: float, step: float) -> Array:
+    """A first-order filter, as a banded system: `scipy.signal` takes half a second to import."""
     kept = np.exp(-step / time_constant) if time_constant else 0.0
-    return np.asarray(scipy.signal.lfilter([1 - kept], [1, -kept], values, axis=0))
+    bands = np.outer([0, 1, -kept], np.ones(len(values)))
+    return np.asarray(linalg.solve_banded((1, 1), bands, (1 - kept) * values))
 
 
 def _smoothed(values: Array, span: int) -> Array:

@@ -42,7 +42,7 @@ from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.cost_mapper import CostMapper
 from firl_terrain.cost.zones import MOST_AGAINST, metres_against, with_zones
 
-_STRETCHES = (16.0, 7.0, 3.5, 1.8)  # m; each is tried if the one before fails
+_STRETCHES = (12.0, 7.0, 3.5, 1.8)  # m; each is tried if the one before fails
 _CLIMB = 1.6  # m in one stretch, so that it does not pass over itself
 _OVERLAP = 1.5  # m at a stretch's end that the next one plans again
 _BESIDE = 8  # coarse cells of ground round a stretch

@@ -26,8 +26,9 @@ DRIFT_VARIANCE = 0.02**2
 # Evidence must add up within this time, s.
 CONFIRM_WITHIN = 1.5
 # A return brings as much evidence as it has `support`. What a patch needs; and where dust could
-# strike one place twice: within a metre of the sensor, and while the rays stay on the same cells.
+# strike one place twice: near the sensor, and while the rays stay on the same cells.
 _EVIDENCE = (6, 9)
+_DUST_WITHIN = 1.0  # m
 # The error in a sensor's tilt that alignment leaves, rad.
 _TILT_ERROR = 0.006
 _BLURRED_FROM = 1.5  # m of range, past which noise and late stamps move an edge by a cell
@@ -109,6 +110,8 @@ def add_returns(
             continue
         cell = cells[np.uint32(v), np.uint32(u)]
         index, above = _matching(cell, patches, z, sensing)
+        sigma = height_error(sensing, distance)
+        dusty = distance < _DUST_WITHIN
         if index == NONE or patches[index].evidence != CONFIRMED:
             evidence = support(image, k, up)
             if not evidence or (distance > _BLURRED_FROM and _is_over_hollow(cell, z)):
@@ -116,9 +119,10 @@ def add_returns(
             if index == NONE:
                 index = _begin(cell, patches, above, z, sensing)
                 added += 1
-            needed = _EVIDENCE[int(distance < 1.0 or sensing.at_rest)]
+            needed = _EVIDENCE[int(dusty or sensing.at_rest)]
             _vouch(cell, patches[index], evidence, needed, sensing)
-        sigma = height_error(sensing, distance)
+        elif dusty and abs(z - patches[index].z) > sigma and not support(image, k, up):
+            continue  # so near a return weighs much, and a few motes would lift a riser to a wall
         added -= _update(cell, patches, index, u - int(u), v - int(v), z, sigma, eye, sensing)
         _cover(extent, int(u), int(v))
     return added

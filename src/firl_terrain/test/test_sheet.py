@@ -10,11 +10,11 @@ from firl_terrain.mapping.mapper import TerrainMapper
 
 
 def show(mapper, stamp, level, half_side, height=None):
-    """A square round the origin, to a robot that stands in its middle. `height` goes by x."""
+    """A square round the origin, to a robot that stands in its middle. `height` goes by x, y."""
     axis = np.arange(-half_side, half_side, 0.025) + 0.012
     points = np.stack(np.meshgrid(axis, axis, [level]), axis=-1).reshape(-1, 3)
     if height:
-        points[:, 2] = height(points[:, 0])
+        points[:, 2] = height(points[:, 0], points[:, 1])
     body = np.eye(4)
     body[2, 3] = level + 0.52
     for k in range(3):
@@ -30,9 +30,19 @@ def test_the_storey_above_does_not_stand_in_for_unseen_floor():
     assert np.nanmax(below.height) < 0.1
 
 
+def test_a_flight_that_climbs_does_not_hide_the_one_that_falls_beside_it():
+    def stairwell(x, y):
+        return 0.18 * np.floor(np.maximum(x - 0.425, 0) / 0.3) * np.where(y > 0.525, 1, -1)
+
+    terrain = show(TerrainMapper(TerrainConfig(size=8), SharedConfig()), 0.0, 0.0, 2.5, stairwell)
+    places = np.array([(x, y) for x in (0.9, 1.2, 1.5, 1.8) for y in (0, 0.2, 0.4)])
+    columns, rows = np.rint((places - terrain.origin) / terrain.resolution).astype(int).T
+    assert terrain.height[rows, columns] == pytest.approx(stairwell(*places.T), abs=0.02)
+
+
 def heights_along_x(level, height, places):
     mapper = TerrainMapper(TerrainConfig(size=8), SharedConfig())
-    terrain = show(mapper, 0.0, level, 2.5, height)
+    terrain = show(mapper, 0.0, level, 2.5, lambda x, y: height(x))
     columns = np.rint((np.array(places) - terrain.origin[0]) / terrain.resolution).astype(int)
     return terrain.height[round(-terrain.origin[1] / terrain.resolution), columns]
 

@@ -30,7 +30,7 @@ from firl_terrain.mapping.surface import DIPPED, MAX_PITCH, MAX_TREAD, MIN_RISER
 SHEET_LAYERS = ("height", "height_sigma", "span", "bound", "void", "centroid_x", "centroid_y")
 _HEIGHT, _SIGMA, _SPAN, _BOUND, _VOID, _X, _Y, _DEPTH, _LIFT = range(9)
 # The flood's queues, in order of priority. A flight is followed to its end before the floor
-# under its open treads is.
+# under its open treads is, and the nearer of two before the other can spill over it.
 _FLIGHT, _WALKING, _BEYOND = range(3)
 _UNQUEUED = 3
 # What the flood keeps of a cell.
@@ -39,7 +39,7 @@ _VISIT = np.dtype(
         ("approach", "f4"),  # the height at which it was approached
         ("level", "f4"),  # that of the ground last walked on
         ("run", "i2"),  # steps since then
-        ("flight", "i2"),  # steps for which the last riser still counts
+        ("flight", "i2"),  # steps for which the last riser still counts; negative if it led down
     ]
 )
 _FLIGHT_REACH = 1.0  # m from a riser
@@ -178,9 +178,11 @@ def _flood(
                     out[i, j, _SPAN] = min(out[i, j, _SPAN], max(top - here, 0.0))
                 elif (on_flight and top < here) or out[i, j, _SPAN] >= np.float32(walker.headroom):
                     walks = False
-            flight = max(last.flight - 1, 0)
+            flight = last.flight - np.sign(last.flight)
             if walks and abs(top - here) >= MIN_RISER:
-                flight = after_riser if top > here else 0
+                flight = after_riser if top > here else -after_riser
+            if flight < 0 and not _is_in_well(cells[i, j], patches, here, level, walker):
+                flight = 0
             to = _FLIGHT if flight and queue != _BEYOND else _WALKING
             if not walks and (top == top or run > shadow or queue == _BEYOND):
                 to = _BEYOND
@@ -199,6 +201,14 @@ def _enqueue(queues: _Queues, queue: int, i: int, j: int) -> None:
     queues.places[queue, queues.tails[queue], 0] = i
     queues.places[queue, queues.tails[queue], 1] = j
     queues.tails[queue] += 1
+
+
+@inline_kernel
+def _is_in_well(cell: np.record, patches: Array, here: float, level: float, walker: Walker) -> bool:
+    """Whether feet at `here` are a few steps down from the robot, with no floor over them."""
+    index, _bottom = _stack_met(cell, patches, level, walker.headroom)
+    covered = index != NONE and patches[index].z > level - MIN_RISER
+    return bool(-MIN_RISER < level - here <= STOREY and not covered)
 
 
 @noalloc_kernel

@@ -85,8 +85,8 @@ def _draw_zones(axes: Axes, zones: Sequence[Zone], level: float) -> None:
         if zone.name not in labelled:
             labelled.add(zone.name)
             limit = f" {zone.limit:g} m/s" if zone.limit else ""
-            style = {"color": colour, "size": 8, "ha": "center", "textcoords": "offset points"}
-            axes.annotate(zone.name + limit, (x, y), (0, 9), parse_math=False, **style)
+            label = axes.annotate(zone.name + limit, (x, y), (0, 9), textcoords="offset points")
+            label.set(color=colour, size=8, ha="center", parse_math=False)
         heading = math.atan2(*zone.velocity[::-1]) if zone.velocity else zone.heading
         if heading is not None:
             axes.quiver(x, y, math.cos(heading), math.sin(heading), color=colour, pivot="middle")

@@ -38,7 +38,8 @@ class Columns:
     @classmethod
     def of(cls, blocks: dict[Key, Array]) -> "Columns":
         """Leaves out the blocks that hold nothing."""
-        return cls((key for key, block in blocks.items() if block.size), blocks.__getitem__)
+        keys = (key for key, block in blocks.items() if not np.isnan(block).all())
+        return cls(keys, blocks.__getitem__)
 
     def nearest(self, low: Array, reference: Array) -> Array:
         """(ny, nx, 2): the spans nearest to (ny, nx) heights, from the cell `low` (i, j) on."""

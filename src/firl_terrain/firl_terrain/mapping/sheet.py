@@ -127,8 +127,9 @@ def _flood(
         visit = visits[i, j]
         visit.approach = level
         visit.level = top if walks else level
-        visit.run = visit.flight = 0
-        _enqueue(queues, _WALKING if walks else _BEYOND, i, j)
+        visit.run = 0
+        visit.flight = -shadow  # so a riser down is found as soon as a wall's ragged face is
+        _enqueue(queues, _FLIGHT if walks else _BEYOND, i, j)
     while True:
         queue = 0
         while queue <= _BEYOND and heads[queue] == tails[queue]:
@@ -205,10 +206,10 @@ def _enqueue(queues: _Queues, queue: int, i: int, j: int) -> None:
 
 @inline_kernel
 def _is_in_well(cell: np.record, patches: Array, here: float, level: float, walker: Walker) -> bool:
-    """Whether feet at `here` are a few steps down from the robot, with no floor over them."""
+    """Whether feet at `here` are beside the robot or a few steps down, with no floor over them."""
     index, _bottom = _stack_met(cell, patches, level, walker.headroom)
-    covered = index != NONE and patches[index].z > level - MIN_RISER
-    return bool(-MIN_RISER < level - here <= STOREY and not covered)
+    covered = index != NONE and patches[index].z > here + walker.step_height
+    return bool(-2 * walker.step_height < level - here <= STOREY and not covered)
 
 
 @noalloc_kernel

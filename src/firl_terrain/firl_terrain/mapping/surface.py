@@ -52,7 +52,7 @@ def build_terrain_map(
     height, sigma, bound = layers["height"], layers["height_sigma"], layers["bound"]
     _drop_ledges(height.copy(), height, bound, robot.step_height)
     _fill_shadows(height.copy(), height, sigma, bound, resolution, robot.step_height)
-    _fill_specks(height.copy(), height, sigma, bound)
+    _fill_specks(height.copy(), height, sigma, bound, robot.step_height)
     unknown = np.isnan(height)
     layers["void"] *= unknown
     bound[~unknown] = np.nan
@@ -94,8 +94,13 @@ def _bank(seen: Array, i: int, j: int, di: int, dj: int) -> float:
 
 
 @noalloc_kernel
-def _fill_specks(seen: Array, height: Array, sigma: Array, bound: Array) -> None:
-    """Give an unseen cell among seen ones the height of its most level pair of neighbours."""
+def _fill_specks(
+    seen: Array, height: Array, sigma: Array, bound: Array, step_height: float
+) -> None:
+    """Give an unseen cell among seen ones the height of its most level pair of neighbours.
+
+    One that has a `sigma` had a surface, which was set aside. Beside an obstacle it may be of that.
+    """
     for i in range(1, height.shape[0] - 1):
         for j in range(1, height.shape[1] - 1):
             if seen[i, j] == seen[i, j]:
@@ -110,7 +115,8 @@ def _fill_specks(seen: Array, height: Array, sigma: Array, bound: Array) -> None
                 continue
             a, b = (west, east) if abs(west - east) < abs(south - north) else (south, north)
             level = 0.5 * (a + b) if abs(a - b) < MIN_RISER else min(a, b)
-            if not bound[i, j] < level - MIN_RISER:
+            beside_obstacle = max(west, east, south, north) > level + step_height + MIN_RISER
+            if not (bound[i, j] < level - MIN_RISER or (beside_obstacle and sigma[i, j] > 0.0)):
                 height[i, j] = level
                 sigma[i, j] = max(sigma[i, j - 1], sigma[i - 1, j])
 

@@ -104,10 +104,14 @@ class TerrainMapper:
         pose, risen = self._tilts[cloud.frame].align(
             grid.cells, grid.patches, aside, pose, sensing, self._ground
         )
-        self.height_drift += risen
+        # A late stamp would tilt these returns, and raise or sink treads that are seen only now.
+        smeared = self._odometer.tilts_in_place
+        self.height_drift += 0.0 if smeared else risen
         if self._config.track_movers:
             poses = self._off_grid(pose), self._off_grid(self._map_from_body)
             own = self._tracker.add(cloud, image, own, poses, view.reach, self._odometer.turn_rate)
+        if smeared:
+            return
         grid.reserve(len(image.rays))
         place = np.rint(pose[:2, 3] / sensing.resolution).astype(int)
         seen = np.array([place, place])

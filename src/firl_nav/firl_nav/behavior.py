@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from firl_core.path import TimedPath
 from firl_core.site import Fix
@@ -110,6 +110,15 @@ class Behavior(ABC):
     @abstractmethod
     def update(self, inputs: Inputs) -> Step:
         """Decide what the robot follows now. On a robot this runs in a thread of its own."""
+
+
+class Runner(Protocol):
+    """A behaviour inside its recoveries."""
+
+    behavior: Behavior
+
+    def update(self, inputs: Inputs) -> Step:
+        """The behaviour's step, or a recovery's."""
 
 
 def is_standing(config: PlannerConfig, state: BodyState) -> bool:

@@ -14,10 +14,11 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer, TransformError, TransformPendingError
 from firl_geometry.errors import FirlError
-from firl_nav.behavior import Behavior, Inputs, Step
+from firl_nav.behavior import Behavior, Inputs, Runner, Step
 from firl_nav.behaviors.go_to_pose import GoToPose
 from firl_nav.behaviors.through_poses import ThroughPoses
 from firl_nav.encounter import compile_play_out
+from firl_nav.face_flight import FaceFlight
 from firl_nav.failures import BusyError, InhibitedError, lost_error
 from firl_nav.give_way import GiveWay
 from firl_nav.leave_flight import LeaveFlight
@@ -127,7 +128,8 @@ class Executive:
         if not behavior.PREEMPTS and (other := self._running or self._pending):
             raise BusyError(f"{other.behavior.NOUN} is under way; stop it first")
         ready = self._validate(now, behavior, may_wait=True)
-        telling = TellStorey(self._recovering(behavior), self.site, self._look_from)
+        facing = FaceFlight(self._recovering(behavior), self.memory, self._look_from)
+        telling = TellStorey(facing, self.site, self._look_from)
         runner = LeaveFlight(telling, self._robot.odom_frame, self._leave_flight_to)
         yielding = GiveWay(runner, lambda: self.shared, self._separation)
         task = Task(next(self._numbers), now, yielding, listener)
@@ -212,10 +214,10 @@ class Executive:
             self._zoned = field, memory.zones, zoned
         return self._zoned[2]
 
-    def _recovering(self, behavior: Behavior) -> StepAside:
+    def _recovering(self, behavior: Behavior) -> Runner:
         return StepAside(LookAround(behavior, self._config, self._robot, self._max_tilt))
 
-    def _look_from(self, goal: Goal) -> StepAside:
+    def _look_from(self, goal: Goal) -> Runner:
         return self._recovering(self.go_to_pose(goal))
 
     def _leave_flight_to(self, goal: Goal) -> Behavior:

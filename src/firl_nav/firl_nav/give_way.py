@@ -13,9 +13,8 @@ from firl_core.robot import SharedConfig
 from firl_core.state import BodyState
 from firl_geometry.arrays import Array
 from firl_geometry.cvar import gaussian_tail
-from firl_nav.behavior import Inputs, Step
+from firl_nav.behavior import Inputs, Runner, Step
 from firl_nav.encounter import Encounter, play_out, straightened
-from firl_nav.leave_flight import LeaveFlight
 from firl_nav.mover_history import MoverHistory
 from firl_nav.passing import Passing
 from firl_nav.single_file import is_taken
@@ -47,9 +46,7 @@ class GiveWay:
     `shared` gives the settings, which may change during a walk.
     """
 
-    def __init__(
-        self, inner: LeaveFlight, shared: Callable[[], SharedConfig], rule: Separation
-    ) -> None:
+    def __init__(self, inner: Runner, shared: Callable[[], SharedConfig], rule: Separation) -> None:
         self._inner = inner
         self.behavior = inner.behavior
         self._shared = shared

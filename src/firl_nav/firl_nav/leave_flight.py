@@ -9,8 +9,8 @@ import numpy as np
 from firl_core.goal import Goal
 from firl_core.outcome import Outcome
 from firl_geometry.arrays import Array
-from firl_nav.behavior import Behavior, Inputs, Step
-from firl_nav.tell_storey import TellStorey
+from firl_nav.behavior import Behavior, Inputs, Runner, Step
+from firl_nav.flights import is_on_flight, stands_off_flight
 from firl_planner.failures import PlanningError
 from firl_terrain.cost.cost_field import CostField
 
@@ -23,9 +23,6 @@ _MAY_WALK_AFTER = (
     Outcome.TIMEOUT,
 )
 _ALONG = np.arange(0.0, 8.0, 0.1)  # m up or down the flight, at which its end is looked for
-_BODY = np.array([-0.3, 0.0, 0.3])  # m ahead of the body's centre, where feet may stand
-_ON_FLIGHT = 0.03  # m from a foot to a flight
-_OFF_FLIGHT = 0.15
 _TIME_LIMIT = 45.0  # s
 
 
@@ -35,7 +32,7 @@ class LeaveFlight:
     `go_to` makes the behaviour that walks to a pose in the odometry frame `frame`.
     """
 
-    def __init__(self, runner: TellStorey, frame: str, go_to: Callable[[Goal], Behavior]) -> None:
+    def __init__(self, runner: Runner, frame: str, go_to: Callable[[Goal], Behavior]) -> None:
         self.behavior = runner.behavior
         self._runner = runner
         self._frame = frame
@@ -69,7 +66,7 @@ class LeaveFlight:
         field = inputs.field
         if error.code not in _MAY_WALK_AFTER or not (state and state.valid and field):
             raise error
-        if not _to_flight(field, state.pose) < _ON_FLIGHT:
+        if not is_on_flight(field, state.pose):
             raise error
         self._failure = error
         self._deadline = inputs.now + _TIME_LIMIT
@@ -84,13 +81,6 @@ class LeaveFlight:
             self._ways_off[0].validate(inputs)
 
 
-def _to_flight(field: CostField, poses: Array) -> Array:
-    """For (..., 3) poses, metres from the nearest pair of feet to a flight."""
-    ahead = np.stack([np.cos(poses[..., 2]), np.sin(poses[..., 2])], axis=-1)
-    points = poses[..., None, :2] + _BODY[:, None] * ahead[..., None, :]
-    return np.asarray(field.layer_at("stairs", points).min(axis=-1))
-
-
 def _flight_ends(field: CostField, pose: Array) -> list[Array]:
     """The first seen, level places to stand behind the robot and ahead of it, the nearer first."""
     up = float(field.layer_at("up_x", pose)), float(field.layer_at("up_y", pose))
@@ -98,8 +88,7 @@ def _flight_ends(field: CostField, pose: Array) -> list[Array]:
     ends = []
     for sign in (-1, 1):
         poses = [*pose[:2], yaw] + sign * _ALONG[:, None] * [math.cos(yaw), math.sin(yaw), 0]
-        stands = (field.margin(poses) > 0) & (field.seen_margin(poses) > 0)
-        level = stands & (_to_flight(field, poses) > _OFF_FLIGHT)
+        level = stands_off_flight(field, poses)
         if level.any():
             ends.append(poses[level.argmax()])
     return sorted(ends, key=lambda end: math.dist(end[:2], pose[:2]))

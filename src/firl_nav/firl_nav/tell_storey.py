@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from firl_core.goal import Goal
 from firl_core.site import Place
-from firl_nav.behavior import Inputs, Step
+from firl_nav.behavior import Inputs, Runner, Step
 from firl_nav.failures import StoreyInDoubtError
-from firl_nav.step_aside import StepAside
 from firl_planner.failures import PlanningError, StaleDataError
 from firl_site.active_site import ActiveSite
 
@@ -23,7 +22,7 @@ class TellStorey:
     """
 
     def __init__(
-        self, runner: StepAside, site: ActiveSite | None, go_to: Callable[[Goal], StepAside]
+        self, runner: Runner, site: ActiveSite | None, go_to: Callable[[Goal], Runner]
     ) -> None:
         self.behavior = runner.behavior
         self._runner = runner
@@ -31,7 +30,7 @@ class TellStorey:
         self._go_to = go_to
         self._came_from: Place | None = None
         self._lookouts: list[Place] = []
-        self._walk: StepAside | None = None
+        self._walk: Runner | None = None
         self._returning = False
 
     def update(self, inputs: Inputs) -> Step:
@@ -49,7 +48,7 @@ class TellStorey:
             self._site.ask_operator()
             raise
 
-    def _walk_on(self, inputs: Inputs, walk: StepAside) -> Step:
+    def _walk_on(self, inputs: Inputs, walk: Runner) -> Step:
         try:
             step = walk.update(replace(inputs, doubt=""))
         except PlanningError as error:

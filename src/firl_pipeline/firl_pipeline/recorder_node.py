@@ -34,7 +34,6 @@ from firl_policy.safety.guard import PERIOD, GuardOutput, Mode
 from firl_ros import topics
 from firl_ros.conversions import decode_grid, decode_path
 from firl_ros.fixes import decode_fix
-from firl_ros.polling import polled_subscription, take_all
 from firl_ros.process import run_node
 from firl_ros.stage import Health, StageNode
 from firl_terrain import warm_up_scene
@@ -120,7 +119,7 @@ class RecorderNode(StageNode):
         until = time.monotonic() + _LAST_WORDS
         while time.monotonic() < until:
             self.executor.spin_once(timeout_sec=0.05)
-        self._take_streams()
+        self.catch_up()
         self._bag.close()
         self._write_report()
 
@@ -130,7 +129,6 @@ class RecorderNode(StageNode):
         sensor = topics.sensor(_DEPTH)
         sent = topics.cmd_vel(config, _DEPTH)
         own = sent._replace(name=topics.WITHHELD)
-        self._streams: list[tuple[Any, Callable[[bytes], None]]] = []
         self._stream(topics.odometry(config, sensor), self._note_state)
         for topic in (
             *(topics.TF, topics.DIAGNOSTICS),
@@ -172,14 +170,8 @@ class RecorderNode(StageNode):
         self.create_subscription(topic.kind, topic.name, lambda d: safe(d), topic.qos, raw=True)
 
     def _stream(self, topic: topics.Topic, reader: Any = None) -> None:
-        """Record a topic whose messages have stamps, and so can wait for `_take_streams`."""
-        polled = polled_subscription(self, topic, raw=True)
-        self._streams.append((polled, self.guarded(self._taker(topic, reader))))
-
-    def _take_streams(self) -> None:
-        for polled, take in self._streams:
-            for data in take_all(polled):
-                take(data)
+        """Record a topic whose messages have stamps, and so need not wake the node."""
+        self.poll(topic, self._taker(topic, reader), raw=True)
 
     def _taker(self, topic: topics.Topic, reader: Any) -> Callable[[bytes], None]:
         name = self.resolve_topic_name(topic.name)
@@ -260,7 +252,6 @@ class RecorderNode(StageNode):
             self._run_log.terrain = TerrainMap.from_layers(*place, height=field.layer("height"))
 
     def _note_motion(self) -> None:
-        self._take_streams()
         now = self.now()
         own = self._commands.get("own")
         self._run_log.add_guard_output("FiRL", GuardOutput(now, None, *self._status))

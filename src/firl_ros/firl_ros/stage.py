@@ -132,12 +132,13 @@ class StageNode(Node):
         safe = self.guarded(callback)
         self.create_subscription(topic.kind, topic.name, lambda message: safe(message), topic.qos)
 
-    def poll(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
+    def poll(self, topic: topics.Topic, callback: Callable[[Any], None], raw: bool = False) -> None:
         """Subscribe to stamped data that is only kept for later, and so need not wake the node.
 
         Its messages are read before each `guarded` callback, as many as the topic's depth.
+        `raw` ones stay bytes, and none is dropped when the clock jumps back.
         """
-        self._polled.append((polled_subscription(self, topic), callback))
+        self._polled.append((polled_subscription(self, topic, raw), callback))
 
     def add_timer(self, period: float, callback: Callable[[], None], steady: bool = False) -> None:
         """Call at a rate of the ROS clock, or of one that never pauses."""
@@ -148,10 +149,30 @@ class StageNode(Node):
         """Wrap a callback, so that what it raises becomes a diagnostic."""
 
         def call(*arguments: Any) -> None:
-            self._safely(self._catch_up)
+            self._safely(self.catch_up)
             self._safely(callback, *arguments)
 
         return call
+
+    def catch_up(self) -> None:
+        """Follow the clock, and read what is polled, but for what came before a jump back."""
+        arrived = [(read, each) for polled, read in self._polled for each in take_all(polled)]
+        before = self._latest
+        self._latest = self.now()
+        if self._latest < before - _JUMP:
+            self.get_logger().warning(
+                f"the clock went back {before - self._latest:.1f} s: resetting"
+            )
+            self.drop_background()
+            self.reset()
+            halfway = (before + self._latest) / 2
+            arrived = [
+                (read, each)
+                for read, each in arrived
+                if isinstance(each, bytes) or newest_stamp(each) < halfway
+            ]
+        for read, message in arrived:
+            self._safely(read, message)
 
     def report_error(self, problem: str, details: str = "") -> None:
         """Show a problem in /diagnostics for a while, and now and then in the log."""
@@ -204,22 +225,6 @@ class StageNode(Node):
             self.report_error(str(error))
         except Exception as error:  # the robot is safer with this node alive than dead
             self.report_error(f"internal error: {error!r}", f"\n{traceback.format_exc()}")
-
-    def _catch_up(self) -> None:
-        """Follow the clock, and read what is polled, but for what came before a jump back."""
-        arrived = [(read, each) for polled, read in self._polled for each in take_all(polled)]
-        before = self._latest
-        self._latest = self.now()
-        if self._latest < before - _JUMP:
-            self.get_logger().warning(
-                f"the clock went back {before - self._latest:.1f} s: resetting"
-            )
-            self.drop_background()
-            self.reset()
-            halfway = (before + self._latest) / 2
-            arrived = [(read, each) for read, each in arrived if newest_stamp(each) < halfway]
-        for read, message in arrived:
-            self._safely(read, message)
 
     def _beat(self) -> None:
         if self._heartbeats is not None:

@@ -251,6 +251,21 @@ def test_a_body_that_someone_had_tilted_need_not_come_back_to_that(level, settle
     assert (outputs[-1].mode == "moving") == walks
 
 
+@pytest.mark.parametrize(("settles_at", "walks"), [(-0.34, True), (-0.5, False)])
+def test_a_tilt_begun_in_mid_sway_ends_at_the_stance_on_the_slope(level, settles_at, walks):
+    body = Body(level)
+    body.drive(np.zeros(3), 0.1)
+    path = body.path
+    body.path = None
+    for pitch in [-0.34] * round(1 / PERIOD) + [-0.3, -0.25]:
+        tilted(body, pitch)
+    body.guard.tilt = np.array([0.3, 0.0])
+    assert tilted(body, -0.2).tilt.any()
+    body.path = path
+    outputs = [tilted(body, settles_at) for _ in range(round(3 / PERIOD))]
+    assert (outputs[-1].mode == "moving") == walks
+
+
 @pytest.mark.parametrize(
     "fault",
     [

@@ -1,6 +1,7 @@
 """The guard's rules for a body that tilts in place. It never tilts and walks at once."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _ROLL_FRACTION = 0.75  # of `robot.look_tilt`
 _AT_REST = 0.25  # m/s and rad/s
 _LEVEL_WITHIN = 0.1  # rad from how the body stood before
 _LEVELLED_IN = 2.0  # s after a tilt, which is over twice what a body takes
+_USUAL_TICKS = 25  # a second, over which the sway of a last step or of a tilt's end evens out
 _BELLY = 0.5  # of `robot.height`: at least this much is clear under a level trunk
 # The trunk's underside, as fractions of the footprint's length and width.
 _UNDERSIDE = np.stack(np.meshgrid(np.linspace(-0.4, 0.4, 19), np.linspace(-0.2, 0.2, 5)), axis=-1)
@@ -53,11 +55,14 @@ class TiltGate:
         self._tilted = False
         self._tilted_at = -math.inf
         self._before: BodyState | None = None  # until the body has come back to that
+        self._untilted: deque[BodyState] = deque(maxlen=_USUAL_TICKS)
 
     def admit(
         self, request: Array | None, state: BodyState | None, field: CostField | None
     ) -> Array | None:
         """What to send: the request inside the limits, then zeros once, and then nothing."""
+        if state and state.valid and self._before is None:
+            self._untilted.append(state)
         if request is not None and state and field and np.isfinite(request).all():
             tilt = np.clip(request, -self._limit, self._limit)
             if tilt.any() and (self._tilted or np.abs(state.twist).max() <= _AT_REST):
@@ -72,16 +77,18 @@ class TiltGate:
         return np.zeros(2) if was_tilted else None
 
     def is_level(self, state: BodyState) -> bool:
-        """Whether the body stands as it did before it was last tilted.
+        """Whether the body stands as it did just before it was tilted, or for most of a second.
 
         Someone else may have had it tilted then, so one that settles more upright is level too.
         """
         if (before := self._before) is not None and not self._tilted:
-            ups = np.array([_turn(before)[:, 2], _turn(state)[:, 2]])
+            usual = np.median([_turn(then)[:, 2] for then in (*self._untilted, before)], axis=0)
+            stances = np.array([_turn(before)[:, 2], usual / np.linalg.norm(usual)])
+            back = (stances @ _turn(state)[:, 2]).max() >= math.cos(_LEVEL_WITHIN)
             moved = math.dist(before.position[:2], state.position[:2]) > _SAME_PLACE
             settled = abs(state.stamp - self._tilted_at) > _LEVELLED_IN
             upright = settled and state.tilt <= before.tilt
-            if moved or upright or ups[0] @ ups[1] >= math.cos(_LEVEL_WITHIN):
+            if moved or upright or back:
                 self._before = None
         return self._before is None
 

@@ -24,6 +24,7 @@ _TIME_LIMIT = 40.0  # s for the walk to the head of the flight
 _BEHIND = np.array([(-x, y, 0.0) for x in (0.8, 1.1, 1.4) for y in (-0.3, 0.0, 0.3)])
 _LOWER = 0.5  # m under the robot's ground, about which it lies there
 _LEAST_DESCENT = 0.25  # m
+_LEAST_CLIMB = 0.1  # m
 _AHEAD = np.array([(x, 0.0, math.pi) for x in np.arange(0.0, 5.0, 0.05)])
 _ROOM = 0.08  # m of margin, so that the robot can arrive
 _LOOKING = "the robot is turning to look down the stairs"
@@ -45,6 +46,7 @@ class FaceFlight:
         self._looks = 0
         self._walk: Runner | None = None
         self._deadline = math.inf
+        self._path_end: Array | None = None
 
     def update(self, inputs: Inputs) -> Step:
         """The behaviour's step, or one towards the head of the flight."""
@@ -54,6 +56,8 @@ class FaceFlight:
             self._walk = None
             self.behavior.retry()
         step = self._runner.update(inputs)
+        if step.path is not None:
+            self._path_end = step.path.poses[-1]
         held = step.blocked and not inputs.yielding
         self._held_since = min(self._held_since, inputs.now) if held else math.inf
         if inputs.now - self._held_since >= _HELD_FOR:
@@ -83,7 +87,10 @@ class FaceFlight:
             self._walk.behavior.validate(inputs)
 
     def _backs_down(self, state: BodyState, field: CostField) -> bool:
-        """Whether the site has lower ground to walk on behind the tail."""
+        """Whether the site has lower ground to walk on behind the tail, and no path led up."""
+        end = state.pose if self._path_end is None else self._path_end
+        if field.height_at(end) - field.height_at(state.pose) > _LEAST_CLIMB:
+            return False
         memory = self._memory
         level = memory.place(state, field)[2]
         places = se2.compose(state.pose, _BEHIND)

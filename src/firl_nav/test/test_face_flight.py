@@ -20,14 +20,15 @@ def flight(x, y):
     return 0.17 * np.clip(np.ceil(x / 0.28), 0, 9)
 
 
-def held(field, x, on_site=True, yielding=False):
+def held(field, x, on_site=True, yielding=False, heading_for=None):
     """The goals of its looks in 30 s, and how often the behaviour was told to try again."""
     state = BodyState(0.0, np.array([x, 0, flight(x, 0) + 0.52]), np.eye(4)[3], np.zeros(3))
     memory = SiteMemory(RobotConfig())
     memory.observe(state, field)
     if on_site:
         memory = SiteMemory(RobotConfig(), memory.tiles)
-    blocked = SimpleNamespace(behavior=Mock(), update=lambda _: Step(blocked=True))
+    path = heading_for and SimpleNamespace(poses=np.array([[x, 0, 0], [heading_for, 0, 0]]))
+    blocked = SimpleNamespace(behavior=Mock(), update=lambda _: Step(path=path, blocked=True))
     go_to = Mock(return_value=SimpleNamespace(behavior=Mock(), update=lambda _: Step(done=True)))
     runner = FaceFlight(blocked, memory, go_to)
     for now in np.arange(0, 30, 0.1).tolist():
@@ -50,3 +51,9 @@ def test_it_stays_with_level_ground_behind_it_or_no_site_or_someone_to_wait_for(
     assert held(field, -1.0) == ([], 0)
     assert held(field, HEAD + 0.4, on_site=False) == ([], 0)
     assert held(field, HEAD + 0.4, yielding=True) == ([], 0)
+
+
+def test_it_turns_to_look_on_its_way_down_and_not_on_its_way_up(field_of):
+    field = field_of(flight)
+    assert len(held(field, HEAD - 0.6, heading_for=0.3)[0]) == 3
+    assert held(field, HEAD - 0.6, heading_for=HEAD + 0.5) == ([], 0)

@@ -13,17 +13,15 @@ from firl_geometry.jit import kernel
 from firl_site import columns
 from firl_site.building.from_cloud import MARGIN, SIDE, filled
 from firl_site.building.keyframes import REACH, Keyframe
+from firl_site.building.walls import wall_points
 from firl_site.columns import BLOCK, RESOLUTION, Columns, Key, merged, spans_of
-from firl_site.localisation.matching import UPRIGHT
-from firl_site.localisation.site_cloud import VOXEL, SiteCloud, cube_keys
+from firl_site.localisation.site_cloud import VOXEL, SiteCloud
 
 _THICKNESS = 0.1  # m, of ground whose underside was not seen
 _FACE = 0.5  # m of span that make a cell a wall
 _WALL = 1.0  # m of a wall that are kept, so that it does not reach the storey above
 _FILL_REACH = 4.0  # cells
 _BERTH = 0.1  # m that the body kept to each side
-_DUST = (6, 0.22)  # a return is dust unless this many lie within this distance, m
-_CUBE = 0.3  # m; the returns in one come from one keyframe
 
 
 def survey_walk(
@@ -58,7 +56,7 @@ def survey_walk(
     ground = Columns.of(blocks)
     if not ground.keys:
         raise InputError("no ground was mapped in it")
-    walls = _walls(keyframes, offsets)
+    walls = wall_points(keyframes, offsets)
     return ground, SiteCloud.of(np.vstack([walls, points_on(ground, not len(walls))]))
 
 
@@ -120,21 +118,3 @@ def _nearest_of_each(rows: Array, headroom: float) -> Array:
                 kept[k] = False
                 break
     return kept
-
-
-def _walls(keyframes: Sequence[Keyframe], offsets: Array) -> Array:
-    """The upright returns. Those of several keyframes would make each wall thick."""
-    parts = []
-    for number, (keyframe, offset) in enumerate(zip(keyframes, offsets)):
-        points = keyframe.returns.points[np.abs(keyframe.returns.normals[:, 2]) < UPRIGHT]
-        apart = np.hypot(*(points - keyframe.body)[:, :2].T)
-        placed = to_site(offset, points) + [0, 0, offset[2]]
-        parts.append(np.column_stack([placed, apart, np.full(len(points), number)]))
-    rows = np.vstack(parts)
-    rows = rows[np.argsort(rows[:, 3])]
-    _, nearest, cube = np.unique(cube_keys(rows[:, :3] / _CUBE), True, True)
-    points = rows[rows[:, 4] == rows[nearest[cube], 4], :3]
-    if not len(points):
-        return np.asarray(points)
-    company = KDTree(points).query(points, [_DUST[0]], distance_upper_bound=_DUST[1])[0]
-    return np.asarray(points[np.isfinite(company[:, 0])])

@@ -12,15 +12,7 @@ from firl_core.site import Fix, FixState, SiteConfig, yaw_matrix
 from firl_core.state import BodyState
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_site.localisation.matching import (
-    NEAR,
-    WIDE,
-    Match,
-    Reference,
-    Scan,
-    heights_round,
-    match,
-)
+from firl_site.localisation.matching import Match, Reference, Scan, heights_round, match
 from firl_site.localisation.pose_search import are_apart, search
 from firl_site.localisation.storey_evidence import StoreyEvidence
 from firl_site.localisation.storeys import OTHER_STOREY, Storeys
@@ -32,7 +24,8 @@ _UNSURE = np.array([0.6, 0.6, 0.5, 0.3])
 _PER_ROOT_METRE = np.array([0.04, 0.04, 0.05, 0.004, 0.0])
 _PER_ROOT_SECOND = np.array([0.004, 0.004, 0.01, 0.0003, 0.001])
 _VELOCITY_TIME = 0.3  # s
-_ROUGH = 0.12  # m of uncertainty, past which matching starts wide
+# The robust loss's scales, m. A finer one would choose between walls that a site has slightly awry.
+_TRACKING = (0.25, 0.18, 0.15, 0.12)
 # Fits: under which the robot is lost; from which a guess holds; under which rivals are looked for;
 # from which a pose that a search found holds; and by which one must beat another.
 _LOST = 0.45
@@ -225,9 +218,8 @@ class Localiser:
         seen = np.eye(4, 5)
         seen[:2, 4] = -self._velocity
         prior = np.linalg.inv(seen @ self._covariance @ seen.T)
-        rough = self._uncertainty > _ROUGH or self._fit < _DOUBTFUL
         pose = self._pose + self._latency * seen[:, 4]
-        found = match(scan, self._reference(scan, pose), pose, prior, WIDE[2:] if rough else NEAR)
+        found = match(scan, self._reference(scan, pose), pose, prior, _TRACKING)
         self._fit = found.fit
         self._poor = self._poor + 1 if found.fit < _LOST else 0
         if not self._poor:

@@ -8,10 +8,12 @@ import pytest
 
 from firl_core.goal import Goal
 from firl_core.robot import SharedConfig
+from firl_core.site import Fix, FixState
 from firl_core.state import BodyState
 from firl_core.transforms import TransformBuffer
 from firl_geometry import se2
 from firl_geometry.errors import InputError
+from firl_nav.behavior import Inputs
 from firl_nav.executive import Executive
 from firl_nav.status import State
 from firl_nav.views.config import ViewsConfig
@@ -308,3 +310,24 @@ def test_a_late_robot_has_not_arrived_if_it_would_coast_off_its_goal(flat, speed
     walk = Walk(flat, start=(0.07, 0, 0), goal=(0, 0, 0), lag=0.5)
     walk.twist = np.array([speed, 0, 0])
     assert walk.run(0.1).running != arrives
+
+
+@pytest.mark.parametrize(
+    ("short", "uncertainty", "after"),
+    [(0.02, 0.02, 0.0), (0.02, math.nan, 0.0), (0.02, 0.08, 2.0), (0.07, 0.02, 2.0)],
+)
+def test_on_a_site_it_gives_a_rough_arrival_two_seconds_to_get_better(
+    flat, short, uncertainty, after
+):
+    walk = Walk(flat, start=(-short, 0, 0))
+    fix = Fix(0.0, FixState.LOCALISED, uncertainty=uncertainty)
+    transforms = TransformBuffer()
+    transforms.add(fix.transform("odom"), static=True)
+    behavior = walk.executive.go_to_pose(Goal.planar("map", (0, 0, 0)))
+    behavior.validate(Inputs(walk.now, walk.state(), flat, transforms, fix))
+    done = []
+    for _ in range(12):
+        field = replace(flat, stamp=walk.now)
+        done.append(behavior.update(Inputs(walk.now, walk.state(), field, transforms, fix)).done)
+        walk.now += 0.25
+    assert 0.25 * done.index(True) == after

@@ -40,6 +40,11 @@ _SWITCH_MEMORY = 20.0
 _GOAL_MOVED = 0.25
 # A robot that is let go at its goal may coast this far out of the tolerance, m.
 _COASTING = 0.03
+# On a site the localiser's error adds to the arrival's, and no sweep is matched in a turn. So the
+# robot spends up to this long on a fix this fresh, and on coming within this part of its tolerance.
+_SETTLE_FOR = 2.0  # s
+_FRESH_FIX = 0.025  # m
+_WELL_WITHIN = 0.5
 
 
 class GoToPose(Behavior):
@@ -74,7 +79,7 @@ class GoToPose(Behavior):
         self._planned_at = -math.inf
         self._switched_at: list[float] = []
         self._last_error: PlanningError | None = None
-        self._failing_since = math.inf
+        self._failing_since = self._arrived_at = math.inf
 
     def validate(self, inputs: Inputs) -> None:
         """Refuse a goal that is too far. One in a frame that moves with the robot is fixed now."""
@@ -107,9 +112,8 @@ class GoToPose(Behavior):
         place = self._memory.place(state, field)
         storey = self._storey(place[2])
         arrived = self._is_near(self.goal, state.pose) and storey.holds(place[2])
-        if arrived and is_standing(config, state) and not self._coasts_away(state):
-            if self._given.frame.lstrip("/") == SITE_FRAME:
-                inputs.require_sure()
+        at_rest = is_standing(config, state) and not self._coasts_away(state)
+        if arrived and at_rest and self._may_arrive(inputs, state):
             return Step(done=True)
         if inputs.yielding:
             self._progress = ProgressChecker()
@@ -141,6 +145,18 @@ class GoToPose(Behavior):
         self._planned_at = -math.inf
         self._wayfinder.retry()
         self._progress.pause()
+
+    def _may_arrive(self, inputs: Inputs, state: BodyState) -> bool:
+        """For a robot at rest within its tolerance. See also `Inputs.require_sure`."""
+        if self._given.frame.lstrip("/") != SITE_FRAME:
+            return True
+        self._arrived_at = min(self._arrived_at, inputs.now)
+        if inputs.fix is not None and inputs.now - self._arrived_at < _SETTLE_FOR:
+            rough = inputs.fix.uncertainty > _FRESH_FIX
+            if rough or not self._is_near(self.goal, state.pose, _WELL_WITHIN):
+                return False
+        inputs.require_sure()
+        return True
 
     def _coasts_away(self, state: BodyState) -> bool:
         rest = se2.compose(state.pose, self._robot.lag * state.twist)

@@ -44,6 +44,7 @@ STEEPEST_UNSEEN_RAMP = 0.25
 CLIMBS_STAIRS = 0.15
 # The legs of a standing robot reach this far out of its footprint, m.
 KNEE_REACH = 0.035
+_SMEARED_REACH = 0.8  # m; so near, a late stamp does little, and the knees may meet what is there
 
 
 class TerrainMapper:
@@ -111,13 +112,15 @@ class TerrainMapper:
             poses = self._off_grid(pose), self._off_grid(self._map_from_body)
             own = self._tracker.add(cloud, image, own, poses, view.reach, self._odometer.turn_rate)
         if smeared:
-            return
+            own = own | (image.rays[:, 3] > _SMEARED_REACH)
         grid.reserve(len(image.rays))
         place = np.rint(pose[:2, 3] / sensing.resolution).astype(int)
         seen = np.array([place, place])
         tables = grid.cells, grid.patches, image
         grid.free -= fusion.add_returns(*tables, own, pose, sensing, seen)
         self._cover(seen)
+        if smeared:
+            return
         visibility.trace_shadows(*tables, own, pose, sensing, self._ground, view.clouds)
         window = self._clearing_window(place, seen)
         grid.free += visibility.clear_seen_through(

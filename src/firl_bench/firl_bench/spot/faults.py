@@ -96,11 +96,11 @@ def _trials(cases: dict[FaultCase, tuple[int, "Fault"]]) -> Iterator[tuple[Fault
     rig = None
     with ExitStack() as stack:
         for case, (number, fault) in cases.items():
-            os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[case.driver]
             setup = (case.driver, fault.needs_own_clock, fault.launcher)
             apart = fault.expected is Expected.NOTHING
             if apart or rig is None or (rig.driver, rig.own_clock, rig.launcher) != setup:
-                stack.close()
+                stack.close()  # which puts the environment back as the rig found it
+                os.environ["ROS_DOMAIN_ID"] = BENCH_DOMAINS[case.driver]
                 rig = None if apart else _start_rig(stack, case, fault)
             mark = np.random.default_rng([case.seed, number, case.repeat]).uniform(*_MARKS)
             way = ways[(number + case.repeat) % len(ways)]

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import signal
 import subprocess
 import threading
 import time
@@ -194,7 +193,7 @@ class MockHarness(ExitStack):
         with (self._folder / "launcher.log").open("wb") as log:
             child = subprocess.Popen(command, env=shell, stdout=log, stderr=log)
         self.children[launcher.value] = self.enter_context(child)
-        self.callback(child.send_signal, signal.SIGINT)
+        self.callback(child.terminate)  # a background job ignores SIGINT
 
     def _keep_time(self) -> None:
         halted = threading.Event()

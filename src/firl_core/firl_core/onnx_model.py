@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from firl_core.config import Config, validate
 from firl_core.io.files import require_file, require_version
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
+
+# As it is imported, ONNX Runtime would start to report to its maker, under a lasting device id.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
 
 METADATA_KEY = "firl"
 MODEL_VERSION = 1

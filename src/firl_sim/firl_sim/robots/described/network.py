@@ -7,15 +7,18 @@ import sys
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import onnxruntime
 
 from firl_core.io.files import require_file
 from firl_core.onnx_model import MAX_MODEL_BYTES, open_session
 from firl_geometry.arrays import Array
 from firl_geometry.errors import InputError
 from firl_sim.robots.described.schema import Robot
+
+if TYPE_CHECKING:
+    import onnxruntime
 
 TORCHSCRIPT_SUFFIXES = (".pt", ".pth", ".jit")
 _CONVERTER = "firl_learn.torchscript"  # a process of its own, so that this one needs no torch
@@ -75,13 +78,13 @@ class Network:
         self._state = start
 
 
-def _shape(node: onnxruntime.NodeArg) -> list[int]:
+def _shape(node: "onnxruntime.NodeArg") -> list[int]:
     """An axis of any length is the batch."""
     return [size if isinstance(size, int) else 1 for size in node.shape]
 
 
 @lru_cache(maxsize=4)
-def _session(path: Path, _modified: int) -> onnxruntime.InferenceSession:
+def _session(path: Path, _modified: int) -> "onnxruntime.InferenceSession":
     return open_session(path, f"gait {path}")
 
 

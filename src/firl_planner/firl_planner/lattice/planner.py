@@ -19,7 +19,7 @@ from firl_planner.lattice.search import EXHAUSTED, FOUND, PAUSED, Search
 from firl_planner.objective import ESCAPE_RADIUS, PlanningProblem, densified, measure
 from firl_planner.obstruction import Barrier
 from firl_terrain.cost.cost_field import CostField
-from firl_terrain.cost.layers import FAR
+from firl_terrain.cost.layers import FAR, SUPPORT
 
 MAX_LATTICE_NODES = 150_000_000
 # The heuristic's weight rises after each round of this many expansions.
@@ -35,7 +35,7 @@ _PESSIMISM = 1.03
 # ratio of the heuristic. Every so many poses are compared with the heuristic's way.
 _CLOSE_TO_ESTIMATE = 1.15
 _SPARSE = 2
-# The lattice reaches this far past the map, the start and the goal, m.
+# The lattice reaches this far past a map that is not sealed, and past its ends, m.
 _RIM = 1.5
 # A route that fails the final check is sought again this often, with care this far round the spot.
 _ATTEMPTS = 6
@@ -196,7 +196,14 @@ class _Router:
             return NoPathError("no other path")
         ends = np.array([self._query.start, self._query.goal])
         cause = diagnosis.between(self._field, self._robot, self._lattice, ends, reached)
-        return NoPathError(f"no path: {cause}", cause)
+        detour = self._config.max_detour
+        left_out = np.append(
+            ends[:, :2].min(0) - self._field.origin, _far_corner(self._field) - ends[:, :2].max(0)
+        )
+        message = f"no path: {cause}"
+        if left_out.max() > detour + _RIM and not cause.shut_in:
+            message += f", and no way round lies within planner.max_detour ({detour:g} m)"
+        return NoPathError(message, cause)
 
     def _reached(self, search: Search) -> Array:
         return np.asarray(search.expanded.reshape(-1, self._lattice.headings).any(axis=1))
@@ -208,11 +215,24 @@ class _Router:
         )
 
 
+def _far_corner(field: CostField) -> Array:
+    return np.asarray(field.origin + field.resolution * np.array(field.layers.shape[1::-1]))
+
+
+def _is_sealed(field: CostField) -> bool:
+    """Whether ground that carries no foot runs all the way round the field."""
+    support = field.layers[..., SUPPORT]
+    return bool(max(support[[0, -1]].max(), support[:, [0, -1]].max()) < 2 * field.resolution)
+
+
 def _lattice(config: PlannerConfig, query: Query, field: CostField) -> Lattice:
     ends = np.array([query.start[:2], query.goal[:2]])
-    far_corner = field.origin + field.resolution * np.array(field.layers.shape[1::-1])
-    low = np.clip(field.origin, ends.min(0) - config.max_detour, ends.min(0)) - _RIM
-    high = np.clip(far_corner, ends.max(0), ends.max(0) + config.max_detour) + _RIM
+    # A body can straddle a survey's border, so the heuristic would find false ways round outside.
+    rim = 0.0 if _is_sealed(field) else _RIM
+    near = max(rim, 2 * config.step)
+    far = config.max_detour + _RIM
+    low = np.clip(field.origin - rim, ends.min(0) - far, ends.min(0) - near)
+    high = np.clip(_far_corner(field) + rim, ends.max(0) + near, ends.max(0) + far)
     lattice = Lattice.covering(query.goal, low, high, config.step, config.headings, config.reach)
     if lattice.size > MAX_LATTICE_NODES:
         raise InvalidGoalError(

@@ -87,3 +87,16 @@ def test_the_shadow_of_a_low_post_is_no_drop_to_a_cautious_spot():
     for _ in range(50):
         run.step()
     assert run.stack.field.layer("sunken").min() > 0
+
+
+def test_floor_between_two_cameras_is_looked_at_before_a_goal_on_it_is_refused():
+    """After a wait it counts as a gap, and Spot's defaults allow none."""
+    run = SimRun(spot_config("sdk", {}, None, []), World(goal=(0, 0.38, 0)), 107)
+    assert run.run().reached
+    for _ in range(150):
+        run.step()
+    run.aim(np.array([-0.6, 0.38, 0]))
+    for _ in range(25):
+        run.step()
+    assert run.stack.executive.field.margin(run.goal) < 0
+    assert run.run(time_limit=30).reached

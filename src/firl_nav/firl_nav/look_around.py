@@ -14,13 +14,15 @@ from firl_planner.config import PlannerConfig
 from firl_planner.failures import GoalBlockedError, NoPathError, StartBlockedError
 from firl_policy.safety.braking import SEEN_MARGIN
 from firl_policy.safety.tilt_gate import greatest_tilt, has_room
-from firl_terrain.cost.cost_field import CostField
+from firl_terrain.cost.cost_field import STRIDE, CostField
 
 _DIRECTIONS = np.array([(0, 1), (0, -1), (-1, 0), (1, 0)])  # nose, tail, left and right down
 _FRACTIONS = (1.0, 0.75, 0.5)  # of a posture; on a slope, the first that the guard allows
 _TILT_RESERVE = 0.1  # rad kept from the guard's limit
 _RATE = 1.0  # rad/s at which the body tilts
 _HOLD = 0.4  # s in each posture
+# Unseen ground this near the feet comes to count as a drop, so it gets a look before giving up, m.
+_LAST_LOOK = 0.7
 _NEW_PLACE = 0.25  # m from where it last looked
 _FIRST_STEPS = 0.5  # m of a path, over which walking shows no more of the ground by the feet
 _SPARE = 0.1  # m past the guard's margin from unseen ground, for which one look is worth its time
@@ -48,6 +50,7 @@ class LookAround:
         self._level: BodyState | None = None  # how the body stood where it last looked
         self._postures: list[Array] = []  # those still to come here, at their fullest
         self._tilt: Array | None = None
+        self._reach = STRIDE  # m from the feet, within which unseen ground is worth a look
         self._held_until = -math.inf
         self._has_had_path = False  # if so, the sensors see near enough
 
@@ -60,9 +63,11 @@ class LookAround:
         try:
             step = self.behavior.update(inputs)
         except (NoPathError, StartBlockedError, GoalBlockedError) as error:
+            self._reach = _LAST_LOOK
             if self._take_next_posture(inputs):
                 return self._looking()
-            if isinstance(error, GoalBlockedError) or self._has_had_path or not _is_blind(inputs):
+            never_left = not self._has_had_path and _is_blind(inputs, STRIDE)
+            if isinstance(error, GoalBlockedError) or not never_left:
                 raise
             raise error.reworded(f"{error}; {_BLIND}") from None
         sets_off = self._tilt is not None or not self._has_had_path
@@ -72,7 +77,9 @@ class LookAround:
         if held and self._take_next_posture(inputs):
             return self._looking()
         self._tilt = None
-        self._has_had_path |= step.path is not None
+        if step.path is not None:
+            self._reach = STRIDE
+            self._has_had_path = True
         return step
 
     def _looking(self) -> Step:
@@ -81,7 +88,7 @@ class LookAround:
     def _take_next_posture(self, inputs: Inputs) -> bool:
         """False if there is nothing to look at, or no posture is left."""
         state = inputs.state
-        if state is None or inputs.field is None or not _is_blind(inputs):
+        if state is None or inputs.field is None or not _is_blind(inputs, self._reach):
             return False
         if self._tilt is None:
             if not is_standing(self._config, state):
@@ -132,7 +139,7 @@ def _goes_far_round(step: Step) -> bool:
     return bool(polyline.length(places) > math.dist(places[0], places[-1]) + _FAR_ROUND)
 
 
-def _is_blind(inputs: Inputs) -> bool:
+def _is_blind(inputs: Inputs, reach: float) -> bool:
     state = inputs.state
     field = inputs.field
-    return bool(state and state.valid and field and field.blind_beside(state.pose))
+    return bool(state and state.valid and field and field.blind_beside(state.pose, reach))

@@ -77,7 +77,9 @@ def _gives_no_return(field: CostField, robot: RobotConfig, pose: Array, level: f
     heights = field.height_at(around)
     lowest = np.fmin(heights, field.layer_at("bound", around))
     lower = lowest < level - robot.step_height / 2
-    return bool(np.isnan(field.height_at(pose)) and lower.mean() < _FALSE_RETURNS)
+    underfoot = field.seen_margin(pose) <= field.packed.parameters.foot_margin
+    unknown = underfoot or np.isnan(field.height_at(pose))
+    return bool(unknown and lower.mean() < _FALSE_RETURNS)
 
 
 def _broken_rule(field: CostField, robot: RobotConfig, pose: Array) -> Obstruction:
@@ -302,12 +304,13 @@ def _squeeze_on(field: CostField, robot: RobotConfig, way: Array) -> Obstruction
 
 def _with_enclosure(wall: Obstruction, tight: Array, cells: list[int]) -> Obstruction:
     """Name the end whose open ground is the smaller, if it does not reach the lattice's rim."""
-    regions = scipy.ndimage.label(~tight)[0].ravel()
-    start, goal = regions[cells]
-    if not (start and goal) or start == goal:
+    regions = scipy.ndimage.label(~tight)[0]
+    start, goal = regions.flat[cells]
+    at_rim = np.union1d(regions[[0, -1]], regions[:, [0, -1]])
+    if not (start and goal) or start == goal or (start in at_rim and goal in at_rim):
         return wall
-    areas = np.bincount(regions)
-    areas[regions[0]] = len(regions)
+    areas = np.bincount(regions.ravel())
+    areas[at_rim] = regions.size
     return replace(wall, shut_in="goal" if areas[goal] <= areas[start] else "start")
 
 

@@ -200,3 +200,38 @@ def test_a_dip_that_the_search_steps_over_is_gone_round(planner, field_of, monke
     plan = planner.plan(START, GOAL, dipped)
     assert failed[0] and not failed[-1]
     assert measure(planner.problem(dipped, plan.poses[0]), plan.poses).blocked_at is None
+
+
+def wall_from_the_border(end):
+    """A survey of 24 × 30 m. A wall runs from its south border up to y = `end`."""
+    y, x = np.mgrid[0:30:0.05, -12:12:0.05]
+    height = 1.5 * ((abs(x) < 0.1) & (y < end))
+    terrain = TerrainMap.from_layers(0.0, 0.05, (-12, 0), height=height).sealed()
+    shared = SharedConfig()
+    return CostMapper(CostConfig(), shared).build(terrain, limits_envelope(shared.robot.limits))
+
+
+def test_the_long_way_round_a_wall_that_meets_the_border_of_a_survey_is_found_and_is_direct():
+    planner = Planner(PlannerConfig(objective="time", max_expansions=100_000), SharedConfig())
+    plan = planner.plan((-1.5, 5, 0), (1.7, 5, 0), wall_from_the_border(25))
+    assert plan.poses[:, 1].max() > 25
+    assert np.abs(plan.poses[:, 0]).max() < 2.5
+
+
+def test_a_way_beyond_the_longest_detour_is_not_called_an_enclosure():
+    planner = Planner(PlannerConfig(max_detour=10), SharedConfig())
+    with pytest.raises(NoPathError, match=r"within planner.max_detour \(10 m\)") as caught:
+        planner.plan((-1.5, 5, 0), (1.7, 5, 0), wall_from_the_border(25))
+    assert caught.value.obstruction.shut_in is None
+
+
+def test_a_patch_that_was_never_seen_is_not_blamed_on_the_operator(planner):
+    y, x = np.mgrid[-3:3:0.05, -4:5:0.05]
+    unseen = (abs(x - 2.8) < 0.06) & (abs(y - 0.17) < 0.06)
+    height = np.where(unseen, np.nan, 0.0)
+    terrain = TerrainMap.from_layers(0.0, 0.05, (-4, -3), height=height, void=1.0 * unseen)
+    shared = SharedConfig()
+    mapper = CostMapper(CostConfig(refuse=("gaps",)), shared)
+    with pytest.raises(GoalBlockedError) as caught:
+        planner.plan(START, GOAL, mapper.build(terrain, limits_envelope(shared.robot.limits)))
+    assert caught.value.obstruction.barrier is Barrier.NO_RETURN

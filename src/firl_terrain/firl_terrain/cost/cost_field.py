@@ -18,7 +18,7 @@ from firl_geometry.envelope import Envelope
 from firl_terrain.cost import metric, stance
 from firl_terrain.cost.layers import LAYERS, ZONE_LAYERS, FieldArrays, Parameters
 
-_STRIDE = 0.3  # m
+STRIDE = 0.3  # m
 
 
 class Stances(NamedTuple):
@@ -85,9 +85,9 @@ class CostField:
         """Metres from the nominal feet to unknown ground."""
         return self.stances(poses).seen_margin
 
-    def blind_beside(self, pose: ArrayLike) -> bool:
-        """Whether unseen ground lies within a stride of the feet at one pose."""
-        return bool(self.seen_margin(pose) < _STRIDE)
+    def blind_beside(self, pose: ArrayLike, reach: float = STRIDE) -> bool:
+        """Whether unseen ground lies within `reach` metres of the feet at one pose."""
+        return bool(self.seen_margin(pose) < reach)
 
     def stances(self, poses: ArrayLike) -> Stances:
         """Each rule's own figure, for a caller with its own tolerances."""

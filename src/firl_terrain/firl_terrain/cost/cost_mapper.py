@@ -69,7 +69,7 @@ class CostMapper:
         allowed = without_forbidden(features, terrain, self._refuse, self._robot.step_height)
         flights = find_flights(features, terrain.resolution)
         layers = {
-            "height": features.ground,
+            "height": allowed.ground,
             "bound": terrain.bound,
             **_distances(allowed, terrain.resolution),
             **self._walls(features, terrain.resolution),

@@ -26,13 +26,20 @@ _SQUEEZE = 0.25  # so that the guard's 0.1 m from unknown ground is 0.4 m from s
 def without_forbidden(
     features: Features, terrain: TerrainMap, refuse: Collection[Ground], step_height: float
 ) -> Features:
-    """The risers of flights, and gaps, join the ground that carries no foot."""
+    """The risers of flights, and gaps, join the ground that carries no foot.
+
+    A gap that is one only for want of a sighting loses its bridge, and so is worth a look.
+    """
     unsupported = features.unsupported
+    ground = features.ground
     if "stairs" in refuse:
         unsupported = unsupported | (features.riser == FLIGHT_RISER)
     if "gaps" in refuse:
-        unsupported = unsupported | (features.gap & ~_notches(features, terrain, step_height))
-    return features._replace(unsupported=unsupported)
+        gaps = features.gap & ~_notches(features, terrain, step_height)
+        unsupported = unsupported | gaps
+        unseen = gaps & np.isnan(terrain.height) & np.isnan(terrain.bound)
+        ground = np.where(unseen, np.float32(np.nan), ground)
+    return features._replace(ground=ground, unsupported=unsupported)
 
 
 def _notches(features: Features, terrain: TerrainMap, step_height: float) -> Array:

@@ -57,6 +57,7 @@ class RobotConfig(Config):
     acceleration: PositiveFloat = Field(1.5, description="speeding up and braking, m/s²")
     yaw_acceleration: PositiveFloat = Field(2.0, description="rad/s²")
     lag: float = Field(0.15, ge=0, description="from a command to the body's answer, s")
+    creep: float = Field(0.0, ge=0, le=0.5, description="at which it wanders with no command, m/s")
 
 
 class SharedConfig(Config):

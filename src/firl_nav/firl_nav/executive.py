@@ -215,7 +215,8 @@ class Executive:
         return self._zoned[2]
 
     def _recovering(self, behavior: Behavior) -> Runner:
-        return StepAside(LookAround(behavior, self._config, self._robot, self._max_tilt))
+        looking = LookAround(behavior, self._config, self._robot, self._max_tilt)
+        return StepAside(looking, self._config, self._robot)
 
     def _look_from(self, goal: Goal) -> Runner:
         return self._recovering(self.go_to_pose(goal))

@@ -1,4 +1,4 @@
-"""The recovery for a robot that has a path, but stands so near a limit that the guard holds it."""
+"""The recovery for a robot so near a limit that the guard holds it, or that it creeps over."""
 
 import math
 from dataclasses import replace
@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from firl_core.path import TimedPath
+from firl_core.robot import RobotConfig
 from firl_geometry import se2
 from firl_geometry.arrays import Array
-from firl_nav.behavior import Inputs, Step
+from firl_nav.behavior import Inputs, Step, is_standing
 from firl_nav.look_around import LookAround
+from firl_planner.config import PlannerConfig
 from firl_policy.safety.braking import SEEN_MARGIN
 from firl_terrain.cost.cost_field import CostField
 from firl_terrain.cost.layers import SEEN, SUPPORT
@@ -30,13 +32,18 @@ class StepAside:
 
     A path that leaves a tight spot by turning may swing a foot the wrong way first, which the
     guard does not allow. The behaviour's own check of progress limits how often this is tried.
+    A robot that creeps cannot wait for that: it steps once it may have lost the room it had.
     """
 
-    def __init__(self, inner: LookAround) -> None:
+    def __init__(self, inner: LookAround, config: PlannerConfig, robot: RobotConfig) -> None:
         self._inner = inner
+        self._config = config
+        self._creep = robot.creep
         self.behavior = inner.behavior
         self._path: TimedPath | None = None
         self._tried_at = self._wary_until = -math.inf
+        self._cramped_since = math.inf
+        self._left_path = False
 
     def update(self, inputs: Inputs) -> Step:
         """The behaviour's step, or one along the way out."""
@@ -51,17 +58,30 @@ class StepAside:
                 return Step(self._path, message="the robot is stepping aside, to get more room")
             self._path = None
             self._tried_at = inputs.now
-            self._wary_until = inputs.now + _WARY_FOR
-            self.behavior.retry()
+            if self._left_path:  # otherwise its wait for a way goes on, and so comes to an end
+                self._wary_until = inputs.now + _WARY_FOR
+                self.behavior.retry()
         if inputs.field and inputs.now < self._wary_until:
             inputs = replace(inputs, field=_as_the_guard_sees_it(inputs.field))
         step = self._inner.update(inputs)
         rested = inputs.now - self._tried_at > _TIME_LIMIT
-        if step.blocked and step.path is not None and rested and state and inputs.field:
+        stuck = step.blocked and step.path is not None and rested
+        if state and inputs.field and (stuck or self._creeps_over_limit(inputs)):
             self._tried_at = inputs.now
+            self._cramped_since = math.inf
+            self._left_path = step.path is not None
             if (poses := way_out(inputs.field, state.pose)) is not None:
                 self._path = TimedPath(inputs.now, poses, _DISTANCES[: len(poses)] / _SPEED)
         return step
+
+    def _creeps_over_limit(self, inputs: Inputs) -> bool:
+        """Its sway takes it in and out, so the time counts from when it first had no margin."""
+        assert inputs.state and inputs.field
+        if not (self._creep and is_standing(self._config, inputs.state)):
+            self._cramped_since = math.inf
+        elif inputs.field.margin(inputs.state.pose) < 0:
+            self._cramped_since = min(self._cramped_since, inputs.now)
+        return self._creep * max(inputs.now - self._cramped_since, 0.0) > _LEAST_GAIN
 
 
 def _as_the_guard_sees_it(field: CostField) -> CostField:

@@ -103,8 +103,7 @@ def between(
     """
     points = lattice.centres()
     cells = [lattice.nearest(end) // lattice.headings for end in ends]
-    last = field.origin + field.resolution * (np.array(field.layers.shape[1::-1]) - 1)
-    on_grid = np.clip(points, field.origin, last)
+    on_grid = np.clip(points, field.origin, field.origin + field.size - field.resolution)
     support, slope, ground = (
         field.layer_at(name, on_grid) for name in ("support", "slope", "height")
     )

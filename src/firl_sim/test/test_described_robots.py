@@ -203,8 +203,9 @@ def test_a_runs_settings_outlive_the_robots_file(tmp_path):
     assert load_config(None, [], flatten(config.model_dump())) == config
 
 
-def built_in(shared, robot):
-    return load_config(None, [f"sim.robot={robot}", f"sim.robot_files={shared / 'data/robots'}"])
+def built_in(shared, robot, *settings):
+    files = f"sim.robot_files={shared / 'data/robots'}"
+    return load_config(None, [f"sim.robot={robot}", files, *settings])
 
 
 @pytest.mark.parametrize(("robot", "made"), [("h1_2", 0.91), ("spot_rai", 0.95), ("go1", 1.02)])
@@ -230,6 +231,16 @@ def test_the_h1_2_turns_and_walks_at_once_and_knows_when_it_will_arrive(shared):
     summary = walk.run(time_limit=10)
     assert summary.reached and summary.time_s < 4.5  # inside an ellipsoid it takes 4.5 to 4.9 s
     assert summary.predicted_time_s == pytest.approx(summary.time_s, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("given", "outcome"), [([], "goal_blocked"), (["robot.creep=0"], "collided")]
+)
+def test_a_robot_that_creeps_steps_clear_of_a_wall_while_it_waits(shared, given, outcome):
+    config = built_in(shared, "h1_2", "sim.start_spread=0", "planner.patience=15", *given)
+    wall = Block(at=(0, 1.38), length=2, width=2, top=2)
+    walk = SimRun(config, World(goal=(0, 1.38, 0), pieces=[wall]), 0)
+    assert walk.run(time_limit=25).outcome == outcome
 
 
 def test_the_sweep_finds_the_dead_band_that_is_built_in(shared):

@@ -29,6 +29,7 @@ robot:
   acceleration: 2.5
   yaw_acceleration: 3.0
   lag: 0.135
+  creep: 0.0
   odom_frame: odom
   body_frame: body
   max_gap: 0.0

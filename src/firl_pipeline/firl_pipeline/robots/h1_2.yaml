@@ -39,6 +39,7 @@ robot:
   acceleration: 3.0
   yaw_acceleration: 3.0
   lag: 0.475
+  creep: 0.023
   odom_frame: odom
   body_frame: body
   max_gap: 0.0

@@ -18,6 +18,7 @@ robot:
   acceleration: 1.5
   yaw_acceleration: 2.0
   lag: 0.15
+  creep: 0.0
   odom_frame: odom
   body_frame: body
 policy: {controller: cvar}

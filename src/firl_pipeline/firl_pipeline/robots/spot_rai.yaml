@@ -46,6 +46,7 @@ robot:
   acceleration: 2.5
   yaw_acceleration: 2.5
   lag: 0.17
+  creep: 0.004
   odom_frame: odom
   body_frame: body
   max_gap: 0.0

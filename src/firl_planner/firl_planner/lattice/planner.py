@@ -197,9 +197,8 @@ class _Router:
         ends = np.array([self._query.start, self._query.goal])
         cause = diagnosis.between(self._field, self._robot, self._lattice, ends, reached)
         detour = self._config.max_detour
-        left_out = np.append(
-            ends[:, :2].min(0) - self._field.origin, _far_corner(self._field) - ends[:, :2].max(0)
-        )
+        places = ends[:, :2] - self._field.origin
+        left_out = np.append(places.min(0), self._field.size - places.max(0))
         message = f"no path: {cause}"
         if left_out.max() > detour + _RIM and not cause.shut_in:
             message += f", and no way round lies within planner.max_detour ({detour:g} m)"
@@ -215,10 +214,6 @@ class _Router:
         )
 
 
-def _far_corner(field: CostField) -> Array:
-    return np.asarray(field.origin + field.resolution * np.array(field.layers.shape[1::-1]))
-
-
 def _is_sealed(field: CostField) -> bool:
     """Whether ground that carries no foot runs all the way round the field."""
     support = field.layers[..., SUPPORT]
@@ -232,7 +227,7 @@ def _lattice(config: PlannerConfig, query: Query, field: CostField) -> Lattice:
     near = max(rim, 2 * config.step)
     far = config.max_detour + _RIM
     low = np.clip(field.origin - rim, ends.min(0) - far, ends.min(0) - near)
-    high = np.clip(_far_corner(field) + rim, ends.max(0) + near, ends.max(0) + far)
+    high = np.clip(field.origin + field.size + rim, ends.max(0) + near, ends.max(0) + far)
     lattice = Lattice.covering(query.goal, low, high, config.step, config.headings, config.reach)
     if lattice.size > MAX_LATTICE_NODES:
         raise InvalidGoalError(

@@ -121,6 +121,7 @@ def _body(room: Room, response: Response, step: Limit, slope: Limit) -> dict[str
         "robot.body_height": room.body_height,
         "robot.stance_length": min(room.stance[0], room.length),
         "robot.stance_width": min(room.stance[1], room.width),
+        "robot.creep": response.creep[0],
         "robot.step_height": step_height,
         "robot.max_slope": min(max_slope, math.atan(step_height / _STEP_SPAN)),
     }

@@ -62,6 +62,11 @@ class CostField:
             self.zones,
         )
 
+    @property
+    def size(self) -> Array:
+        """Along x and y, m."""
+        return np.asarray(self.resolution * np.array(self.layers.shape[1::-1]))
+
     def layer(self, name: str) -> Array:
         """One (ny, nx) layer."""
         return self.layers[..., LAYERS.index(name)]

@@ -90,7 +90,7 @@ def with_zones(field: CostField, zones: ZoneTable, offset: Array, ground: float)
     `offset` is the field's frame in the site's (x, y, z, yaw). Unknown cells are taken to be at
     the height `ground`, in the field's frame. A drift that no heading can hold is a keep-out.
     """
-    size = field.resolution * np.array(field.layers.shape[1::-1])
+    size = field.size
     centre = complex(*(field.origin + size / 2)) * np.exp(1j * offset[3]) + complex(*offset[:2])
     zones = zones.near(np.array([centre.real, centre.imag]), math.hypot(*size) / 2 + FAR)
     if not len(zones.rules):

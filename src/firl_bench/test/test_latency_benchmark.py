@@ -17,3 +17,9 @@ def test_a_command_is_measured_by_itself_and_a_failure_has_no_figures(tmp_path):
         "",
         "",
     ]
+
+
+def test_a_failure_keeps_its_reason(tmp_path):
+    (tmp_path / "job.py").write_text("raise ValueError('no such map')")
+    failed = usage(sys.executable, "job.py", tmp_path, cold=False)
+    assert failed.last_error == "ValueError: no such map"

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
 from firl_geometry.errors import InputError
@@ -42,6 +42,7 @@ class Usage(NamedTuple):
     wall_s: float
     cpu_s: float
     peak_mb: float
+    last_error: str  # the last line that it wrote to stderr
 
     def cells(self) -> list[str]:
         """Time by the clock, CPU time and memory. A command that failed has no figures."""
@@ -88,13 +89,16 @@ def run(args: argparse.Namespace) -> int:
                 both_ran = not (ours.exit_code or other.exit_code)
                 cells += [*other.cells(), f"{ours.cpu_s / other.cpu_s:.2f}" if both_ran else ""]
             print(row(cells), flush=True)
+            for python, used in zip(pythons, [ours, *theirs]):
+                if used.exit_code:
+                    print(f"{name} failed under {python}: {used.last_error}", file=sys.stderr)
             failed |= ours.exit_code != 0
     return int(failed)
 
 
 def usage(python: str, words: str, folder: Path, cold: bool) -> Usage:
     """Run one of `CASES` in the folder of the inputs."""
-    with TemporaryDirectory(dir=folder) as scratch:
+    with TemporaryDirectory(dir=folder) as scratch, TemporaryFile("w+", errors="replace") as errors:
         command = [python, *(word.replace("OUT", f"{scratch}/out") for word in words.split())]
         environment = os.environ | ({"NUMBA_CACHE_DIR": scratch} if cold else {})
         began = time.perf_counter()
@@ -103,12 +107,15 @@ def usage(python: str, words: str, folder: Path, cold: bool) -> Usage:
             cwd=folder,
             env=environment,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stderr=errors,
         )
         _, status, used = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         wall = time.perf_counter() - began
-    return Usage(child.returncode, wall, used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3)
+        errors.seek(0)
+        last_error = errors.read().strip().rpartition("\n")[2]
+    cpu = used.ru_utime + used.ru_stime
+    return Usage(child.returncode, wall, cpu, used.ru_maxrss / 1e3, last_error)
 
 
 def processor() -> str:

@@ -21,8 +21,8 @@ CAUTIOUS = {
     "policy.controller": "follower",
     "views.enabled": False,
     "cost.refuse": GROUNDS,
-    "robot.look_tilt": 0.0,
-    "robot.creep": 0.0,  # nothing says that it follows `body_pose`
+    "robot.look_tilt": 0.0,  # nothing says that it follows `body_pose`
+    "robot.creep": 0.0,
 }
 
 
